@@ -1,0 +1,6 @@
+import sys
+
+from spatial_context.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main())

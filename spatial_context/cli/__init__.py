@@ -1,0 +1,1 @@
+"""The ``spatial-context`` command. Each subcommand converts, calls the library and writes."""

@@ -1,0 +1,60 @@
+"""Picks the subcommand and turns errors into one line.
+
+Each subcommand is a module with ``add_arguments(parser)`` and ``main(arguments)``,
+which returns the exit status. Only the chosen one is imported, so ``--help`` is quick.
+"""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from spatial_context.errors import InputError
+
+COMMANDS = {
+    "demo": "run on a few simulated desks; needs no data",
+    "run": "find, categorise and label the objects in clouds, depth images or bags",
+    "learn": "teach labelled scenes to a knowledge bank",
+    "label": "name the boxes in scene files",
+    "bank": "list, rename, forget, prune or export what a bank knows",
+    "categories": "list, picture, name, merge or forget the categories in a memory",
+    "describe": "say in words where things are, and why they have their labels",
+    "search": "rank the places where an object of a class is likely to be",
+    "anomalies": "flag what is out of place or missing",
+    "simulate": "make scans of simulated offices and desks, with ground truth",
+    "evaluate": "rerun the papers' experiments on labelled data",
+}
+
+
+def complain(error: object) -> None:
+    """Tell the user of bad input, in one line."""
+    if isinstance(error, OSError) and error.filename:
+        error = f"{error.filename}: {error.strerror}"
+    print("spatial-context:", " ".join(str(error).splitlines()), file=sys.stderr)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(
+        prog="spatial-context",
+        description="Find objects in point clouds, learn their kinds, and name them from context.",
+    )
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary)
+        if argv and argv[0] == name:
+            command = importlib.import_module(f"spatial_context.cli.{name}")
+            command.add_arguments(subparser)
+    arguments = parser.parse_args(argv)
+    try:
+        return int(command.main(arguments))
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough; keep the flush at exit quiet too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (InputError, OSError) as error:
+        complain(error)
+        return 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,1 @@
+"""The types that the stages pass on. Metres and radians; upright frames have z up."""

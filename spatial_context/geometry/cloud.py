@@ -1,0 +1,31 @@
+"""One scan, as a sensor or a file gives it."""
+
+from dataclasses import dataclass
+
+from spatial_context.geometry.arrays import Bytes, Floats, Vector3
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Points in the input's own frame, and what is known of where that frame is.
+
+    Attributes:
+        points: (rows, columns, 3) if organised, else (N, 3). Metres, float32 or float64.
+            May be a strided, read-only view of a message. NaN, infinity and (0, 0, 0)
+            all mean "no return".
+        colors: uint8 RGB in the shape of ``points``, if the source has colour.
+        pose: 4x4 matrix from the input's frame to a frame that stays put between scans.
+        up: Against gravity, in the frame that ``pose`` leads to, or in the input's frame
+            if there is no pose. None leaves it to be found from the scene.
+        stamp: Nanoseconds, if the source has a clock.
+    """
+
+    points: Floats
+    colors: Bytes | None = None
+    pose: Floats | None = None
+    up: Vector3 | None = None
+    stamp: int | None = None
+
+    @property
+    def organised(self) -> bool:
+        return self.points.ndim == 3

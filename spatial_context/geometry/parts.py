@@ -1,0 +1,46 @@
+"""Salient parts: all that segmentation tells discovery about a scan."""
+
+from dataclasses import dataclass
+
+from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints
+from spatial_context.geometry.scene import Support
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """P smooth surface patches, thinned to M samples in all, in an upright frame.
+
+    Attributes:
+        points: (M, 3) float64 samples, part after part.
+        normals: (M, 3) float32 unit vectors, facing the sensor where there is one.
+        colors: (M, 3) uint8 RGB, or (0, 3) if the scan has no colour.
+        starts: (P + 1,) int32. Part p has the samples ``starts[p]:starts[p + 1]``.
+        saliency: (P,) float32, from 0 to 1.
+        support: (P,) int32 id of the surface beneath each part, 0 for none.
+        truncated: (P,) whether the part reaches the edge of the view.
+        contacts: (C, 2) int32 pairs of parts that touch or nearly do.
+        affinity: (C,) float32. Above 0, the contact looks like the inside of one object.
+        supports: The level surfaces of the scan.
+        preset: "desk" or "room": the scale of the objects sought.
+        sensor_pose: 4x4 matrix from the input's frame to the upright one.
+        anchored: The upright frame stays put from scan to scan.
+        stamp: The cloud's.
+    """
+
+    points: Floats
+    normals: Floats
+    colors: Bytes
+    starts: Ints
+    saliency: Floats
+    support: Ints
+    truncated: Bools
+    contacts: Ints
+    affinity: Floats
+    supports: tuple[Support, ...]
+    preset: str
+    sensor_pose: Floats
+    anchored: bool
+    stamp: int | None
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1

@@ -1,0 +1,113 @@
+"""The three stages in order: from a cloud to labelled objects."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+
+from spatial_context.context import Bank, Labeller
+from spatial_context.discovery import Discovery, Grouping, group_parts
+from spatial_context.geometry.arrays import Ints, Vector3
+from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry.parts import Parts
+from spatial_context.geometry.scene import Scene
+from spatial_context.segmentation import segment
+from spatial_context.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """The boxes of one cloud, before anything is remembered or named."""
+
+    parts: Parts
+    grouping: Grouping
+    point_ids: Ints
+    milliseconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """All that was made of one cloud.
+
+    Attributes:
+        point_ids: The object id of every input point, in the cloud's shape; 0 for none.
+        ms_objects: Wall time to boxes and per-point ids.
+        ms_total: Wall time through categories and labels.
+    """
+
+    scene: Scene
+    parts: Parts
+    point_ids: Ints
+    ms_objects: float
+    ms_total: float
+
+
+def detect(cloud: Cloud, settings: Settings) -> Detection:
+    """The work that depends on no other scan, and so can run in any process."""
+    start = perf_counter()
+    segmentation = segment(cloud, settings.segmentation)
+    grouping = group_parts(segmentation.parts, settings.discovery)
+    point_ids = segmentation.spread(grouping.object_of_part)
+    return Detection(segmentation.parts, grouping, point_ids, _milliseconds_since(start))
+
+
+class Pipeline:
+    """Finds, categorises and names the objects in a stream of clouds from one sensor.
+
+    Args:
+        bank: What to name objects from. None means the built-in knowledge of office desks.
+        memory: A file that keeps categories across runs. None forgets them on closing.
+    """
+
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        *,
+        bank: Bank | None = None,
+        memory: Path | None = None,
+    ) -> None:
+        self.settings = settings or Settings()
+        self.labeller = Labeller(bank, self.settings.context)
+        self.discovery = Discovery(memory, self.settings.discovery)
+        self._world_up: Vector3 | None = None
+
+    def process(self, cloud: Cloud) -> Scan:
+        return self.interpret(detect(self.oriented(cloud), self.settings))
+
+    def interpret(self, detection: Detection) -> Scan:
+        """The work that learns, so it must see detections in the order of their scans."""
+        start = perf_counter()
+        scene = self.discovery.observe(detection.parts, detection.grouping)
+        scene = self.labeller.observe(scene)
+        lasting_ids = np.array([0, *(found.id for found in scene.objects)], np.int32)
+        point_ids = lasting_ids.take(detection.point_ids)
+        total = detection.milliseconds + _milliseconds_since(start)
+        return Scan(scene, detection.parts, point_ids, detection.milliseconds, total)
+
+    def oriented(self, cloud: Cloud) -> Cloud:
+        """Give posed clouds one shared up, where their world is not known to be upright.
+
+        The first that shows a support surface settles it, so that boxes stay comparable
+        from scan to scan.
+        """
+        if cloud.pose is None or cloud.up is not None:
+            return cloud
+        if self._world_up is None:
+            parts = segment(cloud, self.settings.segmentation).parts
+            if parts.supports:
+                self._world_up = tuple(cloud.pose[:3, :3] @ parts.sensor_pose[2, :3])
+        return replace(cloud, up=self._world_up)
+
+    def close(self) -> None:
+        self.discovery.close()
+
+    def __enter__(self) -> "Pipeline":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _milliseconds_since(start: float) -> float:
+    return 1000 * (perf_counter() - start)
