@@ -1,0 +1,8 @@
+"""From parts to objects, their lasting identities, and categories learned without labels."""
+
+from spatial_context.discovery.category import Category
+from spatial_context.discovery.discovery import Discovery
+from spatial_context.discovery.grouping import Grouping, group_parts
+from spatial_context.discovery.parameters import DiscoveryParameters
+
+__all__ = ["Category", "Discovery", "DiscoveryParameters", "Grouping", "group_parts"]
