@@ -1,0 +1,1 @@
+"""Pictures of scans and categories, and the page on which a run is reviewed."""
