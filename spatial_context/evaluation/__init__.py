@@ -1,0 +1,1 @@
+"""Measures of objects, categories and labels against ground truth."""
