@@ -1,0 +1,65 @@
+"""The parameters of all stages and nodes, and the ROS parameter file that sets them."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from spatial_context.context import ContextParameters
+from spatial_context.discovery import DiscoveryParameters
+from spatial_context.errors import InputError
+from spatial_context.formats.parameter_files import Section, check_section, read_sections
+from spatial_context.node_parameters import BankParameters, FrameParameters, MemoryParameters
+from spatial_context.parameters import Parameters
+from spatial_context.segmentation import SegmentationParameters
+
+NODE_PARAMETERS: dict[str, tuple[type[Parameters], ...]] = {
+    "assembler_node": (FrameParameters,),
+    "segmentation_node": (SegmentationParameters, FrameParameters),
+    "discovery_node": (DiscoveryParameters, MemoryParameters),
+    "ccs_node": (ContextParameters, FrameParameters, BankParameters),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """``frames`` matters only for input that comes with tf."""
+
+    segmentation: SegmentationParameters = field(default_factory=SegmentationParameters)
+    discovery: DiscoveryParameters = field(default_factory=DiscoveryParameters)
+    context: ContextParameters = field(default_factory=ContextParameters)
+    frames: FrameParameters = field(default_factory=FrameParameters)
+
+
+def read_parameter_file(path: Path) -> list[Section]:
+    """The sections of a ROS parameter file that are for our nodes, checked."""
+    declared = {
+        node: {name: it for kind in kinds for name, it in kind.declarations().items()}
+        for node, kinds in NODE_PARAMETERS.items()
+    }
+    try:
+        return [section for section in read_sections(path) if check_section(section, declared)]
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def read_settings(path: Path) -> Settings:
+    """The settings that the nodes of one sensor would take from this ROS parameter file."""
+    sections = read_parameter_file(path)
+    namespaces = sorted({section.namespace for section in sections if section.namespace})
+    if len(namespaces) > 1:
+        raise InputError(f"{path}: it sets up several sensors ({', '.join(namespaces)}); keep one")
+
+    def values(node: str, kind: type[Parameters]) -> dict:
+        return {
+            name: value
+            for section in sections
+            if section.is_for(node)
+            for name, value in section.values.items()
+            if name in kind.declarations()
+        }
+
+    return Settings(
+        SegmentationParameters(**values("segmentation_node", SegmentationParameters)),
+        DiscoveryParameters(**values("discovery_node", DiscoveryParameters)),
+        ContextParameters(**values("ccs_node", ContextParameters)),
+        FrameParameters(**values("segmentation_node", FrameParameters)),
+    )
