@@ -1,0 +1,91 @@
+"""Labels beside the things that they name, placed so that none covers another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from spatial_context.geometry.arrays import Floats
+from spatial_context.report.colors import Color
+from spatial_context.report.drawing import INK, draw_lines, font
+
+_GAP = 4
+# Places tried: these directions from the thing, best first, at these distances in tag heights.
+_DIRECTIONS = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1)])
+_DISTANCES = np.array([-1.0, 0.15, 1.3, 2.5, 4.0])
+# Hiding a whole object is as bad as standing this many tag heights away.
+_COST_OF_HIDING = 6.0
+
+
+@dataclass(frozen=True, eq=False)
+class Tag:
+    """Text for the thing whose outline has the (N, 2) ``corners``. A quiet tag is small."""
+
+    text: str
+    color: Color
+    corners: Floats
+    quiet: bool = False
+
+    @property
+    def bounds(self) -> Floats:
+        return np.concatenate([self.corners.min(axis=0), self.corners.max(axis=0)])
+
+
+def draw_tags(image: Image.Image, tags: Sequence[Tag], text_size: int) -> None:
+    """Earlier tags get the better places. One that finds no room is left out."""
+    faces = [font(round(text_size * (0.72 if tag.quiet else 1))) for tag in tags]
+    heights = [text_size * (1.1 if tag.quiet else 1.5) for tag in tags]
+    sizes = [
+        (face.getlength(tag.text) + 0.6 * height, height)
+        for tag, face, height in zip(tags, faces, heights, strict=True)
+    ]
+    places = place_tags(np.array([tag.bounds for tag in tags]), np.array(sizes), image.size)
+    placed = [each for each in zip(tags, faces, places, strict=True) if each[2] is not None]
+    for tag, _, place in placed:
+        _draw_leader(image, tag, np.asarray(place))
+    pen = ImageDraw.Draw(image)
+    for tag, face, place in placed:
+        left, top, right, bottom = np.round(np.asarray(place)).tolist()
+        fill, ink = (INK, tag.color) if tag.quiet else (tag.color, INK)
+        pen.rounded_rectangle((left, top, right, bottom), text_size // 4, fill)
+        pen.text(((left + right) / 2, (top + bottom) / 2), tag.text, ink, face, anchor="mm")
+
+
+def place_tags(things: Floats, sizes: Floats, canvas: tuple[int, int]) -> list[Floats | None]:
+    """A rectangle of each of the (N, 2) ``sizes``, near each of the (N, 4) ``things``.
+
+    Rectangles are (left, top, right, bottom). None overlaps another or leaves the canvas.
+    """
+    things = np.clip(things.reshape(-1, 4), 0, canvas * 2)
+    areas = np.maximum(np.prod(things[:, 2:] - things[:, :2], axis=1), 1)
+    places: list[Floats | None] = []
+    taken = np.empty((0, 4))
+    for thing, size in zip(things, sizes, strict=True):
+        middle, reach = (thing[:2] + thing[2:]) / 2, (thing[2:] - thing[:2] + size) / 2
+        steps = _DIRECTIONS * (reach + _DISTANCES[:, None, None] * size[1])
+        corner = np.clip(middle + steps.reshape(-1, 2) - size / 2, _GAP, canvas - size - _GAP)
+        options = np.hstack([corner, corner + size])
+        cost = (np.abs(_DISTANCES)[:, None] + 0.12 * np.arange(len(_DIRECTIONS))).ravel()
+        hidden = _overlaps(options, things) / np.maximum(areas, size.prod())
+        cost = cost + _COST_OF_HIDING * hidden.sum(axis=1)
+        cost[_overlaps(options, taken).any(axis=1) | (corner < 0).any(axis=1)] = np.inf
+        best = options[cost.argmin()] if np.isfinite(cost.min()) else None
+        places.append(best)
+        if best is not None:
+            taken = np.vstack([taken, best + np.array([-_GAP, -_GAP, _GAP, _GAP])])
+    return places
+
+
+def _overlaps(first: Floats, second: Floats) -> Floats:
+    """(A, B) areas that two sets of rectangles share."""
+    low = np.maximum(first[:, None, :2], second[:, :2])
+    high = np.minimum(first[:, None, 2:], second[:, 2:])
+    return np.prod(np.maximum(high - low, 0), axis=2)
+
+
+def _draw_leader(image: Image.Image, tag: Tag, place: Floats) -> None:
+    nearest = np.clip(tag.corners, place[:2], place[2:])
+    shortest = np.linalg.norm(nearest - tag.corners, axis=1).argmin()
+    line = np.array([[nearest[shortest], tag.corners[shortest]]])
+    draw_lines(image, tag.color, [(line, 1.5, 1.0)])

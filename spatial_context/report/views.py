@@ -1,0 +1,94 @@
+"""What lies under a picture's boxes: the camera's image, shaded depth, or a rendered cloud."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from spatial_context.geometry.arrays import Bytes, Floats, Ints
+from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry.scene import Scene
+from spatial_context.report.camera import Camera, fitted_camera, framing_camera
+from spatial_context.report.samples import Samples, has_return, sampled, sensor_pose, tinted
+from spatial_context.report.splats import BACKDROP, CLAY, render_points, shaded
+
+_RENDERED_SIZE = (800, 600)
+_RENDERED_POINTS = 200_000
+_FITTED_POINTS = 1500
+# A sensor faces one way if the mean of its level lines of sight is this long.
+_ONE_WAY = 0.6
+# Looking down this steeply, a viewer sees into a room past its near walls.
+_INTO_ROOM = math.radians(52)
+_OVER_THE_SHOULDER = math.radians(14)
+# Metres kept above the tallest object when a room's ceiling is cut away.
+_HEADROOM = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    image: Image.Image
+    camera: Camera
+
+
+def view_of(cloud: Cloud, scene: Scene, point_ids: Ints) -> View:
+    """The sensor's own view where the cloud is a camera's image, else one from above."""
+    camera = _sensor_camera(cloud, scene, point_ids) if cloud.organised else None
+    if camera is None:
+        return _rendered_view(sampled(cloud, scene, point_ids, _RENDERED_POINTS), scene)
+    if cloud.colors is None:
+        image = _shaded_depth(cloud, scene, point_ids, camera)
+    else:
+        image = tinted(cloud.colors, point_ids, 0.22)
+    return View(Image.fromarray(image), camera)
+
+
+def outlook(samples: Samples, scene: Scene) -> tuple[Samples, Floats, float, float]:
+    """How to look at a cloud: the points to show, (N, 3) to frame, a heading and an elevation."""
+    if not len(samples):
+        return samples, np.zeros((1, 3)), math.pi / 2, _INTO_ROOM
+    few = samples.points[:: len(samples) // 2000 + 1]
+    low, high = np.percentile(few, [3, 97], axis=0)
+    subject = few[((few >= low) & (few <= high)).all(axis=1)] if len(few) > 100 else few
+    ceiling = low[2] + 0.7 * (high[2] - low[2])
+    if scene.objects:
+        subject = np.vstack([found.box.corners() for found in scene.objects])
+        ceiling = subject[:, 2].max() + _HEADROOM
+    sensor = sensor_pose(scene)[:3, 3]
+    sight = few - sensor
+    facing = np.exp(1j * np.arctan2(sight[:, 1], sight[:, 0])).mean()
+    if abs(facing) < _ONE_WAY:
+        heading, elevation = math.radians(70), _INTO_ROOM
+    else:
+        ahead = subject.mean(axis=0) - sensor
+        heading = float(np.angle(facing))
+        elevation = math.atan2(-ahead[2], math.hypot(*ahead[:2])) + _OVER_THE_SHOULDER
+        elevation = min(max(elevation, math.radians(30)), math.radians(70))
+    under_roof = high[2] > sensor[2] + 0.5 or abs(facing) < _ONE_WAY
+    if under_roof:
+        samples = samples[samples.points[:, 2] <= ceiling]
+    return samples, subject, heading, elevation
+
+
+def _sensor_camera(cloud: Cloud, scene: Scene, point_ids: Ints) -> Camera | None:
+    """Clouds do not carry their intrinsics, but the grid of their points tells them."""
+    height, width = cloud.points.shape[:2]
+    samples = sampled(cloud, scene, point_ids, _FITTED_POINTS)
+    rows, columns = np.divmod(samples.indices, max(width, 1))
+    return fitted_camera(samples.points, np.column_stack([columns, rows]) + 0.5, (width, height))
+
+
+def _shaded_depth(cloud: Cloud, scene: Scene, point_ids: Ints, camera: Camera) -> Bytes:
+    valid = has_return(cloud.points)
+    along = (camera.matrix @ sensor_pose(scene))[2].astype(np.float32)
+    with np.errstate(invalid="ignore"):
+        depth = cloud.points @ along[:3] + along[3]
+        depth[~valid | (depth <= 0)] = np.nan
+    image = np.array([BACKDROP, CLAY], np.uint8).take(valid, axis=0)
+    return shaded(tinted(image, point_ids, 0.85), depth, camera)
+
+
+def _rendered_view(samples: Samples, scene: Scene) -> View:
+    samples, subject, heading, elevation = outlook(samples, scene)
+    camera = framing_camera(subject, heading, elevation, _RENDERED_SIZE, fill=0.8)
+    return View(Image.fromarray(render_points(samples.points, samples.painted(), camera)), camera)
