@@ -1,0 +1,7 @@
+"""Naming boxes from their sizes and how they are arranged."""
+
+from spatial_context.context.bank import Bank
+from spatial_context.context.labeller import Labeller
+from spatial_context.context.parameters import ContextParameters
+
+__all__ = ["Bank", "ContextParameters", "Labeller"]

@@ -1,0 +1,39 @@
+"""What a user can set about labelling."""
+
+from dataclasses import dataclass
+
+from spatial_context.parameters import Parameters, parameter
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContextParameters(Parameters):
+    features: str = parameter(
+        "all",
+        "all: size, height and context together. ifrc: the paper's spatial relations alone.",
+        choices=("all", "ifrc"),
+    )
+    inference: str = parameter(
+        "joint",
+        "joint: the labels on a surface are settled together. approximate: each box on its own.",
+        choices=("joint", "approximate"),
+    )
+    builtin: str = parameter(
+        "auto",
+        "Whether the built-in knowledge of desks serves beside a bank. "
+        "auto: until the bank can do without it.",
+        choices=("auto", "always", "never"),
+    )
+    voting: str = parameter(
+        "knn",
+        "With ifrc features, who votes on a relation: the nearest remembered ones, "
+        "or all within a radius.",
+        choices=("knn", "rbnn"),
+    )
+    neighbours: int = parameter(30, "The k of knn voting.", bounds=(1, 1000))
+    radius: float = parameter(0.1, "The r of rbnn voting, in IFRC space.", bounds=(0.001, 3.0))
+    work_budget: int = parameter(
+        20_000_000,
+        "With ifrc features, joint inference stops here and marks its answer unproven.",
+        unit="factor entries",
+        bounds=(1, 2_000_000_000),
+    )
