@@ -1,0 +1,140 @@
+"""Reading one scan from disk: a cloud file, or a depth image with its colour and pose."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from spatial_context.errors import InputError
+from spatial_context.formats.depth import (
+    MILLIMETRES,
+    Intrinsics,
+    back_project,
+    decode_color_image,
+    decode_depth_image,
+)
+from spatial_context.formats.paths import naming
+from spatial_context.formats.pcd import read_pcd
+from spatial_context.formats.ply import read_ply
+from spatial_context.formats.xyz import read_xyz
+from spatial_context.geometry.arrays import Floats, Vector3
+from spatial_context.geometry.cloud import Cloud
+
+METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+CLOUD_READERS: dict[str, Callable[[BinaryIO], Cloud]] = {
+    ".pcd": read_pcd,
+    ".ply": read_ply,
+    **dict.fromkeys((".xyz", ".xyzn", ".xyzrgb", ".asc", ".pts"), read_xyz),
+}
+# Read when named, but in a folder they are more often poses or notes than points.
+_TABLE_SUFFIXES = (".txt", ".csv")
+_COLOR_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".ppm", ".tif", ".tiff", ".webp")
+# Poses from a tracker drift a little from being rotations.
+_ROTATION_TOLERANCE = 0.01
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """What the inputs do not say about themselves.
+
+    Attributes:
+        intrinsics: Of depth images. In a bag they replace the CameraInfo.
+        depth_scale: A depth image's units to the metre. None is 1000, or 1 for float images.
+        unit: Of the coordinates in cloud files and PointCloud2 messages.
+        up: Against gravity, in the frame that poses lead to, or else in the input's.
+    """
+
+    intrinsics: Intrinsics | None = None
+    depth_scale: float | None = None
+    unit: str = "m"
+    up: Vector3 | None = None
+
+    def __post_init__(self) -> None:
+        if self.depth_scale is not None and not 0 < self.depth_scale < np.inf:
+            raise InputError(f"the depth scale must be above 0, not {self.depth_scale:g}")
+        if self.unit not in METRES_PER_UNIT:
+            raise InputError(f"the unit must be m, cm or mm, not {self.unit!r}")
+        if self.up is not None and not 0 < np.linalg.norm(self.up) < np.inf:
+            raise InputError(f"up must be a direction, not {self.up}")
+
+    def in_metres(self, cloud: Cloud) -> Cloud:
+        if self.unit == "m":
+            return cloud
+        return replace(cloud, points=cloud.points * METRES_PER_UNIT[self.unit])
+
+
+def read_cloud(path: Path | str, options: ReadOptions | None = None) -> Cloud:
+    """A PCD, PLY or XYZ file, or a depth PNG.
+
+    ``NAME_depth.png`` brings ``NAME_color.*`` and ``NAME_pose.txt`` with it, if they exist.
+    """
+    path, options = Path(path), options or ReadOptions()
+    suffix = path.suffix.lower()
+    with naming(path), path.open("rb") as file:
+        if not file.peek(1):
+            raise InputError("the file is empty")
+        if suffix == ".png":
+            cloud = _read_depth_frame(path, file.read(), options)
+        elif suffix in CLOUD_READERS or suffix in _TABLE_SUFFIXES:
+            cloud = options.in_metres(CLOUD_READERS.get(suffix, read_xyz)(file))
+        else:
+            raise InputError("unknown format: expected .pcd, .ply, .xyz, a depth .png or a bag")
+    return replace(cloud, up=options.up)
+
+
+def is_depth_frame(path: Path) -> bool:
+    return path.name.lower().endswith("_depth.png")
+
+
+def _read_depth_frame(path: Path, data: bytes, options: ReadOptions) -> Cloud:
+    depth = decode_depth_image(data)
+    if options.intrinsics is None:
+        raise InputError("a depth image needs the camera's --intrinsics FX FY CX CY")
+    points = back_project(depth, options.intrinsics, options.depth_scale or MILLIMETRES)
+    colors = pose = None
+    if color_file := _companion(path, "color", _COLOR_SUFFIXES):
+        with naming(color_file.name):
+            colors = decode_color_image(color_file.read_bytes())
+    if pose_file := _companion(path, "pose", (".txt",)):
+        with naming(pose_file.name):
+            pose = _read_pose(pose_file)
+    # Colour of another size comes from another lens, and would not line up.
+    return Cloud(points, colors if np.shape(colors) == points.shape else None, pose)  # type: ignore[arg-type]
+
+
+def _companion(depth: Path, role: str, suffixes: tuple[str, ...]) -> Path | None:
+    """Tries the usual spellings, since listing a large folder for each frame is slow."""
+    if not is_depth_frame(depth):
+        return None
+    stem = depth.name[: -len("depth.png")]
+    candidates = (
+        depth.with_name(stem + spelt + ending)
+        for spelt in (role, role.title(), role.upper())
+        for suffix in suffixes
+        for ending in (suffix, suffix.upper())
+    )
+    return next(filter(Path.exists, candidates), None)
+
+
+def _read_pose(path: Path) -> Floats:
+    """Camera to world, as a 4x4 or 3x4 matrix in metres."""
+    lines = path.read_text(encoding="utf-8-sig").replace(",", " ").splitlines()
+    words = [word for line in lines for word in line.partition("#")[0].split()]
+    pose = np.eye(4)
+    try:
+        if len(words) not in (12, 16):
+            raise ValueError(f"it has {len(words)} entries")
+        pose.flat[: len(words)] = [float(word) for word in words]
+    except ValueError as error:
+        raise InputError(f"a pose must be a 4x4 matrix: {error}") from error
+    rotation = pose[:3, :3]
+    if not (
+        np.isfinite(pose).all()
+        and np.allclose(rotation @ rotation.T, np.eye(3), atol=_ROTATION_TOLERANCE)
+        and np.linalg.det(rotation) > 0
+        and np.allclose(pose[3], (0, 0, 0, 1))
+    ):
+        raise InputError("the pose is not a rotation and a translation")
+    return pose

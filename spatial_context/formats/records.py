@@ -1,0 +1,100 @@
+"""Coordinates and colours out of point records, as PCD, PLY and PointCloud2 all hold them."""
+
+import warnings
+from typing import BinaryIO
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from spatial_context.errors import InputError
+from spatial_context.geometry.arrays import Bytes, Floats
+from spatial_context.geometry.cloud import Cloud
+
+MAX_POINTS = 100_000_000
+_LONGEST_HEADER = 1 << 16
+_CHANNEL_NAMES = (
+    ("red", "green", "blue"),
+    ("r", "g", "b"),
+    ("diffuse_red", "diffuse_green", "diffuse_blue"),
+)
+
+
+def cloud_of_records(records: np.ndarray) -> Cloud:
+    """A cloud in the shape of a structured array: a view of it, where the layout allows."""
+    fields = {name.lower(): records[name] for name in records.dtype.names or ()}
+    if not {"x", "y", "z"} <= fields.keys():
+        raise InputError(
+            f"points need the fields x, y and z; these have {', '.join(fields) or 'none'}"
+        )
+    return Cloud(_coordinates(fields["x"], fields["y"], fields["z"]), _colors(fields))
+
+
+def eight_bit(colors: Floats) -> Bytes:
+    """Colours that were stored as 0 to 1, 0 to 255 or 0 to 65535."""
+    if colors.dtype == np.uint8:
+        return colors
+    colors = np.nan_to_num(colors)
+    brightest = colors.max(initial=0)
+    scale = 255 if brightest <= 1 else 1 if brightest <= 255 else 1 / 257
+    return np.rint(colors * float(scale)).clip(0, 255).astype(np.uint8)
+
+
+def _coordinates(x: Floats, y: Floats, z: Floats) -> Floats:
+    adjacent = x.ctypes.data + x.itemsize == y.ctypes.data == z.ctypes.data - x.itemsize
+    native = x.dtype == y.dtype == z.dtype and x.dtype in (np.float32, np.float64)
+    if adjacent and native and x.flags.aligned:
+        return as_strided(x, (*x.shape, 3), (*x.strides, x.itemsize), writeable=False)
+    points = np.empty((*x.shape, 3), np.result_type(x.dtype, y.dtype, z.dtype, np.float32).type)
+    points[..., 0], points[..., 1], points[..., 2] = x, y, z
+    return points
+
+
+def _colors(fields: dict[str, np.ndarray]) -> Bytes | None:
+    packed = fields.get("rgb", fields.get("rgba"))
+    if packed is not None and packed.itemsize == 4:
+        # The bits are 0xAARRGGBB, even where the field is declared a float.
+        channels = packed.view(np.dtype((np.uint8, 4)))
+        return channels[..., 1:] if packed.dtype.byteorder == ">" else channels[..., 2::-1]
+    for names in _CHANNEL_NAMES:
+        if fields.keys() >= set(names):
+            return eight_bit(np.stack([fields[name] for name in names], axis=-1))
+    return None
+
+
+def check_point_count(count: int) -> None:
+    """Refuse a cloud from its header alone, before any of it is read."""
+    if count > MAX_POINTS:
+        raise InputError(f"{count:,} points are more than the limit of {MAX_POINTS:,}")
+
+
+def read_binary_records(file: BinaryIO, dtype: np.dtype, count: int) -> np.ndarray:
+    return _complete(np.fromfile(file, dtype, count), count)
+
+
+def read_text_records(file: BinaryIO, dtype: np.dtype, count: int) -> np.ndarray:
+    if count == 0:
+        return np.empty(0, dtype)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of blank lines, and of a file without any
+            records = np.loadtxt(file, dtype, max_rows=count, ndmin=1, encoding="latin-1")
+    except (ValueError, IndexError) as error:
+        raise InputError(f"truncated or damaged: {str(error).partition(';')[0]}") from error
+    return _complete(records, count)
+
+
+def _complete(records: np.ndarray, count: int) -> np.ndarray:
+    if len(records) < count:
+        raise InputError(f"truncated: it holds {len(records):,} of {count:,} points")
+    return records
+
+
+def read_header(file: BinaryIO, kind: str, last_word: str) -> list[list[str]]:
+    """The words of each line of a text header, leaving ``file`` at the data."""
+    lines = []
+    while file.tell() < _LONGEST_HEADER and (line := file.readline(_LONGEST_HEADER)):
+        if words := line.decode("utf-8-sig", "replace").split():
+            lines.append(words)
+            if words[0].lower() == last_word.lower():
+                return lines
+    raise InputError(f"not a {kind} file, or a truncated one: its header has no {last_word} line")

@@ -1,0 +1,236 @@
+"""The fields of one line of a scene file, to and from a `Scene`."""
+
+import math
+import reprlib
+import unicodedata
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from spatial_context.errors import InputError
+from spatial_context.geometry.box import Box
+from spatial_context.geometry.scene import Scene, SceneObject, Support
+
+Value = TypeVar("Value")
+
+# Where `Scene.extra` keeps support ids such as 0 or "desk", which a `Support` cannot hold.
+_GIVEN_IDS = "_support_ids"
+
+
+class _Fields:
+    """A JSON object whose known keys, in any letter case, are taken out one by one."""
+
+    def __init__(self, value: Any) -> None:
+        if not isinstance(value, dict):
+            raise InputError(f"expected {{...}}, not {reprlib.repr(value)}")
+        self.rest = dict(value)
+        self._spelling = {key.strip().lower(): key for key in value}
+
+    def take(self, key: str, convert: Callable[[Any], Value], wanted: str) -> Value | None:
+        value = self.rest.pop(self._spelling.get(key), None)
+        try:
+            return None if value is None else convert(value)
+        except (TypeError, ValueError, AttributeError, OverflowError):
+            raise InputError(f'"{key}" must be {wanted}, not {reprlib.repr(value)}') from None
+
+    def need(self, key: str, convert: Callable[[Any], Value], wanted: str) -> Value:
+        value = self.take(key, convert, wanted)
+        if value is None:
+            raise InputError(f'"{key}" is missing')
+        return value
+
+
+def scene_from_fields(value: Any) -> Scene:
+    fields = _Fields(value)
+    entries = _each("support", fields.take("supports", _list, "a list") or [], _Fields)
+    given = _each("support", entries, lambda entry: entry.need("id", _key, "a number or text"))
+    if len(set(given)) < len(given):
+        raise InputError("two supports have the same id")
+    usable = all(isinstance(id_, int) and id_ > 0 for id_ in given)
+    ids = {id_: id_ if usable else number for number, id_ in enumerate(given, 1)}
+    supports = _each("support", list(zip(entries, ids.values(), strict=True)), _support)
+    objects = _each("object", fields.need("objects", _list, "a list"), lambda o: _object(o, ids))
+    return Scene(
+        tuple(objects),
+        tuple(supports),
+        name=fields.take("scene", _text, "text") or "",
+        front=fields.take("front", _direction, "a direction [x, y]"),
+        group=fields.take("group", _text, "text"),
+        sensor_pose=fields.take("sensor_pose", lambda m: _matrix(m).reshape(4, 4), "4x4 numbers"),
+        anchored=bool(fields.take("anchored", _flag, "true or false")),
+        stamp=fields.take("stamp_ns", _whole, "a whole number"),
+        extra=fields.rest if usable else {**fields.rest, _GIVEN_IDS: given},
+    )
+
+
+def _each(kind: str, values: list[Any], convert: Callable[[Any], Value]) -> list[Value]:
+    converted: list[Value] = []
+    try:
+        for value in values:
+            converted.append(convert(value))
+    except InputError as error:
+        raise InputError(f"{kind} {len(converted)}: {error}") from error
+    return converted
+
+
+def _support(entry: tuple[_Fields, int]) -> Support:
+    fields, id_ = entry
+    return Support(
+        id_,
+        fields.need("height", _finite, "a number"),
+        fields.take("front", _direction, "a direction [x, y]"),
+        fields.take("outline", lambda v: _matrix(v).reshape(len(v), 2), "a list of [x, y]"),
+        bool(fields.take("floor", _flag, "true or false")),
+    )
+
+
+def _object(value: Any, support_ids: Mapping[Any, int]) -> SceneObject:
+    fields = _Fields(value)
+    box = Box(
+        fields.need("center", _triple, "three numbers"),
+        fields.need("size", _triple, "three numbers"),
+        fields.take("yaw", _number, "a number") or 0.0,
+    )
+    support = fields.take("support", _key, "a number or text")
+    if support is not None and support not in support_ids:
+        raise InputError(f'its "support" {support!r} is not among the scene\'s "supports"')
+    # Another program's id, such as "mug-3", stays among the extra fields.
+    has_own_id = type(fields.rest.get("id")) is int
+    return SceneObject(
+        box,
+        id=fields.rest.pop("id") if has_own_id else None,
+        support=support_ids.get(support),
+        truncated=bool(fields.take("truncated", _flag, "true or false")),
+        local_class=fields.take("local_class", _whole, "a whole number"),
+        category=fields.take("category", _whole, "a whole number"),
+        evidence=fields.take("evidence", _scores, "class names with scores of 0 or more") or {},
+        label=fields.take("label", _text, "text") or None,
+        score=fields.take("score", _number, "a number"),
+        runners_up=tuple((fields.take("runners_up", _scores, "names with scores") or {}).items()),
+        confirmed=bool(fields.take("confirmed", _flag, "true or false")),
+        extra=fields.rest,
+    )
+
+
+def _require(condition: bool, value: Value) -> Value:
+    if not condition:
+        raise ValueError
+    return value
+
+
+def _list(value: Any) -> list[Any]:
+    return _require(isinstance(value, list), value)
+
+
+def _key(value: Any) -> Any:
+    return _require(type(value) in (int, str), value)
+
+
+def _text(value: Any) -> str:
+    """Composed, so that an accent typed on a Mac equals the same accent typed elsewhere."""
+    return unicodedata.normalize("NFC", str(_key(value))).strip()
+
+
+def _flag(value: Any) -> bool:
+    return bool(("false", "true", "0", "1", "no", "yes").index(str(value).strip().lower()) % 2)
+
+
+def _number(value: Any) -> float:
+    return math.nan if value is None else float(_require(type(value) is not bool, value))
+
+
+def _finite(value: Any) -> float:
+    return _require(math.isfinite(number := _number(value)), number)
+
+
+def _whole(value: Any) -> int:
+    return _require(float(value).is_integer(), int(value))
+
+
+def _triple(value: Any) -> tuple[float, float, float]:
+    x, y, z = _list(value)
+    return _number(x), _number(y), _number(z)
+
+
+def _direction(value: Any) -> tuple[float, float]:
+    x, y = map(_finite, _list(value))
+    return _require(x != 0 or y != 0, (x, y))
+
+
+def _matrix(value: Any) -> Any:
+    matrix = np.array(value, float)
+    return _require(bool(np.isfinite(matrix).all()), matrix)
+
+
+def _scores(value: Any) -> dict[str, float]:
+    scores = {_text(name): _finite(score) for name, score in value.items()}
+    return _require(min(scores.values(), default=0) >= 0, scores)
+
+
+def fields_of_scene(scene: Scene, digits: int | None = None) -> dict[str, Any]:
+    """Plain Python values. Fields that say nothing are left out."""
+
+    def number(value: float) -> float:
+        return float(value) if digits is None else round(float(value), digits)
+
+    def numbers(values: Any) -> Any:
+        if values is None:
+            return None
+        values = np.asarray(values, float)
+        return (values if digits is None else values.round(digits)).tolist()
+
+    extra = dict(scene.extra)
+    given = dict(enumerate(extra.pop(_GIVEN_IDS, ()), 1))
+    scanned = scene.sensor_pose is not None
+
+    def of_object(item: SceneObject) -> dict[str, Any]:
+        support = _int(item.support or None)
+        fields = _present(
+            id=_int(item.id),
+            label=item.label,
+            score=None if item.score is None else number(item.score),
+            confirmed=bool(item.confirmed) or None,
+            center=[number(value) for value in item.box.center],
+            size=[number(value) for value in item.box.size],
+            yaw=number(item.box.yaw),
+            support=support and given.get(support, support),
+            truncated=bool(item.truncated) or None,
+            local_class=_int(item.local_class),
+        )
+        if scanned or item.category is not None:
+            fields["category"] = _int(item.category)
+        for key, scores in (("evidence", item.evidence.items()), ("runners_up", item.runners_up)):
+            if scores:
+                fields[key] = {name: number(score) for name, score in scores}
+        return {**fields, **item.extra}
+
+    supports = [
+        _present(
+            id=given.get(support.id, int(support.id)),
+            height=number(support.height),
+            front=numbers(support.front),
+            floor=bool(support.floor) or None,
+            outline=numbers(support.outline),
+        )
+        for support in scene.supports
+    ]
+    return {
+        **_present(scene=scene.name or None, group=scene.group, front=numbers(scene.front)),
+        **extra,
+        **_present(
+            objects=[of_object(item) for item in scene.objects],
+            supports=supports if supports or scanned else None,
+            sensor_pose=np.asarray(scene.sensor_pose).tolist() if scanned else None,
+            anchored=bool(scene.anchored) or None,
+            stamp_ns=_int(scene.stamp),
+        ),
+    }
+
+
+def _int(value: int | None) -> int | None:
+    return None if value is None else int(value)
+
+
+def _present(**fields: Any) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value is not None}

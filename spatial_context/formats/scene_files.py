@@ -1,0 +1,105 @@
+"""Scene files: JSON Lines, a scene on each line. docs/scene-files.md lists the fields."""
+
+import json
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from spatial_context.errors import InputError
+from spatial_context.formats.kth import read_kth
+from spatial_context.formats.paths import listing, naming
+from spatial_context.formats.scene_fields import fields_of_scene, scene_from_fields
+from spatial_context.geometry.scene import Scene
+
+SCENE_SUFFIXES = (".jsonl", ".ndjson", ".json", ".xml")
+
+
+def read_scenes(
+    path: Path | str, on_error: Callable[[InputError], None] | None = None
+) -> list[Scene]:
+    """The scenes of a scene file, a KTH XML file, a folder of either, or ``-`` for stdin.
+
+    Boxes of impossible size are returned as they stand, for the caller to report.
+
+    Args:
+        on_error: Is told of each malformed line or file, and the rest is read.
+            Without it, the first raises `InputError`.
+    """
+    scenes = []
+    for scene in _scenes_or_errors(Path(path)):
+        if isinstance(scene, Scene):
+            scenes.append(scene)
+        elif on_error:
+            on_error(scene)
+        else:
+            raise scene
+    return scenes
+
+
+def scene_from_json(line: str) -> Scene:
+    try:
+        return scene_from_fields(json.loads(line))
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"not JSON ({error.msg}, column {error.pos + 1}); each line must be one whole scene"
+        ) from error
+    except RecursionError as error:
+        raise InputError("nested too deeply to be a scene") from error
+
+
+def scene_to_json(scene: Scene, *, digits: int | None = None) -> str:
+    """One line, without its end. ``digits`` rounds lengths, angles and scores."""
+    fields = fields_of_scene(scene, digits)
+    try:
+        return json.dumps(fields, ensure_ascii=False, allow_nan=False)
+    except ValueError:
+        return json.dumps(_finite(fields), ensure_ascii=False)
+
+
+def write_scenes(path: Path, scenes: Iterable[Scene]) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(scene_to_json(scene) + "\n" for scene in scenes)
+
+
+def _scenes_or_errors(path: Path) -> Iterator[Scene | InputError]:
+    try:
+        with naming(path):
+            if path.is_dir():
+                files = [file for file in listing(path) if file.suffix.lower() in SCENE_SUFFIXES]
+                if not files:
+                    raise InputError("the folder has no scene files (.jsonl or .xml)")
+                for file in files:
+                    yield from _scenes_or_errors(file)
+            elif path.suffix.lower() == ".xml":
+                yield read_kth(path)
+            else:
+                yield from _lines(path)
+    except InputError as error:
+        yield error
+
+
+def _lines(path: Path) -> Iterator[Scene | InputError]:
+    empty = True
+    piped = str(path) == "-"
+    with open(sys.stdin.fileno() if piped else path, encoding="utf-8", closefd=not piped) as file:
+        for number, line in enumerate(file, 1):
+            # Joining files leaves byte-order marks on later lines too.
+            if line := line.lstrip("\ufeff").strip():
+                empty = False
+                try:
+                    yield scene_from_json(line)
+                except InputError as error:
+                    yield InputError(f"{path}: line {number}: {error}")
+    if empty:
+        raise InputError("the file is empty")
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN or infinity, so they are written as null."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

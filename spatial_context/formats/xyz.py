@@ -1,0 +1,100 @@
+"""Text files with a point on each line: XYZ, and CloudCompare's ASC, CSV and PTS."""
+
+import io
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import BinaryIO
+
+import numpy as np
+
+from spatial_context.errors import InputError
+from spatial_context.formats.records import MAX_POINTS, cloud_of_records
+from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.cloud import Cloud
+
+# Titles, column names and a point count may stand above the points.
+_LONGEST_HEADER = 100
+_BLOCK_BYTES = 1 << 22
+_TO_SPACES = str.maketrans(',;"', "   ")
+_DECIMAL_COMMAS = str.maketrans(',;"', ".  ")
+
+
+def read_xyz(file: BinaryIO) -> Cloud:
+    """Columns are x, y, z and perhaps a colour, unless a line above them names them."""
+    text = io.TextIOWrapper(file, encoding="utf-8-sig")
+    names: list[str] = []
+    for number, line in enumerate(text, 1):
+        # Commas that are not the only separators are decimal marks.
+        decimal = ";" in line or re.search(r"\d,\d\S*\s+[-+\d]", line)
+        separators = _DECIMAL_COMMAS if decimal else _TO_SPACES
+        words = line.translate(separators).partition("#")[0].split()
+        if len(words) >= 3 and all(map(_is_number, words)):
+            table = np.concatenate(list(_blocks(text, line, number, separators, len(words))))
+            return _cloud(table, names)
+        heading = re.sub(r"[(\[].*?[)\]]", "", line.lower()).translate(_TO_SPACES).lstrip("/# ")
+        if {"x", "y", "z"} <= set(heading.split()):
+            names = heading.split()
+        if number > _LONGEST_HEADER:
+            break
+    raise InputError("not an XYZ file: no line begins with three numbers")
+
+
+def _blocks(
+    text: io.TextIOWrapper, first: str, number: int, separators: dict[int, int], columns: int
+) -> Iterator[Floats]:
+    """The table in pieces, so that a fault can be traced to its line."""
+    for block in chain([first], iter(lambda: text.read(_BLOCK_BYTES) + text.readline(), "")):
+        lines = block.translate(separators).replace("//", "#").split("\n")
+        try:
+            # The row of zeros makes NumPy hold every line to the same number of columns.
+            yield np.loadtxt(["0 " * columns, *lines], ndmin=2)[1:]
+        except ValueError as error:
+            raise InputError(_first_fault(lines, number, columns) or str(error)) from error
+        number += len(lines) - 1
+        if number > MAX_POINTS:
+            raise InputError(f"it has more points than the limit of {MAX_POINTS:,}")
+
+
+def _first_fault(lines: list[str], first_number: int, columns: int) -> str | None:
+    for number, line in enumerate(lines, first_number):
+        words = line.partition("#")[0].split()
+        if words and not (len(words) == columns and all(map(_is_number, words))):
+            found = line.strip()[:60]
+            return f"line {number} is truncated or damaged: {found!r} is not {columns} numbers"
+    return None
+
+
+def _is_number(word: str) -> bool:
+    try:
+        float(word)
+    except ValueError:
+        return False
+    return True
+
+
+def _cloud(table: Floats, names: list[str]) -> Cloud:
+    columns = table.shape[1]
+    if len(names) < columns:
+        names = ["x", "y", "z", *_unnamed_columns(table)]
+    offsets = {name: 8 * column for column, name in reversed(list(enumerate(names[:columns])))}
+    padded = np.dtype(
+        {
+            "names": list(offsets),
+            "formats": [np.float64] * len(offsets),
+            "offsets": list(offsets.values()),
+            "itemsize": 8 * columns,
+        }
+    )
+    return cloud_of_records(table.view(padded)[:, 0])
+
+
+def _unnamed_columns(table: Floats) -> list[str]:
+    """Three columns after z, or after an intensity, are a colour if only a colour fits them."""
+    for skipped in {6: [0], 7: [1, 0], 9: [0], 10: [1, 0]}.get(table.shape[1], []):
+        values = table[:, 3 + skipped : 6 + skipped]
+        bytes_ = values.max() > 1 and values.max() <= 255 and np.all(values == np.floor(values))
+        normals = np.allclose(np.square(values).sum(axis=1), 1, atol=0.01)
+        if values.min() >= 0 and (bytes_ or (values.max() <= 1 and not normals)):
+            return [*["intensity"] * skipped, "r", "g", "b"]
+    return []
