@@ -1,7 +1,7 @@
 """Reading one scan from disk: a cloud file, or a depth image with its colour and pose."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,20 +9,18 @@ import numpy as np
 
 from spatial_context.errors import InputError
 from spatial_context.formats.depth import (
-    MILLIMETRES,
-    Intrinsics,
-    back_project,
     decode_color_image,
     decode_depth_image,
 )
+from spatial_context.formats.images import Camera, cloud_of_pixels
+from spatial_context.formats.options import ReadOptions
 from spatial_context.formats.paths import naming
 from spatial_context.formats.pcd import read_pcd
 from spatial_context.formats.ply import read_ply
 from spatial_context.formats.xyz import read_xyz
-from spatial_context.geometry.arrays import Floats, Vector3
+from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.cloud import Cloud
 
-METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 CLOUD_READERS: dict[str, Callable[[BinaryIO], Cloud]] = {
     ".pcd": read_pcd,
     ".ply": read_ply,
@@ -33,36 +31,6 @@ _TABLE_SUFFIXES = (".txt", ".csv")
 _COLOR_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".ppm", ".tif", ".tiff", ".webp")
 # Poses from a tracker drift a little from being rotations.
 _ROTATION_TOLERANCE = 0.01
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions:
-    """What the inputs do not say about themselves.
-
-    Attributes:
-        intrinsics: Of depth images. In a bag they replace the CameraInfo.
-        depth_scale: A depth image's units to the metre. None is 1000, or 1 for float images.
-        unit: Of the coordinates in cloud files and PointCloud2 messages.
-        up: Against gravity, in the frame that poses lead to, or else in the input's.
-    """
-
-    intrinsics: Intrinsics | None = None
-    depth_scale: float | None = None
-    unit: str = "m"
-    up: Vector3 | None = None
-
-    def __post_init__(self) -> None:
-        if self.depth_scale is not None and not 0 < self.depth_scale < np.inf:
-            raise InputError(f"the depth scale must be above 0, not {self.depth_scale:g}")
-        if self.unit not in METRES_PER_UNIT:
-            raise InputError(f"the unit must be m, cm or mm, not {self.unit!r}")
-        if self.up is not None and not 0 < np.linalg.norm(self.up) < np.inf:
-            raise InputError(f"up must be a direction, not {self.up}")
-
-    def in_metres(self, cloud: Cloud) -> Cloud:
-        if self.unit == "m":
-            return cloud
-        return replace(cloud, points=cloud.points * METRES_PER_UNIT[self.unit])
 
 
 def read_cloud(path: Path | str, options: ReadOptions | None = None) -> Cloud:
@@ -92,7 +60,6 @@ def _read_depth_frame(path: Path, data: bytes, options: ReadOptions) -> Cloud:
     depth = decode_depth_image(data)
     if options.intrinsics is None:
         raise InputError("a depth image needs the camera's --intrinsics FX FY CX CY")
-    points = back_project(depth, options.intrinsics, options.depth_scale or MILLIMETRES)
     colors = pose = None
     if color_file := _companion(path, "color", _COLOR_SUFFIXES):
         with naming(color_file.name):
@@ -100,8 +67,8 @@ def _read_depth_frame(path: Path, data: bytes, options: ReadOptions) -> Cloud:
     if pose_file := _companion(path, "pose", (".txt",)):
         with naming(pose_file.name):
             pose = _read_pose(pose_file)
-    # Colour of another size comes from another lens, and would not line up.
-    return Cloud(points, colors if np.shape(colors) == points.shape else None, pose)  # type: ignore[arg-type]
+    cloud = cloud_of_pixels(depth, Camera(options.intrinsics), colors, options.depth_scale)
+    return replace(cloud, pose=pose)
 
 
 def _companion(depth: Path, role: str, suffixes: tuple[str, ...]) -> Path | None:

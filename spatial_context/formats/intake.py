@@ -1,0 +1,141 @@
+"""From a sensor's messages, in the order they come, to scans that are ready to decode.
+
+The nodes and the bag reader both feed an `Intake`, which is why they give the same results.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from spatial_context.errors import InputError
+from spatial_context.formats.fixed_frame import FixedFrame
+from spatial_context.formats.holding import Holder, NotYet
+from spatial_context.formats.images import Camera, cloud_of_pixels, color_pixels, depth_pixels
+from spatial_context.formats.messages import SECOND, frame_of, point_records, stamp_of
+from spatial_context.formats.options import ReadOptions
+from spatial_context.formats.records import cloud_of_records
+from spatial_context.formats.transforms import TransformBuffer
+from spatial_context.geometry.arrays import Bytes, Floats
+from spatial_context.geometry.cloud import Cloud
+
+_UP = (0.0, 0.0, 1.0)
+# Half a frame at 30 Hz, so that one colour image at most belongs to a depth image.
+_COLOR_TOLERANCE = SECOND // 60
+# Half a second at 60 Hz: as long as a depth image is held by default.
+_COLORS_KEPT = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Arrival:
+    """A scan with all that it needs. The costly work waits for `decode`, in any process.
+
+    Attributes:
+        frame: Where ``pose`` leads, or the message's own frame if there is no pose.
+        restarted: Time has jumped back or the frame has changed, so tracks no longer hold.
+    """
+
+    frame: str
+    stamp: int
+    pose: Floats | None
+    restarted: bool
+    unpack: Callable[[], Cloud]
+    options: ReadOptions
+
+    def decode(self) -> Cloud:
+        up = self.options.up or (None if self.pose is None else _UP)
+        return replace(self.unpack(), pose=self.pose, up=up, stamp=self.stamp)
+
+
+class Intake:
+    """Pairs each cloud or depth image with its transform, CameraInfo and colour.
+
+    Nothing blocks. Call `release` after each message, and now and then while any are held.
+    ``now`` is in seconds: a steady clock live, the recorder's in a bag.
+
+    Attributes:
+        transforms: Give it tf's messages.
+        expects_color: Hold depth images for their colour. Each colour image sets it, and
+            waiting in vain clears it.
+    """
+
+    def __init__(
+        self, fixed_frame: str = "", timeout: float = 0.5, options: ReadOptions | None = None
+    ) -> None:
+        self.options = options or ReadOptions()
+        self.transforms = TransformBuffer()
+        self.fixed_frame = FixedFrame(self.transforms, fixed_frame)
+        self.held: Holder[Callable[[bool], Arrival]] = Holder(timeout)
+        self.expects_color = False
+        self._camera = Camera(self.options.intrinsics) if self.options.intrinsics else None
+        self._colors: deque[tuple[int, str, Bytes | bytes]] = deque(maxlen=_COLORS_KEPT)
+        self._last_stamp: int | None = None
+        self._released: tuple[str, int] | None = None
+
+    def add_points(self, message: Any, now: float) -> None:
+        self._hold(self._points, message, now)
+
+    def add_depth(self, message: Any, now: float) -> None:
+        self._hold(self._depth, message, now)
+
+    def add_camera_info(self, message: Any) -> None:
+        """The latest serves, whatever its stamp: some drivers send only one."""
+        if not self.options.intrinsics:
+            self._camera = Camera.of(message)
+
+    def add_color(self, message: Any) -> None:
+        """It is used if it is registered: in the depth image's frame, and of its size."""
+        stamp = stamp_of(message)
+        if self._colors and stamp < self._colors[-1][0]:
+            self._colors.clear()
+        self._colors.append((stamp, frame_of(message), color_pixels(message)))
+        self.expects_color = True
+
+    def release(self, now: float) -> list[Arrival | InputError]:
+        """The scans that are ready, in order, and the reason for each that is given up."""
+        return self.held.release(lambda attempt, overdue: attempt(overdue), now)
+
+    def _hold(self, attempt: Callable[[Any, bool], Arrival], message: Any, now: float) -> None:
+        stamp = stamp_of(message)
+        if self._last_stamp is not None and 0 < stamp < self._last_stamp:
+            self.transforms.rewind(stamp)
+        self._last_stamp = stamp
+        self.held.put(partial(attempt, message), now)
+
+    def _points(self, message: Any, overdue: bool) -> Arrival:
+        records = point_records(message)
+        place = self.fixed_frame.locate(frame_of(message), stamp_of(message), overdue)
+        return self._arrival(message, *place, partial(_in_metres, records, self.options))
+
+    def _depth(self, message: Any, overdue: bool) -> Arrival:
+        depth = depth_pixels(message)
+        if self._camera is None:
+            raise NotYet("no usable CameraInfo has come for the depth image")
+        place = self.fixed_frame.locate(frame_of(message), stamp_of(message), overdue)
+        color = self._color_for(message, overdue)
+        unpack = partial(cloud_of_pixels, depth, self._camera, color, self.options.depth_scale)
+        return self._arrival(message, *place, unpack)
+
+    def _color_for(self, depth: Any, overdue: bool) -> Bytes | bytes | None:
+        wanted = stamp_of(depth)
+        for stamp, frame, pixels in self._colors:
+            if abs(stamp - wanted) <= _COLOR_TOLERANCE:
+                return pixels if frame == frame_of(depth) else None
+        if self.expects_color and not (self._colors and self._colors[-1][0] > wanted):
+            if not overdue:
+                raise NotYet("the colour image has not come")
+            self.expects_color = False
+        return None
+
+    def _arrival(
+        self, message: Any, frame: str, pose: Floats | None, unpack: Callable[[], Cloud]
+    ) -> Arrival:
+        stamp, last = stamp_of(message), self._released
+        restarted = last is not None and (frame != last[0] or stamp < last[1])
+        self._released = (frame, stamp)
+        return Arrival(frame, stamp, pose, restarted, unpack, self.options)
+
+
+def _in_metres(records: Any, options: ReadOptions) -> Cloud:
+    return options.in_metres(cloud_of_records(records))
