@@ -174,10 +174,7 @@ class TransformBuffer:
     def _along(self, children: list[str], stamps: list[int]) -> Floats:
         poses = np.tile(np.eye(4), (len(stamps), 1, 1))
         for link in (self._links[child] for child in children):
-            moving = link.fixed is None
-            poses = (
-                np.array([link.at(stamp) for stamp in stamps]) if moving else link.fixed
-            ) @ poses
+            poses = np.array([link.at(stamp) for stamp in stamps]) @ poses
         return poses
 
 
