@@ -1,0 +1,158 @@
+"""Search and anomalies on KTH desks that the bank has not seen."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+from shapely.geometry import Polygon
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.tables import argument_parser, at_least, at_most, print_table
+from benchmarks.timing import CLOCK_NAME, median_ms_over, timed
+from spatial_context.context import Bank, Labeller
+from spatial_context.context.queries import Questions
+from spatial_context.context.queries.anomalies import FLAGGED
+from spatial_context.formats.scene_files import read_scenes
+
+CLASSES = (
+    *("Monitor", "Papers", "Keyboard", "Mouse", "Mug", "Lamp"),
+    *("Laptop", "Book", "Pen", "PenStand", "Bottle", "Headphones"),
+)
+SEARCH_TARGETS = ("Mouse", "Keyboard")
+MOVED = ("Monitor", "Keyboard", "Mouse")
+FOLDS = 5
+TRIES_FOR_A_FREE_PLACE = 200
+
+
+def unseen_desks(scenes):
+    """For each fold: questions on a bank of the other desks, its scenes, and the test scenes."""
+    desks = sorted({scene.group for scene in scenes})
+    for fold in range(FOLDS):
+        held_out = desks[fold::FOLDS]
+        taught = [scene for scene in scenes if scene.group not in held_out]
+        bank = Bank()
+        bank.teach(taught)
+        yield Questions(Labeller(bank)), taught, [s for s in scenes if s.group in held_out]
+
+
+def instances(scenes, label):
+    for scene in scenes:
+        for index, found in enumerate(scene.objects):
+            if found.label == label:
+                yield scene, index
+
+
+def without(scene, index):
+    return replace(scene, objects=scene.objects[:index] + scene.objects[index + 1 :])
+
+
+def moved(scene, index, random):
+    """The scene with one box at a random place where it touches no other; None if there is none.
+
+    The place lies within the rectangle that the scene's boxes span, so never off the desk.
+    """
+    box = scene.objects[index].box
+    others = [Polygon(found.box.footprint()) for found in without(scene, index).objects]
+    corners = np.vstack([found.box.footprint() for found in scene.objects])
+    for x, y in random.uniform(corners.min(0), corners.max(0), (TRIES_FOR_A_FREE_PLACE, 2)):
+        there = replace(box, center=(x, y, box.center[2]))
+        footprint = Polygon(there.footprint())
+        if not any(footprint.intersects(other) for other in others):
+            objects = list(scene.objects)
+            objects[index] = replace(objects[index], box=there)
+            return replace(scene, objects=tuple(objects))
+    return None
+
+
+def search_rows(folds):
+    for label in CLASSES:
+        errors = []
+        for questions, taught, tested in folds:
+            mean = np.mean([s.objects[i].box.center for s, i in instances(taught, label)], axis=0)
+            for scene, index in instances(tested, label):
+                places = questions.search(without(scene, index), label, count=3).places
+                guesses = np.array([mean, *(place.position for place in places)])
+                misses = np.hypot(*(guesses - scene.objects[index].box.center)[:, :2].T)
+                # An empty desk gets no answer, which counts as the worst miss.
+                errors.append(
+                    (misses[0], misses[1:2].min(initial=np.inf), misses[1:].min(initial=np.inf))
+                )
+        baseline, first, best = (100 * np.median(errors, axis=0)).tolist()
+        target = at_most(first / baseline, 0.5) if label in SEARCH_TARGETS else ""
+        yield label, len(errors), baseline, first, first / baseline, target, best
+
+
+def anomaly_rows(folds, prepare=lambda scene: scene):
+    """Each object's oddness where it was moved to, against that where it stood."""
+    random = np.random.default_rng(0)
+    trials = defaultdict(list)
+    for questions, _, tested in folds:
+        for scene in tested:
+            before = questions.anomalies(prepare(scene)).oddness
+            for index, found in enumerate(scene.objects):
+                if found.label in MOVED and (changed := moved(scene, index, random)):
+                    after = questions.anomalies(prepare(changed)).oddness
+                    trial = (before[index], after[index], np.argmax(after) == index)
+                    trials[found.label].append(trial)
+    trials["All three"] = [trial for label in MOVED for trial in trials[label]]
+    for label in (*MOVED, "All three"):
+        before, after, first = np.array(trials[label], float).T
+        auroc = float(roc_auc_score(np.repeat([0, 1], len(after)), np.append(before, after)))
+        flagged = [float(np.mean(oddness >= FLAGGED)) for oddness in (after, before)]
+        yield label, len(after), auroc, at_least(auroc, 0.9), *flagged, float(first.mean())
+
+
+def missing_rows(folds):
+    """The only object of a class is taken away."""
+    for label in MOVED:
+        reported = defaultdict(list)
+        for questions, _, tested in folds:
+            for scene in tested:
+                own = [index for _, index in instances([scene], label)]
+                if len(own) <= 1:
+                    answer = questions.anomalies(without(scene, own[0]) if own else scene)
+                    reported[len(own)].append(any(each.label == label for each in answer.missing))
+        yield (
+            label,
+            *(
+                cell
+                for key in (1, 0)
+                for cell in (len(reported[key]), float(np.mean(reported[key])))
+            ),
+        )
+
+
+def time_rows(folds):
+    questions, _, tested = folds[0]
+    calls = {
+        "describe": lambda asked, scene: asked.describe(scene),
+        "search": lambda asked, scene: asked.search(scene, "Mouse"),
+        "anomalies": lambda asked, scene: asked.anomalies(scene),
+    }
+    for name, call in calls.items():
+        fresh = Questions(questions.labeller)
+        first = timed(lambda call=call, fresh=fresh: call(fresh, tested[0]))[1]
+        yield name, first, median_ms_over(lambda scene, call=call: call(questions, scene), tested)
+
+
+def main():
+    data = argument_parser(__doc__).parse_args().data
+    folds = list(unseen_desks(read_scenes(data / "kth" / "scenes.jsonl")))
+    print_table(
+        "Search: median error in cm, with the object removed",
+        ["Class", "Objects", "Mean position", "First place", "Ratio", "Target", "Best of three"],
+        search_rows(folds),
+    )
+    header = ["Class", "Objects", "AUROC", "Target", "Flagged: moved", "Flagged: unmoved", "Oddest"]
+    print_table("Anomalies: an object moved to a random free place", header, anomaly_rows(folds))
+    print_table(
+        "Anomalies: share of scenes in which the class is reported missing",
+        ["Class", "Taken away", "Reported", "Had none", "Reported"],
+        missing_rows(folds),
+    )
+    header = ["Question", "First after a change of the bank", "Median"]
+    print_table(f"Milliseconds for a question ({CLOCK_NAME})", header, time_rows(folds))
+
+
+if __name__ == "__main__":
+    main()

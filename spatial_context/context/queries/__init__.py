@@ -1,0 +1,22 @@
+"""Questions about a scene: where things are, where one is likely to be, and what is odd."""
+
+from spatial_context.context.queries.anomalies import Anomalies, Misplaced, Missing
+from spatial_context.context.queries.questions import Description, Questions
+from spatial_context.context.queries.reasons import Reason
+from spatial_context.context.queries.relations import SIDES, Relation, strongest_relations
+from spatial_context.context.queries.search import HeatMap, Place, Search
+
+__all__ = [
+    "SIDES",
+    "Anomalies",
+    "Description",
+    "HeatMap",
+    "Misplaced",
+    "Missing",
+    "Place",
+    "Questions",
+    "Reason",
+    "Relation",
+    "Search",
+    "strongest_relations",
+]

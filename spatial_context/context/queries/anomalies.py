@@ -1,0 +1,136 @@
+"""Which object is out of place, and which expected one is absent."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spatial_context.context.examples import UNLABELLED
+from spatial_context.context.layout import LENGTH, WIDTH, X, Y
+from spatial_context.context.queries.grids import Grid, grid_of, to_scene
+from spatial_context.context.queries.knowledge import Knowledge
+from spatial_context.context.queries.relations import whereabouts
+from spatial_context.context.queries.words import EMPTY_SCENE, noun, object_names, sentence, to_be
+from spatial_context.context.surfaces import Surface, surfaces_of, with_supports
+from spatial_context.geometry.arrays import Floats, Ints, Vector3
+from spatial_context.geometry.scene import Scene
+
+# Before it is looked at, an object has this chance of having been put down just anywhere.
+_MOVED = 0.1
+FLAGGED = 0.5
+EXPECTED = 0.7
+_CELL = 0.05
+# Square metres: "anywhere" is at least a small desk, however little of it shows.
+_LEAST_AREA = 1.0
+
+
+@dataclass(frozen=True)
+class Misplaced:
+    """The object with this ``index`` would more likely have its centre at ``expected``."""
+
+    index: int
+    oddness: float
+    expected: Vector3
+    text: str
+
+
+@dataclass(frozen=True)
+class Missing:
+    """``probability`` is the share of surfaces like this ``support`` that have the class."""
+
+    label: str
+    probability: float
+    support: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Anomalies:
+    """What is odd, worst first.
+
+    Attributes:
+        oddness: For each object, the chance that it was put down anywhere rather than where
+            its class belongs; 0 without a known label. From `FLAGGED`, it is ``misplaced``.
+    """
+
+    text: str
+    oddness: tuple[float, ...] = ()
+    misplaced: tuple[Misplaced, ...] = ()
+    missing: tuple[Missing, ...] = ()
+
+
+def anomalies(knowledge: Knowledge, scene: Scene) -> Anomalies:
+    oddness = np.zeros(len(scene.objects))
+    surfaces = [surface for surface in surfaces_of(scene) if surface.members]
+    if not surfaces:
+        return Anomalies(EMPTY_SCENE, tuple(oddness.tolist()))
+    scene = with_supports(scene)
+    misplaced, missing, judged = [], [], False
+    for surface in surfaces:
+        labels = knowledge.labels_on(scene, surface)
+        if (labels == UNLABELLED).all():
+            continue
+        judged = True
+        oddness[surface.members], expected = _judge_surface(knowledge, surface, labels)
+        misplaced += [
+            _misplaced(scene, index, float(oddness[index]), to_scene(surface, place))
+            for index, place in zip(surface.members, expected, strict=True)
+            if oddness[index] >= FLAGGED
+        ]
+        missing += _missing(knowledge, surface, labels, several=len(surfaces) > 1)
+    misplaced.sort(key=lambda each: -each.oddness)
+    missing.sort(key=lambda each: -each.probability)
+    calm = "Nothing is out of place or missing." if judged else "Nothing here is of a known class."
+    text = "\n".join([each.text for each in misplaced] + [each.text for each in missing]) or calm
+    return Anomalies(text, tuple(oddness.tolist()), tuple(misplaced), tuple(missing))
+
+
+def _judge_surface(knowledge: Knowledge, surface: Surface, labels: Ints) -> tuple[Floats, Floats]:
+    """(N,) oddness and (N, 2) likeliest places.
+
+    A keyboard in the wrong place makes the mouse look wrong too. So the oddest object is
+    blamed, and is no landmark when the others that look odd are judged again.
+    """
+    layout, grid = surface.layout(), grid_of(surface, _CELL)
+    oddness, expected = np.zeros(len(labels)), layout[:, [X, Y]]
+    landmarks = labels.copy()
+    suspects = np.flatnonzero(labels != UNLABELLED)
+    while len(suspects):
+        for row in suspects:
+            oddness[row], expected[row] = _judge(knowledge, layout, landmarks, row, grid)
+        worst = suspects[oddness[suspects].argmax()]
+        landmarks[worst] = UNLABELLED
+        suspects = suspects[(oddness[suspects] >= FLAGGED) & (suspects != worst)]
+    return oddness, expected
+
+
+def _judge(
+    knowledge: Knowledge, layout: Floats, labels: Ints, row: int, grid: Grid
+) -> tuple[float, Floats]:
+    others = np.arange(len(layout)) != row
+    places = np.vstack([layout[row, [X, Y]], grid.places[grid.inside]])
+    placement = knowledge.placement(labels[row])
+    scores = placement.scores(layout[others], labels[others], places, layout[row, [LENGTH, WIDTH]])
+    chances = np.exp(scores - scores.max())
+    density = chances[0] / (chances.sum() * grid.cell**2)
+    return _MOVED / (_MOVED + (1 - _MOVED) * density * _LEAST_AREA), places[scores.argmax()]
+
+
+def _misplaced(scene: Scene, index: int, oddness: float, spot: Floats) -> Misplaced:
+    found = scene.objects[index]
+    expected = (float(spot[0]), float(spot[1]), found.box.center[2])
+    where = whereabouts(scene, replace(found, box=replace(found.box, center=expected)), index)
+    claim = f"{object_names(scene)[index]} {to_be(found.label)} out of place ({oddness:.0%})"
+    return Misplaced(index, oddness, expected, sentence(f"{claim}; the usual place is {where}"))
+
+
+def _missing(
+    knowledge: Knowledge, surface: Surface, labels: Ints, *, several: bool
+) -> list[Missing]:
+    where = f" from surface {surface.support.id}" if several else ""
+    missing = []
+    for label, chance in enumerate(knowledge.expectations(surface, labels).tolist()):
+        name = knowledge.classes[label]
+        if chance >= EXPECTED and label not in labels:
+            text = f"the {noun(name)} {to_be(name)} missing{where} (expected at {chance:.0%})"
+            missing.append(Missing(name, chance, surface.support.id, sentence(text)))
+    return missing

@@ -1,0 +1,125 @@
+"""The three questions, answered from what a labeller knows."""
+
+from dataclasses import dataclass, replace
+
+from spatial_context.context.labeller import Labeller
+from spatial_context.context.layout import box_fault
+from spatial_context.context.names import class_key, is_class, known_class, taught_label
+from spatial_context.context.queries.anomalies import Anomalies, anomalies
+from spatial_context.context.queries.knowledge import Knowledge
+from spatial_context.context.queries.reasons import Reason, reason_for
+from spatial_context.context.queries.relations import (
+    SIDES,
+    Relation,
+    relations_of,
+    strongest_relations,
+)
+from spatial_context.context.queries.search import Search, search
+from spatial_context.context.queries.words import (
+    EMPTY_BANK,
+    EMPTY_SCENE,
+    listed,
+    object_names,
+    sentence,
+)
+from spatial_context.errors import InputError
+from spatial_context.geometry.scene import Scene
+
+
+@dataclass(frozen=True)
+class Description:
+    text: str
+    relations: tuple[Relation, ...] = ()
+    reasons: tuple[Reason, ...] = ()
+
+
+class Questions:
+    """Answers follow the labeller's bank as it changes. Objects go by their index in the scene.
+
+    Labels that a scene has are taken as they are. Boxes without one are labelled first.
+
+    Args:
+        labeller: None means one with the built-in knowledge of office desks.
+    """
+
+    def __init__(self, labeller: Labeller | None = None) -> None:
+        self.labeller = labeller or Labeller()
+        self._known: Knowledge | None = None
+
+    def describe(
+        self, scene: Scene, subject: int | None = None, side: str = "viewer"
+    ) -> Description:
+        """Where everything is; or where one object is, and why it has its label."""
+        if not scene.objects:
+            return Description(EMPTY_SCENE)
+        if subject is not None and not 0 <= subject < len(scene.objects):
+            raise InputError(f"no object {subject}: the scene has 0 to {len(scene.objects) - 1}")
+        if subject is not None and (fault := box_fault(scene.objects[subject].box)):
+            raise InputError(f"object {subject} cannot be described: {fault}")
+        scene = self.labelled(scene)
+        if subject is None:
+            relations, reasons = strongest_relations(scene, side), []
+            subjects = [i for i, found in enumerate(scene.objects) if not box_fault(found.box)]
+        else:
+            relations, subjects = relations_of(scene, subject, side), [subject]
+            reasons = [reason_for(self.labeller, scene, subject)]
+        lines = _relation_lines(scene, subjects, relations) + [each.text for each in reasons]
+        return Description("\n".join(lines) or EMPTY_SCENE, relations, tuple(reasons))
+
+    def search(self, scene: Scene, label: str, count: int = 5) -> Search:
+        """Up to ``count`` places where an object of this class is likeliest, and heat maps.
+
+        Raises:
+            InputError: The class is not known. The text has the nearest that are.
+        """
+        if count < 1:
+            raise InputError(f"the number of places must be at least 1, not {count}")
+        knowledge = self._knowledge()
+        if not knowledge.classes:
+            return Search(label, EMPTY_BANK)
+        index = knowledge.classes.index(known_class(label, knowledge.classes))
+        return search(knowledge, self.labelled(scene), index, count)
+
+    def anomalies(self, scene: Scene) -> Anomalies:
+        """What is out of place, and what is usually there and is not."""
+        knowledge = self._knowledge()
+        if not knowledge.classes:
+            return Anomalies(EMPTY_BANK, (0.0,) * len(scene.objects))
+        return anomalies(knowledge, self.labelled(scene))
+
+    def objects_called(self, scene: Scene, label: str) -> list[int]:
+        """The objects of a labelled scene that have a class, which must be a known one."""
+        present = [found.label for found in scene.objects if found.label and is_class(found.label)]
+        key = class_key(known_class(label, [*present, *self.labeller.examples().classes]))
+        return [i for i, found in enumerate(scene.objects) if class_key(found.label or "") == key]
+
+    def labelled(self, scene: Scene) -> Scene:
+        """The scene with a label for each box that has none, inferred with the help of the rest."""
+        if all(found.label is not None for found in scene.objects):
+            return scene
+        held = [replace(found, confirmed=bool(taught_label(found))) for found in scene.objects]
+        inferred = self.labeller.label(replace(scene, objects=tuple(held)))
+        pairs = zip(scene.objects, inferred.objects, strict=True)
+        objects = tuple(new if old.label is None else old for old, new in pairs)
+        return replace(scene, objects=objects)
+
+    def _knowledge(self) -> Knowledge:
+        examples = self.labeller.examples()
+        if self._known is None or self._known.examples is not examples:
+            self._known = Knowledge(examples)
+        return self._known
+
+
+def _relation_lines(
+    scene: Scene, subjects: list[int], relations: tuple[Relation, ...]
+) -> list[str]:
+    lines = [f"{SIDES[relations[0].side].capitalize()}:"] if relations else []
+    lines += [
+        "  " + sentence(f"{each.text} (degree {each.degree:.2f}, nearness {each.nearness:.2f})")
+        for each in relations
+    ]
+    related = {index for each in relations for index in (each.subject, each.landmark)}
+    names = object_names(scene)
+    if alone := [names[index] for index in subjects if index not in related]:
+        lines.append(sentence(f"nothing shares a surface with {listed(alone)}"))
+    return lines
