@@ -1,0 +1,167 @@
+"""Where rays first meet solids.
+
+Vectors are tuples, which Numba keeps in registers. A ray meets each solid in that solid's
+own frame, and gives a `Contact`: the distance along the ray, and a normal of any length.
+"""
+
+import math
+
+from spatial_context.geometry.arrays import Floats, Ints, Vector3
+from spatial_context.kernels import kernel
+from spatial_context.simulation.solids import BALL, BLOCK, TUBE
+
+Contact = tuple[float, Vector3]
+
+MISS: Contact = (math.inf, (0.0, 0.0, 1.0))
+MARCH_STEPS = 32
+MARCH_TOLERANCE = 5e-5
+
+
+@kernel
+def cast(
+    origins: Floats,
+    directions: Floats,
+    thing_bounds: Floats,
+    thing_starts: Ints,
+    solid_bounds: Floats,
+    shapes: Ints,
+    frames: Floats,
+    details: Floats,
+    distances: Floats,
+    normals: Floats,
+    solids: Ints,
+) -> None:
+    """Lower each of ``distances`` to the nearest contact, and note its normal and solid.
+
+    ``origins`` has one row for each ray, or one for all. ``frames[s]`` has five rows: the
+    solid's three axes, its centre and its half sizes.
+    """
+    for ray in range(len(directions)):
+        origin, direction = _row(origins, min(ray, len(origins) - 1)), _row(directions, ray)
+        slowness = _over((1.0, 1.0, 1.0), direction)
+        nearest = distances[ray]
+        for thing in range(len(thing_starts) - 1):
+            if not _reaches(origin, slowness, thing_bounds, thing, nearest):
+                continue
+            for solid in range(thing_starts[thing], thing_starts[thing + 1]):
+                if not _reaches(origin, slowness, solid_bounds, solid, nearest):
+                    continue
+                distance, normal = _meet(
+                    origin, direction, shapes[solid], frames[solid], details[solid]
+                )
+                if distance < nearest:
+                    nearest, solids[ray] = distance, solid
+                    scale = -math.copysign(_dot(normal, normal) ** -0.5, _dot(normal, direction))
+                    for axis in range(3):
+                        normals[ray, axis] = scale * normal[axis]
+        distances[ray] = nearest
+
+
+@kernel
+def _reaches(origin: Vector3, slowness: Vector3, bounds: Floats, index: int, limit: float) -> bool:
+    enter, leave = 0.0, limit
+    for axis in range(3):
+        low = (bounds[index, 0, axis] - origin[axis]) * slowness[axis]
+        high = (bounds[index, 1, axis] - origin[axis]) * slowness[axis]
+        enter, leave = max(enter, min(low, high)), min(leave, max(low, high))
+    return enter <= leave
+
+
+@kernel
+def _meet(origin: Vector3, direction: Vector3, shape: int, frame: Floats, detail: float) -> Contact:
+    x, y, z, half = _row(frame, 0), _row(frame, 1), _row(frame, 2), _row(frame, 4)
+    offset = _along(origin, _row(frame, 3), -1.0)
+    start = _dot(x, offset), _dot(y, offset), _dot(z, offset)
+    heading = _dot(x, direction), _dot(y, direction), _dot(z, direction)
+    if shape == BLOCK:
+        distance, normal = _meet_block(start, heading, half, detail)
+    else:
+        start, heading = _over(start, half), _over(heading, half)
+        if shape == BALL:
+            distance, normal = _meet_unit_ball(start, heading)
+        else:
+            distance, normal = _meet_unit_cone(start, heading, detail, shape == TUBE)
+        normal = _over(normal, half)
+    in_plane = _along(_along((0.0, 0.0, 0.0), x, normal[0]), y, normal[1])
+    return distance, _along(in_plane, z, normal[2])
+
+
+@kernel
+def _meet_block(start: Vector3, heading: Vector3, half: Vector3, rounding: float) -> Contact:
+    enter, leave, face = -math.inf, math.inf, 0
+    for axis in range(3):
+        side = math.copysign(half[axis], heading[axis])
+        near = (-side - start[axis]) / heading[axis]
+        if near > enter:
+            enter, face = near, axis
+        leave = min(leave, (side - start[axis]) / heading[axis])
+    if not 0 < enter <= leave:
+        return MISS
+    if rounding == 0:
+        return enter, (1.0 * (face == 0), 1.0 * (face == 1), 1.0 * (face == 2))
+    # A rounded block is all that lies within `rounding` of a smaller one: march up to that.
+    core = _along(half, (1.0, 1.0, 1.0), -rounding)
+    for _ in range(MARCH_STEPS):
+        x, y, z = _along(start, heading, enter)
+        outward = _beyond(x, core[0]), _beyond(y, core[1]), _beyond(z, core[2])
+        gap = math.sqrt(_dot(outward, outward)) - rounding
+        if gap < MARCH_TOLERANCE:
+            return enter, outward
+        enter += gap
+        if enter > leave:
+            break
+    return MISS
+
+
+@kernel
+def _meet_unit_ball(start: Vector3, heading: Vector3) -> Contact:
+    a, b, c = _dot(heading, heading), _dot(start, heading), _dot(start, start) - 1
+    distance = (-b - math.sqrt(b * b - a * c)) / a
+    return (distance, _along(start, heading, distance)) if distance > 0 else MISS
+
+
+@kernel
+def _meet_unit_cone(start: Vector3, heading: Vector3, taper: float, is_open: bool) -> Contact:
+    """The radius runs from 1 at z = -1 to ``taper`` at z = 1."""
+    slope = (taper - 1) / 2
+    radius, growth = 1 + slope * (start[2] + 1), slope * heading[2]
+    a = heading[0] ** 2 + heading[1] ** 2 - growth**2
+    b = start[0] * heading[0] + start[1] * heading[1] - radius * growth
+    root = math.sqrt(b * b - a * (start[0] ** 2 + start[1] ** 2 - radius**2))
+    nearest, normal = MISS
+    for sign in (-1.0, 1.0):
+        to_wall = (sign * root - b) / a
+        x, y, z = _along(start, heading, to_wall)
+        if 0 < to_wall < nearest and abs(z) <= 1:
+            nearest, normal = to_wall, (x, y, -slope * (radius + growth * to_wall))
+        to_end = (sign - start[2]) / heading[2]
+        x, y, z = _along(start, heading, to_end)
+        end_radius = 1.0 if sign < 0 else 0.0 if is_open else taper
+        if 0 < to_end < nearest and x * x + y * y < end_radius**2:
+            nearest, normal = to_end, (0.0, 0.0, 1.0)
+    return nearest, normal
+
+
+@kernel
+def _beyond(value: float, limit: float) -> float:
+    return value - max(-limit, min(limit, value))
+
+
+@kernel
+def _row(table: Floats, index: int) -> Vector3:
+    return table[index, 0], table[index, 1], table[index, 2]
+
+
+@kernel
+def _dot(a: Vector3, b: Vector3) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@kernel
+def _over(a: Vector3, b: Vector3) -> Vector3:
+    return a[0] / b[0], a[1] / b[1], a[2] / b[2]
+
+
+@kernel
+def _along(start: Vector3, step: Vector3, times: float) -> Vector3:
+    return start[0] + times * step[0], start[1] + times * step[1], start[2] + times * step[2]

@@ -1,0 +1,119 @@
+"""Seeded sequences of shots. A longer sequence begins with the shorter one, but for offices."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numpy.random import Generator
+
+from spatial_context.errors import InputError
+from spatial_context.geometry.arrays import Vector3
+from spatial_context.simulation.desks import LOWEST_SOUGHT, lay_desk
+from spatial_context.simulation.finishes import pick
+from spatial_context.simulation.furniture import table
+from spatial_context.simulation.offices import Office
+from spatial_context.simulation.rooms import Room, Surface, beside
+from spatial_context.simulation.shots import Motion, Shot
+from spatial_context.simulation.solids import Thing
+from spatial_context.simulation.world import World
+
+OFFICES = 4
+ROBOT_RADIUS = 0.45
+LASER_HEIGHT, LASER_PITCH = 1.1, math.radians(12)
+VIEWING_DISTANCE = (1.8, 4.0)
+DRIVE_RADIUS, DRIVE_SPEED = 1.45, 0.3
+
+
+def desk_shots(seed: int, count: int) -> Iterator[Shot]:
+    """Each of another desk against a wall, from about where its user would stand."""
+    for index in range(count):
+        random = layout_random(seed, index)
+        room = Room(random, index, 5.0, 4.0)
+        desk = _desk(random)
+        y = room.floor.box.size[1] / 2 - desk.box.size[1] / 2 - random.uniform(0.01, 0.08)
+        desk = desk.placed(room.floor.box.center[0], y)
+        world = _desk_world(random, f"desk{index + 1}", room, desk)
+        bearing, distance = random.uniform(-0.4, 0.4), random.uniform(1.15, 1.4)
+        x, y, _ = beside(desk.box, distance * math.sin(bearing), -distance * math.cos(bearing))
+        target = (*desk.box.center[:2], desk.box.top + 0.1)
+        yield Shot.aimed(world, (x, y, random.uniform(1.35, 1.6)), target, seed, index)
+
+
+def office_shots(seed: int, count: int) -> Iterator[Shot]:
+    """Of four offices in turn, each from free floor toward some piece of furniture."""
+    for number, indices in enumerate(np.array_split(np.arange(count), OFFICES)):
+        random = layout_random(seed, number)
+        office = Office(random, number)
+        for index in indices.tolist():
+            x, y, heading = _view_of(random, office.room.floor, office.furniture)
+            yield Shot(
+                office.world, Motion(x, y, heading), LASER_HEIGHT, 0.0, LASER_PITCH, seed, index
+            )
+
+
+def bare_room_shots(seed: int, count: int) -> Iterator[Shot]:
+    """Each of another room with nothing in it but empty tables: there is no object to find."""
+    for index in range(count):
+        random = layout_random(seed, index)
+        room = Room(random, index, random.uniform(5, 7), random.uniform(4, 6))
+        desk = _desk(random)
+        room.floor.put(desk, lambda: room.against_wall(random, desk))  # noqa: B023
+        for _ in range(random.integers(0, 3)):
+            room.floor.put(_desk(random), lambda: room.floor.anywhere(random))  # noqa: B023
+        tables = room.floor.things
+        world = World(f"room{index + 1}", [], [], room.building + tables, room.lamp)
+        motion = Motion(*_view_of(random, room.floor, tables, (1.2, 3.0)))
+        height, pitch = random.uniform((1.2, 0.15), (1.65, 0.6))
+        yield Shot(world, motion, height, 0.0, pitch, seed, index)
+
+
+def drive_shots(seed: int, count: int) -> Iterator[Shot]:
+    """From a robot that circles one desk and looks at it, so that things hide each other."""
+    random = layout_random(seed, 0)
+    world = _desk_world(random, "drive", Room(random, 0, 6.0, 5.0), _desk(random))
+    start = random.uniform(-0.9, -0.5)
+    x, y = DRIVE_RADIUS * math.sin(start), -DRIVE_RADIUS * math.cos(start)
+    motion = Motion(x, y, start, DRIVE_SPEED, DRIVE_SPEED / DRIVE_RADIUS)
+    for index in range(count):
+        yield Shot(world, motion, 1.45, math.pi / 2, 0.42, seed, index, localised=True)
+
+
+SCENARIOS: dict[str, Callable[[int, int], Iterator[Shot]]] = {
+    "desks": desk_shots,
+    "offices": office_shots,
+    "bare-rooms": bare_room_shots,
+    "drive": drive_shots,
+}
+
+
+def layout_random(seed: int, place: int) -> Generator:
+    if seed < 0:
+        raise InputError(f"a seed must not be negative, but is {seed}")
+    return np.random.default_rng([seed, place, 2])
+
+
+def _desk(random: Generator) -> Thing:
+    return table(random, random.uniform(1.5, 1.8), random.uniform(0.72, 0.85))
+
+
+def _desk_world(random: Generator, name: str, room: Room, desk: Thing) -> World:
+    things = lay_desk(random, desk)
+    sought = [thing for thing in things if thing.box.size[2] >= LOWEST_SOUGHT]
+    flat = [thing for thing in things if thing not in sought]
+    lamp: Vector3 = (room.lamp[0], desk.box.center[1] - 0.9, room.lamp[2])
+    return World(name, sought, flat, [*room.building, desk], lamp)
+
+
+def _view_of(
+    random: Generator,
+    floor: Surface,
+    targets: list[Thing],
+    distances: tuple[float, float] = VIEWING_DISTANCE,
+) -> tuple[float, float, float]:
+    """A free place on the floor, and a heading roughly toward one of the targets."""
+    while True:
+        x, y, _ = floor.anywhere(random)
+        ahead, left = np.subtract(pick(random, targets).box.center[:2], (x, y))
+        in_range = distances[0] <= math.hypot(ahead, left) <= distances[1]
+        if in_range and floor.clearance(x, y) >= ROBOT_RADIUS:
+            return x, y, math.atan2(left, ahead) + random.uniform(-0.3, 0.3)

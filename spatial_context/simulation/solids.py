@@ -1,0 +1,139 @@
+"""The simple solids that every simulated thing is built from."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spatial_context.geometry.arrays import Floats, Vector3
+from spatial_context.geometry.box import Box
+from spatial_context.geometry.transforms import rotation_about_z, rotation_to_upright
+
+BLOCK, BALL, CONE, TUBE = range(4)
+
+Point = Sequence[float] | Floats
+
+
+@dataclass(frozen=True)
+class Finish:
+    """How a surface looks.
+
+    Attributes:
+        color: Red, green and blue, from 0 to 255.
+        echo: How well it returns a sensor's light: 1 for matt paint, 0 for glass.
+        glows: It is as bright in shadow as in light.
+    """
+
+    color: Vector3
+    echo: float = 1.0
+    glows: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Solid:
+    """A shape that fills ``center`` ± ``half`` along the columns of ``rotation``.
+
+    Attributes:
+        detail: The radius of a block's edges, or a cone's or tube's top radius over its
+            bottom radius. A tube is a thin cone that is open at the top.
+    """
+
+    shape: int
+    center: Floats
+    half: Floats
+    rotation: Floats
+    detail: float
+    finish: Finish
+
+    def bounds(self) -> Floats:
+        """(2, 3): the lowest and highest corner of the smallest box along the frame's axes."""
+        axes = self.rotation * self.half
+        if self.shape in (CONE, TUBE):
+            rim = np.hypot(axes[:, 0], axes[:, 1])
+            ends = np.array([-axes[:, 2], axes[:, 2]])
+            rims = np.array([rim, rim * self.detail])
+            return self.center + np.array([(ends - rims).min(axis=0), (ends + rims).max(axis=0)])
+        reach = np.linalg.norm(axes, ord=1 if self.shape == BLOCK else 2, axis=1)
+        return self.center + np.array([-reach, reach])
+
+
+@dataclass(frozen=True, eq=False)
+class Thing:
+    """Solids that belong together. A ``label`` of None marks part of the building."""
+
+    label: str | None
+    solids: tuple[Solid, ...]
+    box: Box
+
+    @classmethod
+    def of(cls, label: str | None, solids: Iterable[Solid]) -> "Thing":
+        """Things are modelled standing on z = 0, around the z axis, and facing -y."""
+        solids = tuple(solids)
+        low, high = bounds_of(solids)
+        return cls(label, solids, Box(_vector((low + high) / 2), _vector(high - low)))
+
+    def placed(self, x: float, y: float, z: float = 0.0, yaw: float = 0.0) -> "Thing":
+        """Turned about the z axis, then moved."""
+        rotation = rotation_about_z(yaw)
+        center = _vector(rotation @ self.box.center + (x, y, z))
+        box = Box(center, self.box.size, math.remainder(self.box.yaw + yaw, math.tau))
+        return Thing(self.label, tuple(moved(self.solids, (x, y, z), rotation)), box)
+
+
+def block(base: Point, size: Point, finish: Finish, rounding: float = 0.0) -> Solid:
+    """``base`` is the middle of the bottom face, here and for balls and cones."""
+    return _standing(BLOCK, base, size, min(rounding, min(size) / 2), finish)
+
+
+def ball(base: Point, size: Point, finish: Finish) -> Solid:
+    return _standing(BALL, base, size, 0.0, finish)
+
+
+def cone(base: Point, radius: float, height: float, finish: Finish, taper: float = 1.0) -> Solid:
+    """A cylinder, unless ``taper`` makes its top narrower or wider."""
+    return _standing(CONE, base, (2 * radius, 2 * radius, height), taper, finish)
+
+
+def tube(base: Point, radius: float, height: float, finish: Finish, taper: float = 1.0) -> Solid:
+    return replace(cone(base, radius, height, finish, taper), shape=TUBE)
+
+
+def rod(start: Point, end: Point, radius: float, finish: Finish) -> Solid:
+    along = np.subtract(end, start)
+    half = np.array([radius, radius, np.linalg.norm(along) / 2])
+    return Solid(CONE, start + along / 2, half, rotation_to_upright(along).T, 1.0, finish)
+
+
+def bent_rod(corners: Sequence[Point], radius: float, finish: Finish) -> list[Solid]:
+    rods = [rod(a, b, radius, finish) for a, b in zip(corners, corners[1:], strict=False)]
+    joints = [ball((x, y, z - radius), (2 * radius,) * 3, finish) for x, y, z in corners[1:-1]]
+    return rods + joints
+
+
+def leaned(solids: Iterable[Solid], hinge: Point, angle: float) -> list[Solid]:
+    """Solids modelled around the origin, tipped backward (toward +y) and moved to ``hinge``."""
+    cos, sin = math.cos(angle), math.sin(angle)
+    return moved(solids, hinge, np.array([[1, 0, 0], [0, cos, sin], [0, -sin, cos]]))
+
+
+def moved(solids: Iterable[Solid], offset: Point, rotation: Floats) -> list[Solid]:
+    return [
+        replace(solid, center=rotation @ solid.center + offset, rotation=rotation @ solid.rotation)
+        for solid in solids
+    ]
+
+
+def bounds_of(solids: Iterable[Solid]) -> Floats:
+    corners = np.concatenate([solid.bounds() for solid in solids])
+    return np.array([corners.min(axis=0), corners.max(axis=0)])
+
+
+def _standing(shape: int, base: Point, size: Point, detail: float, finish: Finish) -> Solid:
+    half = np.divide(size, 2)
+    return Solid(shape, np.add(base, (0, 0, half[2])), half, np.eye(3), detail, finish)
+
+
+def _vector(values: Floats) -> Vector3:
+    x, y, z = values.tolist()
+    return x, y, z
