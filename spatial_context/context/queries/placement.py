@@ -36,7 +36,7 @@ _FLOOR = 0.03
 # The weights before any evidence: of each density, and of standing in a tall or a flat thing.
 _PRIOR_WEIGHT, _PRIOR_COVERS = 0.15, (-5.0, -3.0)
 _PRIOR_STRENGTH, _PRIOR_COVER_STRENGTH = 60.0, 0.5
-_NEWTON_STEPS = 8
+_NEWTON_STEPS, _SETTLED = 12, 0.1
 
 
 class Placement:
@@ -148,16 +148,27 @@ def _fitted_weights(features: Floats, votes: Floats) -> Floats:
     prior = np.array([_PRIOR_WEIGHT] * densities + [*_PRIOR_COVERS])
     strength = np.array([_PRIOR_STRENGTH] * densities + [_PRIOR_COVER_STRENGTH] * COVERS)
     features = features - features[:, :1]
-    # From zero the loss is at its most curved, so the steps fall short and do not overshoot.
-    weights = np.zeros_like(prior)
-    for _ in range(_NEWTON_STEPS):
+
+    def judged(weights: Floats) -> tuple[float, Floats]:
+        """The loss, and the (B, M) chances of the places."""
         scores = features @ weights.astype(np.float32)
-        chances = np.exp(scores - scores.max(axis=1, keepdims=True))
-        chances /= chances.sum(axis=1, keepdims=True)
+        top = scores.max(axis=1, keepdims=True)
+        chances = np.exp(scores - top)
+        total = chances.sum(axis=1, keepdims=True)
+        loss = votes @ (top + np.log(total))[:, 0] + strength @ (weights - prior) ** 2 / 2
+        return loss, chances / total
+
+    weights = prior
+    loss, chances = judged(weights)
+    for _ in range(_NEWTON_STEPS):
         mean = (chances[:, None] @ features)[:, 0]
-        spread = (
-            features * np.sqrt(chances * votes[:, None], dtype=np.float32)[..., None]
-        ).reshape(-1, len(prior))
+        root = np.sqrt(chances * votes[:, None], dtype=np.float32)
+        spread = (features * root[..., None]).reshape(-1, len(prior))
         curvature = spread.T @ spread - (mean.T * votes) @ mean + np.diag(strength)
-        weights -= np.linalg.solve(curvature, votes @ mean + strength * (weights - prior))
+        step = np.linalg.solve(curvature, votes @ mean + strength * (weights - prior))
+        while (tried := judged(weights - step))[0] > loss + _SETTLED:
+            step /= 2
+        weights, gain, (loss, chances) = weights - step, loss - tried[0], tried
+        if gain < _SETTLED:
+            break
     return weights
