@@ -109,9 +109,11 @@ def _judge(
     others = np.arange(len(layout)) != row
     places = np.vstack([layout[row, [X, Y]], grid.places[grid.inside]])
     placement = knowledge.placement(labels[row])
-    scores = placement.scores(layout[others], labels[others], places, layout[row, [LENGTH, WIDTH]])
-    chances = np.exp(scores - scores.max())
-    density = chances[0] / (chances.sum() * grid.cell**2)
+    size = layout[row, [LENGTH, WIDTH]]
+    suits, room = placement.scores(layout[others], labels[others], places, size)
+    scores = suits + room
+    # Whoever puts a thing down anywhere also finds room for it, so its own room tells nothing.
+    density = np.exp(suits[0] - scores.max()) / (np.exp(scores - scores.max()).sum() * grid.cell**2)
     return _MOVED / (_MOVED + (1 - _MOVED) * density * _LEAST_AREA), places[scores.argmax()]
 
 

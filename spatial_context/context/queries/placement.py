@@ -78,13 +78,18 @@ class Placement:
         )
         self._cover_weights = weights[-COVERS:]
 
-    def scores(self, layout: Floats, labels: Ints, places: Floats, size: Floats) -> Floats:
-        """The log-likelihood, up to a constant, of a box of ``size`` at each of (M, 2) places."""
+    def scores(
+        self, layout: Floats, labels: Ints, places: Floats, size: Floats
+    ) -> tuple[Floats, Floats]:
+        """How well each of (M, 2) places suits the class, and has room for a box of ``size``.
+
+        Their sum is the log-likelihood, up to a constant. Room is 0 at a free place.
+        """
         spans = np.array([[0, len(layout), -1]])
         cases = Cases(layout, self._slot_of_class[labels], spans, size[None])
         cells, covers = offsets(cases, places[None], self._lengths)
         by_landmark = self._tables[np.arange(len(self._tables)), cells[0]]
-        return by_landmark.sum(axis=1) + covers[0] @ self._cover_weights
+        return by_landmark.sum(axis=1), covers[0] @ self._cover_weights
 
 
 def _landmarks(examples: Examples, rows: Ints) -> tuple[Ints, Floats]:

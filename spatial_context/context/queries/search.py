@@ -102,7 +102,8 @@ def search(knowledge: Knowledge, scene: Scene, label: int, count: int) -> Search
     maps, peaks = [], []
     for surface, known, share in zip(surfaces, labels, shares / shares.sum(), strict=True):
         grid = grid_of(surface, _CELL)
-        scores = placement.scores(surface.layout(), known, grid.places[grid.inside], placement.size)
+        on_it = grid.places[grid.inside]
+        scores = np.add(*placement.scores(surface.layout(), known, on_it, placement.size))
         chances = np.zeros(grid.inside.shape)
         chances[grid.inside] = np.exp(scores - scores.max())
         chances *= share / chances.sum()
