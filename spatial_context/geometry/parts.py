@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints
 from spatial_context.geometry.scene import Support
 
@@ -41,6 +43,25 @@ class Parts:
     sensor_pose: Floats
     anchored: bool
     stamp: int | None
+
+    @classmethod
+    def empty(cls, preset: str, sensor_pose: Floats, anchored: bool, stamp: int | None) -> "Parts":
+        return cls(
+            points=np.empty((0, 3)),
+            normals=np.empty((0, 3), np.float32),
+            colors=np.empty((0, 3), np.uint8),
+            starts=np.zeros(1, np.int32),
+            saliency=np.empty(0, np.float32),
+            support=np.empty(0, np.int32),
+            truncated=np.empty(0, np.bool_),
+            contacts=np.empty((0, 2), np.int32),
+            affinity=np.empty(0, np.float32),
+            supports=(),
+            preset=preset,
+            sensor_pose=sensor_pose,
+            anchored=anchored,
+            stamp=stamp,
+        )
 
     def __len__(self) -> int:
         return len(self.starts) - 1

@@ -1,0 +1,56 @@
+"""Three-vectors as tuples, for use inside kernels, where they stay in registers."""
+
+import math
+
+from spatial_context.geometry.arrays import Floats, Vector3
+from spatial_context.kernels import kernel
+
+ZERO = (0.0, 0.0, 0.0)
+
+
+@kernel
+def at(vectors: Floats, index: int) -> Vector3:
+    # Adding a float64 widens float32, so that the kernels below are compiled once.
+    return vectors[index, 0] + -0.0, vectors[index, 1] + -0.0, vectors[index, 2] + -0.0
+
+
+@kernel
+def put(vectors: Floats, index: int, a: Vector3) -> None:
+    vectors[index, 0], vectors[index, 1], vectors[index, 2] = a
+
+
+@kernel
+def plus(a: Vector3, b: Vector3) -> Vector3:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@kernel
+def minus(a: Vector3, b: Vector3) -> Vector3:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@kernel
+def times(a: Vector3, factor: float) -> Vector3:
+    return a[0] * factor, a[1] * factor, a[2] * factor
+
+
+@kernel
+def dot(a: Vector3, b: Vector3) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@kernel
+def cross(a: Vector3, b: Vector3) -> Vector3:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@kernel
+def squared(a: Vector3) -> float:
+    return dot(a, a)
+
+
+@kernel
+def unit(a: Vector3) -> Vector3:
+    """The direction of a vector; +z for one that has none."""
+    length = math.sqrt(squared(a))
+    return times(a, 1 / length) if length > 0 else (0.0, 0.0, 1.0)

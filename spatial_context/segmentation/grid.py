@@ -1,0 +1,127 @@
+"""Samples from a grid of viewing directions, whether an image's or one made by projection."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from spatial_context.geometry.arrays import Floats, Ints, Vector3
+from spatial_context.geometry.vectors import at, cross, dot, minus, put, squared, times, unit
+from spatial_context.kernels import kernel
+from spatial_context.segmentation.samples import NONE, Samples
+
+CELLS = 34_000  # Every third pixel of 640x480: a mouse at 1.5 m is still some fifty samples.
+POOLING_DEPTH = 3.0  # Spacings. Points of one cell that are farther apart are not averaged.
+WIDEST_HOLE = 4  # Cells. Samples on either side of a narrower hole are neighbours.
+BLIND_MARGIN = 0.08  # Registration to colour leaves this share of each side without depth.
+LEFT, RIGHT, ABOVE, BELOW = range(4)
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """The mean point in each cell of a view.
+
+    Attributes:
+        means: (rows * columns, 3) float32.
+        source: (rows, columns) int32 index of one point in each cell, or `NONE`.
+        cell_of_point: int32 index into ``means`` for each input point, or `NONE`.
+        angle: Radians from one cell to the next.
+    """
+
+    means: Floats
+    source: Ints
+    cell_of_point: Ints
+    angle: float
+    viewpoint: Floats
+    likely_up: Floats
+
+
+def sample_grid(grid: Grid) -> Samples:
+    filled = np.flatnonzero(grid.source != NONE)
+    sample_of_cell = np.full(grid.source.size + 1, NONE, np.int32)
+    sample_of_cell[filled] = np.arange(len(filled), dtype=np.int32)
+    points = grid.means.take(filled, axis=0)
+
+    neighbours = np.full((len(filled), 4), NONE, np.int32)
+    at_border = np.zeros(len(filled), np.bool_)
+    rows, columns = grid.source.shape
+    _link_lines(sample_of_cell, rows, columns, columns, 1, LEFT, neighbours, at_border)
+    _link_lines(sample_of_cell, columns, 1, rows, columns, ABOVE, neighbours, at_border)
+
+    normals, spacing = np.empty_like(points), np.empty(len(points), np.float32)
+    _face_viewpoint(points, neighbours, tuple(grid.viewpoint), grid.angle, normals, spacing)
+    return Samples(
+        points, normals, spacing, neighbours, at_border, grid.source.take(filled),
+        grid.cell_of_point, sample_of_cell, grid.viewpoint, grid.likely_up,
+    )  # fmt: skip
+
+
+@kernel
+def _link_lines(
+    sample_of_cell: Ints,
+    lines: int,
+    line_step: int,
+    length: int,
+    step: int,
+    backward: int,
+    neighbours: Ints,
+    at_border: Ints,
+) -> None:
+    """Link each sample to the one before it in its row, or in its column, and mark the ends."""
+    margin = BLIND_MARGIN * length
+    for line in range(lines):
+        last, last_place = NONE, 0
+        for place in range(length):
+            sample = sample_of_cell[line * line_step + place * step]
+            if sample == NONE:
+                continue
+            if last == NONE:
+                at_border[sample] |= place <= margin
+            elif place - last_place <= WIDEST_HOLE:
+                neighbours[sample, backward] = last
+                neighbours[last, backward + 1] = sample
+            last, last_place = sample, place
+        if last != NONE and length - 1 - last_place <= margin:
+            at_border[last] = True
+
+
+@kernel
+def _tangent(before: Vector3, point: Vector3, after: Vector3) -> Vector3:
+    """The central difference, or the shorter side's where the other crosses a jump."""
+    back, forth = minus(point, before), minus(after, point)
+    back_length, forth_length = squared(back), squared(forth)
+    if forth_length > 6 * back_length > 0:
+        return back
+    if back_length > 6 * forth_length > 0:
+        return forth
+    return minus(after, before)
+
+
+@kernel
+def _face_viewpoint(
+    points: Floats,
+    neighbours: Ints,
+    viewpoint: Vector3,
+    angle: float,
+    normals: Floats,
+    spacing: Floats,
+) -> None:
+    for sample in range(len(points)):
+        point = at(points, sample)
+        left, right = neighbours[sample, LEFT], neighbours[sample, RIGHT]
+        above, below = neighbours[sample, ABOVE], neighbours[sample, BELOW]
+        across = _tangent(
+            point if left == NONE else at(points, left),
+            point,
+            point if right == NONE else at(points, right),
+        )
+        down = _tangent(
+            point if above == NONE else at(points, above),
+            point,
+            point if below == NONE else at(points, below),
+        )
+        normal, sight = cross(down, across), minus(viewpoint, point)
+        if squared(normal) == 0:
+            normal = sight
+        put(normals, sample, unit(normal if dot(normal, sight) > 0 else times(normal, -1.0)))
+        spacing[sample] = angle * math.sqrt(squared(sight))

@@ -1,0 +1,136 @@
+"""The grid of an unorganised cloud that is one view from its origin.
+
+Sorting its points by direction gives back what a list of points has lost: spacing that
+follows range, what hides what, and where the view ends.
+"""
+
+import math
+
+import numpy as np
+
+from spatial_context.geometry.arrays import Floats, Ints, Vector3
+from spatial_context.geometry.transforms import rotation_to_upright
+from spatial_context.geometry.vectors import at, dot, minus, plus, put, squared
+from spatial_context.kernels import kernel
+from spatial_context.segmentation.grid import POOLING_DEPTH, Grid
+from spatial_context.segmentation.returns import Returns, is_return, lengths, median
+from spatial_context.segmentation.samples import NONE
+
+FEWEST_POINTS = 2000
+WIDEST_VIEW = math.cos(math.radians(105))  # From the mean direction.
+FINEST_ANGLE = 0.0052  # Radians: three pixels of a 640x480 camera.
+POINTS_PER_CELL = 3.5  # With fewer, rows of beams and rows of cells beat, and leave gaps.
+MOST_HIDDEN = 0.12  # Share of points behind others. One view has them only along edges.
+MOST_UNEVEN = 0.75  # Interquartile range over median of the points in a direction.
+SURVEY_SIDE = 24
+
+
+def projected_grid(returns: Returns) -> Grid | None:
+    """None if the points do not look as if they were all seen from the origin."""
+    if len(returns.points) < FEWEST_POINTS:
+        return None
+    directions = returns.probe / lengths(returns.probe)[:, None]
+    ahead = directions.sum(axis=0)
+    if not ahead.any():
+        return None
+    likely_up = _likely_up(ahead / math.hypot(*ahead))
+    axes = _view_axes(ahead, likely_up)
+    if (directions @ axes[2]).min() < WIDEST_VIEW:
+        return None
+
+    places = np.empty((len(returns.points), 3), np.float32)
+    low, high = np.reshape(_project(returns.points, returns.reach, axes, places), (2, 2))
+    angle = _cell_angle(places, low, high)
+    if angle is None:
+        return None
+    columns, rows = ((high - low) / angle).astype(int) + 1
+    cell_of_point = np.empty(len(places), np.int32)
+    nearest = np.full(rows * columns + 1, np.inf, np.float32)
+    _assign_cells(places, low[0], low[1], angle, columns, cell_of_point, nearest)
+    sums, source = np.zeros((len(nearest), 4), np.float32), np.full(len(nearest), NONE, np.int32)
+    hidden = _pool_nearest(returns.points, places, cell_of_point, nearest, angle, sums, source)
+    if hidden > MOST_HIDDEN * sums[:, 3].sum():
+        return None
+    means = sums[:-1, :3] / np.maximum(sums[:-1, 3:], 1)
+    return Grid(means, source[:-1].reshape(rows, columns), cell_of_point, angle, np.zeros(3), likely_up)
+
+
+def _likely_up(ahead: Floats) -> Floats:
+    """A frame that looks along z is a camera's: ROS's along +z, OpenGL's along -z."""
+    if abs(ahead[2]) > 0.85:
+        return np.array([0.0, -np.sign(ahead[2]), 0.0])
+    return np.array([0.0, 0.0, 1.0])
+
+
+def _view_axes(ahead: Floats, likely_up: Floats) -> Floats:
+    """Rows: across, up and ahead."""
+    ahead = ahead / math.hypot(*ahead)
+    up = likely_up - (likely_up @ ahead) * ahead
+    up /= math.hypot(*up)
+    return np.array([np.cross(up, ahead), up, ahead])
+
+
+def _cell_angle(places: Floats, low: Floats, high: Floats) -> float | None:
+    """From how densely the beams fall. None if unevenly, as when seen from elsewhere."""
+    step = max(len(places) // 20_000, 1) | 1
+    some = places[::step]
+    some = some[some[:, 2] > 0]
+    side = (high - low).max() / SURVEY_SIDE
+    if not side > 0:
+        return None
+    cells = ((some[:, :2] - low) / side).astype(np.intp)
+    counts = np.bincount(cells[:, 0] * (SURVEY_SIDE + 1) + cells[:, 1])
+    counts = np.sort(counts[counts > 0])
+    lower, typical, upper = counts[np.array([1, 2, 3]) * len(counts) // 4]
+    if upper - lower > MOST_UNEVEN * typical:
+        return None
+    return max(side * math.sqrt(POINTS_PER_CELL / (typical * step)), FINEST_ANGLE)
+
+
+@kernel
+def _project(points: Floats, reach: float, axes: Floats, places: Floats) -> tuple[float, float, float, float]:
+    """Give each point its stereographic place and its range, 0 if it is no return; and bounds."""
+    across, up, ahead = at(axes, 0), at(axes, 1), at(axes, 2)
+    low_u = low_v = np.inf
+    high_u = high_v = -np.inf
+    for index in range(len(points)):
+        point = at(points, index)
+        distance, depth = math.sqrt(squared(point)), dot(point, ahead)
+        if not (is_return(point, reach) and depth > -0.5 * distance):
+            put(places, index, (0.0, 0.0, 0.0))
+            continue
+        scale = 2 / (distance + depth)
+        put(places, index, (dot(point, across) * scale, dot(point, up) * scale, distance))
+        u, v, _ = at(places, index)
+        low_u, low_v, high_u, high_v = min(low_u, u), min(low_v, v), max(high_u, u), max(high_v, v)
+    return low_u, low_v, high_u, high_v
+
+
+@kernel
+def _assign_cells(
+    places: Floats, low_u: float, low_v: float, angle: float, columns: int, cell_of: Ints, nearest: Floats
+) -> None:
+    for index in range(len(places)):
+        u, v, distance = at(places, index)
+        cell = int((v - low_v) / angle) * columns + int((u - low_u) / angle) if distance else NONE
+        cell_of[index] = cell
+        nearest[cell] = min(nearest[cell], distance)
+
+
+@kernel
+def _pool_nearest(
+    points: Floats, places: Floats, cell_of: Ints, nearest: Floats, angle: float, sums: Floats, source: Ints
+) -> int:
+    """Sum the points of each cell's nearest surface, and count those well behind it."""
+    hidden = 0
+    for index in range(len(points)):
+        cell = cell_of[index]
+        behind = places[index, 2] / nearest[cell] - 1
+        if behind < 1.5 * POOLING_DEPTH * angle:
+            for axis in range(3):
+                sums[cell, axis] += points[index, axis]
+            sums[cell, 3] += 1
+            if behind == 0:
+                source[cell] = index
+        hidden += behind > 5 * POOLING_DEPTH * angle
+    return hidden

@@ -1,0 +1,127 @@
+"""A cloud's points, checked and laid out for the kernels."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from spatial_context.errors import InputError
+from spatial_context.geometry.arrays import Floats, Vector3
+from spatial_context.geometry.vectors import squared
+from spatial_context.kernels import kernel
+
+MAX_POINTS = 100_000_000
+MAX_SPREAD = 50.0  # m. Half the points of an indoor scan lie closer than this to its middle.
+FAR_FROM_ORIGIN = 200.0  # m. Past this, coordinates are a map's, and float32 is too coarse.
+STRAY_RANGE = 400.0  # m. No indoor sensor sees so far.
+SHORTEST_MAX_RANGE = 4.0  # m. A pile of returns at a shorter range is a real surface.
+PROBE_SIZE = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Returns:
+    """The input's points in input order, about an origin that is near them.
+
+    Attributes:
+        points: (N, 3 or more) read-only float32. Only the first three columns may be read.
+        origin: Where these coordinates have their zero, in the input's frame.
+        reach: Points at this range or beyond are no returns.
+        probe: (n, 3) a few hundred of the returns, for estimates. Empty if there are none.
+    """
+
+    points: Floats
+    origin: Floats
+    reach: float
+    probe: Floats
+
+
+@kernel
+def is_return(point: Vector3, reach: float) -> bool:
+    return 0 < squared(point) < reach * reach
+
+
+def read_returns(points: Floats) -> Returns:
+    """Check a cloud's size and scale. Packed float32 points are not copied."""
+    if points.ndim not in (2, 3) or points.shape[-1] != 3:
+        raise InputError(f"points must have shape (N, 3) or (rows, columns, 3), not {points.shape}")
+    if points.size > 3 * MAX_POINTS:
+        raise InputError(
+            f"the cloud has {points.size // 3:,} points, and the limit is {MAX_POINTS:,}: "
+            "thin it or split it"
+        )
+    points = points.reshape(-1, 3)
+    probe, origin = _probe(points), np.zeros(3)
+    if len(probe):
+        middle = median(probe)
+        _check_scale(float(median(lengths(probe - middle))))
+        if math.hypot(*middle) > FAR_FROM_ORIGIN:
+            origin = middle + 0.5  # Off the middle, as a point at zero would be no return.
+            points, probe = _recentred(points, origin), probe - origin
+    ranges = lengths(probe)
+    reach = _reach(ranges)
+    return Returns(_packed(points), origin, reach, probe[ranges < reach])
+
+
+def lengths(vectors: Floats) -> Floats:
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+
+
+def median(values: Floats) -> Floats:
+    """The lower median along the first axis, at a fraction of ``np.median``'s overhead."""
+    middle = (len(values) - 1) // 2
+    return np.partition(values, middle, axis=0)[middle]
+
+
+def scattered(count: int, size: int) -> Floats:
+    """Up to ``size`` indices below ``count``. Golden-ratio steps never fall in with image rows."""
+    if count <= size:
+        return np.arange(count)
+    return (np.arange(size) * 0.6180339887498949 % 1 * count).astype(np.intp)
+
+
+def _probe(points: Floats) -> Floats:
+    """Returns from all over the cloud. Looks harder where nearly every point is missing."""
+    size = PROBE_SIZE
+    while True:
+        picked = points[scattered(len(points), size)].astype(np.float64)
+        ranges = lengths(picked)
+        picked = picked[(ranges > 0) & (ranges < np.inf)]
+        if len(picked) >= PROBE_SIZE // 8 or size >= len(points):
+            return picked
+        size *= 16
+
+
+def _check_scale(spread: float) -> None:
+    if spread > MAX_SPREAD:
+        raise InputError(
+            f"the cloud is about {4 * spread:,.0f} m across, so it is probably in millimetres "
+            "or centimetres: set its unit"
+        )
+
+
+def _recentred(points: Floats, origin: Floats) -> Floats:
+    moved = np.empty(points.shape, np.float32)
+    with np.errstate(over="ignore"):
+        np.subtract(points, origin, out=moved, casting="same_kind")
+    moved[~points.any(axis=1)] = np.nan
+    return moved
+
+
+def _reach(ranges: Floats) -> float:
+    """Just short of the sensor's maximum range, if beams that hit nothing pile up there."""
+    farthest = ranges[ranges < STRAY_RANGE].max(initial=0.0)
+    piled = np.count_nonzero(np.abs(ranges - farthest) < 2e-4 * farthest)
+    if farthest > SHORTEST_MAX_RANGE and piled >= 5:
+        return 0.995 * float(farthest)
+    return STRAY_RANGE
+
+
+def _packed(points: Floats) -> Floats:
+    """A view whose rows take in a message's other fields, so all layouts are one to Numba."""
+    step, field_step = points.strides
+    in_place = points.dtype == np.float32 and field_step == 4 and step >= 12 and step % 4 == 0
+    if not (in_place and points.flags.aligned):
+        with np.errstate(over="ignore"):
+            points, step = np.array(points, np.float32, order="C"), 12
+    return as_strided(points, (len(points), step // 4), (step, 4), writeable=False)

@@ -1,0 +1,59 @@
+"""How much each patch looks like a part of an object: Eq. 1-5 of Shin et al."""
+
+import numpy as np
+
+from spatial_context.geometry.arrays import Floats
+from spatial_context.segmentation.patches import Patches
+from spatial_context.segmentation.returns import lengths
+from spatial_context.segmentation.samples import NONE, Relief, Samples
+
+BINS = 20  # N in Eq. 4 and 5.
+SALIENT = 0.5
+LEAST_LOCAL_WEIGHT = 0.75  # So that nearness alone never makes a wall salient.
+LARGEST_PART = {"desk": 0.4, "room": 5.0}  # m^2
+
+
+def published_saliency(samples: Samples, relief: Relief, patches: Patches) -> Floats:
+    """The paper's, with sizes in standard deviations, since it gives their penalty no scale."""
+    inside = patches.of_sample != NONE
+    local = _normalised(np.abs(relief.protrusion[inside]))  # Eq. 1
+    global_ = _global_saliency(samples.points[inside], samples.viewpoint)
+    weight = _local_weight(local, global_, None)
+    blend = weight * local + (1 - weight) * global_
+    means = np.bincount(patches.of_sample[inside], blend) / patches.sizes
+    sizes = (patches.sizes - patches.sizes.mean()) / max(patches.sizes.std(), 1)
+    return np.exp(-(sizes**2)) * means  # Eq. 3
+
+
+def adapted_saliency(
+    samples: Samples, patches: Patches, standing_out: Floats, areas: Floats, preset: str
+) -> Floats:
+    """The same blend, of how far each patch stands out from the background (0 to 1)."""
+    global_ = _global_saliency(patches.centers, samples.viewpoint)
+    weight = max(_local_weight(standing_out, global_, patches.sizes), LEAST_LOCAL_WEIGHT)
+    oversize = np.log(np.maximum(areas / LARGEST_PART[preset], 1))
+    return np.exp(-(oversize**2)) * (weight * standing_out + (1 - weight) * global_)
+
+
+def _global_saliency(points: Floats, viewpoint: Floats | None) -> Floats:
+    """Eq. 2: distance from the farthest point. Without a viewpoint, the middle stands in."""
+    sensor = points.mean(axis=0) if viewpoint is None else viewpoint
+    return _normalised(lengths(points - points[lengths(points - sensor).argmax()]))
+
+
+def _local_weight(local: Floats, global_: Floats, counts: Floats | None) -> float:
+    """The kind of saliency with the lower entropy says more, and so weighs more."""
+    local_entropy, global_entropy = _entropy(local, counts), _entropy(global_, counts)
+    total = local_entropy + global_entropy
+    return global_entropy / total if total else 0.5
+
+
+def _entropy(saliency: Floats, counts: Floats | None) -> float:
+    """Eq. 4 and 5, over a histogram."""
+    histogram = np.bincount(np.minimum(saliency * BINS, BINS - 1).astype(np.intp), counts)
+    shares = histogram[histogram > 0] / histogram.sum()
+    return float(-shares @ np.log(shares))
+
+
+def _normalised(values: Floats) -> Floats:
+    return values / (values.max() or 1.0)

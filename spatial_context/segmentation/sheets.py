@@ -1,0 +1,104 @@
+"""Sheets: patches that continue one another's plane, also behind whatever hides a part of it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from spatial_context.geometry.arrays import Bools, Floats, Ints
+from spatial_context.geometry.vectors import at, dot, minus, squared
+from spatial_context.kernels import kernel
+from spatial_context.segmentation.layout import Layout, outline_of
+from spatial_context.segmentation.patches import Patches
+from spatial_context.segmentation.samples import NONE
+
+SMALLEST_SEED = 0.02  # m^2
+ALIGNED = math.cos(math.radians(20))
+THICKNESS = 1.5  # Tolerances.
+WARP = 0.008  # Depth cameras bend planes by about this much for each metre.
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """``center`` and ``normal`` are those of its largest patch."""
+
+    members: Ints
+    center: Floats
+    normal: Floats
+    area: float
+    outline: Floats
+    length: float
+    bottom: float
+    top: float
+
+
+def find_sheets(
+    patches: Patches, layout: Layout, facing: Bools, *, gap: float, smallest: float
+) -> list[Sheet]:
+    """The sheets of at least ``smallest`` square metres, largest patch first.
+
+    Args:
+        facing: Which patches may begin one.
+        gap: Patches that are farther apart than this are not joined.
+    """
+    seeds = np.flatnonzero((facing & (layout.areas > SMALLEST_SEED))[: patches.flat])
+    if not len(seeds):
+        return []
+    seeds = seeds[np.argsort(-patches.sizes[seeds], kind="stable")]
+    corners = layout.corners
+    lows = np.column_stack([corners[:, 8, 0], corners[:, 12, 1], layout.bottoms])
+    highs = np.column_stack([corners[:, 0, 0], corners[:, 4, 1], layout.tops])
+    sheet_of = np.full(len(patches), NONE)
+    _join_coplanar(
+        layout.centers, layout.normals, patches.tolerance, lows, highs, seeds, gap,
+        np.empty_like(sheet_of), sheet_of,
+    )  # fmt: skip
+    areas = np.bincount(sheet_of + 1, layout.areas, len(patches) + 1)[1:]
+    return [
+        _sheet(layout, seed, np.flatnonzero(sheet_of == seed), areas[seed])
+        for seed in seeds[areas[seeds] >= smallest]
+    ]
+
+
+def _sheet(layout: Layout, seed: int, members: Ints, area: float) -> Sheet:
+    outline = outline_of(layout.corners[members])
+    length = math.sqrt(((outline[:, None] - outline) ** 2).sum(axis=2).max())
+    bottom, top = layout.bottoms[members].min(), layout.tops[members].max()
+    return Sheet(members, layout.centers[seed], layout.normals[seed], area, outline, length, bottom, top)
+
+
+@kernel
+def _join_coplanar(
+    centers: Floats,
+    normals: Floats,
+    tolerance: Floats,
+    lows: Floats,
+    highs: Floats,
+    seeds: Ints,
+    gap: float,
+    queue: Ints,
+    sheet_of: Ints,
+) -> None:
+    """Name each sheet by its seed. The queue holds its members, then those that yet may be."""
+    for seed in seeds:
+        if sheet_of[seed] != NONE:
+            continue
+        sheet_of[seed], queue[0], coplanar = seed, seed, 1
+        center, normal = at(centers, seed), at(normals, seed)
+        for patch in range(len(centers)):
+            offset = minus(at(centers, patch), center)
+            allowed = THICKNESS * tolerance[patch] + WARP * math.sqrt(squared(offset))
+            aligned = dot(at(normals, patch), normal) > ALIGNED
+            if sheet_of[patch] == NONE and aligned and abs(dot(offset, normal)) < allowed:
+                queue[coplanar], coplanar = patch, coplanar + 1
+        done, size = 0, 1
+        while done < size:
+            member, done = queue[done], done + 1
+            for place in range(size, coplanar):
+                patch, apart = queue[place], 0.0
+                for axis in range(3):
+                    apart = max(apart, lows[patch, axis] - highs[member, axis])
+                    apart = max(apart, lows[member, axis] - highs[patch, axis])
+                if apart < gap:
+                    sheet_of[patch] = seed
+                    queue[place], queue[size], size = queue[size], patch, size + 1
