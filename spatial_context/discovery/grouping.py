@@ -50,7 +50,13 @@ def group_parts(parts: Parts, parameters: GroupingParameters) -> Grouping:
         bottom, top = points[:, 2].min(), points[:, 2].max()
         if bottom < heights[support] + 0.04:
             bottom = min(heights[support], top - 0.005)
-        box = Box((x, y, (top + bottom) / 2), (*np.maximum((high - low)[axes], 0.005), top - bottom), yaws[best])
-        objects.append(SceneObject(box, len(objects) + 1, support, bool(parts.truncated[members].any())))
+        box = Box(
+            (x, y, (top + bottom) / 2),
+            (*np.maximum((high - low)[axes], 0.005), top - bottom),
+            yaws[best],
+        )
+        objects.append(
+            SceneObject(box, len(objects) + 1, support, bool(parts.truncated[members].any()))
+        )
         object_of_part[members] = len(objects)
     return Grouping(object_of_part, tuple(objects))

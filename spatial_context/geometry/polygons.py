@@ -11,7 +11,9 @@ from spatial_context.kernels import kernel
 def distance_outside(outline: Floats, points: Floats) -> Floats:
     """How far each of the (M, 2 or more) points lies beyond the outline; negative inside."""
     distances = np.empty(len(points))
-    _beyond_edges(np.array(outline, np.float64), np.array(points[:, :2], np.float64, order="C"), distances)
+    _beyond_edges(
+        np.array(outline, np.float64), np.array(points[:, :2], np.float64, order="C"), distances
+    )
     return distances
 
 

@@ -61,7 +61,10 @@ def _vote(
                 continue
             middle = plus(at(points, sample), times(step, 0.5))
             normal_a, normal_b = at(patch_normals, a), at(patch_normals, b)
-            into_a, into_b = unit(minus(at(centers, a), middle)), unit(minus(at(centers, b), middle))
+            into_a, into_b = (
+                unit(minus(at(centers, a), middle)),
+                unit(minus(at(centers, b), middle)),
+            )
             concavity = max(dot(normal_a, into_b), dot(normal_b, into_a))
             ledge = min(abs(dot(step, normal_a)), abs(dot(step, normal_b))) / tolerance[sample]
             vote = min((CONCAVE_SLACK - concavity) * 4, STEP_SLACK - 1.5 * ledge, GAP - gap)

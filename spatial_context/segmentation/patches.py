@@ -61,18 +61,36 @@ def find_patches(samples: Samples, relief: Relief) -> Patches:
     )  # fmt: skip
     for _ in range(RIM_ROUNDS):
         loose = np.flatnonzero(of_sample < 0)
-        _widen(points, spacing, relief.tolerance, neighbours, centers, normals, loose, of_sample, queue)
+        _widen(
+            points, spacing, relief.tolerance, neighbours, centers, normals, loose, of_sample, queue
+        )
         of_sample[loose] = queue[: len(loose)]
-    count = _gather(points, spacing, neighbours, np.flatnonzero(of_sample < 0), flat, queue, of_sample)
+    count = _gather(
+        points, spacing, neighbours, np.flatnonzero(of_sample < 0), flat, queue, of_sample
+    )
     np.maximum(of_sample, NONE, out=of_sample)
 
     sums = np.zeros((count, 9))
-    rim = queue[: _sum_up(points, relief.normals, spacing, relief.tolerance, neighbours, of_sample, flat, sums, queue)]
+    rim = queue[
+        : _sum_up(
+            points,
+            relief.normals,
+            spacing,
+            relief.tolerance,
+            neighbours,
+            of_sample,
+            flat,
+            sums,
+            queue,
+        )
+    ]
     means = sums / sums[:, 8:]
     centers[flat:count] = means[flat:, :3]
     normals[flat:count] = means[flat:, 3:6] / (lengths(means[flat:, 3:6])[:, None] + 1e-9)
     sizes = sums[:, 8].astype(np.int64)
-    return Patches(of_sample, rim, sizes, centers[:count], normals[:count], means[:, 6], means[:, 7], flat)
+    return Patches(
+        of_sample, rim, sizes, centers[:count], normals[:count], means[:, 6], means[:, 7], flat
+    )
 
 
 @kernel
@@ -109,7 +127,8 @@ def _grow_planes(
                 other_point, other_normal = at(points, other), at(normals, other)
                 cosine = dot(other_normal, normal)
                 if (
-                    (cosine if oriented else abs(cosine)) > min(MAX_TURN, 1.15 - 0.33 * tolerance[other] / spacing[other])
+                    (cosine if oriented else abs(cosine))
+                    > min(MAX_TURN, 1.15 - 0.33 * tolerance[other] / spacing[other])
                     and abs(dot(minus(other_point, center), normal)) < tolerance[other]
                     and touch(minus(other_point, point), 3.0 * spacing[other])
                 ):

@@ -8,12 +8,11 @@ import math
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints, Vector3
-from spatial_context.geometry.transforms import rotation_to_upright
-from spatial_context.geometry.vectors import at, dot, minus, plus, put, squared
+from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.vectors import at, dot, put, squared
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.grid import POOLING_DEPTH, Grid
-from spatial_context.segmentation.returns import Returns, is_return, lengths, median
+from spatial_context.segmentation.returns import Returns, is_return, lengths
 from spatial_context.segmentation.samples import NONE
 
 FEWEST_POINTS = 2000
@@ -52,7 +51,9 @@ def projected_grid(returns: Returns) -> Grid | None:
     if hidden > MOST_HIDDEN * sums[:, 3].sum():
         return None
     means = sums[:-1, :3] / np.maximum(sums[:-1, 3:], 1)
-    return Grid(means, source[:-1].reshape(rows, columns), cell_of_point, angle, np.zeros(3), likely_up)
+    return Grid(
+        means, source[:-1].reshape(rows, columns), cell_of_point, angle, np.zeros(3), likely_up
+    )
 
 
 def _likely_up(ahead: Floats) -> Floats:
@@ -88,7 +89,9 @@ def _cell_angle(places: Floats, low: Floats, high: Floats) -> float | None:
 
 
 @kernel
-def _project(points: Floats, reach: float, axes: Floats, places: Floats) -> tuple[float, float, float, float]:
+def _project(
+    points: Floats, reach: float, axes: Floats, places: Floats
+) -> tuple[float, float, float, float]:
     """Give each point its stereographic place and its range, 0 if it is no return; and bounds."""
     across, up, ahead = at(axes, 0), at(axes, 1), at(axes, 2)
     low_u = low_v = np.inf
@@ -108,7 +111,13 @@ def _project(points: Floats, reach: float, axes: Floats, places: Floats) -> tupl
 
 @kernel
 def _assign_cells(
-    places: Floats, low_u: float, low_v: float, angle: float, columns: int, cell_of: Ints, nearest: Floats
+    places: Floats,
+    low_u: float,
+    low_v: float,
+    angle: float,
+    columns: int,
+    cell_of: Ints,
+    nearest: Floats,
 ) -> None:
     for index in range(len(places)):
         u, v, distance = at(places, index)
@@ -119,7 +128,13 @@ def _assign_cells(
 
 @kernel
 def _pool_nearest(
-    points: Floats, places: Floats, cell_of: Ints, nearest: Floats, angle: float, sums: Floats, source: Ints
+    points: Floats,
+    places: Floats,
+    cell_of: Ints,
+    nearest: Floats,
+    angle: float,
+    sums: Floats,
+    source: Ints,
 ) -> int:
     """Sum the points of each cell's nearest surface, and count those well behind it."""
     hidden = 0

@@ -64,7 +64,9 @@ def _sheet(layout: Layout, seed: int, members: Ints, area: float) -> Sheet:
     outline = outline_of(layout.corners[members])
     length = math.sqrt(((outline[:, None] - outline) ** 2).sum(axis=2).max())
     bottom, top = layout.bottoms[members].min(), layout.tops[members].max()
-    return Sheet(members, layout.centers[seed], layout.normals[seed], area, outline, length, bottom, top)
+    return Sheet(
+        members, layout.centers[seed], layout.normals[seed], area, outline, length, bottom, top
+    )
 
 
 @kernel

@@ -4,22 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bools, Floats, Ints
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.transforms import rigid, transformed
 from spatial_context.segmentation.contacts import find_contacts
 from spatial_context.segmentation.grid import sample_grid
 from spatial_context.segmentation.image import image_grid
-from spatial_context.segmentation.layout import Layout, lay_out
+from spatial_context.segmentation.layout import lay_out
 from spatial_context.segmentation.parameters import SegmentationParameters
-from spatial_context.segmentation.patches import Patches, find_patches
+from spatial_context.segmentation.patches import find_patches
 from spatial_context.segmentation.projection import projected_grid
 from spatial_context.segmentation.returns import Returns, read_returns
-from spatial_context.segmentation.saliency import SALIENT, adapted_saliency, published_saliency
-from spatial_context.segmentation.samples import NONE, Relief, Samples, measure_relief
+from spatial_context.segmentation.saliency import adapted_saliency
+from spatial_context.segmentation.samples import NONE, Samples, measure_relief
 from spatial_context.segmentation.spreading import Segmentation
-from spatial_context.segmentation.structure import Structure, find_structure
+from spatial_context.segmentation.structure import find_structure
 from spatial_context.segmentation.upright import find_up, upright_frame
 
 FEWEST_SAMPLES = 16
@@ -44,8 +43,13 @@ def segment(cloud: Cloud, parameters: SegmentationParameters) -> Segmentation:
     to_upright = sensor_pose @ rigid(translation=returns.origin)
     layout = lay_out(samples, patches, to_upright)
     structure = find_structure(patches, layout, parameters.preset)
-    out = np.minimum(structure.height / (2.5 * patches.tolerance), structure.clearance / (0.02 + 3 * patches.tolerance))
-    saliency = adapted_saliency(samples, patches, np.clip(out, 0, 1), layout.areas, parameters.preset)
+    out = np.minimum(
+        structure.height / (2.5 * patches.tolerance),
+        structure.clearance / (0.02 + 3 * patches.tolerance),
+    )
+    saliency = adapted_saliency(
+        samples, patches, np.clip(out, 0, 1), layout.areas, parameters.preset
+    )
     keep = (saliency > 0.4) & (structure.part_of == 0)
     kept = np.flatnonzero(keep)
     part_of_patch = np.full(len(patches) + 1, NONE, np.int32)
@@ -59,7 +63,9 @@ def segment(cloud: Cloud, parameters: SegmentationParameters) -> Segmentation:
         Parts.empty(parameters.preset, sensor_pose, _anchored(cloud), cloud.stamp),
         points=transformed(to_upright, samples.points.take(chosen, axis=0)),
         normals=relief.normals.take(chosen, axis=0) @ to_upright[:3, :3].T.astype(np.float32),
-        colors=np.empty((0, 3), np.uint8) if cloud.colors is None else cloud.colors.reshape(-1, 3)[samples.source[chosen]],
+        colors=np.empty((0, 3), np.uint8)
+        if cloud.colors is None
+        else cloud.colors.reshape(-1, 3)[samples.source[chosen]],
         starts=np.append(0, patches.sizes[kept].cumsum()).astype(np.int32),
         saliency=saliency[kept].astype(np.float32),
         support=structure.stands_on[kept],

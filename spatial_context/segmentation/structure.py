@@ -49,7 +49,13 @@ def find_structure(patches: Patches, layout: Layout, preset: str) -> Structure:
     surfaces = _support_sheets(patches, layout)
     has_floor = bool(surfaces) and _is_floor(surfaces, layout)
     supports = tuple(
-        Support(number, float(sheet.center[2]), None, sheet.outline, has_floor and sheet.center[2] < surfaces[0].center[2] + 0.08)
+        Support(
+            number,
+            float(sheet.center[2]),
+            None,
+            sheet.outline,
+            bool(has_floor and sheet.center[2] < surfaces[0].center[2] + 0.2),
+        )
         for number, sheet in enumerate(surfaces, 1)
     )
     part_of, stands_on = np.zeros((2, len(patches)), np.int32)
@@ -61,14 +67,16 @@ def find_structure(patches: Patches, layout: Layout, preset: str) -> Structure:
         on = above > -slack
         if not support.floor:
             on &= distance_outside(sheet.outline, layout.centers) < OVERHANG
-            on &= (layout.bottoms - layout.centers[:, 2] + above > -0.03 - slack)
+            on &= layout.bottoms - layout.centers[:, 2] + above > -0.03 - slack
         stands_on[on], height[on] = support.id, above[on]
 
     floor = surfaces[0].center[2] if has_floor else None
     clearance = np.full(len(patches), np.inf)
     for wall in _walls(patches, layout, preset, floor):
         ahead = (layout.centers - wall.center) @ wall.normal
-        near = (ahead > -WALL_RECESS) & (distance_outside(wall.outline, layout.centers) < HIDDEN_WALL)
+        near = (ahead > -WALL_RECESS) & (
+            distance_outside(wall.outline, layout.centers) < HIDDEN_WALL
+        )
         clearance[near] = np.minimum(clearance, ahead)[near]
         clearance[wall.members] = 0
     return Structure(supports, part_of, stands_on, height, clearance)
@@ -77,8 +85,17 @@ def find_structure(patches: Patches, layout: Layout, preset: str) -> Structure:
 def _support_sheets(patches: Patches, layout: Layout) -> list[Sheet]:
     level = layout.normals[:, 2] > LEVEL
     sheets = find_sheets(patches, layout, level, gap=HIDDEN_SUPPORT, smallest=SMALLEST_SUPPORT)
-    large = [sheet for sheet in sheets if sheet.length > SHORTEST_SUPPORT or sheet is sheets[0]]
+    large = sheets[:1]
+    for sheet in sheets[1:]:
+        if sheet.length > SHORTEST_SUPPORT and not any(_lies_on(sheet, other) for other in large):
+            large.append(sheet)
     return sorted(large, key=lambda sheet: sheet.center[2])
+
+
+def _lies_on(sheet: Sheet, other: Sheet) -> bool:
+    """Whether a sheet is only the top of some flat things on another."""
+    above = sheet.center[2] - other.center[2]
+    return 0 < above < 0.15 and distance_outside(other.outline, sheet.center[None])[0] < 0
 
 
 def _is_floor(surfaces: list[Sheet], layout: Layout) -> bool:

@@ -36,13 +36,17 @@ def find_up(samples: Samples, patches: Patches) -> Floats:
         return samples.likely_up
     normals, sizes = patches.normals[largest], patches.sizes[largest].astype(np.float64)
     tilts = normals @ samples.likely_up
-    candidates = np.vstack([normals * np.where(tilts < 0, -1, 1)[:, None], _along_walls(normals, samples.likely_up)])
+    candidates = np.vstack(
+        [normals * np.where(tilts < 0, -1, 1)[:, None], _along_walls(normals, samples.likely_up)]
+    )
     cosines = candidates @ normals.T
     level, plumb = np.abs(cosines) > PARALLEL, np.abs(cosines) < PERPENDICULAR
     likeliness = candidates @ samples.likely_up
     scores = (level @ sizes + WALL_WEIGHT * (plumb @ sizes)) * likeliness**2
     for steep in np.flatnonzero(likeliness[: len(largest)] < PLAUSIBLE_TILT):
-        if scores[steep] >= scores[-1] and not (tilts[steep] > STEEPEST_TILT and _bears_things(patches, largest[steep])):
+        if scores[steep] >= scores[-1] and not (
+            tilts[steep] > STEEPEST_TILT and _bears_things(patches, largest[steep])
+        ):
             scores[steep] = 0
     best = scores.argmax()
     # Large planes are known far better than small ones.
