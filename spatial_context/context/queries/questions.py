@@ -20,6 +20,7 @@ from spatial_context.context.queries.words import (
     EMPTY_SCENE,
     listed,
     object_names,
+    object_numbers,
     sentence,
 )
 from spatial_context.errors import InputError
@@ -66,6 +67,33 @@ class Questions:
         lines = _relation_lines(scene, subjects, relations) + [each.text for each in reasons]
         return Description("\n".join(lines) or EMPTY_SCENE, relations, tuple(reasons))
 
+    def describe_called(self, scene: Scene, name: str, side: str = "viewer") -> Description:
+        """`describe` each object of a class, or the one with a number, such as "7" or "#7".
+
+        Raises:
+            InputError: The class is not known. The text has the nearest that are.
+        """
+        scene = self.labelled(scene)
+        present = [found.label for found in scene.objects if found.label and is_class(found.label)]
+        number = name.strip().removeprefix("#")
+        if number.isdecimal() and name not in present:
+            keys, wanted = [str(each) for each in object_numbers(scene)], str(int(number))
+            absent = f"There is no object #{wanted} in this scene."
+        else:
+            label = known_class(name, [*present, *self.labeller.examples().classes])
+            keys, wanted = [class_key(each.label or "") for each in scene.objects], class_key(label)
+            absent = f"Nothing in this scene is labelled {label}."
+        parts = [
+            self.describe(scene, index, side)
+            for index, key in enumerate(keys)
+            if key == wanted and not box_fault(scene.objects[index].box)
+        ]
+        return Description(
+            "\n".join(part.text for part in parts) or absent,
+            tuple(relation for part in parts for relation in part.relations),
+            tuple(reason for part in parts for reason in part.reasons),
+        )
+
     def search(self, scene: Scene, label: str, count: int = 5) -> Search:
         """Up to ``count`` places where an object of this class is likeliest, and heat maps.
 
@@ -86,12 +114,6 @@ class Questions:
         if not knowledge.classes:
             return Anomalies(EMPTY_BANK, (0.0,) * len(scene.objects))
         return anomalies(knowledge, self.labelled(scene))
-
-    def objects_called(self, scene: Scene, label: str) -> list[int]:
-        """The objects of a labelled scene that have a class, which must be a known one."""
-        present = [found.label for found in scene.objects if found.label and is_class(found.label)]
-        key = class_key(known_class(label, [*present, *self.labeller.examples().classes]))
-        return [i for i, found in enumerate(scene.objects) if class_key(found.label or "") == key]
 
     def labelled(self, scene: Scene) -> Scene:
         """The scene with a label for each box that has none, inferred with the help of the rest."""

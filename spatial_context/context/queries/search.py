@@ -1,6 +1,6 @@
 """Where an object of a class is likely to be."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from spatial_context.context.surfaces import Surface, surfaces_of, with_supports
 from spatial_context.geometry.arrays import Floats, Vector3
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.scene import Scene, SceneObject
+from spatial_context.geometry.transforms import rotation_about_z
 
 # Metres. A place stands for all within this radius: about what one glance takes in.
 PLACE_RADIUS = 0.15
@@ -55,17 +56,20 @@ class HeatMap:
         probability: (rows, columns). Rows run away from the user, and columns to their right.
         cell: The side of a cell.
         yaw: The direction of that right in the scene.
+        origin: The centre of the first cell.
     """
 
     support: int
     probability: Floats
     cell: float
     yaw: float
-    _centers: Floats = field(repr=False)
+    origin: Vector3
 
     def centers(self) -> Floats:
         """(rows, columns, 3) in the scene's frame, on the surface."""
-        return self._centers
+        rows, columns = np.indices(self.probability.shape)[..., None] * self.cell
+        right, away, _ = rotation_about_z(self.yaw).T
+        return np.asarray(self.origin + columns * right + rows * away)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,8 +111,8 @@ def search(knowledge: Knowledge, scene: Scene, label: int, count: int) -> Search
         chances = np.zeros(grid.inside.shape)
         chances[grid.inside] = np.exp(scores - scores.max())
         chances *= share / chances.sum()
-        yaw, centers = turn_of(surface.support.front), to_scene(surface, grid.places)
-        maps.append(HeatMap(surface.support.id, chances, grid.cell, yaw, centers))
+        yaw, origin = turn_of(surface.support.front), to_scene(surface, grid.places[0, 0])
+        maps.append(HeatMap(surface.support.id, chances, grid.cell, yaw, tuple(origin.tolist())))
         peaks += [(*peak, surface) for peak in _peaks(chances, grid, count)]
     peaks.sort(key=lambda peak: -peak[0])
     scene = with_supports(scene)

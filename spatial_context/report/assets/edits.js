@@ -62,7 +62,7 @@ class Edits extends EventTarget {
     const lines = [];
     for (const index of [...indices].sort((first, second) => first - second)) {
       // These fields tell of the run; and a stamp has more digits than a number holds here.
-      const { labels, ms, stamp, ...scene } = await scanAt(index);
+      const { labels, ms, stamp_ns, ...scene } = await scanAt(index);
       const objects = scene.objects.map((found) => this.#corrected(index, found));
       lines.push(`${JSON.stringify({ ...scene, objects })}\n`);
     }

@@ -24,7 +24,8 @@ function objectRow(index, found, preview) {
   const confirm = element("button", { className: "confirm", ariaLabel: `Confirm object ${found.id}` }, "✓");
   confirm.onclick = () => setLabel(edits.ownLabel(index, found) ? "" : edits.shownLabel(index, found));
   const category = found.category != null && categoryChip(found.category);
-  const others = (found.runners_up ?? [])
+  const others = Object.entries(found.runners_up ?? {})
+    .sort((first, second) => second[1] - first[1])
     .filter(([label, share]) => isNamed(label) && share >= 0.01)
     .slice(0, 2)
     .map(([label, share]) => chip(`${label} ${percent(share)}`, "Use this label", () => setLabel(label)));

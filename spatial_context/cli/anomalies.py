@@ -1,0 +1,14 @@
+"""``spatial-context anomalies``: what is out of place, and what is missing."""
+
+import argparse
+
+from spatial_context.cli.asking import add_scene_arguments, inquiry_of
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_scene_arguments(parser)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    with inquiry_of(arguments) as inquiry:
+        return inquiry.answer(inquiry.questions.anomalies)

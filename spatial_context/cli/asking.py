@@ -1,0 +1,95 @@
+"""What ``describe``, ``search`` and ``anomalies`` share: their input, and how they answer."""
+
+import argparse
+import json
+import textwrap
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from spatial_context.cli.main import complain
+from spatial_context.errors import InputError
+
+if TYPE_CHECKING:
+    from spatial_context.context.queries import Questions
+    from spatial_context.geometry.scene import Scene
+
+
+def add_scene_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "scenes",
+        nargs="+",
+        type=Path,
+        metavar="SCENES",
+        help="scene files, such as the scans.jsonl of a run; - reads standard input",
+    )
+    parser.add_argument(
+        "--scene", metavar="NAME", help="only the scene with this name, or this number from 0"
+    )
+    parser.add_argument(
+        "--bank", type=Path, metavar="FILE", help="default: built-in knowledge of office desks"
+    )
+    parser.add_argument("--params", type=Path, metavar="YAML", help="a parameter file of the nodes")
+    parser.add_argument("--json", action="store_true", help="print a line of JSON for each scene")
+
+
+class Inquiry:
+    """The scenes to ask about. A bad file or box is reported, and the rest goes on."""
+
+    def __init__(self, arguments: argparse.Namespace, questions: "Questions") -> None:
+        from spatial_context.formats.scene_files import read_scenes
+
+        self.questions, self.status = questions, 0
+        self._json = arguments.json
+        scenes: list[Scene] = []
+        for path in arguments.scenes:
+            try:
+                scenes += read_scenes(path, on_error=self._complain)
+            except (InputError, OSError) as error:
+                self._complain(error)
+        scenes = [replace(scene, name=scene.name or str(n)) for n, scene in enumerate(scenes)]
+        self.scenes = scenes if arguments.scene is None else _chosen(scenes, arguments.scene)
+
+    def answer(self, ask: Callable[["Scene"], Any]) -> int:
+        """Print the answer for each labelled scene, a dataclass with ``text``; give the status."""
+        from spatial_context.context.layout import scene_faults
+
+        for scene in self.scenes:
+            for fault in scene_faults(scene):
+                self._complain(fault)
+            answer = ask(self.questions.labelled(scene))
+            if self._json:
+                fields = {"scene": scene.name, **asdict(answer)}
+                print(json.dumps(fields, default=lambda array: array.tolist()))
+            elif len(self.scenes) > 1:
+                print(scene.name, textwrap.indent(answer.text, "  "), sep="\n")
+            else:
+                print(answer.text)
+        return self.status
+
+    def _complain(self, error: object) -> None:
+        complain(error)
+        self.status = 1
+
+
+@contextmanager
+def inquiry_of(arguments: argparse.Namespace) -> Iterator[Inquiry]:
+    from spatial_context.context import Bank, Labeller
+    from spatial_context.context.queries import Questions
+    from spatial_context.settings import read_settings
+
+    parameters = read_settings(arguments.params).context if arguments.params else None
+    with ExitStack() as stack:
+        bank = stack.enter_context(Bank(arguments.bank)) if arguments.bank else None
+        yield Inquiry(arguments, Questions(Labeller(bank, parameters)))
+
+
+def _chosen(scenes: list["Scene"], wanted: str) -> list["Scene"]:
+    if named := [scene for scene in scenes if scene.name == wanted]:
+        return named
+    if wanted.isdecimal() and int(wanted) < len(scenes):
+        return [scenes[int(wanted)]]
+    first = f"; the first is {scenes[0].name!r}" if scenes else ""
+    raise InputError(f"no scene {wanted!r} among the {len(scenes)} that were read{first}")

@@ -1,0 +1,36 @@
+"""``spatial-context describe``: where things are, and why they have their labels."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from spatial_context.cli.asking import add_scene_arguments, inquiry_of
+
+if TYPE_CHECKING:
+    from spatial_context.context.queries import Description
+    from spatial_context.geometry.scene import Scene
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_scene_arguments(parser)
+    parser.add_argument(
+        "--object",
+        metavar="CLASS_OR_NUMBER",
+        help="tell of this alone, and why it has its label; a number is an id, or else an index",
+    )
+    parser.add_argument(
+        "--side",
+        choices=("viewer", "object"),
+        default="viewer",
+        help="whose left and right: the viewer's (default), or each landmark's own",
+    )
+
+
+def main(arguments: argparse.Namespace) -> int:
+    with inquiry_of(arguments) as inquiry:
+
+        def ask(scene: "Scene") -> "Description":
+            if arguments.object is None:
+                return inquiry.questions.describe(scene, side=arguments.side)
+            return inquiry.questions.describe_called(scene, arguments.object, arguments.side)
+
+        return inquiry.answer(ask)

@@ -1,0 +1,86 @@
+"""The picture of a search: each likely surface from above, as its user sees it."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from spatial_context.context.queries import HeatMap, Search
+from spatial_context.context.queries.search import PLACE_RADIUS
+from spatial_context.context.surfaces import with_supports
+from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.scene import Scene
+from spatial_context.geometry.transforms import rotation_about_z
+from spatial_context.report.colors import HEAT, NEUTRAL, heat_color
+from spatial_context.report.drawing import PAPER, draw_lines, font, save, shortened
+from spatial_context.report.splats import BACKDROP
+from spatial_context.report.tags import Tag, draw_tags
+
+_WIDTH, _TALLEST = 1120, 700
+_MARGIN = 48
+_TEXT_SIZE = 18
+_MOST_SURFACES = 3
+_SHADES = np.array([heat_color(level / 255) for level in range(256)], np.uint8)
+_CIRCLE = np.column_stack([turn(np.linspace(0, 2 * np.pi, 48)) for turn in (np.cos, np.sin)])
+
+
+def draw_search(path: Path, scene: Scene, search: Search) -> None:
+    """Save the heat maps, with the scene's boxes and the ranked places."""
+    scene = with_supports(scene)
+    maps = sorted(search.maps, key=lambda heat: -heat.probability.sum())[:_MOST_SURFACES]
+    hottest = max((heat.probability.max() / heat.cell**2 for heat in maps), default=1)
+    panels = [_panel(scene, search, heat, hottest) for heat in maps]
+    sheet = Image.new("RGB", (_WIDTH, sum(panel.height for panel in panels) or _MARGIN), BACKDROP)
+    top = 0
+    for panel in panels:
+        sheet.paste(panel, (0, top))
+        top += panel.height
+    if not panels:
+        ImageDraw.Draw(sheet).text((_MARGIN, 14), search.text, PAPER, font(_TEXT_SIZE))
+    save(sheet, path)
+
+
+def _panel(scene: Scene, search: Search, heat: HeatMap, hottest: float) -> Image.Image:
+    rows, columns = heat.probability.shape
+    zoom = min((_WIDTH - 2 * _MARGIN) / columns, _TALLEST / rows)
+    width, height = max(round(columns * zoom), 1), max(round(rows * zoom), 1)
+    left = (_WIDTH - width) // 2
+    image = Image.new("RGB", (_WIDTH, height + 2 * _MARGIN), BACKDROP)
+    # The square root lets the lesser hills show.
+    levels = np.sqrt(heat.probability[::-1] / heat.cell**2 / hottest) * 255
+    shades = _SHADES[levels.astype(int)]
+    shades[heat.probability[::-1] == 0] = BACKDROP
+    smooth = Image.fromarray(shades).resize((width, height), Image.Resampling.BICUBIC)
+    image.paste(smooth, (left, _MARGIN))
+
+    metre, origin = zoom / heat.cell, heat.origin[:2]
+    axes = rotation_about_z(heat.yaw)[:2, :2] * (metre, -metre)
+
+    def pixels(points: Floats) -> Floats:
+        return (points - origin) @ axes + (left + zoom / 2, _MARGIN + height - zoom / 2)
+
+    tags = [
+        Tag(
+            f"{rank}: {place.probability:.0%}",
+            HEAT[-1],
+            pixels(place.position[:2] + PLACE_RADIUS * _CIRCLE),
+        )
+        for rank, place in enumerate(search.places, 1)
+        if place.support == heat.support
+    ] + [
+        Tag(shortened(found.label or "?"), NEUTRAL, pixels(found.box.footprint()), quiet=True)
+        for found in scene.objects
+        if found.support == heat.support
+    ]
+    for tag in tags:
+        sides = np.stack([tag.corners, np.roll(tag.corners, 1, axis=0)], axis=1)
+        draw_lines(image, tag.color, [(sides, 1.5, 0.9)])
+    draw_tags(image, tags, _TEXT_SIZE)
+
+    pen = ImageDraw.Draw(image)
+    share = f"surface {heat.support}, {heat.probability.sum():.0%}" if len(search.maps) > 1 else ""
+    title = ", ".join(filter(None, [f"Where to look for: {shortened(search.label)}", share]))
+    pen.text((left, _MARGIN / 2), title, PAPER, font(_TEXT_SIZE), anchor="lm")
+    caption = f"front edge, {columns * heat.cell:.1f} m"
+    pen.text((_WIDTH / 2, image.height - _MARGIN / 2), caption, NEUTRAL, font(13), anchor="mm")
+    return image
