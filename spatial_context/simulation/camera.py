@@ -7,6 +7,7 @@ from numpy.random import Generator
 from scipy.ndimage import gaussian_filter, uniform_filter
 
 from spatial_context.errors import InputError
+from spatial_context.formats.depth import MILLIMETRES, Intrinsics, back_project
 from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints
 from spatial_context.geometry.transforms import rigid
 from spatial_context.geometry.truth import LabelledScan
@@ -57,23 +58,21 @@ class Camera:
             raise InputError(f"a camera takes 0.01 to 1000 frames a second, not {self.rate}")
 
     @property
-    def intrinsics(self) -> tuple[float, float, float, float]:
-        """fx, fy, cx, cy."""
+    def intrinsics(self) -> Intrinsics:
         focal = FOCAL_PER_WIDTH * self.width
-        return focal, focal, (self.width - 1) / 2, (self.height - 1) / 2
+        return Intrinsics(focal, focal, (self.width - 1) / 2, (self.height - 1) / 2)
 
     def scan(self, shot: Shot) -> LabelledScan:
         return self.labelled(shot, self.read(shot))
 
     def labelled(self, shot: Shot, frame: Frame) -> LabelledScan:
-        depth = np.where(frame.depth, frame.depth / 1000, np.nan)
-        points = (self._rays() * depth[..., None]).astype(np.float32)
+        points = back_project(frame.depth, self.intrinsics)
         return shot.labelled(points, frame.colors, frame.truth, frame.pose, frame.seconds)
 
     def read(self, shot: Shot) -> Frame:
         seconds, random, shape = shot.index / self.rate, shot.noise(), (self.height, self.width)
         pose = shot.motion.poses(seconds) @ shot.head @ pitched(shot.pitch) @ OPTICAL_TO_BODY
-        rays = self._rays().reshape(-1, 3)
+        rays = back_project(np.ones(shape), self.intrinsics, 1.0).reshape(-1, 3).astype(float)
         lengths = np.sqrt(np.einsum("ij,ij->i", rays, rays))
         directions = rays @ pose[:3, :3].T / lengths[:, None]
         hits = shot.world.cast(pose[:3, 3], directions)
@@ -84,19 +83,13 @@ class Camera:
         source = _jittered_pixels(random, shape)
         depth = 1 / _measured(random, inverse_depth.take(source)).clip(min=1e-3)
         valid = readable.take(source) & (depth >= NEAREST) & (depth <= FARTHEST)
-        millimetres = np.rint(1000 * depth * valid).astype(np.uint16)
+        millimetres = np.rint(MILLIMETRES * depth * valid).astype(np.uint16)
         truth = hits.instances.take(source) * valid
         return Frame(millimetres, colors.reshape(*shape, 3), truth, pose, seconds)
 
-    def _rays(self) -> Floats:
-        """(height, width, 3) points at a depth of 1."""
-        fx, fy, cx, cy = self.intrinsics
-        rows, columns = np.indices((self.height, self.width))
-        return np.dstack([(columns - cx) / fx, (rows - cy) / fy, np.ones(rows.shape)])
-
     def _lit_by_projector(self, inverse_depth: Floats) -> Bools:
         """Seen from the projector, a shaded pixel lies behind one further along its row."""
-        column = np.arange(self.width) + self.intrinsics[0] * PROJECTOR_BASELINE * inverse_depth
+        column = np.arange(self.width) + self.intrinsics.fx * PROJECTOR_BASELINE * inverse_depth
         return column >= np.maximum.accumulate(column, axis=1) - 0.5
 
 

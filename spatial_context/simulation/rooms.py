@@ -34,7 +34,7 @@ class Surface:
     def put(
         self, thing: Thing, propose: Callable[[], Spot], under: Thing | None = None
     ) -> Thing | None:
-        """Place a thing at the first proposed spot that is free, but for what it may go ``under``."""
+        """Place a thing at the first proposed spot that is free of all but ``under``."""
         for _ in range(ATTEMPTS):
             x, y, yaw = propose()
             footprint = Polygon(Thing(None, (), thing.box).placed(x, y, yaw=yaw).box.footprint())
@@ -45,6 +45,9 @@ class Surface:
                 self._taken[placed] = footprint
                 return placed
         return None
+
+    def keep_clear(self, box: Box) -> None:
+        self._taken[Thing(None, (), box)] = Polygon(box.footprint())
 
     def clearance(self, x: float, y: float) -> float:
         """The distance from a place on the surface to the nearest thing or edge."""
@@ -71,9 +74,11 @@ class Room:
             Thing.of(None, [block((x, 0, -0.1), slab, pick(random, FLOORS))]),
             Thing.of(None, [block((x, 0, height), slab, WHITE)]),
         ]
+        door = random.uniform(-0.3, 0.3) * width
+        self.floor.keep_clear(Box((x - door, -depth / 2, 0), (1.1, 1.4, 0)))
         for side in range(4):
             length, distance = (width, depth / 2) if side % 2 == 0 else (depth, width / 2)
-            solids = _wall(random, side, length, height, self.paint)
+            solids = _wall(random, side, length, height, self.paint, door)
             self.building.append(
                 Thing.of(None, solids).placed(0, distance).placed(x, 0, 0, side * math.pi / 2)
             )
@@ -97,7 +102,7 @@ def beside(box: Box, x: float, y: float, yaw: float = 0.0) -> Spot:
 
 
 def _wall(
-    random: Generator, side: int, length: float, height: float, paint: Finish
+    random: Generator, side: int, length: float, height: float, paint: Finish, door: float
 ) -> Iterable[Solid]:
     """A wall along x whose face is at y = 0. Side 1 has the windows, and side 2 the door."""
     yield block((0, 0, 0), (length, 2 * SKIRTING, 0.08), WHITE)
@@ -111,7 +116,6 @@ def _wall(
         for x in np.linspace(-length / 2, length / 2, 4):
             yield block((x, 0.15, sill), (0.7, 0.3, lintel - sill), paint)
     if side == 2:
-        x = random.uniform(-0.3, 0.3) * length
-        yield block((x, 0, 0), (0.9, 0.034, 2.03), pick(random, WOODS))
-        yield from (block((x + dx, 0, 0), (0.07, 0.05, 2.1), WHITE) for dx in (-0.48, 0.48))
-        yield block((x, 0, 2.03), (1.0, 0.05, 0.07), WHITE)
+        yield block((door, 0, 0), (0.9, 0.034, 2.03), pick(random, WOODS))
+        yield from (block((door + dx, 0, 0), (0.07, 0.05, 2.1), WHITE) for dx in (-0.48, 0.48))
+        yield block((door, 0, 2.03), (1.0, 0.05, 0.07), WHITE)

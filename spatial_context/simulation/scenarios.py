@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -57,9 +58,9 @@ def bare_room_shots(seed: int, count: int) -> Iterator[Shot]:
         random = layout_random(seed, index)
         room = Room(random, index, random.uniform(5, 7), random.uniform(4, 6))
         desk = _desk(random)
-        room.floor.put(desk, lambda: room.against_wall(random, desk))  # noqa: B023
+        room.floor.put(desk, partial(room.against_wall, random, desk))
         for _ in range(random.integers(0, 3)):
-            room.floor.put(_desk(random), lambda: room.floor.anywhere(random))  # noqa: B023
+            room.floor.put(_desk(random), partial(room.floor.anywhere, random))
         tables = room.floor.things
         world = World(f"room{index + 1}", [], [], room.building + tables, room.lamp)
         motion = Motion(*_view_of(random, room.floor, tables, (1.2, 3.0)))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -106,7 +107,7 @@ def rod(start: Point, end: Point, radius: float, finish: Finish) -> Solid:
 
 
 def bent_rod(corners: Sequence[Point], radius: float, finish: Finish) -> list[Solid]:
-    rods = [rod(a, b, radius, finish) for a, b in zip(corners, corners[1:], strict=False)]
+    rods = [rod(a, b, radius, finish) for a, b in pairwise(corners)]
     joints = [ball((x, y, z - radius), (2 * radius,) * 3, finish) for x, y, z in corners[1:-1]]
     return rods + joints
 

@@ -1,0 +1,64 @@
+"""The labelled scans that objects and categories are measured on. docs/results.md credits them.
+
+``data`` is the folder that holds the public data sets. Scans are read one at a time.
+"""
+
+import csv
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from spatial_context.errors import InputError
+from spatial_context.formats.clouds import is_depth_frame, read_cloud
+from spatial_context.formats.depth import Intrinsics
+from spatial_context.formats.options import ReadOptions
+from spatial_context.formats.paths import listing, naming
+from spatial_context.formats.truth_folders import read_labelled_scans as simulated
+from spatial_context.geometry.truth import BoxedScan, ImageBox, LabelledScan
+
+__all__ = ["MOSD", "WASHINGTON", "mosd", "simulated", "washington"]
+
+MOSD = ReadOptions(intrinsics=Intrinsics(525, 525, 319.5, 239.5))
+WASHINGTON = ReadOptions(intrinsics=Intrinsics(570.3, 570.3, 319, 239))
+
+
+def mosd(data: Path, split: str = "test") -> Iterator[LabelledScan]:
+    """The ``learn`` or ``test`` frames of the modified Object Segmentation Database."""
+    from PIL import Image
+
+    for name, path in _depth_frames(data / "mosd", split):
+        truth_file = path.with_name(f"{name}_truth.png")
+        with naming(truth_file), Image.open(truth_file) as image:
+            truth = np.array(image, np.int32)
+        yield LabelledScan(name, read_cloud(path, MOSD), truth)
+
+
+def washington(data: Path) -> Iterator[BoxedScan]:
+    """The frames of one RGB-D Scenes video, in order, without the boxes marked as truncated."""
+    boxes = _image_boxes(data / "washington" / "boxes.csv")
+    for name, path in _depth_frames(data / "washington"):
+        yield BoxedScan(name, read_cloud(path, WASHINGTON), tuple(boxes[int(name)]))
+
+
+def _depth_frames(folder: Path, prefix: str = "") -> list[tuple[str, Path]]:
+    with naming(folder):
+        paths = [p for p in listing(folder) if is_depth_frame(p) and p.name.startswith(prefix)]
+        if not paths:
+            raise InputError(f"no frames named {prefix}*_depth.png")
+    return [(path.name.rpartition("_")[0], path) for path in paths]
+
+
+def _image_boxes(path: Path) -> dict[int, list[ImageBox]]:
+    boxes = defaultdict(list)
+    with naming(path), path.open(encoding="utf-8-sig", newline="") as file:
+        try:
+            for row in csv.DictReader(file):
+                bounds = (int(row[side]) - 1 for side in ("top", "bottom", "left", "right"))
+                if not int(row["truncated"]):
+                    box = ImageBox(row["category"], int(row["instance"]), *bounds)
+                    boxes[int(row["frame"])].append(box)
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"not a table of image boxes: {error!r}") from error
+    return boxes
