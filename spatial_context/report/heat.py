@@ -56,25 +56,25 @@ def _panel(scene: Scene, search: Search, heat: HeatMap, hottest: float) -> Image
     metre, origin = zoom / heat.cell, heat.origin[:2]
     axes = rotation_about_z(heat.yaw)[:2, :2] * (metre, -metre)
 
-    def pixels(points: Floats) -> Floats:
-        return (points - origin) @ axes + (left + zoom / 2, _MARGIN + height - zoom / 2)
+    def edges(ring: Floats) -> Floats:
+        pixels = (ring - origin) @ axes + (left + zoom / 2, _MARGIN + height - zoom / 2)
+        return np.stack([pixels, np.roll(pixels, 1, axis=0)], axis=1)
 
     tags = [
         Tag(
             f"{rank}: {place.probability:.0%}",
             HEAT[-1],
-            pixels(place.position[:2] + PLACE_RADIUS * _CIRCLE),
+            edges(place.position[:2] + PLACE_RADIUS * _CIRCLE),
         )
         for rank, place in enumerate(search.places, 1)
         if place.support == heat.support
     ] + [
-        Tag(shortened(found.label or "?"), NEUTRAL, pixels(found.box.footprint()), quiet=True)
+        Tag(shortened(found.label or "?"), NEUTRAL, edges(found.box.footprint()), quiet=True)
         for found in scene.objects
         if found.support == heat.support
     ]
     for tag in tags:
-        sides = np.stack([tag.corners, np.roll(tag.corners, 1, axis=0)], axis=1)
-        draw_lines(image, tag.color, [(sides, 1.5, 0.9)])
+        draw_lines(image, tag.color, [(tag.edges, 1.5, 0.9)])
     draw_tags(image, tags, _TEXT_SIZE)
 
     pen = ImageDraw.Draw(image)

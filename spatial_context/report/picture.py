@@ -37,8 +37,7 @@ def annotated(view: View, scene: Scene) -> Image.Image:
     for found in sorted(scene.objects, key=lambda each: -np.linalg.norm(each.box.center - eye)):
         edges = _draw_box(image, camera, eye, found)
         if len(edges):
-            along_edges = np.vstack([edges[:, 0], edges[:, 1], edges.mean(axis=1)])
-            tags.append(_tag(found, along_edges))
+            tags.append(_tag(found, edges))
     draw_tags(image, sorted(tags, key=lambda tag: tag.quiet), _TEXT_SIZE)
     return image
 
@@ -59,9 +58,9 @@ def _draw_box(image: Image.Image, camera: Camera, eye: Floats, found: SceneObjec
     return pixels[edges]
 
 
-def _tag(found: SceneObject, corners: Floats) -> Tag:
+def _tag(found: SceneObject, edges: Floats) -> Tag:
     color = category_color(found.id)
     if not is_named(found):
-        return Tag("?" if found.id is None else f"#{found.id}", color, corners, quiet=True)
+        return Tag("?" if found.id is None else f"#{found.id}", color, edges, quiet=True)
     score = "" if found.score is None else f" {found.score:.0%}"
-    return Tag(shortened(str(found.label)) + score, color, corners)
+    return Tag(shortened(str(found.label)) + score, color, edges)

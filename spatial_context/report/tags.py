@@ -20,16 +20,16 @@ _COST_OF_HIDING = 6.0
 
 @dataclass(frozen=True, eq=False)
 class Tag:
-    """Text for the thing whose outline has the (N, 2) ``corners``. A quiet tag is small."""
+    """Text for the thing that is drawn with the (E, 2, 2) ``edges``. A quiet tag is small."""
 
     text: str
     color: Color
-    corners: Floats
+    edges: Floats
     quiet: bool = False
 
     @property
     def bounds(self) -> Floats:
-        return np.concatenate([self.corners.min(axis=0), self.corners.max(axis=0)])
+        return np.concatenate([self.edges.min(axis=(0, 1)), self.edges.max(axis=(0, 1))])
 
 
 def draw_tags(image: Image.Image, tags: Sequence[Tag], text_size: int) -> None:
@@ -85,7 +85,7 @@ def _overlaps(first: Floats, second: Floats) -> Floats:
 
 
 def _draw_leader(image: Image.Image, tag: Tag, place: Floats) -> None:
-    nearest = np.clip(tag.corners, place[:2], place[2:])
-    shortest = np.linalg.norm(nearest - tag.corners, axis=1).argmin()
-    line = np.array([[nearest[shortest], tag.corners[shortest]]])
-    draw_lines(image, tag.color, [(line, 1.5, 1.0)])
+    spots = np.linspace(tag.edges[:, 0], tag.edges[:, 1], 9).reshape(-1, 2)
+    nearest = np.clip(spots, place[:2], place[2:])
+    shortest = np.linalg.norm(nearest - spots, axis=1).argmin()
+    draw_lines(image, tag.color, [(np.array([[nearest[shortest], spots[shortest]]]), 1.5, 1.0)])

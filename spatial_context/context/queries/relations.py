@@ -1,11 +1,15 @@
-"""The IFRC relations of a scene, in words."""
+"""The relations of a scene, in words.
+
+From a landmark's own side they are its IFRC fields. A viewer pays no heed to how the landmark
+is turned, so their four fields lie along their line of sight, and meet on the diagonals.
+"""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from spatial_context.context import ifrc
-from spatial_context.context.layout import ELEVATION, HEIGHT, LENGTH, WIDTH
+from spatial_context.context.layout import ELEVATION, HEIGHT, LENGTH, WIDTH, YAW, X, Y
 from spatial_context.context.names import is_class
 from spatial_context.context.queries.offsets import FLAT
 from spatial_context.context.queries.words import coordinates, is_plural, object_names, to_be
@@ -32,6 +36,8 @@ _NEAR, _FAR = 0.7, 0.3
 _SINKING = 0.02
 # People place small things by large ones that they can name, seldom the other way round.
 _UNNAMED_LANDMARK = 0.5
+# Spots spread over a footprint, as shares of its length and width.
+_LATTICE = np.mgrid[-0.4:0.4:5j, -0.4:0.4:5j].reshape(2, -1)
 
 
 @dataclass(frozen=True)
@@ -108,6 +114,9 @@ class _Pairs:
         self._layout = _seen_layout(scene, surface) if side == "viewer" else surface.layout()
         vectors = ifrc.relations(self._layout)
         self._fields, self._nearness = vectors[..., _FIELDS], vectors[..., ifrc.NEAR_PROJECTED]
+        if side == "viewer":
+            outside = 1 - vectors[..., ifrc.OVERLAP, None]
+            self._fields[..., :-1] = _viewer_fields(self._layout) * outside
 
         extent = np.hypot(self._layout[:, LENGTH], self._layout[:, WIDTH])
         named = np.array([is_class(scene.objects[index].label) for index in self.members])
@@ -148,6 +157,19 @@ def _seen_layout(scene: Scene, surface: Surface) -> Floats:
         return surface.layout()
     x, y = scene.sensor_pose[:2, 3] - surface.rows[:, :2].mean(axis=0)
     return replace(surface, support=replace(surface.support, front=(x, y))).layout()
+
+
+def _viewer_fields(layout: Floats) -> Floats:
+    """(N, N, 4): the shares of each subject behind, in front of, left and right of each landmark."""
+    turn = np.exp(1j * layout[:, YAW, None])
+    along, across = layout[:, LENGTH, None] * turn, layout[:, WIDTH, None] * turn * 1j
+    centres = layout[:, X, None] + 1j * layout[:, Y, None]
+    spots = centres + _LATTICE[0] * along + _LATTICE[1] * across
+    offsets = spots - centres[:, None]
+    reach_x, reach_y = np.hypot(along.real, across.real) / 2, np.hypot(along.imag, across.imag) / 2
+    aside = np.abs(offsets.real) - reach_x[:, None] > np.abs(offsets.imag) - reach_y[:, None]
+    field = np.where(aside, 2 + (offsets.real > 0), offsets.imag < 0)
+    return np.stack([(field == each).mean(axis=2) for each in range(4)], axis=2)
 
 
 def _stacking(subject: Floats, landmark: Floats) -> str:
