@@ -12,6 +12,8 @@ from spatial_context.geometry.box import Box
 from spatial_context.geometry.scene import DEFAULT_FRONT, Scene, SceneObject, Support
 
 UNLABELLED = -1
+# Tables over pairs of classes grow with the square of this.
+MOST_CLASSES = 500
 # What is known of the surface beneath an example.
 TABLE, FLOOR, EITHER = range(3)
 # The nearest rows that count as a box's context; it bounds the work on crowded surfaces.
@@ -80,18 +82,30 @@ class Examples:
         classes = self.classes + other.classes
         return Examples(classes, self.scene_names + other.scene_names, **rows).renamed(classes)
 
-    def spans(self) -> tuple[Ints, Ints]:
-        """For each row, where the rows of its surface start and end."""
-        return (
-            np.searchsorted(self.surface, self.surface, "left"),
-            np.searchsorted(self.surface, self.surface, "right"),
-        )
+    def balanced(self) -> "Examples":
+        """With weights that average 1 in each class."""
+        group = self.label + 1
+        mean = np.bincount(group, self.weight)[group] / np.bincount(group)[group]
+        return replace(self, weight=self.weight / mean)
+
+    def by_class(self) -> Ints:
+        """The labelled rows, class after class."""
+        order = np.argsort(self.label.astype(np.int16), kind="stable")
+        return order[np.count_nonzero(self.label == UNLABELLED) :]
+
+    def spans(self, most: int | None = None) -> tuple[Ints, Ints]:
+        """For each row, where the rows of its surface start and end: the ``most`` around it."""
+        bounds = np.append(np.flatnonzero(np.diff(self.surface, prepend=-1)), len(self))
+        start, end = np.repeat(bounds[:-1], np.diff(bounds)), np.repeat(bounds[1:], np.diff(bounds))
+        if most is None:
+            return start, end
+        start = np.maximum(start, np.minimum(np.arange(len(self)) - most // 2, end - most))
+        return start, np.minimum(end, start + most)
 
     def pairs(self, rows: Ints) -> tuple[Ints, Ints]:
         """Each of these rows as trajector, with each labelled landmark on its surface."""
-        start, end = (bound[rows] for bound in self.spans())
-        start = np.maximum(start, np.minimum(rows - MOST_PARTNERS // 2, end - MOST_PARTNERS))
-        counts = np.minimum(end - start, MOST_PARTNERS)
+        start, end = (bound[rows] for bound in self.spans(MOST_PARTNERS))
+        counts = end - start
         trajectors = np.repeat(rows, counts)
         landmarks = np.arange(counts.sum()) + np.repeat(start - np.cumsum(counts) + counts, counts)
         kept = (landmarks != trajectors) & (self.label[landmarks] != UNLABELLED)

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.context.examples import EITHER, FLOOR, TABLE, Examples
+from spatial_context.context.examples import EITHER, Examples
 from spatial_context.context.layout import layout_of_rows, turn_of
 from spatial_context.context.names import taught_label
-from spatial_context.context.surfaces import Surface, surfaces_of
+from spatial_context.context.surfaces import surfaces_of
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.scene import Scene, SceneObject, Support
@@ -58,7 +58,7 @@ def record_of(scene: Scene) -> Record:
                 turn_of(surface.support.front),
                 index,
                 number,
-                ground_of(surface),
+                surface.ground,
                 measured,
                 scene.objects[index].truncated,
             )
@@ -80,10 +80,6 @@ def record_of(scene: Scene) -> Record:
     name = scene.name or "unnamed-" + hashlib.sha256(boxes.tobytes()).hexdigest()[:12]
     text = json.dumps(detail, default=lambda array: array.tolist())
     return Record(name, boxes.tobytes(), text, labels)
-
-
-def ground_of(surface: Surface) -> int:
-    return FLOOR if surface.support.floor else EITHER if surface.inferred else TABLE
 
 
 def scene_of(record: Record) -> Scene:

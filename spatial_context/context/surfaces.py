@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from spatial_context.context.examples import EITHER, FLOOR, TABLE
 from spatial_context.context.fronts import facing_front
 from spatial_context.context.layout import box_fault, box_rows, layout_of_rows, turn_of
+from spatial_context.errors import InputError
 from spatial_context.geometry.arrays import Floats, Ints, Vector2
 from spatial_context.geometry.scene import DEFAULT_FRONT, Scene, Support
 
@@ -16,6 +18,9 @@ LEVEL_STEP = 0.25
 WIDEST_GAP = 0.8
 # Metres. How far a box may sink into the surface that it stands on.
 _DEEPEST_SINKING = 0.1
+
+# Relations grow with the square of this.
+MOST_BOXES = 2000
 
 FrontFinder = Callable[[Support, Floats, Floats], Vector2]
 
@@ -27,13 +32,13 @@ class Surface:
     Attributes:
         members: Indices into the scene's objects.
         rows: Their `box_rows`.
-        inferred: It was made up from the boxes, so nobody said if it is the floor.
+        ground: `FLOOR` or `TABLE` as the scene says; `EITHER` if it was inferred.
     """
 
     support: Support
     members: list[int]
     rows: Floats
-    inferred: bool
+    ground: int
 
     def layout(self) -> Floats:
         return layout_of_rows(self.rows, self.support.height, turn_of(self.support.front))
@@ -44,6 +49,8 @@ def surfaces_of(scene: Scene, find_front: FrontFinder = facing_front) -> list[Su
 
     A front is the support's own, else the scene's, else the edge that faces the sensor.
     """
+    if len(scene.objects) > MOST_BOXES:
+        raise InputError(f"{len(scene.objects)} boxes in one scene; the limit is {MOST_BOXES}")
     usable = [index for index, found in enumerate(scene.objects) if not box_fault(found.box)]
     rows = box_rows([found.box for found in scene.objects])
     supports = {support.id: support for support in scene.supports}
@@ -69,7 +76,8 @@ def surfaces_of(scene: Scene, find_front: FrontFinder = facing_front) -> list[Su
             if front is None and scene.sensor_pose is not None:
                 front = find_front(support, standing, scene.sensor_pose[:2, 3])
             support = replace(support, front=front or DEFAULT_FRONT)
-        surfaces.append(Surface(support, members[key], standing, key not in given))
+        ground = FLOOR if support.floor else TABLE if key in given else EITHER
+        surfaces.append(Surface(support, members[key], standing, ground))
     return surfaces
 
 

@@ -1,0 +1,159 @@
+"""The default model: size, height and context in one log-linear score.
+
+The terms are far from independent, so each has a weight. The weights know nothing of any
+class: they serve whatever is taught, and nothing is trained when the bank changes.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spatial_context.context.alignment import aligned
+from spatial_context.context.examples import Examples
+from spatial_context.context.habits import Habits, Links
+from spatial_context.context.layout import X, Y
+from spatial_context.context.parameters import ContextParameters
+from spatial_context.context.precedents import Precedents, Votes
+from spatial_context.context.question import FREE, Answer, Question
+from spatial_context.context.sizes import CUT_OFF, DRAWN, MEASURED, ROUGH, SizeModel, drawn_sizes
+from spatial_context.geometry.arrays import Bools, Floats, Ints
+
+# Fitted to KTH by `python -m benchmarks.labels_weights`.
+TERMS = ("size", "density", "precedent", "direction", "elevation", "count", "relation", "repeat")
+WEIGHTS = np.array([0.36, 0.3, 0.66, 0.57, 0.8, -0.15, 0.33, 0.6])
+# The log odds that a box is of no known class: weights of the `Assessment.familiarity`.
+NOVELTY_WEIGHTS = np.array([-0.1, -0.5, -0.45, -0.2])
+NOVELTY_BIAS = -1.5
+# A sensor also finds all the clutter that nobody would draw a box round.
+CLUTTER_BIAS = 2.0
+
+# The styles that a scene's boxes may be in, and their log priors without and with a sensor.
+_STYLES = (DRAWN, ROUGH, MEASURED)
+_STYLE_PRIORS = {False: np.array([0.0, -1.0, -2.0]), True: np.array([-8.0, -8.0, 0.0])}
+# A box whose size has less than this log density in every class is nobody's context.
+STRANGE = -4.5
+# Votes weaker than this are chance.
+_VOTE_FLOOR = 1.0
+_PARTNERS = 16
+_JOINT_ROUNDS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """The workings of an answer.
+
+    Attributes:
+        terms: (T, N, K), in the order of `TERMS`.
+        familiarity: (4, N) signs that a box is of some known class.
+        probabilities: (N, K + 1).
+    """
+
+    terms: Floats
+    familiarity: Floats
+    votes: Votes
+    probabilities: Floats
+
+
+class CombinedModel:
+    """Costs a few passes over ``examples`` to set up. They must have a class.
+
+    Attributes:
+        examples: Those that `Votes.voters` index.
+    """
+
+    def __init__(self, examples: Examples) -> None:
+        self.classes = examples.classes
+        examples = examples.balanced()
+        counts = np.bincount(examples.label + 1)[1:]
+        sizes = drawn_sizes(examples)
+        self._sizes = SizeModel(examples)
+        self._log_count = np.log(counts / counts.mean())
+
+        kept = examples.label >= 0
+        kept[~kept] = self._sizes.log_density(sizes[~kept], DRAWN).max(axis=1) > STRANGE
+        examples = examples.subset(kept)
+        starts = np.append(np.unique(examples.surface, return_index=True)[1], len(examples))
+        self.examples = examples = replace(examples, layout=aligned(examples.layout, starts))
+        self._habits = Habits(examples)
+        rows = examples.by_class()
+        self._precedents = Precedents(
+            examples.layout,
+            sizes[kept],
+            examples.spans(_PARTNERS + 1),
+            rows,
+            np.append(0, np.cumsum(counts)),
+            examples.weight[rows] / counts[examples.label[rows]],
+            self._sizes.spread,
+        )
+
+    def answer(self, question: Question, parameters: ContextParameters) -> Answer:
+        rounds = _JOINT_ROUNDS if parameters.inference == "joint" else 1
+        return Answer(self.assess(question, rounds).probabilities)
+
+    def assess(self, question: Question, rounds: int = _JOINT_ROUNDS) -> Assessment:
+        """Each round, every box takes in what its neighbours are now believed to be."""
+        count, classes = question.evidence.shape
+        terms = np.zeros((len(TERMS), count, classes))
+        sizes, blur, terms[0] = self._read_sizes(question)
+        best_fit = terms[0].max(axis=1)
+        confirmed = question.fixed != FREE
+        ordinary = (best_fit > STRANGE) | (confirmed & (question.fixed < classes))
+
+        layout = question.layout.copy()
+        layout[ordinary] = aligned(layout[ordinary], np.array([0, ordinary.sum()]))
+        layout[~ordinary, X : Y + 1] = 0
+        partners = _nearest_partners(layout, ordinary)
+        votes = self._precedents.vote(layout, sizes, blur, partners)
+        cells = self.examples.label[votes.voters] + classes * np.arange(count)[:, None]
+        vote = np.bincount(cells.ravel(), votes.strength.ravel(), count * classes)
+        terms[1] = np.log(votes.density + 1e-12)
+        terms[2] = np.log1p(vote.reshape(count, classes) / _VOTE_FLOOR)
+        terms[3], terms[4] = self._habits.direction(layout), self._habits.elevation(layout)
+        terms[5] = self._log_count
+
+        links = Links(layout, partners)
+        beliefs, familiarity = _posterior(terms, question)
+        for done in range(rounds):
+            known = np.ascontiguousarray(beliefs[:, :classes])
+            terms[6], terms[7] = self._habits.relation(links, known), self._habits.repeat(known)
+            probabilities, familiarity = _posterior(terms, question)
+            # Damped, or two boxes that want one label would swap it back and forth.
+            beliefs = (beliefs + probabilities) / 2 if done else probabilities
+        return Assessment(terms, familiarity, votes, probabilities)
+
+    def _read_sizes(self, question: Question) -> tuple[Floats, Floats, Floats]:
+        """Log sizes, their blur and their log densities, in the style that fits the scene."""
+        readings = [style.log_sizes(question.layout) for style in _STYLES]
+        densities = np.array(list(map(self._sizes.log_density, readings, _STYLES)))
+        fits = np.maximum(densities.max(axis=2), STRANGE)[:, ~question.truncated]
+        best = np.argmax(fits.sum(axis=1) + _STYLE_PRIORS[question.measured])
+        sizes, density = readings[best], densities[best]
+        blur = np.full(sizes.shape, _STYLES[best].blur)
+        if (cut := question.truncated).any():
+            sizes[cut], blur[cut] = CUT_OFF.log_sizes(question.layout[cut]), CUT_OFF.blur
+            density[cut] = self._sizes.log_density(sizes[cut], CUT_OFF)
+        return sizes, blur, density
+
+
+def _posterior(terms: Floats, question: Question) -> tuple[Floats, Floats]:
+    count, classes = question.evidence.shape
+    scores = (WEIGHTS @ terms.reshape(len(TERMS), -1)).reshape(count, classes)
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    odds /= odds.sum(axis=1, keepdims=True)
+    familiarity = (terms * odds).sum(axis=2)[[0, 1, 2, 6]]
+    novelty = NOVELTY_WEIGHTS @ familiarity + NOVELTY_BIAS + CLUTTER_BIAS * question.measured
+    probabilities = np.empty((count, classes + 1))
+    probabilities[:, :classes] = odds * np.exp(question.evidence)
+    probabilities[:, classes] = np.exp(novelty)
+    for box in np.flatnonzero(question.fixed != FREE):
+        probabilities[box] = np.arange(classes + 1) == question.fixed[box]
+    return probabilities / probabilities.sum(axis=1, keepdims=True), familiarity
+
+
+def _nearest_partners(layout: Floats, ordinary: Bools) -> Ints:
+    """(N, P) indices of the nearest other ordinary boxes, padded with -1."""
+    places = layout[:, X] + 1j * layout[:, Y]
+    distances = np.where(ordinary & ordinary[:, None], np.abs(places - places[:, None]), np.inf)
+    np.fill_diagonal(distances, np.inf)
+    nearest = np.argsort(distances, axis=1)[:, :_PARTNERS]
+    return np.where(np.isfinite(np.take_along_axis(distances, nearest, axis=1)), nearest, -1)

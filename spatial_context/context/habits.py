@@ -1,0 +1,191 @@
+"""What each class tends to do, on any desk: tables counted from the examples.
+
+Every table holds a likelihood ratio, observed over expected, with a few imagined
+observations on both sides. A class with little data therefore says nothing either way.
+"""
+
+import math
+
+import numpy as np
+
+from spatial_context.context import ifrc
+from spatial_context.context.examples import Examples
+from spatial_context.context.layout import ELEVATION, HEIGHT, LENGTH, WIDTH, YAW
+from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.kernels import kernel
+
+# A relation is shared among cells: the five IFRC fields, each at five degrees of nearness.
+_FIELDS = np.array([ifrc.BEHIND, ifrc.FRONT, ifrc.LEFT, ifrc.RIGHT, ifrc.OVERLAP])
+_NEARNESS_KNOTS = np.array([0.0, 0.35, 0.6, 0.8, 1.0])
+_CELLS = len(_FIELDS) * len(_NEARNESS_KNOTS)
+_ELEVATION_KNOTS = np.array([0.0, 0.04, 0.12, 0.3])  # metres
+# A box's bottom is uncertain by this share of its height.
+_ELEVATION_SLACK = 0.3
+_DIRECTIONS = 8
+_IMAGINED_RELATIONS = 15.0
+_IMAGINED_BOXES = 3.0
+# Repeats are counted up to this many others of the class on one surface.
+_MOST_OTHERS = 2
+# A neighbour's less likely labels are skipped, as if they said nothing.
+_NEGLIGIBLE = 0.01
+
+
+class Habits:
+    """``examples`` are aligned, and their weights average 1 in each class."""
+
+    def __init__(self, examples: Examples) -> None:
+        classes, rows = len(examples.classes), np.flatnonzero(examples.label >= 0)
+        layout, label, weight = examples.layout[rows], examples.label[rows], examples.weight[rows]
+
+        directions = _tally(label, weight, _direction_places(layout), classes, _DIRECTIONS + 1)
+        directions[:, 0] = directions[:, -1] = directions[:, 0] + directions[:, -1]
+        self._direction = _log_ratio(directions, np.full(_DIRECTIONS + 1, 1 / _DIRECTIONS))
+        heights = _tally(label, weight, _elevation_places(layout), classes, len(_ELEVATION_KNOTS))
+        self._elevation = _log_ratio(heights, heights.sum(axis=0) / heights.sum())
+
+        surface = np.unique(examples.surface[rows], return_inverse=True)[1]
+        cell = surface * classes + label
+        # How many surfaces have 1, 2, ... of each class, against the odds of one more.
+        tallies = np.minimum(np.bincount(cell)[cell], _MOST_OTHERS + 2) - 1.0
+        boxes = _tally(label, weight, tallies, classes, _MOST_OTHERS + 2)
+        surfaces = boxes / np.arange(1, _MOST_OTHERS + 3)
+        first = (surfaces[:, :1] + 1) / (surface.max() + 2 - surfaces.sum(axis=1, keepdims=True))
+        more = (boxes[:, 1:-1] + _IMAGINED_BOXES) / (surfaces[:, :-2] + _IMAGINED_BOXES)
+        odds = np.concatenate([np.maximum(first, 1.0), more], axis=1)
+        self._repeat = np.log(odds / odds.mean(axis=1, keepdims=True))
+
+        landmarks, trajectors = examples.pairs(rows)
+        counts = np.zeros((classes, _CELLS, classes))
+        _count_relations(
+            *_cells(ifrc.pair_relations(examples.layout, landmarks, trajectors)),
+            examples.label[landmarks],
+            examples.label[trajectors],
+            examples.weight[landmarks] * examples.weight[trajectors],
+            counts,
+        )
+        expected = counts.sum(axis=2, keepdims=True) * counts.sum(axis=(0, 1))
+        expected /= max(counts.sum(), 1.0)
+        self._relation = (counts + _IMAGINED_RELATIONS) / (expected + _IMAGINED_RELATIONS)
+
+    def direction(self, layout: Floats) -> Floats:
+        """(N, K) log ratio for where the long side points: keyboards lie across, mice along."""
+        return _look_up(self._direction, _direction_places(layout))
+
+    def elevation(self, layout: Floats) -> Floats:
+        """(N, K) log ratio for the height above the support: books pile up, monitors do not."""
+        return _look_up(self._elevation, _elevation_places(layout))
+
+    def repeat(self, beliefs: Floats) -> Floats:
+        """(N, K) log ratio for being one more of a class: monitors come in twos, mice do not."""
+        others = beliefs.sum(axis=0) - beliefs
+        steps = np.clip(others[:, :, None] - np.arange(_MOST_OTHERS), 0, 1)
+        return self._repeat[:, 0] + (steps * np.diff(self._repeat)).sum(axis=2)
+
+    def relation(self, links: "Links", beliefs: Floats) -> Floats:
+        """(N, K) log ratio for the IFRC relations to neighbours, whatever those may be."""
+        product = np.ones_like(beliefs)
+        _multiply_messages(
+            *links.cells,
+            links.landmarks,
+            links.trajectors,
+            beliefs,
+            self._relation,
+            np.empty(beliefs.shape[1]),
+            product,
+        )
+        return np.log(product)
+
+
+class Links:
+    """The relation of each box to each of its partners."""
+
+    def __init__(self, layout: Floats, partners: Ints) -> None:
+        linked = np.flatnonzero(partners >= 0)
+        self.trajectors, self.landmarks = linked // partners.shape[1], partners.ravel()[linked]
+        self.cells = _cells(ifrc.pair_relations(layout, self.landmarks, self.trajectors))
+
+
+def _cells(relations: Floats) -> tuple[Floats, Floats]:
+    """Each relation's shares of the fields, and its place among the nearness knots."""
+    fields = np.ascontiguousarray(relations[:, _FIELDS])
+    return fields, _places(relations[:, ifrc.NEAR_DIAGONAL], _NEARNESS_KNOTS)
+
+
+def _places(values: Floats, knots: Floats) -> Floats:
+    """Fractional indices into the knots, always short of the last."""
+    return np.interp(values, knots, np.arange(len(knots)) * (1 - 1e-9))
+
+
+def _elevation_places(layout: Floats) -> Floats:
+    return _places(layout[:, ELEVATION] - _ELEVATION_SLACK * layout[:, HEIGHT], _ELEVATION_KNOTS)
+
+
+def _direction_places(layout: Floats) -> Floats:
+    half_turns = layout[:, YAW] / math.pi + (layout[:, WIDTH] > layout[:, LENGTH]) / 2
+    return (half_turns % 1) * (_DIRECTIONS * (1 - 1e-9))
+
+
+def _tally(label: Ints, weight: Floats, places: Floats, classes: int, knots: int) -> Floats:
+    """(K, knots) histogram in which a value is shared between the two knots around it."""
+    lower = np.minimum(places.astype(int), knots - 2)
+    upper_share, cell = places - lower, label * knots + lower
+    counts = np.bincount(cell, weight * (1 - upper_share), classes * knots)
+    counts += np.bincount(cell + 1, weight * upper_share, classes * knots)
+    return counts.reshape(classes, knots)
+
+
+def _log_ratio(counts: Floats, usual_shares: Floats) -> Floats:
+    """(knots, K)"""
+    expected = counts.sum(axis=1, keepdims=True) * usual_shares / usual_shares.sum()
+    return np.log((counts + _IMAGINED_BOXES) / (expected + _IMAGINED_BOXES)).T.copy()
+
+
+def _look_up(table: Floats, places: Floats) -> Floats:
+    lower = places.astype(int)
+    return table[lower] + (table[lower + 1] - table[lower]) * (places - lower)[:, None]
+
+
+@kernel
+def _count_relations(
+    fields: Floats,
+    nearness: Floats,
+    landmarks: Ints,
+    trajectors: Ints,
+    weight: Floats,
+    counts: Floats,
+) -> None:
+    for pair in range(len(fields)):
+        lower = int(nearness[pair])
+        upper_share = nearness[pair] - lower
+        for field in range(fields.shape[1]):
+            cell, amount = field * len(_NEARNESS_KNOTS) + lower, fields[pair, field] * weight[pair]
+            counts[landmarks[pair], cell, trajectors[pair]] += amount * (1 - upper_share)
+            counts[landmarks[pair], cell + 1, trajectors[pair]] += amount * upper_share
+
+
+@kernel
+def _multiply_messages(
+    fields: Floats,
+    nearness: Floats,
+    landmarks: Ints,
+    trajectors: Ints,
+    beliefs: Floats,
+    ratios: Floats,
+    message: Floats,
+    product: Floats,
+) -> None:
+    classes = len(message)
+    for pair in range(len(fields)):
+        lower = int(nearness[pair])
+        upper_share = nearness[pair] - lower
+        for own in range(classes):
+            message[own] = 1.0
+        for other in range(classes):
+            belief = beliefs[landmarks[pair], other]
+            for field in range(fields.shape[1] if belief > _NEGLIGIBLE else 0):
+                cell, amount = field * len(_NEARNESS_KNOTS) + lower, fields[pair, field] * belief
+                for own in range(classes if amount > 0 else 0):
+                    low, high = ratios[other, cell, own], ratios[other, cell + 1, own]
+                    message[own] += amount * (low + (high - low) * upper_share - 1)
+        for own in range(classes):
+            product[trajectors[pair], own] *= message[own]

@@ -1,0 +1,103 @@
+"""What labels come from: a user's bank, and built-in desks for as long as it needs them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from spatial_context.context.builtin import builtin_examples
+from spatial_context.context.combined import STRANGE, CombinedModel
+from spatial_context.context.examples import EITHER, FLOOR, Examples
+from spatial_context.context.layout import HEIGHT, LENGTH, WIDTH
+from spatial_context.context.names import class_key
+from spatial_context.context.sizes import DRAWN, SizeModel, drawn_sizes
+from spatial_context.context.voting import VotingModel
+from spatial_context.geometry.arrays import Bools
+
+# Only a fully labelled surface shows which names a user does not want. After this many,
+# the bank stands alone; far sooner if none of its names is a built-in one.
+SURFACES_TO_STAND_ALONE = 50
+SURFACES_IN_OWN_WORDS = 3
+# A built-in class that the user never names goes once this many of its kind have other names.
+CONTRADICTIONS = 3
+# Within a class, a taught example outweighs this many generated ones.
+_TAUGHT_WEIGHT = 10.0
+# Metres, as the side of a cube of that volume. Things this large on average are furniture.
+_FURNITURE = 0.45
+
+
+class Knowledge:
+    """Examples, and the models made from them when first asked for."""
+
+    def __init__(self, examples: Examples) -> None:
+        self.examples = examples
+        self._has_floor = bool((examples.ground == FLOOR).any())
+        self._combined: dict[int, CombinedModel | None] = {}
+        self._voting: dict[int, VotingModel | None] = {}
+
+    def combined(self, ground: int) -> CombinedModel | None:
+        """None if nothing is known of things on that ground."""
+        ground = ground if self._has_floor or ground == FLOOR else EITHER
+        if ground not in self._combined:
+            examples = self._on(ground)
+            self._combined[ground] = CombinedModel(examples) if examples.classes else None
+        return self._combined[ground]
+
+    def voting(self, ground: int) -> VotingModel | None:
+        ground = ground if self._has_floor or ground == FLOOR else EITHER
+        if ground not in self._voting:
+            examples = self._on(ground)
+            self._voting[ground] = VotingModel(examples) if examples.classes else None
+        return self._voting[ground]
+
+    def _on(self, ground: int) -> Examples:
+        examples = self.examples
+        if ground == EITHER:
+            return examples
+        if ground == FLOOR:
+            return examples.subset((examples.ground == FLOOR) | _is_furniture(examples))
+        return examples.subset(examples.ground != FLOOR)
+
+
+def beside_builtin(taught: Examples, names: dict[str, str | None], *, always: bool) -> Examples:
+    """The taught examples, and the built-in ones that they leave room for.
+
+    Args:
+        names: What the bank calls each built-in class, or None.
+    """
+    complete = _on_complete_surfaces(taught)
+    surfaces = len(np.unique(taught.surface[complete]))
+    used = {class_key(name) for name in taught.classes}
+    own_words = not any(name and class_key(name) in used for name in names.values())
+    if not always and surfaces >= (SURFACES_IN_OWN_WORDS if own_words else SURFACES_TO_STAND_ALONE):
+        return taught
+
+    builtin = builtin_examples()
+    wanted = [names[name] for name in builtin.classes]
+    if not always and complete.any():
+        foreign = np.array([class_key(name) not in _keys(wanted) for name in taught.classes])
+        sizes = drawn_sizes(taught)[complete & foreign[taught.label]]
+        fits = SizeModel(builtin).log_density(sizes, DRAWN)
+        likened = fits.argmax(axis=1)[fits.max(axis=1) > STRANGE / 2]
+        for index in np.flatnonzero(np.bincount(likened) >= (1 if own_words else CONTRADICTIONS)):
+            if class_key(wanted[index] or "") not in used:
+                wanted[index] = None
+    return replace(taught, weight=taught.weight * _TAUGHT_WEIGHT).joined(builtin.renamed(wanted))
+
+
+def _keys(names: list[str | None]) -> set[str]:
+    return {class_key(name) for name in names if name}
+
+
+def _on_complete_surfaces(examples: Examples) -> Bools:
+    boxes = np.bincount(examples.surface)[examples.surface]
+    labelled = np.bincount(examples.surface, examples.label >= 0)[examples.surface]
+    return (labelled == boxes) & (boxes >= 2) & (examples.ground != FLOOR)
+
+
+def _is_furniture(examples: Examples) -> Bools:
+    """A file of boxes need not say that they stood on the floor; their size does."""
+    log_sides = np.log(examples.layout[:, [LENGTH, WIDTH, HEIGHT]]).mean(axis=1)
+    large = np.bincount(examples.surface, log_sides - np.log(_FURNITURE))[examples.surface] > 0
+    desk_keys = _keys(list(builtin_examples().classes))
+    of_desks = np.array([*(class_key(name) in desk_keys for name in examples.classes), False])
+    return large & ~of_desks[examples.label] & ~examples.builtin
