@@ -6,8 +6,6 @@ makes labels immune to a front that is up to 60 degrees off.
 
 import math
 
-import numpy as np
-
 from spatial_context.context.layout import HEIGHT, LENGTH, WIDTH, YAW, X, Y
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.kernels import kernel

@@ -23,7 +23,7 @@ TERMS = ("size", "density", "precedent", "direction", "elevation", "count", "rel
 WEIGHTS = np.array([0.36, 0.3, 0.66, 0.57, 0.8, -0.15, 0.33, 0.6])
 # The log odds that a box is of no known class: weights of the `Assessment.familiarity`.
 NOVELTY_WEIGHTS = np.array([-0.1, -0.5, -0.45, -0.2])
-NOVELTY_BIAS = -1.5
+NOVELTY_BIAS = -2.5
 # A sensor also finds all the clutter that nobody would draw a box round.
 CLUTTER_BIAS = 2.0
 
