@@ -5,18 +5,21 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from spatial_context.context.names import is_class
 from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.box import BOX_EDGES
+from spatial_context.geometry.box import BOX_EDGES, Box
 from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.scene import UNKNOWN, Scene, SceneObject
+from spatial_context.geometry.scene import Scene, SceneObject
 from spatial_context.report.camera import Camera
-from spatial_context.report.colors import category_color
+from spatial_context.report.colors import Color, category_color
 from spatial_context.report.drawing import draw_lines, save, shortened
 from spatial_context.report.tags import Tag, draw_tags
 from spatial_context.report.views import View, view_of
 
 _LONG_SIDE = 1120
 _TEXT_SIZE = 19
+# Past so many, the labels would hide the scan: the least prominent get small ones, then none.
+_MOST_BOLD, _MOST_TAGS = 14, 40
 # Metres. A corner nearer to the camera than this has no useful place in the picture.
 _NEAR = 0.05
 
@@ -33,34 +36,38 @@ def annotated(view: View, scene: Scene) -> Image.Image:
     image = view.image.resize(size, Image.Resampling.BILINEAR)
     camera = view.camera.resized(size)
     eye = camera.position
+    ranked = sorted(scene.objects, key=_prominence, reverse=True)
     tags = []
-    for found in sorted(scene.objects, key=lambda each: -np.linalg.norm(each.box.center - eye)):
-        edges = _draw_box(image, camera, eye, found)
-        if len(edges):
-            tags.append(_tag(found, edges))
-    draw_tags(image, sorted(tags, key=lambda tag: tag.quiet), _TEXT_SIZE)
+    for rank, found in reversed(list(enumerate(ranked))):
+        quiet = rank >= _MOST_BOLD or not is_class(found.label)
+        edges = _draw_box(image, camera, eye, found.box, category_color(found.id), quiet=quiet)
+        if len(edges) and rank < _MOST_TAGS:
+            tags.append(Tag(_caption(found, quiet=quiet), category_color(found.id), edges, quiet))
+    draw_tags(image, tags[::-1], _TEXT_SIZE)
     return image
 
 
-def is_named(found: SceneObject) -> bool:
-    return found.label not in (None, UNKNOWN)
+def _prominence(found: SceneObject) -> tuple[bool, float]:
+    certainty = 1.0 if found.score is None else found.score
+    return is_class(found.label), certainty * sum(found.box.size) ** 0.5
 
 
-def _draw_box(image: Image.Image, camera: Camera, eye: Floats, found: SceneObject) -> Floats:
+def _draw_box(
+    image: Image.Image, camera: Camera, eye: Floats, box: Box, color: Color, *, quiet: bool
+) -> Floats:
     """Draw the edges ahead of the camera, the far ones faintly. Returns their (E, 2, 2) ends."""
-    corners = found.box.corners()
+    corners = box.corners()
     pixels, depths = camera.project(corners)
     edges = BOX_EDGES[(depths[BOX_EDGES] > _NEAR).all(axis=1)]
     far = (edges == np.linalg.norm(corners - eye, axis=1).argmax()).any(axis=1)
-    width, opacity = (2.5, 1.0) if is_named(found) else (1.5, 0.8)
+    width, opacity = (1.5, 0.7) if quiet else (2.5, 1.0)
     strokes = [(pixels[edges[far]], 1.0, 0.45), (pixels[edges[~far]], width, opacity)]
-    draw_lines(image, category_color(found.id), strokes)
+    draw_lines(image, color, strokes)
     return pixels[edges]
 
 
-def _tag(found: SceneObject, edges: Floats) -> Tag:
-    color = category_color(found.id)
-    if not is_named(found):
-        return Tag("?" if found.id is None else f"#{found.id}", color, edges, quiet=True)
-    score = "" if found.score is None else f" {found.score:.0%}"
-    return Tag(shortened(str(found.label)) + score, color, edges)
+def _caption(found: SceneObject, *, quiet: bool) -> str:
+    if found.label is None or not is_class(found.label):
+        return "?" if found.id is None else f"#{found.id}"
+    score = "" if quiet or found.score is None else f" {found.score:.0%}"
+    return shortened(found.label) + score

@@ -9,7 +9,7 @@ from spatial_context.geometry.arrays import Bytes, Floats, Ints
 from spatial_context.report.camera import Camera
 
 BACKDROP = (20, 23, 31)
-CLAY = (205, 208, 215)
+CLAY = (150, 156, 170)
 
 # A pixel's key is its depth above its point's index, so that the least key is the nearest point.
 _INDEX_BITS = 19

@@ -16,6 +16,7 @@ from spatial_context.report.splats import BACKDROP, CLAY, render_points, shaded
 _RENDERED_SIZE = (800, 600)
 _RENDERED_POINTS = 200_000
 _FITTED_POINTS = 1500
+_DIMMED = [round(0.62 * level) for level in range(256)]
 # A sensor faces one way if the mean of its level lines of sight is this long.
 _ONE_WAY = 0.6
 # Looking down this steeply, a viewer sees into a room past its near walls.
@@ -23,6 +24,8 @@ _INTO_ROOM = math.radians(52)
 _OVER_THE_SHOULDER = math.radians(14)
 # Metres kept above the tallest object when a room's ceiling is cut away.
 _HEADROOM = 0.15
+# A box is not framed if it lies this many radii from the bulk of the objects' points.
+_STRAY = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +40,8 @@ def view_of(cloud: Cloud, scene: Scene, point_ids: Ints) -> View:
     if camera is None:
         return _rendered_view(sampled(cloud, scene, point_ids, _RENDERED_POINTS), scene)
     if cloud.colors is None:
-        image = _shaded_depth(cloud, scene, point_ids, camera)
-    else:
-        image = tinted(cloud.colors, point_ids, 0.22)
-    return View(Image.fromarray(image), camera)
+        return View(Image.fromarray(_shaded_depth(cloud, scene, point_ids, camera)), camera)
+    return View(_lit_objects(cloud.colors, point_ids), camera)
 
 
 def outlook(samples: Samples, scene: Scene) -> tuple[Samples, Floats, float, float]:
@@ -52,7 +53,7 @@ def outlook(samples: Samples, scene: Scene) -> tuple[Samples, Floats, float, flo
     subject = few[((few >= low) & (few <= high)).all(axis=1)] if len(few) > 100 else few
     ceiling = low[2] + 0.7 * (high[2] - low[2])
     if scene.objects:
-        subject = np.vstack([found.box.corners() for found in scene.objects])
+        subject = _main_boxes(samples, scene)
         ceiling = subject[:, 2].max() + _HEADROOM
     sensor = sensor_pose(scene)[:3, 3]
     sight = few - sensor
@@ -70,12 +71,30 @@ def outlook(samples: Samples, scene: Scene) -> tuple[Samples, Floats, float, flo
     return samples, subject, heading, elevation
 
 
+def _main_boxes(samples: Samples, scene: Scene) -> Floats:
+    """The corners of all boxes but stray small ones far off, which would shrink the rest."""
+    corners = np.array([found.box.corners() for found in scene.objects])
+    owned = samples.points[samples.ids > 0]
+    if len(owned):
+        low, high = np.percentile(owned[:: len(owned) // 2000 + 1], [4, 96], axis=0)
+        reach = _STRAY * np.linalg.norm(high - low) / 2
+        near = np.linalg.norm(corners.mean(axis=1) - (low + high) / 2, axis=1) <= reach
+        corners = corners[near] if near.any() else corners
+    return corners.reshape(-1, 3)
+
+
 def _sensor_camera(cloud: Cloud, scene: Scene, point_ids: Ints) -> Camera | None:
     """Clouds do not carry their intrinsics, but the grid of their points tells them."""
     height, width = cloud.points.shape[:2]
     samples = sampled(cloud, scene, point_ids, _FITTED_POINTS)
     rows, columns = np.divmod(samples.indices, max(width, 1))
     return fitted_camera(samples.points, np.column_stack([columns, rows]) + 0.5, (width, height))
+
+
+def _lit_objects(colors: Bytes, point_ids: Ints) -> Image.Image:
+    """The camera's image, dimmed around the objects so that they and their boxes stand out."""
+    lit = Image.fromarray(tinted(colors, point_ids, 0.2))
+    return Image.composite(lit, lit.point(_DIMMED * 3), Image.fromarray(point_ids != 0))
 
 
 def _shaded_depth(cloud: Cloud, scene: Scene, point_ids: Ints, camera: Camera) -> Bytes:
