@@ -47,5 +47,7 @@ def draw_gallery(path: Path, categories: Sequence[Category]) -> None:
         title = shortened(f"{category.id} {category.name or ''}", 18)
         size = " x ".join(f"{100 * side:.0f}" for side in category.size)
         pen.text((left, top + _TILE + 6), title, category_color(category.id), font(16))
-        pen.text((left, top + _TILE + 29), f"{size} cm, {category.examples} seen", PAPER, font(11))
+        pen.text(
+            (left, top + _TILE + 29), f"{size} cm, seen {category.sightings}x", PAPER, font(11)
+        )
     save(sheet, path)

@@ -13,11 +13,13 @@ from spatial_context.geometry.scene import Scene
 from spatial_context.report.samples import Samples, evenly, sampled
 from spatial_context.report.views import View, outlook
 
-CROP_SIDE = 128
+CROP_SIDE = 144
 
 _CANDIDATES = 60_000
 # What a browser turns smoothly even without a graphics card.
-_OBJECT_POINTS, _OTHER_POINTS = 12_000, 12_000
+_OBJECT_POINTS, _OTHER_POINTS = 14_000, 14_000
+# Voxels from the middle of what is kept to its rim.
+_OBJECT_VOXELS, _OTHER_VOXELS = 200, 80
 # The surroundings are kept out to this many radii of what the objects span, and at least so far.
 _SURROUNDINGS, _LEAST_REACH = 1.5, 0.4
 
@@ -52,11 +54,10 @@ def _packed_cloud(samples: Samples, subject: Floats) -> dict[str, Any]:
     reach = max(_SURROUNDINGS * float(np.linalg.norm(high - low)) / 2, _LEAST_REACH)
     offsets = samples.points - middle
     near = np.einsum("ij,ij->i", offsets, offsets) < reach**2
-    owned = np.flatnonzero(near & (samples.ids > 0))
-    other = np.flatnonzero(near & (samples.ids == 0))
-    kept = np.concatenate(
-        [owned[evenly(len(owned), _OBJECT_POINTS)], other[evenly(len(other), _OTHER_POINTS)]]
-    )
+    owned, other = (np.flatnonzero(near & chosen) for chosen in (samples.ids > 0, samples.ids == 0))
+    owned = owned[_thinned(offsets[owned] / reach, _OBJECT_VOXELS, _OBJECT_POINTS)]
+    other = other[_thinned(offsets[other] / reach, _OTHER_VOXELS, _OTHER_POINTS)]
+    kept = np.concatenate([owned, other])
     step = reach / np.iinfo(np.int16).max
     return {
         "middle": middle.tolist(),
@@ -65,6 +66,13 @@ def _packed_cloud(samples: Samples, subject: Floats) -> dict[str, Any]:
         "points": base64.b64encode((offsets[kept] / step).astype("<i2").tobytes()).decode(),
         "colors": base64.b64encode(samples[kept].painted().tobytes()).decode(),
     }
+
+
+def _thinned(points: Floats, voxels: int, most: int) -> Ints:
+    """One of the points, all within 1 of the origin, from each voxel; but at most ``most``."""
+    keys = np.ravel_multi_index(((points + 1) * voxels).astype(int).T, (2 * voxels + 1,) * 3)
+    firsts = np.unique(keys, return_index=True)[1]
+    return firsts[evenly(len(firsts), most)]
 
 
 def _crop(view: View, corners: Floats) -> dict[str, Any] | None:
@@ -76,6 +84,8 @@ def _crop(view: View, corners: Floats) -> dict[str, Any] | None:
     if side < 1 or (depths <= 0).any():
         return None
     left, top = np.clip((low + high - side) / 2, 0, np.subtract(view.image.size, side))
-    square = view.image.crop((int(left), int(top), int(left + side), int(top + side)))
+    square = (view.photo or view.image).crop(
+        (int(left), int(top), int(left + side), int(top + side))
+    )
     square = square.resize((CROP_SIDE, CROP_SIDE), Image.Resampling.BILINEAR)
     return {"image": jpeg_url(as_jpeg(square)), "pixels": round(side)}

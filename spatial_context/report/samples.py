@@ -35,7 +35,8 @@ class Samples:
         """(N, 3) RGB: the scan's own colours or clay, with the objects tinted."""
         if self.colors is None:
             return tinted(np.full((len(self), 3), CLAY, np.uint8), self.ids, 0.85)
-        return tinted(self.colors, self.ids, 0.3)
+        # Black is lifted to a grey that shows against the backdrop.
+        return tinted(self.colors - self.colors // 6 + 42, self.ids, 0.25)
 
 
 def sampled(cloud: Cloud, scene: Scene, point_ids: Ints, most: int) -> Samples:

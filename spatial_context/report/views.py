@@ -16,7 +16,8 @@ from spatial_context.report.splats import BACKDROP, CLAY, render_points, shaded
 _RENDERED_SIZE = (800, 600)
 _RENDERED_POINTS = 200_000
 _FITTED_POINTS = 1500
-_DIMMED = [round(0.62 * level) for level in range(256)]
+# Bright pixels lose the most, so that a dark room stays visible.
+_DIMMED = [round(level * (0.85 - 0.3 * level / 255)) for level in range(256)]
 # A sensor faces one way if the mean of its level lines of sight is this long.
 _ONE_WAY = 0.6
 # Looking down this steeply, a viewer sees into a room past its near walls.
@@ -30,8 +31,11 @@ _STRAY = 2.0
 
 @dataclass(frozen=True, eq=False)
 class View:
+    """``image`` has the objects tinted. ``photo`` is the camera's own, if there is one."""
+
     image: Image.Image
     camera: Camera
+    photo: Image.Image | None = None
 
 
 def view_of(cloud: Cloud, scene: Scene, point_ids: Ints) -> View:
@@ -41,7 +45,7 @@ def view_of(cloud: Cloud, scene: Scene, point_ids: Ints) -> View:
         return _rendered_view(sampled(cloud, scene, point_ids, _RENDERED_POINTS), scene)
     if cloud.colors is None:
         return View(Image.fromarray(_shaded_depth(cloud, scene, point_ids, camera)), camera)
-    return View(_lit_objects(cloud.colors, point_ids), camera)
+    return View(_lit_objects(cloud.colors, point_ids), camera, Image.fromarray(cloud.colors))
 
 
 def outlook(samples: Samples, scene: Scene) -> tuple[Samples, Floats, float, float]:

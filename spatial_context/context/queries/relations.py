@@ -160,7 +160,7 @@ def _seen_layout(scene: Scene, surface: Surface) -> Floats:
 
 
 def _viewer_fields(layout: Floats) -> Floats:
-    """(N, N, 4): the shares of each subject behind, in front of, left and right of each landmark."""
+    """(N, N, 4): each subject's shares behind, in front, left and right of each landmark."""
     turn = np.exp(1j * layout[:, YAW, None])
     along, across = layout[:, LENGTH, None] * turn, layout[:, WIDTH, None] * turn * 1j
     centres = layout[:, X, None] + 1j * layout[:, Y, None]

@@ -26,7 +26,7 @@ function objectRow(index, found, preview) {
   const category = found.category != null && categoryChip(found.category);
   const others = Object.entries(found.runners_up ?? {})
     .sort((first, second) => second[1] - first[1])
-    .filter(([label, share]) => isNamed(label) && share >= 0.01)
+    .filter(([label, share]) => isNamed(label) && share >= 0.05)
     .slice(0, 2)
     .map(([label, share]) => chip(`${label} ${percent(share)}`, "Use this label", () => setLabel(label)));
 

@@ -59,7 +59,7 @@ function cloudTrace({ cloud }) {
     const each = (make) => Array.from({ length: steps.length / 3 }, (_, point) => make(3 * point));
     const points = each((at) => cloud.middle.map((origin, axis) => origin + steps[at + axis] * cloud.step));
     const color = each((at) => `rgb(${bytes[at]},${bytes[at + 1]},${bytes[at + 2]})`);
-    cloudTraces.set(cloud, { framing, trace: trace(points, { mode: "markers", marker: { size: 2.2, color } }) });
+    cloudTraces.set(cloud, { framing, trace: trace(points, { mode: "markers", marker: { size: 2.6, color } }) });
   }
   return cloudTraces.get(cloud).trace;
 }

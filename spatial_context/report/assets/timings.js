@@ -11,7 +11,7 @@ function chartLayout(title, across, up) {
     font: PLOT_FONT,
     paper_bgcolor: themeColor("panel"),
     plot_bgcolor: themeColor("panel"),
-    margin: { l: 60, r: 20, t: 50, b: 50 },
+    margin: { l: 60, r: 20, t: 50, b: 60 },
     legend: { orientation: "h", x: 1, xanchor: "right", y: 1.18 },
     barmode: "overlay",
     hovermode: "x",
