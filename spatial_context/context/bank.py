@@ -2,58 +2,19 @@
 
 import sqlite3
 import threading
-import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import numpy as np
-
+from spatial_context.context import tables
 from spatial_context.context.builtin import builtin_classes
+from spatial_context.context.corrections import corrected_weights
+from spatial_context.context.evidence import is_confirmed
 from spatial_context.context.examples import Examples
 from spatial_context.context.names import class_key, is_class, known_class
-from spatial_context.context.records import Record, examples_of, record_of, scene_of
+from spatial_context.context.records import Record, record_of, scene_of
 from spatial_context.errors import InputError
 from spatial_context.geometry.scene import Scene
-from spatial_context.store import StoreFormat
-
-BANK_FORMAT = StoreFormat(
-    "knowledge bank",
-    application_id=0x53434B42,
-    migrations=(
-        """
-        CREATE TABLE classes (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, name TEXT NOT NULL);
-        CREATE TABLE scenes (
-            id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,
-            lot INTEGER NOT NULL, boxes BLOB NOT NULL, detail TEXT NOT NULL);
-        CREATE TABLE examples (
-            scene INTEGER NOT NULL REFERENCES scenes ON DELETE CASCADE, slot INTEGER NOT NULL,
-            class INTEGER NOT NULL REFERENCES classes ON DELETE CASCADE,
-            weight REAL NOT NULL DEFAULT 1, PRIMARY KEY (scene, slot)) WITHOUT ROWID;
-        CREATE TABLE builtin_names (original TEXT PRIMARY KEY, name TEXT);
-        CREATE INDEX scenes_by_lot ON scenes (lot);
-        CREATE INDEX examples_by_class ON examples (class, scene)
-        """,
-    ),
-)
-
-# The working set, in scenes. Labelling reads no others, so it costs the same at any size
-# of bank: the newest, a fixed random draw of the rest, and the newest of every class.
-NEWEST_SCENES = 300
-DRAWN_SCENES = 500
-SCENES_PER_CLASS = 20
-
-_WORKING_SET = f"""
-    WITH newest AS (SELECT id FROM scenes ORDER BY id DESC LIMIT {NEWEST_SCENES})
-    SELECT id, name, boxes FROM scenes WHERE id IN (
-        SELECT id FROM newest
-        UNION SELECT id FROM (
-            SELECT id FROM scenes INDEXED BY scenes_by_lot
-            WHERE id < (SELECT min(id) FROM newest) ORDER BY lot LIMIT {DRAWN_SCENES})
-        UNION SELECT scenes.id FROM classes CROSS JOIN scenes ON scenes.id IN (
-            SELECT DISTINCT scene FROM examples WHERE class = classes.id
-            ORDER BY scene DESC LIMIT {SCENES_PER_CLASS})
-    ) ORDER BY id"""
 
 
 class Bank:
@@ -68,7 +29,7 @@ class Bank:
 
     def __init__(self, path: Path | None = None, *, create: bool = False) -> None:
         self.path = path
-        self._connection = BANK_FORMAT.open(path, create=create or path is None)
+        self._connection = tables.BANK_FORMAT.open(path, create=create or path is None)
         self._connection.isolation_level = None
         self._lock = threading.RLock()
         self._writes = 0
@@ -83,12 +44,46 @@ class Bank:
         """Store the scenes that have a label from a person, and say how many those are."""
         records = [record for record in map(record_of, scenes) if record.labels]
         with self._transaction(write=True) as sql:
-            _store(sql, records)
+            tables.store(sql, records)
         return len(records)
 
     def correct(self, scenes: Iterable[Scene]) -> int:
-        """`teach`, and reweigh the examples by how they voted on the confirmed labels."""
-        return self.teach(scenes)
+        """`teach`, and reweigh the examples by how they voted on the confirmed labels.
+
+        A scene that the bank holds already, with the same labels, is not counted twice.
+        """
+        lessons = [(scene, record) for scene in scenes if (record := record_of(scene)).labels]
+        with self._transaction(write=True) as sql:
+            news = [
+                scene
+                for scene, record in lessons
+                if any(map(is_confirmed, scene.objects)) and not tables.holds(sql, record)
+            ]
+            if news:
+                examples = self.examples()
+                tables.reweigh(sql, examples, corrected_weights(examples, news))
+            tables.store(sql, [record for _, record in lessons])
+        return len(lessons)
+
+    def prune(self, size: int) -> int:
+        """Keep ``size`` scenes, and say how many went.
+
+        The newest scene of each class is kept first, then those whose examples weigh most.
+        """
+        if size < 1:
+            raise InputError(f"a bank can be pruned to 1 scene or more, not {size}")
+        with self._transaction(write=True) as sql:
+            dropped = sql.execute(
+                """DELETE FROM scenes WHERE id IN (
+                    SELECT id FROM scenes JOIN examples ON scene = id GROUP BY id ORDER BY
+                        id IN (SELECT max(scene) FROM examples GROUP BY class) DESC,
+                        avg(weight) DESC, lot
+                    LIMIT -1 OFFSET ?)""",
+                (min(size, len(self)),),
+            ).rowcount
+        with self._lock, suppress(sqlite3.OperationalError):
+            self._connection.execute("VACUUM")  # If it cannot, later scenes reuse the space.
+        return dropped
 
     def forget_scene(self, name: str) -> None:
         with self._transaction(write=True) as sql:
@@ -108,7 +103,7 @@ class Bank:
             raise InputError(f"{new_name!r} cannot be the name of a class")
         new_name = new_name.strip()
         with self._transaction(write=True) as sql:
-            key, target = self._rename_builtin(name, new_name), _class_id(sql, new_name)
+            key, target = self._rename_builtin(name, new_name), tables.class_id(sql, new_name)
             sql.execute("UPDATE classes SET name = ? WHERE id = ?", (new_name, target))
             sql.execute(
                 "UPDATE examples SET class = ?"
@@ -146,18 +141,7 @@ class Bank:
     def examples(self) -> Examples:
         """The working set."""
         with self._transaction() as sql:
-            scenes = sql.execute(_WORKING_SET).fetchall()
-            classes = sql.execute("SELECT id, name FROM classes ORDER BY id").fetchall()
-            ids = [row[0] for row in scenes]
-            rows = sql.execute(
-                "SELECT scene, slot, class, weight FROM examples"
-                f" WHERE scene IN ({','.join(map(str, ids))})"
-            )
-            taught = np.array([value for row in rows for value in row], float).reshape(-1, 4)
-        taught[:, 0] = np.searchsorted(ids, taught[:, 0])
-        taught[:, 2] = np.searchsorted([row[0] for row in classes], taught[:, 2])
-        names, boxes = [row[1] for row in scenes], [row[2] for row in scenes]
-        return examples_of([row[1] for row in classes], names, boxes, taught)
+            return tables.working_set(sql)
 
     def __len__(self) -> int:
         with self._transaction() as sql:
@@ -202,24 +186,3 @@ class Bank:
                         self._writes += 1
             except (sqlite3.Error, UnicodeEncodeError) as error:
                 raise InputError(f"{self.path}: cannot use the knowledge bank: {error}") from error
-
-
-def _class_id(sql: sqlite3.Connection, name: str) -> int:
-    key = class_key(name)
-    sql.execute("INSERT OR IGNORE INTO classes (key, name) VALUES (?, ?)", (key, name))
-    return int(sql.execute("SELECT id FROM classes WHERE key = ?", (key,)).fetchone()[0])
-
-
-def _store(sql: sqlite3.Connection, records: list[Record]) -> None:
-    names = dict.fromkeys(name for record in records for name in record.labels.values())
-    class_ids = {name: _class_id(sql, name) for name in names}
-    for record in records:
-        sql.execute("DELETE FROM scenes WHERE name = ?", (record.name,))
-        scene = sql.execute(
-            "INSERT INTO scenes (name, lot, boxes, detail) VALUES (?, ?, ?, ?)",
-            (record.name, zlib.crc32(record.name.encode()), record.boxes, record.detail),
-        ).lastrowid
-        sql.executemany(
-            "INSERT INTO examples (scene, slot, class) VALUES (?, ?, ?)",
-            [(scene, slot, class_ids[name]) for slot, name in record.labels.items()],
-        )

@@ -33,9 +33,9 @@ def box_fault(box: Box) -> str | None:
 
 
 def scene_faults(scene: Scene) -> list[str]:
-    """One line for each box that is left out, naming the scene and the box's index."""
+    """One line for each box that is left out, with its index from 0."""
     return [
-        f"scene {scene.name!r}, object {index}: {fault}"
+        f"object {index}: {fault}"
         for index, found in enumerate(scene.objects)
         if (fault := box_fault(found.box))
     ]

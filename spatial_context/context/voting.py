@@ -13,12 +13,12 @@ from spatial_context.context.question import FREE, Answer, Question
 from spatial_context.errors import InputError
 from spatial_context.geometry.arrays import Floats, Ints
 
-# A vote falls by a factor of e over this distance in IFRC space.
-_VOTE_REACH = 0.02
-# Votes are divided by this power of how often their pair of classes occurs.
-_FREQUENCY_POWER = 0.5
+# Nearness spans little of its range, so the metric stretches it.
+_NEARNESS_STRETCH = 3.0
+# A vote falls by a factor of e over this share of the distance to the kth voter.
+_VOTE_REACH = 0.25
 # The share of a factor that is spread over all labels, so that no labelling is impossible.
-_SMOOTHING = 0.1
+_SMOOTHING = 0.05
 # The cost of going against a confirmed label: more than all factors together can offer.
 _FORBIDDEN = 1e6
 # Boxes squared times classes squared; 400 MB of factors.
@@ -33,13 +33,12 @@ class VotingModel:
 
         self.classes = examples.classes
         landmarks, trajectors = examples.pairs(np.flatnonzero(examples.label >= 0))
-        vectors = ifrc.pair_relations(examples.layout, landmarks, trajectors)
+        vectors = embedded(ifrc.pair_relations(examples.layout, landmarks, trajectors))
         self._tree = cKDTree(vectors, leafsize=32, balanced_tree=False)
         self._cell = examples.label[landmarks] * len(self.classes) + examples.label[trajectors]
         self._weight = examples.weight[landmarks] * examples.weight[trajectors]
-        frequency = np.bincount(examples.label + 1)[1:]
-        self._pair_correction = np.outer(frequency, frequency) ** -_FREQUENCY_POWER
-        self._correction = frequency**-_FREQUENCY_POWER
+        occurrences = np.bincount(examples.label[trajectors], minlength=len(self.classes))
+        self._correction = 1 / np.maximum(occurrences, 1)
 
     def answer(self, question: Question, parameters: ContextParameters) -> Answer:
         count, classes = question.evidence.shape
@@ -64,8 +63,7 @@ class VotingModel:
         votes = np.zeros((count, count, classes, classes))
         landmarks, trajectors = np.nonzero(~np.eye(count, dtype=bool))
         if len(landmarks) and self._tree.n:
-            # Rounded, so that rounding errors do not choose among equally near voters.
-            vectors = ifrc.pair_relations(layout, landmarks.copy(), trajectors.copy()).round(9)
+            vectors = embedded(ifrc.pair_relations(layout, landmarks.copy(), trajectors.copy()))
             find = self._nearest if parameters.voting == "knn" else self._within_radius
             pairs, voters, weights = find(vectors, parameters)
             cells = (landmarks * count + trajectors)[pairs] * classes**2 + self._cell[voters]
@@ -75,7 +73,7 @@ class VotingModel:
     def costs(self, question: Question, votes: Floats) -> tuple[Floats, Floats]:
         """Eq. 7 to 9 as costs to minimise: (N, K) unary, and (N, N, K, K) symmetric pairwise."""
         classes = len(self.classes)
-        factors = votes * self._pair_correction
+        factors = votes * np.outer(self._correction, self._correction)
         factors /= factors.sum(axis=(2, 3), keepdims=True) + 1e-300
         costs = -np.log1p(factors * (classes**2 / _SMOOTHING))
         costs[question.fixed == classes] = costs[:, question.fixed == classes] = 0
@@ -84,18 +82,20 @@ class VotingModel:
         return _FORBIDDEN * forbidden - question.evidence, costs + costs.transpose(1, 0, 3, 2)
 
     def _pooled(self, votes: Floats, fixed: Ints) -> Floats:
-        """(N, K). Each landmark picks a label for a box (Eq. 10); those vote again (Eq. 11)."""
+        """(N, K). Each relation picks a label for a box (Eq. 10); those vote again (Eq. 11)."""
+        votes = np.concatenate([votes, votes.transpose(1, 0, 3, 2)])  # incoming and outgoing
+        fixed = np.tile(fixed, 2)[:, None]
         classes = np.arange(len(self.classes))
-        heeded = (fixed[:, None] == FREE) | (fixed[:, None] == classes)
+        heeded = (fixed == FREE) | (fixed == classes)
         histograms = np.einsum("ltcd,lc->ltd", votes, heeded) * self._correction
         histograms /= histograms.sum(axis=2, keepdims=True) + 1e-300
         winners = histograms.argmax(axis=2)[..., None] == classes
-        return (histograms * winners).sum(axis=0) + _SMOOTHING / len(classes)
+        return (histograms**2 * winners).sum(axis=0) + _SMOOTHING / len(classes)
 
     def _nearest(self, vectors: Floats, parameters: ContextParameters) -> tuple[Ints, Ints, Floats]:
         k = min(parameters.neighbours, self._tree.n)
         distances, voters = (each.reshape(-1, k) for each in self._tree.query(vectors, k))
-        weights = np.exp((distances[:, :1] - distances) / _VOTE_REACH)
+        weights = np.exp((distances[:, :1] - distances) / (_VOTE_REACH * distances[:, -1:] + 1e-9))
         return np.repeat(np.arange(len(vectors)), k), voters.ravel(), weights.ravel()
 
     def _within_radius(
@@ -105,6 +105,15 @@ class VotingModel:
             self._tree, parameters.radius, output_type="ndarray"
         )
         return found["i"], found["j"], np.exp(-2 * (found["v"] / parameters.radius) ** 2)
+
+
+def embedded(relations: Floats) -> Floats:
+    """IFRC vectors in the space where voters are sought: shares of area by their roots."""
+    # Rounded, so that rounding errors do not choose among equally near voters.
+    relations = relations.round(9)
+    points, nearness = np.sqrt(relations), [ifrc.NEAR_PROJECTED, ifrc.NEAR_DIAGONAL]
+    points[:, nearness] = _NEARNESS_STRETCH * relations[:, nearness]
+    return points
 
 
 def _conditionals(unary: Floats, pairwise: Floats, solution: Solution) -> Floats:

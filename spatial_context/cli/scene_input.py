@@ -1,0 +1,47 @@
+"""Scene files on the command line: faults are reported, and the rest goes on."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from spatial_context.cli.main import complain
+from spatial_context.errors import InputError
+
+if TYPE_CHECKING:
+    from spatial_context.geometry.scene import Scene
+
+
+def add_scenes_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "scenes",
+        type=Path,
+        nargs="+",
+        metavar="SCENES",
+        help="scene files, KTH's XML files, folders of either, or - for standard input",
+    )
+
+
+class SceneInput:
+    """Reads files, and remembers in ``status`` whether any of it was lost."""
+
+    def __init__(self) -> None:
+        self.status = 0
+
+    def fail(self, error: object) -> None:
+        complain(error)
+        self.status = 1
+
+    def read(self, path: Path, *, whole: bool = False) -> list["Scene"]:
+        """The scenes that can be read; with ``whole``, none unless all of a file's can."""
+        from spatial_context.context.layout import scene_faults
+        from spatial_context.formats.scene_files import read_scenes
+
+        try:
+            scenes = read_scenes(path, None if whole else self.fail)
+        except (InputError, OSError) as error:
+            self.fail(error)
+            return []
+        for number, scene in enumerate(scenes, 1):
+            for fault in scene_faults(scene):
+                complain(f"{path}: scene {repr(scene.name) if scene.name else number}, {fault}")
+        return scenes

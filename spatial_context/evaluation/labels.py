@@ -1,0 +1,101 @@
+"""Measures of labelling: teach some scenes, label the others, and compare."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spatial_context.context import Bank, ContextParameters, Labeller
+from spatial_context.evaluation.labels_protocol import Split
+from spatial_context.geometry.arrays import Ints
+from spatial_context.geometry.scene import UNKNOWN, Scene
+
+_CALIBRATION_BINS = 10
+
+# A labeller that has been taught, and the scenes to test it on.
+Trial = tuple[Labeller, list[Scene]]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Scenes with their true labels, and the same scenes as they were labelled."""
+
+    truth: list[Scene]
+    answers: list[Scene]
+
+    @property
+    def true_labels(self) -> np.ndarray:
+        return np.array([found.label for scene in self.truth for found in scene.objects])
+
+    @property
+    def labels(self) -> np.ndarray:
+        return np.array([found.label for scene in self.answers for found in scene.objects])
+
+    @property
+    def scores(self) -> np.ndarray:
+        return np.array([found.score for scene in self.answers for found in scene.objects])
+
+    @property
+    def accuracy(self) -> float:
+        """The mean over classes of the true-positive rate. `UNKNOWN` counts as wrong."""
+        return mean_recall(self.true_labels, self.labels)
+
+    @property
+    def calibration_error(self) -> float:
+        """The expected gap between a score and how often it is right, in ten equal bins."""
+        scores = self.scores
+        bins = np.minimum(scores * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
+        gaps = np.bincount(bins, scores - (self.labels == self.true_labels))
+        return float(np.abs(gaps).sum() / len(scores))
+
+    def confusion(self, classes: Sequence[str]) -> Ints:
+        """(K, K + 1): true classes in rows; the last column is for `UNKNOWN`."""
+        index = {name: place for place, name in enumerate([*classes, UNKNOWN])}
+        counts = np.zeros((len(classes), len(classes) + 1), int)
+        for true, given in zip(self.true_labels, self.labels, strict=True):
+            counts[index[true], index[given]] += 1
+        return counts
+
+
+def mean_recall(true_labels: np.ndarray, labels: np.ndarray) -> float:
+    classes = np.unique(true_labels, return_inverse=True)[1]
+    return float(np.mean(np.bincount(classes, labels == true_labels) / np.bincount(classes)))
+
+
+def taught(splits: Iterable[Split]) -> Iterator[Trial]:
+    """Labellers that know the training scenes and nothing else."""
+    for training, test in splits:
+        bank = Bank()
+        bank.teach(replace(scene, name=str(number)) for number, scene in enumerate(training))
+        yield Labeller(bank, ContextParameters(builtin="never")), test
+
+
+def outcome_of(
+    trials: Iterable[Trial],
+    disturb: Callable[[Scene], Scene] = lambda scene: scene,
+    **parameters: str | float,
+) -> Outcome:
+    """Label the test scenes, disturbed and with these `ContextParameters` changed."""
+    truth, answers = [], []
+    for labeller, test in trials:
+        usual = labeller.parameters
+        labeller.parameters = replace(usual, **parameters)  # type: ignore[arg-type]
+        truth += test
+        answers += [labeller.label(disturb(scene)) for scene in test]
+        labeller.parameters = usual
+    return Outcome(truth, answers)
+
+
+def hit_rate(trials: Iterable[Trial], n: int, **parameters: str | float) -> float:
+    """hit@n: the share of scenes whose true labelling is among the n best joint ones."""
+    hits = []
+    for labeller, test in trials:
+        usual = labeller.parameters
+        labeller.parameters = replace(usual, features="ifrc", **parameters)  # type: ignore[arg-type]
+        hits += [_labels_of(scene) in labeller.best_labellings(scene, n) for scene in test]
+        labeller.parameters = usual
+    return float(np.mean(hits))
+
+
+def _labels_of(scene: Scene) -> tuple[str | None, ...]:
+    return tuple(found.label for found in scene.objects)
