@@ -12,7 +12,8 @@ TEMPORARY = "temporary"
 class FrameParameters(Parameters):
     fixed_frame: str = parameter(
         "",
-        "The upright tf frame of all output. Empty: chosen from tf, or the input's own without tf.",
+        "The upright tf frame of all output. Empty: `odom`, `map`, `world` or the robot's base,"
+        " whichever tf offers first. `none`, or no such frame: the input's own frame.",
         live=False,
     )
     transform_timeout: float = parameter(
@@ -37,4 +38,34 @@ class BankParameters(Parameters):
         "The knowledge bank. `auto`: `$ROS_HOME/spatial_context/NAMESPACE/bank.sqlite`."
         " `temporary`: nothing is kept.",
         live=False,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ObserverParameters(Parameters):
+    observer_frame: str = parameter(
+        "base_link",
+        "Whom surfaces face, when another detector gives its boxes in a world frame.",
+        live=False,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class BacklogParameters(Parameters):
+    max_wait: float = parameter(
+        0.07,
+        "Once a scan has waited this long for the node, all but the newest are dropped.",
+        unit="s",
+        bounds=(0.0, 60.0),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlayerParameters(Parameters):
+    bag: str = parameter("", "The ROS 2 or ROS 1 bag to play.", live=False)
+    topic: str = parameter("", "Its sensor topic. Empty: the only one that fits.", live=False)
+    rate: float = parameter(1.0, "The speed, relative to the recording's.", bounds=(0.01, 100.0))
+    loop: bool = parameter(False, "Start again at the end.")
+    lockstep: bool = parameter(
+        False, "Wait for the labels of each scan, and for nothing else.", live=False
     )

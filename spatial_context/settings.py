@@ -7,15 +7,33 @@ from spatial_context.context import ContextParameters
 from spatial_context.discovery import DiscoveryParameters
 from spatial_context.errors import InputError
 from spatial_context.formats.parameter_files import Section, check_section, read_sections
-from spatial_context.node_parameters import BankParameters, FrameParameters, MemoryParameters
+from spatial_context.node_parameters import (
+    BacklogParameters,
+    BankParameters,
+    FrameParameters,
+    MemoryParameters,
+    ObserverParameters,
+    PlayerParameters,
+)
 from spatial_context.parameters import Parameters
 from spatial_context.segmentation import SegmentationParameters
 
 NODE_PARAMETERS: dict[str, tuple[type[Parameters], ...]] = {
     "assembler_node": (FrameParameters,),
-    "segmentation_node": (SegmentationParameters, FrameParameters),
-    "discovery_node": (DiscoveryParameters, MemoryParameters),
-    "ccs_node": (ContextParameters, FrameParameters, BankParameters),
+    "segmentation_node": (SegmentationParameters, FrameParameters, BacklogParameters),
+    "discovery_node": (DiscoveryParameters, MemoryParameters, BacklogParameters),
+    "ccs_node": (
+        ContextParameters,
+        BankParameters,
+        FrameParameters,
+        ObserverParameters,
+        BacklogParameters,
+    ),
+    "player_node": (PlayerParameters,),
+}
+NODE_DECLARATIONS = {
+    node: {name: it for kind in kinds for name, it in kind.declarations().items()}
+    for node, kinds in NODE_PARAMETERS.items()
 }
 
 
@@ -31,12 +49,8 @@ class Settings:
 
 def read_parameter_file(path: Path) -> list[Section]:
     """The sections of a ROS parameter file that are for our nodes, checked."""
-    declared = {
-        node: {name: it for kind in kinds for name, it in kind.declarations().items()}
-        for node, kinds in NODE_PARAMETERS.items()
-    }
     try:
-        return [section for section in read_sections(path) if check_section(section, declared)]
+        return [it for it in read_sections(path) if check_section(it, NODE_DECLARATIONS)]
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 

@@ -14,7 +14,6 @@ from spatial_context.parameters import Declaration
 
 _VALUES_KEY = "ros__parameters"
 _WILDCARDS = ("*", "**")
-_DECLARED_BY_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides")
 _MISSPELLING = 0.85  # difflib's ratio: one or two letters in a node's name
 
 
@@ -74,13 +73,13 @@ def _sections_under(path: str, mapping: dict) -> Iterator[Section]:
             raise InputError(f"{_VALUES_KEY} needs a node's name, or /**, above it")
 
 
+def is_declared_by_ros(name: str) -> bool:
+    return name.startswith(("use_sim_time", "start_type_description_service", "qos_overrides"))
+
+
 def check_section(section: Section, nodes: Mapping[str, Mapping[str, Declaration]]) -> bool:
     """Whether the section is for one of ``nodes``. Raises if it is meant to be, but is wrong."""
-    values = {
-        name: value
-        for name, value in section.values.items()
-        if not name.startswith(_DECLARED_BY_ROS)
-    }
+    values = {name: it for name, it in section.values.items() if not is_declared_by_ros(name)}
     readers = [node for node in nodes if section.is_for(node)]
     if not readers:
         _check_foreign(section.node, values, nodes)

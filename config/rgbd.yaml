@@ -1,0 +1,18 @@
+# An RGB-D camera that looks at tables and shelves. docs/parameters.md lists all parameters.
+# `spatial-context run --params` reads this file too.
+
+/**/segmentation_node:
+  ros__parameters:
+    preset: desk
+    fixed_frame: ""
+    transform_timeout: 0.5
+
+/**/discovery_node:
+  ros__parameters:
+    memory: auto
+
+/**/ccs_node:
+  ros__parameters:
+    bank: auto
+    features: all
+    inference: joint

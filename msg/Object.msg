@@ -1,0 +1,13 @@
+# An upright box, and what discovery knows of it.
+
+int64 NONE=-1
+
+int64 id                 # Lasts from scan to scan
+float64[3] center
+float64[3] size          # Full extents along the box's own axes
+float64 yaw              # Counter-clockwise
+bool truncated           # The edge of the view cuts it off
+
+int64 support            # The id of the surface that it stands on, or NONE
+int64 local_class        # Shared by objects of one kind within this scan, or NONE
+int64 category           # Shared by objects of one kind across scans; NONE until seen twice

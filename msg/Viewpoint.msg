@@ -1,0 +1,10 @@
+# How the upright frame (z up) of a message's coordinates lies.
+
+# The upright frame in the frame of the message's header. The identity when tf gives a fixed frame.
+geometry_msgs/Pose origin
+
+# From the sensor's frame to the upright one: a 4x4 matrix, row after row.
+float64[16] sensor_pose
+
+# The upright frame stays put from scan to scan.
+bool anchored

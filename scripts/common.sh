@@ -1,0 +1,60 @@
+# Shared by the scripts here: install what is missing, and only that.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+python=${PYTHON:-python3}
+missing=()
+
+say() { echo "spatial_context: $*" >&2; }
+
+# need PACKAGE COMMAND...: the system package is missing if the command fails.
+need() { "${@:2}" >/dev/null 2>&1 || missing+=("$1"); }
+
+can_load() { "$python" -c 'import ctypes, sys; ctypes.CDLL(sys.argv[1])' "$1"; }
+
+as_root() { if ((EUID == 0)); then "$@"; else sudo -n "$@"; fi; }
+
+# Install the missing packages, or else fail with the line that would.
+install_missing() {
+    ((${#missing[@]})) || return 0
+    local packages=("${missing[@]}")
+    missing=()
+    if as_root apt-get --version >/dev/null 2>&1; then
+        say "installing ${packages[*]}"
+        as_root apt-get update -qq >&2 || true # One stale source must not stop the others.
+        as_root env DEBIAN_FRONTEND=noninteractive \
+            apt-get install -y -qq --no-install-recommends "${packages[@]}" >&2 && return
+    fi
+    say "system packages are missing. Run this, then try again:"
+    echo "    sudo apt-get update && sudo apt-get install ${packages[*]}" >&2
+    return 1
+}
+
+need_basics() {
+    if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))'; then
+        say "Python 3.10 or later is needed. Name one with PYTHON=/path/to/python3"
+        exit 1
+    fi
+    need python3-venv "$python" -c 'import ensurepip'
+    # Open3D links to these.
+    need libusb-1.0-0 can_load libusb-1.0.so.0
+    need libgl1 can_load libGL.so.1
+    need libegl1 can_load libEGL.so.1
+    need libgomp1 can_load libgomp.so.1
+}
+
+# environment FOLDER VENV_OPTIONS PIP_ARGUMENTS...: make a virtual environment, unless it is current.
+environment() {
+    local folder=$1 options=$2 wanted
+    shift 2
+    wanted=$({ echo "$folder $options $*"; "$python" -VV; cat "$root"/{setup.cfg,scripts/*.txt}; } | cksum)
+    [[ -f $folder/installed && $(<"$folder/installed") == "$wanted" ]] && return
+    if [[ -e $folder && ! -e $folder/installed ]]; then
+        say "$folder was not made by these scripts; move it away first"
+        exit 1
+    fi
+    say "installing Python packages into $folder"
+    rm -rf "$folder" && mkdir -p "$folder" && touch "$folder/installed"
+    "$python" -m venv ${options:+"$options"} "$folder"
+    (cd "$root" && "$folder/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check "$@" >&2)
+    echo "$wanted" >"$folder/installed"
+}

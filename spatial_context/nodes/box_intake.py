@@ -1,0 +1,112 @@
+"""From messages on `boxes` to scenes in an upright frame."""
+
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from spatial_context.formats.detections import (
+    Boxes,
+    evidence_of,
+    poses_of,
+    scene_of_detections,
+    upright_origin,
+)
+from spatial_context.formats.fixed_frame import FixedFrame
+from spatial_context.formats.holding import NotYet
+from spatial_context.formats.messages import frame_of, stamp_of
+from spatial_context.formats.results import Placement, pose_message
+from spatial_context.formats.transforms import TransformBuffer, TransformError
+from spatial_context.geometry.arrays import Floats
+from spatial_context.nodes.messages import make, placement_of, scene_of
+
+_OBJECTS_KEPT = 30
+# Without tf, only its name tells that a frame's origin is on the robot.
+_ON_THE_ROBOT = ("optical", "camera", "base", "laser", "lidar", "sensor", "_link")
+
+
+class BoxIntake:
+    """Boxes from discovery_node are paired with its `objects`, which add supports, truncation
+    and the sensor's pose. Any other detector's are placed by tf, or else by their own axes.
+
+    Attributes:
+        expects_objects: Someone publishes `objects`, so boxes are worth holding for them.
+        needs_tf: The latest boxes came without objects.
+    """
+
+    def __init__(self, fixed_frame: str, observer_frame: str) -> None:
+        self.fixed_frame = FixedFrame(TransformBuffer(), fixed_frame)
+        self.observer_frame = observer_frame
+        self.expects_objects = False
+        self.needs_tf = False
+        self._objects: deque[Any] = deque(maxlen=_OBJECTS_KEPT)
+
+    def add_objects(self, message: Any) -> None:
+        self._objects.appendleft(message)
+
+    def attempt(self, message: Any, overdue: bool) -> Callable[[], Boxes]:
+        """A call that reads the boxes, for the worker. Raises `NotYet` if they should wait."""
+        if objects := self._objects_for(message):
+            self.needs_tf = False
+            return partial(_paired, message, objects)
+        if self.expects_objects and not (self.needs_tf or overdue):
+            raise NotYet("the objects of these boxes have not come")
+        self.needs_tf = True
+        return self._placed(message, overdue)
+
+    def read_now(self, message: Any) -> Callable[[], Boxes]:
+        """As `attempt`, for a request, which cannot wait."""
+        objects = self._objects_for(message)
+        return partial(_paired, message, objects) if objects else self._placed(message, True)
+
+    def _objects_for(self, message: Any) -> Any:
+        ids = [detection.id for detection in message.detections]
+        for objects in self._objects:
+            if objects.header == message.header and [str(it.id) for it in objects.objects] == ids:
+                return objects
+        return None
+
+    def _placed(self, message: Any, overdue: bool) -> Callable[[], Boxes]:
+        source, stamp = frame_of(message), stamp_of(message)
+        frame, pose = self.fixed_frame.locate(source, stamp, overdue) if source else ("", None)
+        observer = None
+        if any(word in source for word in _ON_THE_ROBOT):
+            observer = np.eye(4) if pose is None else pose
+        elif pose is not None:
+            # An exact time matters little for which side of a desk the robot is on.
+            for when in (0, stamp):
+                with suppress(TransformError):
+                    observer = self.fixed_frame.transforms.lookup(frame, self.observer_frame, when)
+        return partial(_foreign, message, frame, pose, observer)
+
+
+def _paired(message: Any, objects: Any) -> Boxes:
+    scene = scene_of(objects)
+    found = tuple(
+        replace(it, evidence=evidence_of(detection))
+        for it, detection in zip(scene.objects, message.detections, strict=True)
+    )
+    identified = [(detection.id, detection.bbox) for detection in message.detections]
+    return Boxes(replace(scene, objects=found), placement_of(objects), identified)
+
+
+def _foreign(message: Any, frame: str, pose: Floats | None, observer: Floats | None) -> Boxes:
+    poses = poses_of(message)
+    identified = [(detection.id, detection.bbox) for detection in message.detections]
+    origin = upright_origin(frame, poses) if pose is None else np.eye(4)
+    if pose is not None and frame != frame_of(message):
+        poses = pose @ poses
+        identified = [_moved(*it, moved) for it, moved in zip(identified, poses, strict=True)]
+    scene = scene_of_detections(message, poses, origin, observer, anchored=pose is not None)
+    return Boxes(scene, Placement(frame, stamp_of(message), origin), identified)
+
+
+def _moved(identity: str, bbox: Any, pose: Floats) -> tuple[str, Any]:
+    if not np.isfinite(pose).all():
+        return identity, bbox
+    center = pose_message(make, pose)
+    return identity, make("vision_msgs/BoundingBox3D", center=center, size=bbox.size)

@@ -1,0 +1,93 @@
+"""Parts in; objects with lasting ids and categories out."""
+
+from functools import partial
+from typing import Any
+
+from sensor_msgs.msg import PointCloud2
+from vision_msgs.msg import Detection3DArray
+
+from spatial_context import srv
+from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
+from spatial_context.formats.results import Placement, boxes_message
+from spatial_context.msg import Category, Objects, Parts
+from spatial_context.node_parameters import MemoryParameters
+from spatial_context.nodes.messages import make, objects_message, parts_of, placement_of
+from spatial_context.nodes.stage_node import StageNode
+from spatial_context.nodes.warm_up import sample_cloud, warming
+from spatial_context.report.overlays import category_cloud
+from spatial_context.segmentation import SegmentationParameters, segment
+
+_WARM_UP_SCANS = 3
+
+
+class DiscoveryNode(StageNode):
+    def __init__(self) -> None:
+        super().__init__("discovery_node")
+        memory = self.store_path(self.parameters[MemoryParameters].memory, "memory.sqlite")
+        self._discovery = Discovery(memory, self.parameters[DiscoveryParameters])
+        self._last: Placement | None = None
+        self._objects = self.output(Objects, "objects")
+        self._boxes = self.output(Detection3DArray, "boxes")
+        self._overlay = self.create_publisher(PointCloud2, "objects_cloud", 1)
+        with warming(self.get_logger()):
+            self._warm_up()
+
+        self.listen_for_scans(Parts, "parts", lambda it: self.submit(partial(self._discover, it)))
+        self.serve(srv.ListCategories, "list_categories", self._list)
+        self.serve(
+            srv.NameCategory, "name_category", lambda it, _: self._discovery.name(it.id, it.name)
+        )
+        self.serve(srv.MergeCategories, "merge_categories", self._merge)
+        self.serve(
+            srv.ForgetCategory, "forget_category", lambda it, _: self._discovery.forget(it.id)
+        )
+        self.start()
+
+    def configure(self) -> None:
+        self._discovery.parameters = self.parameters[DiscoveryParameters]
+
+    def reset(self) -> None:
+        self._discovery.reset()
+
+    def close(self) -> None:
+        super().close()
+        self._discovery.close()
+
+    def _discover(self, message: Parts) -> None:
+        parts, place = parts_of(message), placement_of(message)
+        if place.breaks_with(self._last):
+            self.reset()
+        self._last = place
+        grouping = group_parts(parts, self._discovery.parameters)
+        scene = self._discovery.observe(parts, grouping)
+        # In this order, so that ccs_node has the objects by the time their boxes come.
+        self._objects.publish(objects_message(scene, place))
+        self._boxes.publish(boxes_message(make, scene, place))
+        if self._overlay.get_subscription_count():
+            self._overlay.publish(category_cloud(make, parts, grouping, scene, place))
+
+    def _list(self, _request: Any, response: Any) -> None:
+        response.categories = [
+            Category(
+                id=int(it.id),
+                name=it.name or "",
+                examples=int(it.examples),
+                sightings=int(it.sightings),
+                size=[*map(float, it.size)],
+            )
+            for it in self._discovery.categories()
+        ]
+
+    def _merge(self, request: Any, response: Any) -> None:
+        response.id = int(self._discovery.merge(request.first, request.second))
+
+    def _warm_up(self) -> None:
+        """On a memory of its own, so that nothing made up is remembered."""
+        parts = segment(sample_cloud(), SegmentationParameters()).parts
+        scratch = Discovery(None, self._discovery.parameters)
+        for _ in range(_WARM_UP_SCANS):
+            scratch.observe(parts, group_parts(parts, scratch.parameters))
+        scratch.close()
+
+
+NODE = DiscoveryNode

@@ -1,0 +1,98 @@
+"""What a node tells the log and /diagnostics about itself."""
+
+import re
+import traceback
+from collections import deque
+from statistics import median
+from time import monotonic
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+
+from spatial_context.errors import InputError
+
+# Seconds: how long a fault or a drop shows, and how often one fault is logged.
+RECENT = 5.0
+# Input has stopped after this many of its usual intervals, but never sooner than `RECENT`.
+_MISSED_INTERVALS = 3
+_OUTPUTS_KEPT = 100
+_FAULTS_KEPT = 100
+
+
+class Health:
+    """Counts what comes in and goes out, and remembers what went wrong."""
+
+    def __init__(self, logger: Any) -> None:
+        self._logger = logger
+        self._received = self._published = self._dropped = self._failed = 0
+        self._last_input, self._interval = monotonic(), 0.0
+        self._last_drop = -RECENT
+        self._outputs: deque[tuple[float, float]] = deque(maxlen=_OUTPUTS_KEPT)
+        self._fault = ("", -RECENT)
+        self._logged: dict[str, float] = {}
+
+    def receive(self) -> None:
+        now = monotonic()
+        self._interval = now - self._last_input if self._received else 0.0
+        self._last_input = now
+        self._received += 1
+
+    def publish(self, started: float) -> None:
+        now = monotonic()
+        self._outputs.append((now, now - started))
+        self._published += 1
+
+    def drop(self) -> None:
+        self._last_drop = monotonic()
+        self._dropped += 1
+
+    def fail(self, error: Exception) -> str:
+        """Count a message that could not be used. Returns the reason."""
+        self._failed += 1
+        if isinstance(error, InputError):
+            self.warn(str(error))
+        else:
+            trace = "".join(traceback.format_tb(error.__traceback__))
+            self.warn(f"{type(error).__name__}: {error}", f"\n{trace}")
+        return self._fault[0]
+
+    def warn(self, text: str, detail: str = "") -> None:
+        """Log it, unless the same but for its numbers was logged just now."""
+        now, gist = monotonic(), re.sub(r"[-\d.]+", "", text)
+        self._fault = (text, now)
+        if now - self._logged.get(gist, -RECENT) >= RECENT:
+            if len(self._logged) >= _FAULTS_KEPT:
+                self._logged.clear()
+            self._logged[gist] = now
+            self._logger.warning(text + detail)
+
+    def is_silent(self) -> bool:
+        return monotonic() - self._last_input > max(RECENT, _MISSED_INTERVALS * self._interval)
+
+    def status(self, name: str, standing: str, **more: object) -> DiagnosticStatus:
+        """``standing`` is what the node itself knows to be amiss, or empty."""
+        now, outputs = monotonic(), list(self._outputs)
+        level, text = DiagnosticStatus.WARN, standing
+        if now - self._fault[1] < RECENT:
+            working = bool(outputs) and now - outputs[-1][0] < RECENT
+            level, text = level if working else DiagnosticStatus.ERROR, self._fault[0]
+        elif not standing and now - self._last_drop < RECENT:
+            text = "overloaded: dropping scans"
+        elif not standing:
+            level, text = DiagnosticStatus.OK, "running"
+        flowing = len(outputs) > 1 and not self.is_silent()
+        latencies = [1000 * latency for _, latency in outputs] or [0.0]
+        values = {
+            "rate_hz": f"{(len(outputs) - 1) / (outputs[-1][0] - outputs[0][0]) if flowing else 0:.1f}",
+            "latency_median_ms": f"{median(latencies):.1f}",
+            "latency_max_ms": f"{max(latencies):.1f}",
+            "received": self._received,
+            "published": self._published,
+            "dropped": self._dropped,
+            "failed": self._failed,
+            **more,
+        }
+        pairs = [KeyValue(key=key, value=str(value)) for key, value in values.items()]
+        return DiagnosticStatus(
+            level=level, name=name, message=text, hardware_id="spatial_context", values=pairs
+        )

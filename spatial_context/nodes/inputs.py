@@ -1,0 +1,117 @@
+"""Subscriptions that suit whoever publishes."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+# Its home module was renamed after Humble; this one has it in every release.
+from rclpy.subscription import SubscriptionEventCallbacks
+from tf2_msgs.msg import TFMessage
+
+from spatial_context.formats.fixed_frame import FixedFrame
+
+_TRANSFORMS_QUEUED = 1000
+
+
+class Input:
+    """A reliable subscriber hears nothing from a best-effort driver, and a best-effort one
+    loses large messages. So this one takes the best that all of the publishers offer.
+
+    Attributes:
+        publishers: How many there were at the last `adapt`.
+    """
+
+    def __init__(
+        self, node: Node, kind: type, topic: str, callback: Callable[[Any], None], depth: int = 10
+    ) -> None:
+        self.kind = kind
+        self.topic: str = node.resolve_topic_name(topic)
+        self.publishers = 0
+        self.reliable = True
+        self._node, self._name, self._callback, self._depth = node, topic, callback, depth
+        self._latched = False
+        self._subscription: Any = None
+
+    def adapt(self) -> None:
+        """Subscribe, or do so anew if the publishers have changed."""
+        offers = [it.qos_profile for it in self._node.get_publishers_info_by_topic(self.topic)]
+        self.publishers = len(offers)
+        reliable = all(it.reliability == ReliabilityPolicy.RELIABLE for it in offers)
+        latched = {it.durability for it in offers} == {DurabilityPolicy.TRANSIENT_LOCAL}
+        if (reliable, latched) != (self.reliable, self._latched):
+            self.reliable, self._latched = reliable, latched
+            self.close()
+        if self._subscription is None:
+            qos = QoSProfile(
+                depth=self._depth,
+                reliability=ReliabilityPolicy.RELIABLE
+                if reliable
+                else ReliabilityPolicy.BEST_EFFORT,
+                durability=DurabilityPolicy.TRANSIENT_LOCAL
+                if latched
+                else DurabilityPolicy.VOLATILE,
+            )
+            self._subscription = subscribe(self._node, self.kind, self._name, self._callback, qos)
+
+    def close(self) -> None:
+        if self._subscription is not None:
+            self._node.destroy_subscription(self._subscription)
+            self._subscription = None
+
+
+class TransformListener:
+    """Feeds /tf and /tf_static to a `FixedFrame`, and calls ``on_news`` after each message."""
+
+    def __init__(self, node: Node, fixed_frame: FixedFrame, on_news: Callable[[], None]) -> None:
+        self._node, self._fixed_frame, self._on_news = node, fixed_frame, on_news
+        self._moving = Input(node, TFMessage, "/tf", self._add, _TRANSFORMS_QUEUED)
+        static = subscribe(
+            node,
+            TFMessage,
+            "/tf_static",
+            lambda message: self._add(message, static=True),
+            latched(_TRANSFORMS_QUEUED),
+        )
+        self._static_topic = static.topic_name
+
+    def adapt(self) -> None:
+        self._moving.adapt()
+        publishers = self._moving.publishers + self._node.count_publishers(self._static_topic)
+        self._fixed_frame.expects_tf = publishers > 0
+
+    def _add(self, message: TFMessage, static: bool = False) -> None:
+        self._fixed_frame.transforms.add_message(message, static=static)
+        self._on_news()
+
+
+def latched(depth: int) -> QoSProfile:
+    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def subscribe(
+    node: Node, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile | int
+) -> Any:
+    """Without rclpy's warning of incompatible QoS, which `Input` is about to cure."""
+    quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+    return node.create_subscription(
+        kind, topic, lambda message: callback(message), qos, event_callbacks=quiet
+    )
+
+
+def silence(node: Node, inputs: list[Input]) -> str:
+    """Why nothing comes in, as far as the graph shows."""
+    if fed := [it for it in inputs if it.publishers]:
+        text = f"no input on {fed[0].topic}, though it has a publisher"
+        if not fed[0].reliable:
+            text += "; if its best-effort messages are large, see 'Large clouds' in docs/robot.md"
+        return text
+    kinds = {it.kind.__name__ for it in inputs}
+    others = [
+        topic
+        for topic, types in node.get_topic_names_and_types()
+        if types[0].rpartition("/")[2] in kinds and node.count_publishers(topic)
+    ]
+    text = f"no input: nothing publishes {' or '.join(it.topic for it in inputs)}"
+    return f"{text}; topics that would fit: {', '.join(others) or 'none'}"

@@ -1,0 +1,51 @@
+"""Starts a node, and stops it cleanly."""
+
+import gc
+import importlib
+import os
+import signal
+from collections.abc import Callable
+
+from spatial_context.errors import InputError
+from spatial_context.nodes.process import large_message_profile, reuse_large_blocks, use_one_thread
+
+
+def main(executable: str) -> int:
+    """Run the node that the module of this name holds as ``NODE``."""
+    # Nothing is lost while starting, and compiling kernels cannot be interrupted otherwise.
+    _on_stop_signal(lambda: os._exit(0))
+    use_one_thread()
+    reuse_large_blocks()
+
+    import rclpy
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.signals import SignalHandlerOptions
+
+    kind = importlib.import_module(f"spatial_context.nodes.{executable}").NODE
+    try:
+        with large_message_profile(kind.RECEIVES_CLOUDS):
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            node = kind()
+    except (InputError, OSError, RuntimeError) as error:
+        rclpy.logging.get_logger(executable).fatal(str(error))
+        return 1
+
+    _on_stop_signal(node.stop)
+    gc.freeze()  # A full collection over Numba's objects would stall a scan.
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    while not node.stopping:
+        try:
+            executor.spin_once()
+        except Exception as error:  # Such as text in a message that is not UTF-8.
+            node.health.fail(error)
+    node.close()
+    executor.shutdown()
+    node.destroy_node()
+    rclpy.shutdown()
+    return int(node.exit_status)
+
+
+def _on_stop_signal(action: Callable[[], object]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: action())

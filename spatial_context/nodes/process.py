@@ -1,0 +1,74 @@
+"""Settings of a node's process that large clouds call for."""
+
+import ctypes
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+_MEBIBYTE = 2**20
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's codes for mallopt
+
+# Fast DDS 2 reads the first, and 3 the second.
+_PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+_SOCKET_LIMIT = Path("/proc/sys/net/core/rmem_max")
+# Linux doubles it, which makes room for a whole 640x480 cloud.
+_USEFUL_SOCKET_BUFFER = 4 * _MEBIBYTE
+_LARGEST_SOCKET_BUFFER = 32 * _MEBIBYTE
+
+_UDP_PROFILE = """<?xml version="1.0" encoding="UTF-8"?>
+<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
+  <transport_descriptors>
+    <transport_descriptor>
+      <transport_id>udp</transport_id>
+      <type>UDPv4</type>
+      <receiveBufferSize>{size}</receiveBufferSize>
+      {interfaces}
+    </transport_descriptor>
+  </transport_descriptors>
+  <participant profile_name="large_messages" is_default_profile="true">
+    <rtps>
+      <defaultUnicastLocatorList><locator><udpv4/></locator></defaultUnicastLocatorList>
+      <userTransports><transport_id>udp</transport_id></userTransports>
+      <useBuiltinTransports>false</useBuiltinTransports>
+    </rtps>
+  </participant>
+</profiles>
+"""
+_LOOPBACK = "<interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>"
+
+
+def use_one_thread() -> None:
+    """BLAS threads spin between calls, which takes the cores from the other nodes."""
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+
+
+def reuse_large_blocks() -> None:
+    """Keep freed memory for the next cloud: fresh pages triple the cost of receiving one."""
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(_MMAP_THRESHOLD, 32 * _MEBIBYTE)
+    mallopt(_TRIM_THRESHOLD, 128 * _MEBIBYTE)
+
+
+@contextmanager
+def large_message_profile(wanted: bool) -> Iterator[None]:
+    """Have Fast DDS receive over UDP with a large buffer, unless the user has set it up.
+
+    A driver's shared memory holds half a megabyte by default, so a best-effort one overwrites
+    each cloud before it is read. A socket's buffer, though, is the receiver's to choose.
+    """
+    users_own = any(map(os.environ.get, (*_PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS")))
+    size = (
+        min(int(_SOCKET_LIMIT.read_text()), _LARGEST_SOCKET_BUFFER) if _SOCKET_LIMIT.exists() else 0
+    )
+    if not wanted or users_own or size < _USEFUL_SOCKET_BUFFER:
+        yield
+        return
+    interfaces = _LOOPBACK if os.environ.get("ROS_LOCALHOST_ONLY") == "1" else ""
+    with tempfile.NamedTemporaryFile("w", suffix=".xml") as profile:
+        profile.write(_UDP_PROFILE.format(size=size, interfaces=interfaces))
+        profile.flush()
+        os.environ.update(dict.fromkeys(_PROFILE_VARIABLES, profile.name))
+        yield

@@ -1,0 +1,171 @@
+"""What the nodes share: parameters, a worker thread, diagnostics, and pause, resume and reset."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from time import monotonic
+from typing import Any, TypeVar
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from std_srvs.srv import Trigger
+
+from spatial_context.errors import InputError
+from spatial_context.node_parameters import AUTOMATIC, TEMPORARY, BacklogParameters
+from spatial_context.nodes.backlog import Backlog, Job
+from spatial_context.nodes.declaring import NodeParameters
+from spatial_context.nodes.health import Health
+from spatial_context.nodes.inputs import Input, silence
+
+Result = TypeVar("Result")
+
+_TICK = 0.05  # Seconds between looks at the graph and at held messages.
+_OUTPUT_DEPTH = 10
+
+
+class StageNode(Node):
+    """The executor's thread receives and pairs messages. One worker thread, and it alone,
+    touches the stage: it runs the scans, and the services between them.
+
+    A subclass adds inputs with `listen` and outputs with `output`, then calls `start`.
+    """
+
+    RECEIVES_CLOUDS = False
+
+    def __init__(self, executable: str) -> None:
+        super().__init__(executable, automatically_declare_parameters_from_overrides=True)
+        self.stopping = False
+        self.exit_status = 0
+        self.health = Health(self.get_logger())
+        self.parameters = NodeParameters(self, executable, lambda: self.on_worker(self.configure))
+        for mistake in self.parameters.mistakes:
+            self.get_logger().error(mistake)
+        values = self.parameters.values().items()
+        self.get_logger().info(", ".join(f"{name}={value!r}" for name, value in values))
+        self._paused = False
+        self._silence = ""
+        self._inputs: list[Input] = []
+        self._scan_inputs: list[Input] = []
+        self._outputs: list[Any] = []
+        self._backlog = Backlog(BacklogParameters.max_wait, self.health.drop)
+        self._worker = ThreadPoolExecutor(1)
+
+    def configure(self) -> None:
+        """Put the current parameters into effect."""
+
+    def reset(self) -> None:
+        """Forget earlier scans, but nothing that the stores hold."""
+
+    def tick(self) -> None:
+        """Called often on the executor's thread, whatever comes in."""
+
+    def close(self) -> None:
+        self._worker.shutdown(cancel_futures=True)
+
+    def stop(self) -> None:
+        self.stopping = True
+
+    def start(self) -> None:
+        """Go on the air. Only now are there subscriptions, so they show that a node is ready."""
+        self.configure()
+        self.serve(Trigger, "reset", lambda *_: self.reset())
+        for name, paused in (("pause", True), ("resume", False)):
+            self.serve(Trigger, name, lambda *_, paused=paused: setattr(self, "_paused", paused))
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", _OUTPUT_DEPTH)
+        steady = Clock(clock_type=ClockType.STEADY_TIME)  # Runs on when a bag's clock stops.
+        self.create_timer(_TICK, self._tick, clock=steady)
+        self.create_timer(1.0, self._report, clock=steady)
+        self._tick()
+        self.get_logger().info("ready")
+
+    def listen(
+        self, kind: type, topic: str, callback: Callable[[Any], None], depth: int = 10
+    ) -> Input:
+        """Add an input that goes with the scans, such as their CameraInfo."""
+        self._inputs.append(Input(self, kind, topic, callback, depth))
+        return self._inputs[-1]
+
+    def listen_for_scans(
+        self, kind: type, topic: str, callback: Callable[[Any], None], depth: int = 10
+    ) -> None:
+        def receive(message: Any) -> None:
+            if not self._paused:
+                self.health.receive()
+                callback(message)
+
+        self._scan_inputs.append(self.listen(kind, topic, receive, depth))
+
+    def output(self, kind: type, topic: str) -> Any:
+        """A reliable publisher that the next stage depends on."""
+        self._outputs.append(self.create_publisher(kind, topic, _OUTPUT_DEPTH))
+        return self._outputs[-1]
+
+    def serve(self, kind: Any, name: str, answer: Callable[[Any, Any], object]) -> None:
+        """Offer ``~/name``. ``answer(request, response)`` runs on the worker, and may raise."""
+
+        def respond(request: Any, response: Any) -> Any:
+            try:
+                self.on_worker(lambda: answer(request, response))
+            except InputError as error:
+                return kind.Response(success=False, message=str(error))
+            except Exception as error:
+                return kind.Response(success=False, message=self.health.fail(error))
+            response.success = True
+            return response
+
+        self.create_service(kind, f"~/{name}", respond)
+
+    def on_worker(self, call: Callable[[], Result]) -> Result:
+        return self._worker.submit(call).result()
+
+    def submit(self, job: Job) -> None:
+        """Have the worker process and publish a scan, unless newer ones overtake it."""
+        self._backlog.patience = self.parameters[BacklogParameters].max_wait
+        self._backlog.put(job, monotonic())
+        self._worker.submit(self._work)
+
+    def store_path(self, setting: str, file_name: str) -> Path | None:
+        """Where a store is, by its parameter. None if it is to be forgotten."""
+        if setting in (TEMPORARY, ""):
+            return None
+        path = Path(setting)
+        if setting == AUTOMATIC:
+            home = Path(os.environ.get("ROS_HOME") or "~/.ros")
+            path = home / "spatial_context" / self.get_namespace().strip("/") / file_name
+        self.get_logger().info(f"keeping what it learns in {path.expanduser()}")
+        return path.expanduser()
+
+    def _work(self) -> None:
+        if taken := self._backlog.take(monotonic()):
+            job, since = taken
+            try:
+                job()
+            except Exception as error:
+                self.health.fail(error)
+            else:
+                self.health.publish(since)
+
+    def _tick(self) -> None:
+        for source in self._inputs:
+            if self._paused:
+                source.close()  # Large messages cost time even to receive.
+            else:
+                source.adapt()
+        self.tick()
+
+    def _report(self) -> None:
+        silent = self.health.is_silent() and not self._paused
+        cause = silence(self, self._scan_inputs) if silent else ""
+        if cause and cause != self._silence:
+            self.get_logger().warning(cause)
+        self._silence = cause
+        status = self.health.status(
+            self.get_fully_qualified_name(),
+            "paused" if self._paused else cause or "; ".join(self.parameters.mistakes),
+            subscribers=min(output.get_subscription_count() for output in self._outputs),
+        )
+        message = DiagnosticArray(status=[status])
+        message.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(message)

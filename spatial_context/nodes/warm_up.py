@@ -1,0 +1,54 @@
+"""A made-up view of a table, which a node runs at its start so that its kernels are ready."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from spatial_context.geometry.box import Box
+from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry.scene import Scene, SceneObject
+from spatial_context.geometry.transforms import rigid, rotation_from_quaternion
+
+_BOXES = (
+    Box((0.0, 1.25, 0.2), (0.5, 0.1, 0.4)),
+    Box((0.0, 0.85, 0.02), (0.44, 0.16, 0.04)),
+    Box((-0.38, 0.95, 0.05), (0.1, 0.1, 0.1)),
+    Box((0.38, 0.95, 0.05), (0.1, 0.1, 0.1)),
+)
+_CAMERA = rigid(rotation_from_quaternion((-2, 0, 0, 1)), (0, 0, 0.7))  # Looks along y, and down.
+_COMPILING_AFTER = 3.0  # Seconds. Loading kernels from disk is quicker.
+
+
+def sample_scene() -> Scene:
+    objects = tuple(SceneObject(box, id=index + 1) for index, box in enumerate(_BOXES))
+    return Scene(objects, sensor_pose=_CAMERA, anchored=True)
+
+
+def sample_cloud(columns: int = 160) -> Cloud:
+    """The boxes of `sample_scene` on a plane, as an organised cloud with colour."""
+    rows = columns * 3 // 4
+    across, down = np.meshgrid(np.arange(columns) - columns / 2, np.arange(rows) - rows / 2)
+    rays = np.dstack([across + 0.5, down + 0.5, np.full_like(down, columns)]) / columns
+    directions, eye = rays @ _CAMERA[:3, :3].T, _CAMERA[:3, 3]
+    depth = -eye[2] / directions[..., 2]
+    for box in _BOXES:
+        near, far = ((corner - eye) / directions for corner in box.corners()[[0, 6]])
+        enters, leaves = np.minimum(near, far).max(axis=2), np.maximum(near, far).min(axis=2)
+        depth = np.where(enters < leaves, np.minimum(depth, enters), depth)
+    points = (rays * depth[..., None]).astype(np.float32)
+    return Cloud(points, np.full(points.shape, 128, np.uint8))
+
+
+@contextmanager
+def warming(logger: Any) -> Iterator[None]:
+    """Says so if kernels have to be compiled."""
+    text = "compiling kernels; this takes up to a minute, and only the first time"
+    notice = threading.Timer(_COMPILING_AFTER, lambda: logger.info(text))
+    notice.start()
+    try:
+        yield
+    finally:
+        notice.cancel()

@@ -1,0 +1,47 @@
+"""Coloured points for rviz: parts by saliency, objects by category, and a search's heat map."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from spatial_context.context.queries import HeatMap
+from spatial_context.discovery import Grouping
+from spatial_context.formats.results import Make, Placement, cloud_message, header_message
+from spatial_context.geometry.arrays import Bytes, Floats
+from spatial_context.geometry.parts import Parts
+from spatial_context.geometry.scene import Scene
+from spatial_context.geometry.transforms import transformed
+from spatial_context.report.colors import category_color, heat_color
+
+_HEAT = np.array([heat_color(step / 255) for step in range(256)], np.uint8)
+_FAINTEST = 0.02  # Of the peak. Cells below it are left out, so that the desk shows.
+
+
+def saliency_cloud(make: Make, parts: Parts, place: Placement) -> Any:
+    saliency = np.repeat(parts.saliency, np.diff(parts.starts))
+    return _cloud(make, place, parts.points, _heat(saliency))
+
+
+def category_cloud(
+    make: Make, parts: Parts, grouping: Grouping, scene: Scene, place: Placement
+) -> Any:
+    colors = np.array([category_color(it.category) for it in scene.objects], np.uint8)
+    owner = np.repeat(grouping.object_of_part, np.diff(parts.starts))
+    return _cloud(make, place, parts.points[owner > 0], colors[owner[owner > 0] - 1])
+
+
+def heat_cloud(make: Make, maps: Sequence[HeatMap], place: Placement) -> Any:
+    points = np.vstack([np.empty((0, 3)), *(it.centers().reshape(-1, 3) for it in maps)])
+    heat = np.hstack([np.empty(0), *(it.probability.ravel() for it in maps)])
+    shown = heat > _FAINTEST * heat.max(initial=0)
+    return _cloud(make, place, points[shown], _heat(heat[shown] / heat.max(initial=0)))
+
+
+def _heat(shares: Floats) -> Bytes:
+    return _HEAT[(255 * np.clip(shares, 0, 1)).astype(int)]
+
+
+def _cloud(make: Make, place: Placement, points: Floats, colors: Bytes) -> Any:
+    header = header_message(make, place.frame, place.stamp)
+    return cloud_message(make, header, transformed(place.origin, points), colors)
