@@ -20,7 +20,7 @@ class Overlap:
 
     Attributes:
         f: Twice the matched overlap, over all predicted plus all true object points.
-        found: The share of true objects matched with F of at least `FOUND_F`.
+        found: The share of true objects, optional ones aside, matched with F of `FOUND_F`.
     """
 
     f: float
@@ -56,10 +56,10 @@ def overlap(point_ids: Ints, scan: LabelledScan) -> Overlap:
     table = _Contingency(point_ids, scan)
     pairwise_f = 2 * table.shared / table.summed_sizes
     pairs = linear_sum_assignment(pairwise_f, maximize=True)
-    found = np.count_nonzero(pairwise_f[pairs] >= FOUND_F)
+    found = set(table.true_ids[pairs[1][pairwise_f[pairs] >= FOUND_F]].tolist())
     return Overlap(
         f=2 * table.shared[pairs].sum() / table.object_points if table.object_points else 1.0,
-        found=found / len(table.true_ids) if len(table.true_ids) else 1.0,
+        found=len(found & table.required) / len(table.required) if table.required else 1.0,
     )
 
 
@@ -76,7 +76,7 @@ def tally(point_ids: Ints, scan: LabelledScan) -> Tally:
     return Tally(
         matched=len(matched) - excused,
         predicted=len(table.predicted_ids) - excused,
-        true=len(set(table.true_ids.tolist()) - scan.optional),
+        true=len(table.required),
     )
 
 
@@ -119,6 +119,7 @@ class _Contingency:
         counts = counts.reshape(shape)
         predicted_sizes, true_sizes = counts[1:].sum(axis=1), counts[:, 1:].sum(axis=0)
         self.predicted_ids, self.true_ids = predicted_ids[1:], true_ids[1:]
+        self.required = set(self.true_ids.tolist()) - scan.optional
         self.shared = counts[1:, 1:]
         self.summed_sizes = predicted_sizes[:, None] + true_sizes
         self.object_points = int(predicted_sizes.sum() + true_sizes.sum())

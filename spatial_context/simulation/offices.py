@@ -14,8 +14,10 @@ from spatial_context.simulation.solids import Thing, block
 from spatial_context.simulation.world import World
 
 CHAIR_DESIGNS = (furniture.four_legged_chair, furniture.cantilever_chair)
-# From a chair's middle to the table's edge. At the low end, its back all but touches.
-CHAIR_PULLED_OUT = (-0.12, 0.45)
+# From a chair's middle to the table's edge. At the low end, where most are, its back touches.
+CHAIR_PULLED_OUT = (-0.2, -0.2, 0.45)
+# Between pieces that stand side by side.
+GAP = (0.002, 0.08)
 
 
 class Office:
@@ -31,13 +33,14 @@ class Office:
         self._add_workplaces()
         self._add_meeting_table()
         for _ in range(random.integers(1, 3)):
-            self._along_wall(furniture.cabinet(random))
+            self._next_to_another(furniture.cabinet(random))
         board = furniture.poster_board(random)
         self._along_wall(board, askew=0.35)
         self._put(board, partial(self.room.floor.anywhere, random))
+        self._next_to_another(furniture.waste_bin(random))
         self.furniture = [thing for thing in self.room.floor.things if thing.label]
         for _ in range(random.integers(1, 4)):
-            self._clutter += self._along_wall(carton(random, scale=2.6), askew=0.4)
+            self._clutter += self._next_to_another(carton(random, scale=2.6))
         self.world = World(
             f"office{index + 1}", self.furniture, self._clutter, self.room.building, self.room.lamp
         )
@@ -86,14 +89,28 @@ class Office:
 
         return list(filter(None, [self._put(thing, propose)]))
 
+    def _next_to_another(self, thing: Thing) -> list[Thing]:
+        """Side by side with a couch, table or cabinet, their backs in line."""
+        large = [
+            it.box for it in self.room.floor.things if it.label in ("Couch", "Table", "Cabinet")
+        ]
+
+        def propose() -> Spot:
+            other = pick(self._random, large)
+            x = (other.size[0] + thing.box.size[0]) / 2 + self._random.uniform(*GAP)
+            y = (other.size[1] - thing.box.size[1]) / 2 - self._random.uniform(*GAP)
+            return beside(other, x * pick(self._random, furniture.SIDES), y)
+
+        return list(filter(None, [self._put(thing, propose)]))
+
     def _at_table(self, table: Thing, along: float, side: int) -> Spot:
-        pulled = self._random.uniform(*CHAIR_PULLED_OUT)
+        pulled = self._random.triangular(*CHAIR_PULLED_OUT)
         # The further out a chair is, the further it can be turned.
-        turn = self._random.uniform(-2, 2) * (pulled - CHAIR_PULLED_OUT[0])
+        turn = self._random.uniform(-1.5, 1.5) * (pulled - CHAIR_PULLED_OUT[0])
         x, y = along + self._random.uniform(-0.05, 0.05), side * (table.box.size[1] / 2 + pulled)
         return beside(table.box, x, y, turn + (math.pi if side < 0 else 0))
 
     def _at_end(self, table: Thing, reach: float, yaw: float) -> Spot:
-        x = table.box.size[0] / 2 + reach + self._random.uniform(0.01, 0.3)
+        x = table.box.size[0] / 2 + reach + self._random.uniform(*GAP)
         y, turn = self._random.uniform(-0.7, 0.1), self._random.uniform(-0.1, 0.1)
         return beside(table.box, x * pick(self._random, furniture.SIDES), y, yaw + turn)

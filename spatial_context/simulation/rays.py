@@ -1,12 +1,13 @@
 """Where rays first meet solids.
 
-Vectors are tuples, which Numba keeps in registers. A ray meets each solid in that solid's
-own frame, and gives a `Contact`: the distance along the ray, and a normal of any length.
+A ray meets each solid in that solid's own frame, and gives a `Contact`: the distance along
+the ray, and a normal of any length.
 """
 
 import math
 
 from spatial_context.geometry.arrays import Floats, Ints, Vector3
+from spatial_context.geometry.vectors import at, dot, minus, plus, put, times, unit
 from spatial_context.kernels import kernel
 from spatial_context.simulation.solids import BALL, BLOCK, TUBE
 
@@ -37,7 +38,7 @@ def cast(
     solid's three axes, its centre and its half sizes.
     """
     for ray in range(len(directions)):
-        origin, direction = _row(origins, min(ray, len(origins) - 1)), _row(directions, ray)
+        origin, direction = at(origins, min(ray, len(origins) - 1)), at(directions, ray)
         slowness = _over((1.0, 1.0, 1.0), direction)
         nearest = distances[ray]
         for thing in range(len(thing_starts) - 1):
@@ -51,9 +52,8 @@ def cast(
                 )
                 if distance < nearest:
                     nearest, solids[ray] = distance, solid
-                    scale = -math.copysign(_dot(normal, normal) ** -0.5, _dot(normal, direction))
-                    for axis in range(3):
-                        normals[ray, axis] = scale * normal[axis]
+                    toward_ray = -math.copysign(1.0, dot(normal, direction))
+                    put(normals, ray, times(unit(normal), toward_ray))
         distances[ray] = nearest
 
 
@@ -69,10 +69,10 @@ def _reaches(origin: Vector3, slowness: Vector3, bounds: Floats, index: int, lim
 
 @kernel
 def _meet(origin: Vector3, direction: Vector3, shape: int, frame: Floats, detail: float) -> Contact:
-    x, y, z, half = _row(frame, 0), _row(frame, 1), _row(frame, 2), _row(frame, 4)
-    offset = _along(origin, _row(frame, 3), -1.0)
-    start = _dot(x, offset), _dot(y, offset), _dot(z, offset)
-    heading = _dot(x, direction), _dot(y, direction), _dot(z, direction)
+    x, y, z, half = at(frame, 0), at(frame, 1), at(frame, 2), at(frame, 4)
+    offset = minus(origin, at(frame, 3))
+    start = dot(x, offset), dot(y, offset), dot(z, offset)
+    heading = dot(x, direction), dot(y, direction), dot(z, direction)
     if shape == BLOCK:
         distance, normal = _meet_block(start, heading, half, detail)
     else:
@@ -82,7 +82,7 @@ def _meet(origin: Vector3, direction: Vector3, shape: int, frame: Floats, detail
         else:
             distance, normal = _meet_unit_cone(start, heading, detail, shape == TUBE)
         normal = _over(normal, half)
-    in_plane = _along(_along((0.0, 0.0, 0.0), x, normal[0]), y, normal[1])
+    in_plane = _along(times(x, normal[0]), y, normal[1])
     return distance, _along(in_plane, z, normal[2])
 
 
@@ -100,11 +100,11 @@ def _meet_block(start: Vector3, heading: Vector3, half: Vector3, rounding: float
     if rounding == 0:
         return enter, (1.0 * (face == 0), 1.0 * (face == 1), 1.0 * (face == 2))
     # A rounded block is all that lies within `rounding` of a smaller one: march up to that.
-    core = _along(half, (1.0, 1.0, 1.0), -rounding)
+    core = minus(half, (rounding, rounding, rounding))
     for _ in range(MARCH_STEPS):
         x, y, z = _along(start, heading, enter)
         outward = _beyond(x, core[0]), _beyond(y, core[1]), _beyond(z, core[2])
-        gap = math.sqrt(_dot(outward, outward)) - rounding
+        gap = math.sqrt(dot(outward, outward)) - rounding
         if gap < MARCH_TOLERANCE:
             return enter, outward
         enter += gap
@@ -115,7 +115,7 @@ def _meet_block(start: Vector3, heading: Vector3, half: Vector3, rounding: float
 
 @kernel
 def _meet_unit_ball(start: Vector3, heading: Vector3) -> Contact:
-    a, b, c = _dot(heading, heading), _dot(start, heading), _dot(start, start) - 1
+    a, b, c = dot(heading, heading), dot(start, heading), dot(start, start) - 1
     distance = (-b - math.sqrt(b * b - a * c)) / a
     return (distance, _along(start, heading, distance)) if distance > 0 else MISS
 
@@ -148,20 +148,10 @@ def _beyond(value: float, limit: float) -> float:
 
 
 @kernel
-def _row(table: Floats, index: int) -> Vector3:
-    return table[index, 0], table[index, 1], table[index, 2]
-
-
-@kernel
-def _dot(a: Vector3, b: Vector3) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@kernel
 def _over(a: Vector3, b: Vector3) -> Vector3:
     return a[0] / b[0], a[1] / b[1], a[2] / b[2]
 
 
 @kernel
-def _along(start: Vector3, step: Vector3, times: float) -> Vector3:
-    return start[0] + times * step[0], start[1] + times * step[1], start[2] + times * step[2]
+def _along(start: Vector3, step: Vector3, steps: float) -> Vector3:
+    return plus(start, times(step, steps))
