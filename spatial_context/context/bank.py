@@ -90,6 +90,15 @@ class Bank:
             if not sql.execute("DELETE FROM scenes WHERE name = ?", (name,)).rowcount:
                 raise InputError(f"no scene {name!r} in the bank")
 
+    def rename_scene(self, name: str, new_name: str) -> None:
+        with self._transaction(write=True) as sql:
+            taken = sql.execute("SELECT 1 FROM scenes WHERE name = ?", (new_name,)).fetchone()
+            if taken or not new_name:
+                raise InputError(f"the name {new_name!r} is {'in use' if taken else 'empty'}")
+            renaming = sql.execute("UPDATE scenes SET name = ? WHERE name = ?", (new_name, name))
+            if not renaming.rowcount:
+                raise InputError(f"no scene {name!r} in the bank")
+
     def forget_class(self, name: str) -> None:
         """Forget a taught or built-in class. Its boxes stay as context for the others."""
         with self._transaction(write=True) as sql:

@@ -13,8 +13,9 @@ from spatial_context.context.surfaces import surfaces_of
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.scene import Scene
 
-# What a vote from an exact look-alike does to its log weight, if right and if wrong.
-_REWARD, _PENALTY = 0.6, 0.6
+# What a vote from an exact look-alike does to its log weight, if right and if wrong. Being
+# wrong costs less, or the rarer of two classes that look alike would be voted out.
+_REWARD, _PENALTY = 1.5, 0.5
 # No example is silenced for good, and none drowns out the rest of its class.
 _LIGHTEST, _HEAVIEST = 0.01, 2.0
 

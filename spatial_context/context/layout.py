@@ -7,7 +7,7 @@ import numpy as np
 
 from spatial_context.geometry.arrays import Floats, Vector2
 from spatial_context.geometry.box import Box
-from spatial_context.geometry.scene import DEFAULT_FRONT, Scene, Support
+from spatial_context.geometry.scene import DEFAULT_FRONT, Scene
 
 # The columns of a layout. Whoever uses the surface looks along +y, with +x to their right.
 # LENGTH runs along the principal face, YAW is that face's angle, within 45 degrees of zero,
@@ -52,13 +52,8 @@ def turn_of(front: Vector2 | None) -> float:
     return math.atan2(x, -y)
 
 
-def layout_of(boxes: Sequence[Box], support: Support) -> Floats:
-    """(N, 7) layout of boxes on one surface. Its origin is the scene's."""
-    return layout_of_rows(box_rows(boxes), support.height, turn_of(support.front))
-
-
 def layout_of_rows(rows: Floats, height: Floats | float, turn: Floats | float) -> Floats:
-    """`layout_of` for `box_rows`, each with its surface's height and `turn_of` its front."""
+    """(N, 7) layout of `box_rows`, each with its surface's height and `turn_of` its front."""
     x, y, z, first, second, tall, yaw = rows.T
     cos, sin = np.cos(turn), np.sin(turn)
     quarters = (yaw - turn) / (math.pi / 2) + (second > first)

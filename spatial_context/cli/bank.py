@@ -1,0 +1,97 @@
+"""``spatial-context bank``: see and change what a knowledge bank knows."""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from spatial_context.cli.scene_input import SceneInput, add_scenes_argument
+
+if TYPE_CHECKING:
+    from spatial_context.context import Bank
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(metavar="ACTION", dest="action", required=True)
+
+    def action(name: str, summary: str, *operands: str) -> argparse.ArgumentParser:
+        subparser = actions.add_parser(name, help=summary, description=summary)
+        for operand in operands:
+            subparser.add_argument(operand.lower(), metavar=operand)
+        subparser.add_argument("--bank", type=Path, required=True, metavar="FILE")
+        return subparser
+
+    action("classes", "list the classes, taught and built in")
+    action("scenes", "list the taught scenes, oldest first")
+    action("rename-class", "rename a class, or merge it into another", "NAME", "NEW_NAME")
+    action("rename-scene", "rename a scene", "NAME", "NEW_NAME")
+    action("forget-class", "forget a class, taught or built in", "NAME")
+    action("forget-scene", "forget a scene", "NAME")
+    action("export", "print all scenes as a scene file")
+    prune = action("prune", "keep only so many scenes: those whose examples have voted best")
+    prune.add_argument("size", type=int, metavar="SCENES")
+    summary = "print the table of built-in knowledge, fitted to these scenes"
+    add_scenes_argument(actions.add_parser("fit-builtin", help=summary, description=summary))
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from spatial_context.context import Bank
+    from spatial_context.formats.scene_files import scene_to_json
+
+    if arguments.action == "fit-builtin":
+        return _fit_builtin(arguments.scenes)
+    with Bank(arguments.bank) as bank:
+        match arguments.action:
+            case "classes":
+                _list_classes(bank)
+            case "scenes":
+                _list_scenes(bank)
+            case "rename-class":
+                bank.rename_class(arguments.name, arguments.new_name)
+            case "rename-scene":
+                bank.rename_scene(arguments.name, arguments.new_name)
+            case "forget-class":
+                bank.forget_class(arguments.name)
+            case "forget-scene":
+                bank.forget_scene(arguments.name)
+            case "prune":
+                print(f"forgot {bank.prune(arguments.size)} scenes, kept {len(bank)}")
+            case "export":
+                for scene in bank.scenes():
+                    print(scene_to_json(scene))
+    return 0
+
+
+def _list_classes(bank: "Bank") -> None:
+    from spatial_context.context import Labeller
+    from spatial_context.context.names import class_key
+
+    examples = Labeller(bank).examples()
+    builtin = set(examples.label[examples.builtin].tolist())
+    taught = {class_key(name): count for name, count in bank.classes().items()}
+    width = max(map(len, ["class", *examples.classes]))
+    print(f"{'class':{width}}  taught  built in")
+    for index, name in enumerate(examples.classes):
+        count = taught.get(class_key(name), 0)
+        print(f"{name:{width}}  {count:6}  {'yes' if index in builtin else 'no'}")
+
+
+def _list_scenes(bank: "Bank") -> None:
+    scenes = bank.scenes()
+    for scene in scenes:
+        counts = Counter(found.label for found in scene.objects if found.label)
+        labels = (name if count == 1 else f"{count} {name}" for name, count in counts.items())
+        print(f"{scene.name}\t{', '.join(labels)}")
+    if not scenes:
+        print("The bank has no scenes.")
+
+
+def _fit_builtin(paths: list[Path]) -> int:
+    from spatial_context.context.builtin_fit import fit_table, table_text
+    from spatial_context.evaluation.labels_protocol import PAPER_CLASSES
+
+    source = SceneInput()
+    scenes = [scene for path in paths for scene in source.read(path, whole=True)]
+    if not source.status:
+        print(table_text(fit_table(scenes, PAPER_CLASSES)), end="")
+    return source.status
