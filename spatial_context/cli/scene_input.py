@@ -34,8 +34,12 @@ class SceneInput:
     def read(self, path: Path, *, whole: bool = False) -> list["Scene"]:
         """The scenes that can be read; with ``whole``, none unless all of a file's can."""
         from spatial_context.context.layout import scene_faults
-        from spatial_context.formats.scene_files import read_scenes
+        from spatial_context.formats.paths import listing
+        from spatial_context.formats.scene_files import SCENE_SUFFIXES, read_scenes
 
+        inside = listing(path) if path.is_dir() else []
+        if files := [file for file in inside if file.suffix.lower() in SCENE_SUFFIXES]:
+            return [scene for file in files for scene in self.read(file, whole=whole)]
         try:
             scenes = read_scenes(path, None if whole else self.fail)
         except (InputError, OSError) as error:
