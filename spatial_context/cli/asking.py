@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from spatial_context.cli.main import complain
+from spatial_context.cli.scene_input import SceneInput, add_scenes_argument
 from spatial_context.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,13 +19,7 @@ if TYPE_CHECKING:
 
 
 def add_scene_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "scenes",
-        nargs="+",
-        type=Path,
-        metavar="SCENES",
-        help="scene files, such as the scans.jsonl of a run; - reads standard input",
-    )
+    add_scenes_argument(parser)
     parser.add_argument(
         "--scene", metavar="NAME", help="only the scene with this name, or this number from 0"
     )
@@ -39,26 +34,15 @@ class Inquiry:
     """The scenes to ask about. A bad file or box is reported, and the rest goes on."""
 
     def __init__(self, arguments: argparse.Namespace, questions: "Questions") -> None:
-        from spatial_context.formats.scene_files import read_scenes
-
-        self.questions, self.status = questions, 0
-        self._json = arguments.json
-        scenes: list[Scene] = []
-        for path in arguments.scenes:
-            try:
-                scenes += read_scenes(path, on_error=self._complain)
-            except (InputError, OSError) as error:
-                self._complain(error)
+        self.questions = questions
+        self._json, self._input = arguments.json, SceneInput()
+        scenes = [scene for path in arguments.scenes for scene in self._input.read(path)]
         scenes = [replace(scene, name=scene.name or str(n)) for n, scene in enumerate(scenes)]
         self.scenes = scenes if arguments.scene is None else _chosen(scenes, arguments.scene)
 
     def answer(self, ask: Callable[["Scene"], Any]) -> int:
         """Print the answer for each labelled scene, a dataclass with ``text``; give the status."""
-        from spatial_context.context.layout import scene_faults
-
         for scene in self.scenes:
-            for fault in scene_faults(scene):
-                self._complain(fault)
             answer = ask(self.questions.labelled(scene))
             if self._json:
                 fields = {"scene": scene.name, **asdict(answer)}
@@ -67,11 +51,9 @@ class Inquiry:
                 print(scene.name, textwrap.indent(answer.text, "  "), sep="\n")
             else:
                 print(answer.text)
-        return self.status
-
-    def _complain(self, error: object) -> None:
-        complain(error)
-        self.status = 1
+        if not self.scenes and not self._input.status:
+            complain("there are no scenes to ask about")
+        return self._input.status
 
 
 @contextmanager

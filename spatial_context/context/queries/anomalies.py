@@ -7,7 +7,7 @@ import numpy as np
 from spatial_context.context.examples import UNLABELLED
 from spatial_context.context.layout import LENGTH, WIDTH, X, Y
 from spatial_context.context.queries.grids import Grid, grid_of, to_scene
-from spatial_context.context.queries.knowledge import Knowledge
+from spatial_context.context.queries.habits import Habits
 from spatial_context.context.queries.relations import whereabouts
 from spatial_context.context.queries.words import EMPTY_SCENE, noun, object_names, sentence, to_be
 from spatial_context.context.surfaces import Surface, surfaces_of, with_supports
@@ -58,7 +58,7 @@ class Anomalies:
     missing: tuple[Missing, ...] = ()
 
 
-def anomalies(knowledge: Knowledge, scene: Scene) -> Anomalies:
+def anomalies(habits: Habits, scene: Scene) -> Anomalies:
     oddness = np.zeros(len(scene.objects))
     surfaces = [surface for surface in surfaces_of(scene) if surface.members]
     if not surfaces:
@@ -66,17 +66,17 @@ def anomalies(knowledge: Knowledge, scene: Scene) -> Anomalies:
     scene = with_supports(scene)
     misplaced, missing, judged = [], [], False
     for surface in surfaces:
-        labels = knowledge.labels_on(scene, surface)
+        labels = habits.labels_on(scene, surface)
         if (labels == UNLABELLED).all():
             continue
         judged = True
-        oddness[surface.members], expected = _judge_surface(knowledge, surface, labels)
+        oddness[surface.members], expected = _judge_surface(habits, surface, labels)
         misplaced += [
             _misplaced(scene, index, float(oddness[index]), to_scene(surface, place))
             for index, place in zip(surface.members, expected, strict=True)
             if oddness[index] >= FLAGGED
         ]
-        missing += _missing(knowledge, surface, labels, several=len(surfaces) > 1)
+        missing += _missing(habits, surface, labels, several=len(surfaces) > 1)
     misplaced.sort(key=lambda each: -each.oddness)
     missing.sort(key=lambda each: -each.probability)
     calm = "Nothing is out of place or missing." if judged else "Nothing here is of a known class."
@@ -84,7 +84,7 @@ def anomalies(knowledge: Knowledge, scene: Scene) -> Anomalies:
     return Anomalies(text, tuple(oddness.tolist()), tuple(misplaced), tuple(missing))
 
 
-def _judge_surface(knowledge: Knowledge, surface: Surface, labels: Ints) -> tuple[Floats, Floats]:
+def _judge_surface(habits: Habits, surface: Surface, labels: Ints) -> tuple[Floats, Floats]:
     """(N,) oddness and (N, 2) likeliest places.
 
     A keyboard in the wrong place makes the mouse look wrong too. So the oddest object is
@@ -96,7 +96,7 @@ def _judge_surface(knowledge: Knowledge, surface: Surface, labels: Ints) -> tupl
     suspects = np.flatnonzero(labels != UNLABELLED)
     while len(suspects):
         for row in suspects:
-            oddness[row], expected[row] = _judge(knowledge, layout, landmarks, row, grid)
+            oddness[row], expected[row] = _judge(habits, layout, landmarks, row, grid)
         worst = suspects[oddness[suspects].argmax()]
         landmarks[worst] = UNLABELLED
         suspects = suspects[(oddness[suspects] >= FLAGGED) & (suspects != worst)]
@@ -104,11 +104,11 @@ def _judge_surface(knowledge: Knowledge, surface: Surface, labels: Ints) -> tupl
 
 
 def _judge(
-    knowledge: Knowledge, layout: Floats, labels: Ints, row: int, grid: Grid
+    habits: Habits, layout: Floats, labels: Ints, row: int, grid: Grid
 ) -> tuple[float, Floats]:
     others = np.arange(len(layout)) != row
     places = np.vstack([layout[row, [X, Y]], grid.places[grid.inside]])
-    placement = knowledge.placement(labels[row])
+    placement = habits.placement(labels[row])
     size = layout[row, [LENGTH, WIDTH]]
     suits, room = placement.scores(layout[others], labels[others], places, size)
     scores = suits + room
@@ -125,13 +125,11 @@ def _misplaced(scene: Scene, index: int, oddness: float, spot: Floats) -> Mispla
     return Misplaced(index, oddness, expected, sentence(f"{claim}; the usual place is {where}"))
 
 
-def _missing(
-    knowledge: Knowledge, surface: Surface, labels: Ints, *, several: bool
-) -> list[Missing]:
+def _missing(habits: Habits, surface: Surface, labels: Ints, *, several: bool) -> list[Missing]:
     where = f" from surface {surface.support.id}" if several else ""
     missing = []
-    for label, chance in enumerate(knowledge.expectations(surface, labels).tolist()):
-        name = knowledge.classes[label]
+    for label, chance in enumerate(habits.expectations(surface, labels).tolist()):
+        name = habits.classes[label]
         if chance >= EXPECTED and label not in labels:
             text = f"the {noun(name)} {to_be(name)} missing{where} (expected at {chance:.0%})"
             missing.append(Missing(name, chance, surface.support.id, sentence(text)))

@@ -32,5 +32,5 @@ function drawCategories() {
 
 function showCategory(id) {
   showTab("categories");
-  byId(`category-${id}`).querySelector("input").select();
+  startTyping(byId(`category-${id}`));
 }

@@ -47,6 +47,11 @@ function quantile(values, share) {
   return Float64Array.from(values).sort()[Math.round(share * (values.length - 1))] ?? 0;
 }
 
+function startTyping(item) {
+  item?.querySelector("input").focus();
+  item?.querySelector("input").select();
+}
+
 function nameInput(value, placeholder, description, onName) {
   const input = element("input", { value, placeholder, ariaLabel: description, spellcheck: false });
   input.setAttribute("list", "classes");

@@ -54,7 +54,7 @@ async function drawScan(index) {
 async function focusObject(index, id) {
   showTab("scans");
   await goTo(index, id);
-  byId(`object-${id}`)?.querySelector("input").select();
+  startTyping(byId(`object-${id}`));
 }
 
 function step(direction, toCloud) {

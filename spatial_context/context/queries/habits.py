@@ -16,7 +16,7 @@ _UNLIKE = 0.5
 _DOUBT_SHARE, _LEAST_DOUBT = 0.004, 0.5
 
 
-class Knowledge:
+class Habits:
     """A class's placement is fitted when it is first asked for."""
 
     def __init__(self, examples: Examples) -> None:
@@ -29,6 +29,7 @@ class Knowledge:
         present = np.zeros((len(first), len(self.classes) + 1), bool)
         present[surface, examples.label] = True
         self._present = present[:, :UNLABELLED]
+        self._weight = np.bincount(surface, examples.weight) / np.bincount(surface)
         self._on_floor, self._builtin = examples.ground[first] == FLOOR, examples.builtin[first]
 
     def labels_on(self, scene: Scene, surface: Surface) -> Ints:
@@ -54,7 +55,8 @@ class Knowledge:
         present, builtin = self._present[alike], self._builtin[alike, None]
         seen = np.isin(np.arange(len(self.classes)), labels)
         differs = present != seen
-        votes = _UNLIKE ** (differs.sum(axis=1, keepdims=True) - differs)
+        unlike = differs.sum(axis=1, keepdims=True) - differs
+        votes = self._weight[alike, None] * _UNLIKE**unlike
         # Built-in desks cannot lack a class that they have never heard of.
         voters = ~builtin | (present & builtin).any(axis=0)
         doubt = np.maximum(_DOUBT_SHARE * voters.sum(axis=0), _LEAST_DOUBT)
