@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spatial_context.context.examples import FLOOR, UNLABELLED, Examples
+from spatial_context.context.examples import EITHER, FLOOR, UNLABELLED, Examples
 from spatial_context.context.names import class_key
 from spatial_context.context.queries.placement import Placement
 from spatial_context.context.surfaces import Surface
@@ -63,4 +63,4 @@ class Habits:
         return np.asarray((votes * present).sum(axis=0) / ((votes * voters).sum(axis=0) + doubt))
 
     def _alike(self, surface: Surface) -> Bools:
-        return np.asarray(surface.inferred | (self._on_floor == surface.support.floor))
+        return np.asarray((surface.ground == EITHER) | (self._on_floor == surface.support.floor))

@@ -56,7 +56,9 @@ function nameInput(value, placeholder, description, onName) {
   const input = element("input", { value, placeholder, ariaLabel: description, spellcheck: false });
   input.setAttribute("list", "classes");
   input.onchange = () => onName(input.value.trim());
-  input.onkeydown = (event) => ["Enter", "Escape"].includes(event.key) && input.blur();
+  input.onkeydown = (event) => {
+    if (event.key === "Enter" && !event.isComposing) input.blur();
+  };
   return input;
 }
 

@@ -87,7 +87,9 @@ class Edits extends EventTarget {
     try {
       action();
     } catch {
-      onbeforeunload = (event) => this.labelCount + this.nameCount && event.preventDefault();
+      onbeforeunload = (event) => {
+        if (this.labelCount + this.nameCount) event.preventDefault();
+      };
     }
   }
 }
