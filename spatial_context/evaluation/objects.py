@@ -94,7 +94,7 @@ def match_image_boxes(point_ids: Ints, boxes: Sequence[ImageBox]) -> list[int]:
 
 def has_return(points: Floats) -> Bools:
     """Which of the (..., 3) points are readings."""
-    return np.isfinite(points).all(axis=-1) & points.any(axis=-1)
+    return np.asarray(np.isfinite(points).all(axis=-1) & points.any(axis=-1))
 
 
 def _window_iou(a: Ints, b: Ints) -> Floats:

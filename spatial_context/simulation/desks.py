@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
 from numpy.random import Generator
 
 from spatial_context.simulation import desk_things as things
@@ -26,6 +27,8 @@ EXTRAS: tuple[tuple[Callable[[Generator], Thing], float, Span, Span, float], ...
     (things.mug, 0.25, (0.25, 0.7), (0.3, 0.8), math.pi),
     (things.pen, 0.5, (0.2, 0.6), (0.1, 0.5), math.pi),
 )
+# How far a book may be off the one beneath it: x, y and yaw.
+STACKED_ASKEW = np.array([0.015, 0.015, 0.4])
 # Lower things are within a depth camera's noise, so need not be found.
 LOWEST_SOUGHT = 0.015
 
@@ -53,8 +56,6 @@ def lay_desk(random: Generator, table: Thing) -> list[Thing]:
     for make, chance, across, back, turn in EXTRAS:
         placed = random.random() < chance and put(make(random), across, back, turn, mirrored=True)
         if placed and placed.label == "Book" and random.random() < 0.5:
-            x, y, yaw = beside(
-                placed.box, *random.uniform(-0.015, 0.015, 2), random.uniform(-0.4, 0.4)
-            )
+            x, y, yaw = beside(placed.box, *random.uniform(-STACKED_ASKEW, STACKED_ASKEW))
             stacked.append(things.book(random).placed(x, y, placed.box.top, yaw))
     return top.things + stacked

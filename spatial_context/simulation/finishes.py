@@ -39,4 +39,4 @@ PAINTS = tuple(
 
 
 def pick(random: Generator, options: Sequence[Option]) -> Option:
-    return options[random.integers(len(options))]
+    return options[int(random.integers(len(options)))]

@@ -1,0 +1,135 @@
+"""``spatial-context simulate``: scans with ground truth, as files or a bag."""
+
+import argparse
+import shlex
+from collections.abc import Iterable
+from dataclasses import astuple
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from spatial_context.errors import InputError
+
+if TYPE_CHECKING:
+    from spatial_context.simulation import Sensor
+    from spatial_context.simulation.shots import Shot
+
+# The sensor and the number of scans that each kind of scene has by default.
+SCENES = {
+    "desks": ("camera", 10),
+    "offices": ("laser", 60),
+    "bare-rooms": ("camera", 10),
+    "drive": ("camera", 60),
+}
+FUSED_ROOM = "fused-room"
+DEFAULT_POINTS = 1_000_000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("scene", nargs="?", default="desks", choices=[*SCENES, FUSED_ROOM], help="default: desks")
+    add("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
+    add("--seed", type=int, default=0, help="the same seed gives the same scans (default: 0)")
+    add("--scans", type=int, metavar="N", help="default: 60 of offices or a drive, else 10")
+    add("--sensor", choices=["camera", "laser"], help="default: laser for offices, else camera")
+    add("--size", type=int, nargs=2, metavar=("W", "H"), help="of the camera (default: 640 480)")
+    add("--rate", type=float, metavar="HZ", help="of the camera (default: 10)")
+    add("--points", type=int, metavar="N", help=f"of a fused room (default: {DEFAULT_POINTS})")
+    add(
+        "--bag",
+        nargs="?",
+        const="points",
+        choices=["points", "depth", "scan"],
+        help="make DIR a ROS 2 bag with tf, and PointCloud2 (the default), depth Image with"
+        " CameraInfo, or LaserScan",
+    )
+
+
+def main(arguments: argparse.Namespace) -> int:
+    folder = arguments.out
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder}: not an empty folder; name a new one with --out")
+    if arguments.seed < 0:
+        raise InputError(f"--seed must not be negative, but is {arguments.seed}")
+    options = _fused_room(arguments) if arguments.scene == FUSED_ROOM else _scans(arguments)
+    print(f"Wrote {folder}, with the ground truth in truth.jsonl. To find its objects:")
+    print(" ", shlex.join(["spatial-context", "run", str(folder), *options, "--out", "results"]))
+    return 0
+
+
+def _fused_room(arguments: argparse.Namespace) -> list[str]:
+    from spatial_context.formats.truth_folders import write_scan
+    from spatial_context.simulation import fused_room
+
+    _refuse(arguments, "a fused room", "scans", "sensor", "size", "rate", "bag")
+    scan = fused_room(
+        arguments.seed, DEFAULT_POINTS if arguments.points is None else arguments.points
+    )
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    write_scan(arguments.out, scan, None)
+    return ["--preset", "room"]
+
+
+def _scans(arguments: argparse.Namespace) -> list[str]:
+    """Write them, and return the options that ``run`` needs to read them."""
+    from tqdm import tqdm
+
+    from spatial_context.simulation.scenarios import SCENARIOS
+
+    _refuse(arguments, arguments.scene, "points")
+    count = SCENES[arguments.scene][1] if arguments.scans is None else arguments.scans
+    if count < 1:
+        raise InputError(f"--scans must be at least 1, not {count}")
+    sensor = _sensor(arguments)
+    shots = tqdm(
+        SCENARIOS[arguments.scene](arguments.seed, count), total=count, unit="scan", disable=None
+    )
+    options = ["--preset", "room"] if arguments.scene == "offices" else []
+    if arguments.bag:
+        _write_bag(arguments.out, shots, sensor, arguments.bag)
+        return options
+    return options + _write_files(arguments.out, shots, sensor)
+
+
+def _sensor(arguments: argparse.Namespace) -> "Sensor":
+    from spatial_context.simulation import Camera, Laser
+
+    usual = {"depth": "camera", "scan": "laser"}.get(arguments.bag, SCENES[arguments.scene][0])
+    if (arguments.sensor or usual) == "laser":
+        _refuse(arguments, "the laser", "size", "rate")
+        return Laser()
+    width, height = arguments.size or (Camera.width, Camera.height)
+    return Camera(width, height, Camera.rate if arguments.rate is None else arguments.rate)
+
+
+def _write_files(folder: Path, shots: Iterable["Shot"], sensor: "Sensor") -> list[str]:
+    from spatial_context.formats.truth_folders import write_scan
+    from spatial_context.simulation import Camera
+
+    intrinsics = sensor.intrinsics if isinstance(sensor, Camera) else None
+    folder.mkdir(parents=True, exist_ok=True)
+    for shot in shots:
+        write_scan(folder, sensor.scan(shot), intrinsics)
+    return ["--intrinsics", *(f"{value:g}" for value in astuple(intrinsics))] if intrinsics else []
+
+
+def _write_bag(folder: Path, shots: Iterable["Shot"], sensor: "Sensor", output: str) -> None:
+    from spatial_context.formats.bag_writer import BagWriter
+    from spatial_context.formats.truth_folders import write_truth
+    from spatial_context.simulation.messages import Robot, check_output
+
+    check_output(sensor, output)
+    if folder.exists():
+        folder.rmdir()
+    with BagWriter(folder) as bag:
+        robot = Robot(bag.make, sensor, output)
+        for shot in shots:
+            scan, published = robot.take(shot)
+            for publication in published:
+                bag.write(*publication)
+            write_truth(folder, scan)
+
+
+def _refuse(arguments: argparse.Namespace, subject: str, *options: str) -> None:
+    for option in options:
+        if getattr(arguments, option) is not None:
+            raise InputError(f"--{option} does not apply to {subject}")
