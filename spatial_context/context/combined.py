@@ -18,20 +18,24 @@ from spatial_context.context.question import FREE, Answer, Question
 from spatial_context.context.sizes import CUT_OFF, DRAWN, MEASURED, ROUGH, SizeModel, drawn_sizes
 from spatial_context.geometry.arrays import Bools, Floats, Ints
 
-# Fitted to KTH by `python -m benchmarks.labels_weights`.
 TERMS = ("size", "density", "precedent", "direction", "elevation", "count", "relation", "repeat")
+# Both are fitted to KTH by `python -m benchmarks.labels_weights`. The first weighs the terms
+# of each class; the second turns those of the likely classes into log odds of being none.
 WEIGHTS = np.array([0.36, 0.3, 0.66, 0.57, 0.8, -0.15, 0.33, 0.6])
-# The log odds that a box is of no known class: weights of the `Assessment.familiarity`.
-NOVELTY_WEIGHTS = np.array([-0.1, -0.5, -0.45, -0.2])
-NOVELTY_BIAS = -2.5
+NOVELTY_WEIGHTS = np.array([0.02, -0.39, -0.25, -0.33, -1.0, -1.3, -0.11, -0.34])
+NOVELTY_BIAS = -2.3
 # A sensor also finds all the clutter that nobody would draw a box round.
-CLUTTER_BIAS = 2.0
+_CLUTTER_BIAS = 1.8
 
 # The styles that a scene's boxes may be in, and their log priors without and with a sensor.
 _STYLES = (DRAWN, ROUGH, MEASURED)
 _STYLE_PRIORS = {False: np.array([0.0, -1.0, -2.0]), True: np.array([-8.0, -8.0, 0.0])}
 # A box whose size has less than this log density in every class is nobody's context.
 STRANGE = -4.5
+# Below this log density, the odds of being unknown grow as fast as the density falls.
+_ODD = -1.5
+# A class's log count, against the mean, is heeded only this far: a new class is rare, not odd.
+_COUNT_RANGE = (-0.8, 1.0)
 # Votes weaker than this are chance.
 _VOTE_FLOOR = 1.0
 _PARTNERS = 16
@@ -44,12 +48,10 @@ class Assessment:
 
     Attributes:
         terms: (T, N, K), in the order of `TERMS`.
-        familiarity: (4, N) signs that a box is of some known class.
         probabilities: (N, K + 1).
     """
 
     terms: Floats
-    familiarity: Floats
     votes: Votes
     probabilities: Floats
 
@@ -67,7 +69,7 @@ class CombinedModel:
         counts = np.bincount(examples.label + 1)[1:]
         sizes = drawn_sizes(examples)
         self._sizes = SizeModel(examples)
-        self._log_count = np.log(counts / counts.mean())
+        self._log_count = np.log(counts / counts.mean()).clip(*_COUNT_RANGE)
 
         kept = examples.label >= 0
         kept[~kept] = self._sizes.log_density(sizes[~kept], DRAWN).max(axis=1) > STRANGE
@@ -111,15 +113,17 @@ class CombinedModel:
         terms[3], terms[4] = self._habits.direction(layout), self._habits.elevation(layout)
         terms[5] = self._log_count
 
+        oddness = np.maximum(_ODD - best_fit, 0) - self._habits.footing(layout)
+        oddness += NOVELTY_BIAS + _CLUTTER_BIAS * question.measured
         links = Links(layout, partners)
-        beliefs, familiarity = _posterior(terms, question)
+        beliefs = _posterior(terms, oddness, question)
         for done in range(rounds):
             known = np.ascontiguousarray(beliefs[:, :classes])
             terms[6], terms[7] = self._habits.relation(links, known), self._habits.repeat(known)
-            probabilities, familiarity = _posterior(terms, question)
+            probabilities = _posterior(terms, oddness, question)
             # Damped, or two boxes that want one label would swap it back and forth.
             beliefs = (beliefs + probabilities) / 2 if done else probabilities
-        return Assessment(terms, familiarity, votes, probabilities)
+        return Assessment(terms, votes, probabilities)
 
     def _read_sizes(self, question: Question) -> tuple[Floats, Floats, Floats]:
         """Log sizes, their blur and their log densities, in the style that fits the scene."""
@@ -135,19 +139,18 @@ class CombinedModel:
         return sizes, blur, density
 
 
-def _posterior(terms: Floats, question: Question) -> tuple[Floats, Floats]:
+def _posterior(terms: Floats, oddness: Floats, question: Question) -> Floats:
     count, classes = question.evidence.shape
     scores = (WEIGHTS @ terms.reshape(len(TERMS), -1)).reshape(count, classes)
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     odds /= odds.sum(axis=1, keepdims=True)
-    familiarity = (terms * odds).sum(axis=2)[[0, 1, 2, 6]]
-    novelty = NOVELTY_WEIGHTS @ familiarity + NOVELTY_BIAS + CLUTTER_BIAS * question.measured
+    novelty = NOVELTY_WEIGHTS @ (terms * odds).sum(axis=2) + oddness
     probabilities = np.empty((count, classes + 1))
     probabilities[:, :classes] = odds * np.exp(question.evidence)
     probabilities[:, classes] = np.exp(novelty)
     for box in np.flatnonzero(question.fixed != FREE):
         probabilities[box] = np.arange(classes + 1) == question.fixed[box]
-    return probabilities / probabilities.sum(axis=1, keepdims=True), familiarity
+    return probabilities / probabilities.sum(axis=1, keepdims=True)
 
 
 def _nearest_partners(layout: Floats, ordinary: Bools) -> Ints:

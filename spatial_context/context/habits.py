@@ -21,6 +21,8 @@ _CELLS = len(_FIELDS) * len(_NEARNESS_KNOTS)
 _ELEVATION_KNOTS = np.array([0.0, 0.04, 0.12, 0.3])  # metres
 # A box's bottom is uncertain by this share of its height.
 _ELEVATION_SLACK = 0.3
+# An elevation is usual if one in this many examples has it.
+_RAISED_ALLOWANCE = 100
 _DIRECTIONS = 8
 _IMAGINED_RELATIONS = 15.0
 _IMAGINED_BOXES = 3.0
@@ -42,6 +44,10 @@ class Habits:
         self._direction = _log_ratio(directions, np.full(_DIRECTIONS + 1, 1 / _DIRECTIONS))
         heights = _tally(label, weight, _elevation_places(layout), classes, len(_ELEVATION_KNOTS))
         self._elevation = _log_ratio(heights, heights.sum(axis=0) / heights.sum())
+        commonest = heights.sum(axis=0).max()
+        self._footing = np.log(
+            np.minimum(_RAISED_ALLOWANCE * (heights.sum(axis=0) + 1) / commonest, 1)
+        )
 
         surface = np.unique(examples.surface[rows], return_inverse=True)[1]
         cell = surface * classes + label
@@ -74,6 +80,10 @@ class Habits:
     def elevation(self, layout: Floats) -> Floats:
         """(N, K) log ratio for the height above the support: books pile up, monitors do not."""
         return _look_up(self._elevation, _elevation_places(layout))
+
+    def footing(self, layout: Floats) -> Floats:
+        """(N,) 0 at a height where things stand; below 0 in mid-air, where leaves and cables are."""
+        return _look_up(self._footing[:, None], _elevation_places(layout))[:, 0]
 
     def repeat(self, beliefs: Floats) -> Floats:
         """(N, K) log ratio for being one more of a class: monitors come in twos, mice do not."""

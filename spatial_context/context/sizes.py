@@ -1,7 +1,7 @@
 """How large each class is, and how boxes of one object differ with their source."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,9 @@ _FITTING_ROUNDS = 8
 # The spread of log size within a typical class, and how many examples that belief is worth.
 _USUAL_SPREAD = np.array([0.13, 0.18, 0.2])
 _USUAL_WORTH = 4.0
+# What stands has a base: about as deep as the thing is wide or tall, whichever is less, as
+# for a mug or a bottle; but a monitor's foot, in metres, is enough for anything on a desk.
+_BASE_SHARE, _DEEPEST_BASE = 0.9, 0.15
 
 
 @dataclass(frozen=True)
@@ -24,11 +27,13 @@ class Style:
     """How a box relates to the one that a person would draw round the same object.
 
     Attributes:
+        one_sided: Only the near side was seen, so a standing thing is deeper than its box.
         margin: Metres to add to its long side, short side and height.
-        growth: What to add to their logarithms, for the part that was not seen.
+        growth: What to add to their logarithms, for a part that is out of view.
         blur: The standard deviation of what is then still wrong with those logarithms.
     """
 
+    one_sided: bool = False
     margin: Vector3 = (0.0, 0.0, 0.0)
     growth: Vector3 = (0.0, 0.0, 0.0)
     blur: Vector3 = (0.03, 0.03, 0.03)
@@ -37,6 +42,9 @@ class Style:
         """(N, 3): long side, short side and height, as they would be drawn."""
         sizes = layout[:, (LENGTH, WIDTH, HEIGHT)]
         sizes[:, :2] = np.sort(sizes[:, :2])[:, ::-1]
+        if self.one_sided:
+            base = np.minimum(_BASE_SHARE * np.minimum(sizes[:, 0], sizes[:, 2]), _DEEPEST_BASE)
+            sizes[:, 1] = np.maximum(sizes[:, 1], base)
         return np.log(sizes + np.add(self.margin, _RESOLUTION)) + self.growth
 
 
@@ -44,10 +52,10 @@ DRAWN = Style()
 # A poor detector's.
 ROUGH = Style(blur=(0.13, 0.13, 0.14))
 # A depth sensor's. People leave about a centimetre of air on each side: KTH's median pen,
-# mouse and A4 pile are 15 to 20 mm larger than such things are. The far side goes unseen.
-MEASURED = Style(margin=(0.018, 0.018, 0.016), growth=(0.02, 0.06, 0.0), blur=(0.1, 0.18, 0.1))
+# mouse and A4 pile are 15 to 20 mm larger than such things are.
+MEASURED = Style(one_sided=True, margin=(0.02, 0.018, 0.016), blur=(0.13, 0.15, 0.09))
 # A depth sensor's, where the edge of the view cuts the object off.
-CUT_OFF = Style(margin=MEASURED.margin, growth=(0.15, 0.15, 0.05), blur=(0.3, 0.3, 0.2))
+CUT_OFF = replace(MEASURED, growth=(0.15, 0.15, 0.05), blur=(0.3, 0.3, 0.2))
 
 
 def drawn_sizes(examples: Examples) -> Floats:
