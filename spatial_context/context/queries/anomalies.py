@@ -127,10 +127,11 @@ def _misplaced(scene: Scene, index: int, oddness: float, spot: Floats) -> Mispla
 
 def _missing(habits: Habits, surface: Surface, labels: Ints, *, several: bool) -> list[Missing]:
     where = f" from surface {surface.support.id}" if several else ""
+    unsure = ", or went unrecognised" if UNLABELLED in labels else ""
     missing = []
     for label, chance in enumerate(habits.expectations(surface, labels).tolist()):
         name = habits.classes[label]
         if chance >= EXPECTED and label not in labels:
-            text = f"the {noun(name)} {to_be(name)} missing{where} (expected at {chance:.0%})"
+            text = f"the {noun(name)} {to_be(name)} missing{where} ({chance:.0%} expected){unsure}"
             missing.append(Missing(name, chance, surface.support.id, sentence(text)))
     return missing

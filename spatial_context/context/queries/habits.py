@@ -9,11 +9,11 @@ from spatial_context.context.surfaces import Surface
 from spatial_context.geometry.arrays import Bools, Floats, Ints
 from spatial_context.geometry.scene import Scene
 
-# A remembered surface counts this much less for each class that only one of the two has.
-_UNLIKE = 0.5
+# A remembered surface votes with the share of classes that the two have in common, to this power.
+_SHARPNESS = 3
 # Votes that a class is not to be expected: a share of all surfaces, and at least so many.
 # They decide where a scene is like few that are remembered.
-_DOUBT_SHARE, _LEAST_DOUBT = 0.004, 0.5
+_DOUBT_SHARE, _LEAST_DOUBT = 0.005, 0.5
 
 
 class Habits:
@@ -54,9 +54,11 @@ class Habits:
         alike = self._alike(surface)
         present, builtin = self._present[alike], self._builtin[alike, None]
         seen = np.isin(np.arange(len(self.classes)), labels)
-        differs = present != seen
-        unlike = differs.sum(axis=1, keepdims=True) - differs
-        votes = self._weight[alike, None] * _UNLIKE**unlike
+        # The class that is asked about is left out of the comparison.
+        both, either = (
+            has.sum(axis=1, keepdims=True) - has for has in (present & seen, present | seen)
+        )
+        votes = self._weight[alike, None] * (both / np.maximum(either, 1)) ** _SHARPNESS
         # Built-in desks cannot lack a class that they have never heard of.
         voters = ~builtin | (present & builtin).any(axis=0)
         doubt = np.maximum(_DOUBT_SHARE * voters.sum(axis=0), _LEAST_DOUBT)

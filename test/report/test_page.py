@@ -1,0 +1,87 @@
+import base64
+import json
+import re
+import zlib
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from spatial_context.geometry.transforms import transformed
+from spatial_context.report.page import Report, is_pictured
+
+
+def blocks(path):
+    found = re.findall(rb'<script type="text/plain" id="(.+?)">(.*?)</script>', path.read_bytes())
+    return {
+        key.decode(): json.loads(zlib.decompress(base64.b64decode(text))) for key, text in found
+    }
+
+
+def add(report, index, desk):
+    cloud, scene, point_ids = desk
+    return report.add(index, cloud, replace(scene, name=f"scan-{index}"), point_ids)
+
+
+def test_a_long_run_pictures_few_scans():
+    assert all(map(is_pictured, range(10)))
+    assert sum(map(is_pictured, range(10_000))) < 400
+
+
+def test_a_resumed_run_has_the_page_of_an_unbroken_one(tmp_path, desk, lines_of):
+    whole, broken = tmp_path / "a" / "out", tmp_path / "b" / "out"
+    for index in (0, 2):
+        add(Report(whole), index, desk)
+    add(Report(broken), 0, desk)
+    Report(broken).write(lines_of(desk[1], 1))
+    add(Report(broken), 2, desk)
+    pages = [Report(folder).write(lines_of(desk[1], 3)) for folder in (whole, broken)]
+    assert pages[0].read_bytes() == pages[1].read_bytes()
+    assert blocks(pages[1])["run"]["clouds"] == [0, 2]
+
+
+def test_stale_and_damaged_previews_are_left_out(tmp_path, desk, lines_of):
+    report = Report(tmp_path)
+    report.add(0, desk[0], replace(desk[1], name="of another run"), desk[2])
+    for index in (1, 2, 3):
+        add(report, index, desk)
+    report.paths(1)[1].write_text('{"scene": "scan-1", "clo')
+    report.paths(2)[0].unlink()
+    assert blocks(report.write(lines_of(desk[1], 4)))["run"]["clouds"] == [3]
+
+
+def test_a_failed_write_keeps_the_old_page(tmp_path, desk, lines_of):
+    def interrupted():
+        yield from lines_of(desk[1], 150)
+        raise KeyboardInterrupt
+
+    report = Report(tmp_path)
+    before = report.write(lines_of(desk[1], 1)).read_bytes()
+    with pytest.raises(KeyboardInterrupt):
+        report.write(interrupted())
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def test_the_page_holds_a_bounded_number_of_clouds(tmp_path, desk, lines_of):
+    report = Report(tmp_path)
+    picture = add(report, 0, desk).read_bytes()
+    preview = report.paths(0)[1].read_text()
+    for index in range(1, 90):
+        report.paths(index)[0].write_bytes(picture)
+        report.paths(index)[1].write_text(preview.replace("scan-0", f"scan-{index}"))
+    clouds = blocks(report.write(lines_of(desk[1], 90)))["run"]["clouds"]
+    assert len(clouds) == 40
+    assert clouds[0] == 0
+    assert clouds[-1] > 85
+
+
+def test_the_previewed_points_are_the_scans_own(tmp_path, desk, lines_of):
+    cloud, scene, _ = desk
+    report = Report(tmp_path)
+    add(report, 0, desk)
+    packed = blocks(report.write(lines_of(scene, 1)))["preview-0"]["cloud"]
+    steps = np.frombuffer(base64.b64decode(packed["points"]), "<i2").reshape(-1, 3)
+    upright = transformed(scene.sensor_pose, np.nan_to_num(cloud.points.reshape(-1, 3)))
+    assert len(steps) > 1000
+    for point in steps[::200] * packed["step"] + packed["middle"]:
+        assert np.linalg.norm(upright - point, axis=1).min() < 1e-3
