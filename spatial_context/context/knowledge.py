@@ -54,7 +54,7 @@ class Knowledge:
         if ground == EITHER:
             return examples
         if ground == FLOOR:
-            return examples.subset((examples.ground == FLOOR) | _is_furniture(examples))
+            return examples.subset((examples.ground == FLOOR) | is_furniture(examples))
         return examples.subset(examples.ground != FLOOR)
 
 
@@ -94,7 +94,7 @@ def _on_complete_surfaces(examples: Examples) -> Bools:
     return (labelled == boxes) & (boxes >= 2) & (examples.ground != FLOOR)
 
 
-def _is_furniture(examples: Examples) -> Bools:
+def is_furniture(examples: Examples) -> Bools:
     """A file of boxes need not say that they stood on the floor; their size does."""
     log_sides = np.log(examples.layout[:, [LENGTH, WIDTH, HEIGHT]]).mean(axis=1)
     large = np.bincount(examples.surface, log_sides - np.log(_FURNITURE))[examples.surface] > 0
