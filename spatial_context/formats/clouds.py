@@ -28,7 +28,7 @@ CLOUD_READERS: dict[str, Callable[[BinaryIO], Cloud]] = {
 }
 # Read when named, but in a folder they are more often poses or notes than points.
 _TABLE_SUFFIXES = (".txt", ".csv")
-_COLOR_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".ppm", ".tif", ".tiff", ".webp")
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".ppm", ".tif", ".tiff", ".webp")
 # Poses from a tracker drift a little from being rotations.
 _ROTATION_TOLERANCE = 0.01
 
@@ -56,15 +56,19 @@ def is_depth_frame(path: Path) -> bool:
     return path.name.lower().endswith("_depth.png")
 
 
+def pose_file_of(depth: Path) -> Path | None:
+    return _companion(depth, "pose", (".txt",))
+
+
 def _read_depth_frame(path: Path, data: bytes, options: ReadOptions) -> Cloud:
     depth = decode_depth_image(data)
     if options.intrinsics is None:
         raise InputError("a depth image needs the camera's --intrinsics FX FY CX CY")
     colors = pose = None
-    if color_file := _companion(path, "color", _COLOR_SUFFIXES):
+    if color_file := _companion(path, "color", IMAGE_SUFFIXES):
         with naming(color_file.name):
             colors = decode_color_image(color_file.read_bytes())
-    if pose_file := _companion(path, "pose", (".txt",)):
+    if pose_file := pose_file_of(path):
         with naming(pose_file.name):
             pose = _read_pose(pose_file)
     cloud = cloud_of_pixels(depth, Camera(options.intrinsics), colors, options.depth_scale)

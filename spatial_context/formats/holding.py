@@ -9,6 +9,9 @@ from spatial_context.errors import InputError
 Message = TypeVar("Message")
 Result = TypeVar("Result")
 
+# In Hz. Bounds what is held when the clock stands still, as in a bag without real times.
+_FASTEST_RATE = 120
+
 
 class NotYet(InputError):
     """Something that a message needs has not come, but still may."""
@@ -38,7 +41,8 @@ class Holder(Generic[Message]):
         released: list[Result | InputError] = []
         while self._held:
             message, since = self._held.popleft()
-            overdue = not 0 <= now - since < self.timeout
+            crowded = len(self._held) > _FASTEST_RATE * max(self.timeout, 0.5)
+            overdue = crowded or not 0 <= now - since < self.timeout
             try:
                 released.append(attempt(message, overdue))
             except InputError as error:

@@ -21,12 +21,24 @@ class ReadOptions:
         depth_scale: A depth image's units to the metre. None is 1000, or 1 for float images.
         unit: Of the coordinates in cloud files and PointCloud2 messages.
         up: Against gravity, in the frame that poses lead to, or else in the input's.
+        stride: Take every nth scan of each recording.
+        start, end: The part of each bag to read, in seconds from its first message.
+        topic, camera_info_topic, color_topic: Of a bag. None takes the only one that fits.
+        fixed_frame, transform_timeout: For a bag's tf, as the nodes' parameters of these names.
     """
 
     intrinsics: Intrinsics | None = None
     depth_scale: float | None = None
     unit: str = "m"
     up: Vector3 | None = None
+    stride: int = 1
+    start: float = 0.0
+    end: float = np.inf
+    topic: str | None = None
+    camera_info_topic: str | None = None
+    color_topic: str | None = None
+    fixed_frame: str = ""
+    transform_timeout: float = 0.5
 
     def __post_init__(self) -> None:
         if self.depth_scale is not None and not 0 < self.depth_scale < np.inf:
@@ -35,6 +47,10 @@ class ReadOptions:
             raise InputError(f"the unit must be m, cm or mm, not {self.unit!r}")
         if self.up is not None and not 0 < np.linalg.norm(self.up) < np.inf:
             raise InputError(f"up must be a direction, not {self.up}")
+        if self.stride < 1:
+            raise InputError(f"the stride must be 1 or more, not {self.stride}")
+        if not 0 <= self.start < self.end:
+            raise InputError(f"{self.start:g} s to {self.end:g} s is not a time range")
 
     def in_metres(self, cloud: Cloud) -> Cloud:
         if self.unit == "m":

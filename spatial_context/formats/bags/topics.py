@@ -1,0 +1,155 @@
+"""Finding the topic that holds a bag's scans, and the topics that go with it."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from spatial_context.errors import InputError
+from spatial_context.formats.bags.bag import Bag
+from spatial_context.formats.images import COLOR_CHANNELS, DEPTH_TYPES, Camera, encoding_of
+from spatial_context.formats.messages import frame_of
+from spatial_context.formats.options import ReadOptions
+
+POINTS, DEPTH, LASER = "points", "depth", "laser"
+# As a colour topic: use none.
+NO_TOPIC = "none"
+
+_IMAGES = ("Image", "CompressedImage")
+_KINDS = {"PointCloud2": POINTS, "LaserScan": LASER, **dict.fromkeys(_IMAGES, DEPTH)}
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Topic names. ``kind`` says what ``scans`` holds: `POINTS`, `DEPTH` or `LASER`."""
+
+    scans: str
+    kind: str
+    tf: tuple[str, ...]
+    tf_static: tuple[str, ...]
+    camera_info: str | None = None
+    color: str | None = None
+
+
+def choose_inputs(bag: Bag, options: ReadOptions | None = None) -> Inputs:
+    """The topics that ``options`` name, and for the rest the only ones that fit."""
+    options, survey = options or ReadOptions(), _Survey(bag)
+    trees = survey.of_type("TFMessage", "tfMessage")
+    static = tuple(name for name in trees if name.endswith("tf_static"))
+    moving = tuple(name for name in trees if name.rpartition("/")[2] == "tf")
+    if options.topic:
+        scans = survey.named(options.topic, *_KINDS)
+    else:
+        scans = survey.only_input(has_tf=bool(moving))
+    kind = _KINDS[bag.topics[scans].type]
+    if kind != DEPTH:
+        return Inputs(scans, kind, moving, static)
+
+    if options.camera_info_topic:
+        info: str | None = survey.named(options.camera_info_topic, "CameraInfo")
+    elif (info := survey.camera_info_of(scans)) is None and options.intrinsics is None:
+        raise InputError(
+            f"no CameraInfo clearly belongs to {scans}; give --intrinsics, or"
+            f" --camera-info with one of: {survey.listed(survey.of_type('CameraInfo'))}"
+        )
+    color = None
+    if options.color_topic is None:
+        color = survey.registered_color_of(scans, info)
+    elif options.color_topic != NO_TOPIC:
+        color = survey.named(options.color_topic, *_IMAGES)
+    return Inputs(scans, kind, moving, static, info, color)
+
+
+class _Survey:
+    """Judges topics by their types, and by their first messages."""
+
+    def __init__(self, bag: Bag) -> None:
+        self.bag = bag
+        self._first: dict[str, Any] = {}
+
+    def first(self, topic: str) -> Any:
+        """The topic's first readable message, or None."""
+        if topic not in self._first:
+            self._first[topic] = None
+            for _, _, data in self.bag.records([topic]):
+                with suppress(InputError):
+                    self._first[topic] = self.bag.decode(topic, data)
+                    break
+        return self._first[topic]
+
+    def of_type(self, *types: str) -> list[str]:
+        return sorted(t.name for t in self.bag.topics.values() if t.type in types and t.count)
+
+    def images(self, encodings: Any) -> list[str]:
+        readable = filter(self.first, self.of_type(*_IMAGES))
+        return [name for name in readable if encoding_of(self.first(name)) in encodings]
+
+    def listed(self, names: list[str]) -> str:
+        topics = (self.bag.topics[name] for name in names)
+        return ", ".join(f"{t.name} ({t.count} {t.type})" for t in topics) or "none"
+
+    def named(self, wanted: str, *types: str) -> str:
+        for name in self.of_type(*types):
+            if name.lstrip("/") == wanted.lstrip("/"):
+                return name
+        raise InputError(
+            f"it has no {' or '.join(types)} on {wanted};"
+            f" these topics have: {self.listed(self.of_type(*types))}"
+        )
+
+    def only_input(self, *, has_tf: bool) -> str:
+        fitting = self.of_type("PointCloud2") + self.images(DEPTH_TYPES)
+        if has_tf or not fitting:
+            fitting += self.of_type("LaserScan")
+        if len(fitting) > 1:
+            raise InputError(f"several topics fit; pick one with --topic: {self.listed(fitting)}")
+        if not fitting:
+            raise InputError(
+                "it has no PointCloud2, depth Image or LaserScan;"
+                f" its topics are: {self.listed(sorted(self.bag.topics))}"
+            )
+        return fitting[0]
+
+    def camera_info_of(self, image: str) -> str | None:
+        """The nearest by name among those that are not another lens's; None in a tie."""
+        frame = self.first(image) and frame_of(self.first(image))
+        ranked = sorted(
+            (_kinship(name, image), frame_of(self.first(name)) == frame, name)
+            for name in filter(self.first, self.of_type("CameraInfo"))
+            if frame_of(self.first(name)) in (frame, "")
+            or _namespace(name) == _namespace(image)
+        )
+        if not ranked:
+            return None
+        tied = [name for *rank, name in ranked if tuple(rank) == ranked[-1][:2]]
+        return tied[0] if len({self._camera(name) for name in tied}) == 1 else None
+
+    def registered_color_of(self, depth: str, info: str | None) -> str | None:
+        """Colour from the same lens: in the same frame, with the same intrinsics."""
+        if self.first(depth) is None:
+            return None
+        registered = [
+            name
+            for name in self.images(COLOR_CHANNELS)
+            if frame_of(self.first(name)) == frame_of(self.first(depth))
+            and self._camera(self.camera_info_of(name) or info) == self._camera(info)
+            and (self.camera_info_of(name) or frame_of(self.first(name)))
+        ]
+        return max(
+            registered,
+            key=lambda name: ("rect" in name, self.bag.topics[name].type == "Image"),
+            default=None,
+        )
+
+    def _camera(self, info: str | None) -> Camera | None:
+        with suppress(InputError):
+            return Camera.of(self.first(info)) if info and self.first(info) else None
+        return None
+
+
+def _kinship(first: str, second: str) -> int:
+    return len(os.path.commonprefix([first.split("/"), second.split("/")]))
+
+
+def _namespace(topic: str) -> str:
+    return topic.rpartition("/")[0]

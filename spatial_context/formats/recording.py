@@ -1,0 +1,67 @@
+"""A recording: scans from one sensor, in order, none of them read until it is needed."""
+
+import hashlib
+import os
+import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from spatial_context.errors import InputError
+from spatial_context.geometry.cloud import Cloud
+
+_SAMPLE_BYTES = 1 << 14
+
+
+class Skipped(InputError):
+    """One message of a bag gave no scan. Most bags begin or end with a few of these."""
+
+
+@dataclass(frozen=True, eq=False)
+class PendingScan:
+    """A scan that any process can load.
+
+    Attributes:
+        name: Unique across recordings, and the same in every run.
+        source: The file, and the stamp within a bag.
+        restarted: Objects of earlier scans cannot be tracked into this one.
+        frame: The tf frame that its pose leads to or, without one, that its points are in.
+        recorded: When a bag recorded it, in nanoseconds.
+        tilted_world: It has a pose, but nothing says which way is up in that world.
+    """
+
+    name: str
+    source: str
+    load: Callable[[], Cloud]
+    restarted: bool = False
+    frame: str = ""
+    recorded: int | None = None
+    tilted_world: bool = False
+
+
+class Recording(Protocol):
+    """``expected`` is about how many scans there are, once that is known."""
+
+    paths: list[Path]
+    expected: int | None
+
+    def scans(self) -> Iterator[PendingScan | InputError]:
+        """Whatever cannot be used gives an error in its place, and the rest goes on."""
+
+
+def unique_name(path: Path, content: Path, topic: str = "") -> str:
+    """The stem, and a digest that differs for another folder or a new recording in its place."""
+    digest = hashlib.blake2s(os.fsencode(path.resolve()) + topic.encode(), digest_size=5)
+    with suppress(OSError), content.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        for place in (0, size // 2, max(size - _SAMPLE_BYTES, 0)):
+            file.seek(place)
+            digest.update(file.read(_SAMPLE_BYTES))
+    return f"{unicodedata.normalize('NFC', printable(path.resolve().stem))}-{digest.hexdigest()}"
+
+
+def printable(path: Path | str) -> str:
+    """A path as valid text, even if its bytes are not UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")
