@@ -12,6 +12,7 @@ from spatial_context.geometry.arrays import Ints, Vector3
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.scene import Scene
+from spatial_context.kernels import kernel
 from spatial_context.segmentation import segment
 from spatial_context.settings import Settings
 
@@ -52,6 +53,15 @@ def detect(cloud: Cloud, settings: Settings) -> Detection:
     return Detection(segmentation.parts, grouping, point_ids, _milliseconds_since(start))
 
 
+def world_up(cloud: Cloud, settings: Settings) -> Vector3 | None:
+    """Up in the frame that the cloud's pose leads to, if the cloud shows a support surface."""
+    parts = segment(cloud, settings.segmentation).parts
+    if cloud.pose is None or not parts.supports:
+        return None
+    x, y, z = (cloud.pose[:3, :3] @ parts.sensor_pose[2, :3]).tolist()
+    return x, y, z
+
+
 class Pipeline:
     """Finds, categorises and names the objects in a stream of clouds from one sensor.
 
@@ -81,7 +91,8 @@ class Pipeline:
         scene = self.discovery.observe(detection.parts, detection.grouping)
         scene = self.labeller.observe(scene)
         lasting_ids = np.array([0, *(found.id for found in scene.objects)], np.int32)
-        point_ids = lasting_ids.take(detection.point_ids)
+        point_ids = np.empty(detection.point_ids.shape, np.int32)
+        _look_up(lasting_ids, detection.point_ids.reshape(-1), point_ids.reshape(-1))
         total = detection.milliseconds + _milliseconds_since(start)
         return Scan(scene, detection.parts, point_ids, detection.milliseconds, total)
 
@@ -94,10 +105,14 @@ class Pipeline:
         if cloud.pose is None or cloud.up is not None:
             return cloud
         if self._world_up is None:
-            parts = segment(cloud, self.settings.segmentation).parts
-            if parts.supports:
-                self._world_up = tuple(cloud.pose[:3, :3] @ parts.sensor_pose[2, :3])
+            self._world_up = world_up(cloud, self.settings)
         return replace(cloud, up=self._world_up)
+
+    def reset(self) -> None:
+        """The next cloud begins another recording: forget tracks, and keep categories."""
+        self.discovery.reset()
+        self.labeller.reset()
+        self._world_up = None
 
     def close(self) -> None:
         self.discovery.close()
@@ -107,6 +122,12 @@ class Pipeline:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+@kernel
+def _look_up(table: Ints, keys: Ints, values: Ints) -> None:
+    for index in range(len(keys)):
+        values[index] = table[np.uint32(keys[index])]
 
 
 def _milliseconds_since(start: float) -> float:

@@ -38,9 +38,14 @@ def read_cloud(path: Path | str, options: ReadOptions | None = None) -> Cloud:
 
     ``NAME_depth.png`` brings ``NAME_color.*`` and ``NAME_pose.txt`` with it, if they exist.
     """
-    path, options = Path(path), options or ReadOptions()
+    with naming(path):
+        return load_cloud(Path(path), options or ReadOptions())
+
+
+def load_cloud(path: Path, options: ReadOptions) -> Cloud:
+    """`read_cloud`, for a caller that names the file in errors itself."""
     suffix = path.suffix.lower()
-    with naming(path), path.open("rb") as file:
+    with path.open("rb") as file:
         if not file.peek(1):
             raise InputError("the file is empty")
         if suffix == ".png":

@@ -3,6 +3,7 @@
 The nodes and the bag reader both feed an `Intake`, which is why they give the same results.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from spatial_context.formats.images import Camera, cloud_of_pixels, color_pixels
 from spatial_context.formats.messages import SECOND, frame_of, point_records, stamp_of
 from spatial_context.formats.options import ReadOptions
 from spatial_context.formats.records import cloud_of_records
+from spatial_context.formats.sweeps import Sweep, SweepAssembler
 from spatial_context.formats.transforms import TransformBuffer
 from spatial_context.geometry.arrays import Bytes, Floats
 from spatial_context.geometry.cloud import Cloud
@@ -32,12 +34,16 @@ class Arrival:
     """A scan with all that it needs. The costly work waits for `decode`, in any process.
 
     Attributes:
-        frame: Where ``pose`` leads, or the message's own frame if there is no pose.
+        frame: Where ``pose`` leads, or ``sensor_frame`` if there is no pose.
+        sensor_frame: The frame that the points are in.
+        received: The ``now`` of its message.
         restarted: Time has jumped back or the frame has changed, so tracks no longer hold.
     """
 
     frame: str
+    sensor_frame: str
     stamp: int
+    received: float
     pose: Floats | None
     restarted: bool
     unpack: Callable[[], Cloud]
@@ -66,11 +72,12 @@ class Intake:
         self.options = options or ReadOptions()
         self.transforms = TransformBuffer()
         self.fixed_frame = FixedFrame(self.transforms, fixed_frame)
-        self.held: Holder[Callable[[bool], Arrival]] = Holder(timeout)
+        self.held: Holder[Callable[[bool], Arrival | None]] = Holder(timeout)
         self.expects_color = False
         self._camera = Camera(self.options.intrinsics) if self.options.intrinsics else None
         self._colors: deque[tuple[int, str, Bytes | bytes]] = deque(maxlen=_COLORS_KEPT)
-        self._last_stamp: int | None = None
+        self._assembler: SweepAssembler | None = None
+        self._last_stamp, self._last_received = 0, 0.0
         self._released: tuple[str, int] | None = None
 
     def add_points(self, message: Any, now: float) -> None:
@@ -78,6 +85,10 @@ class Intake:
 
     def add_depth(self, message: Any, now: float) -> None:
         self._hold(self._depth, message, now)
+
+    def add_scan(self, message: Any, now: float) -> None:
+        """A LaserScan of a nodding laser. Each nod gives one arrival."""
+        self._hold(self._line, message, now)
 
     def add_camera_info(self, message: Any) -> None:
         """The latest serves, whatever its stamp: some drivers send only one."""
@@ -94,47 +105,80 @@ class Intake:
 
     def release(self, now: float) -> list[Arrival | InputError]:
         """The scans that are ready, in order, and the reason for each that is given up."""
-        return self.held.release(lambda attempt, overdue: attempt(overdue), now)
+        released = self.held.release(lambda attempt, overdue: attempt(overdue), now)
+        return [item for item in released if item is not None]
 
-    def _hold(self, attempt: Callable[[Any, bool], Arrival], message: Any, now: float) -> None:
+    def finish(self) -> list[Arrival | InputError]:
+        """Nothing more will come: release what is held, and the nod in progress."""
+        released = self.release(math.inf)
+        if self._assembler and (sweep := self._assembler.flush()):
+            released.append(self._swept(sweep, self._last_received))
+        return released
+
+    def _hold(
+        self, attempt: Callable[[Any, float, bool], Arrival | None], message: Any, now: float
+    ) -> None:
         stamp = stamp_of(message)
-        if self._last_stamp is not None and 0 < stamp < self._last_stamp:
+        if 0 < stamp < self._last_stamp:
             self.transforms.rewind(stamp)
-        self._last_stamp = stamp
-        self.held.put(partial(attempt, message), now)
+        self._last_stamp, self._last_received = stamp, now
+        self.held.put(partial(attempt, message, now), now)
 
-    def _points(self, message: Any, overdue: bool) -> Arrival:
-        records = point_records(message)
-        place = self.fixed_frame.locate(frame_of(message), stamp_of(message), overdue)
-        return self._arrival(message, *place, partial(_in_metres, records, self.options))
+    def _points(self, message: Any, received: float, overdue: bool) -> Arrival:
+        unpack = partial(_in_metres, point_records(message), self.options)
+        frame, stamp = frame_of(message), stamp_of(message)
+        place = self.fixed_frame.locate(frame, stamp, overdue)
+        return self._arrival(frame, stamp, received, place, unpack)
 
-    def _depth(self, message: Any, overdue: bool) -> Arrival:
-        depth = depth_pixels(message)
+    def _depth(self, message: Any, received: float, overdue: bool) -> Arrival:
+        depth, frame, stamp = depth_pixels(message), frame_of(message), stamp_of(message)
         if self._camera is None:
             raise NotYet("no usable CameraInfo has come for the depth image")
-        place = self.fixed_frame.locate(frame_of(message), stamp_of(message), overdue)
-        color = self._color_for(message, overdue)
+        place = self.fixed_frame.locate(frame, stamp, overdue)
+        color = self._color_for(frame, stamp, overdue)
         unpack = partial(cloud_of_pixels, depth, self._camera, color, self.options.depth_scale)
-        return self._arrival(message, *place, unpack)
+        return self._arrival(frame, stamp, received, place, unpack)
 
-    def _color_for(self, depth: Any, overdue: bool) -> Bytes | bytes | None:
-        wanted = stamp_of(depth)
-        for stamp, frame, pixels in self._colors:
-            if abs(stamp - wanted) <= _COLOR_TOLERANCE:
-                return pixels if frame == frame_of(depth) else None
-        if self.expects_color and not (self._colors and self._colors[-1][0] > wanted):
+    def _line(self, message: Any, received: float, overdue: bool) -> Arrival | None:
+        frame = frame_of(message)
+        # Any frame that does not tilt with the laser will do for assembly.
+        steady = self.fixed_frame.choose(frame, overdue) or self.transforms.ancestry(frame)[-1]
+        if steady == frame:
+            known = self.transforms.known()
+            raise NotYet(f"tf does not say how the laser '{frame}' is tilted; {known}")
+        if self._assembler is None or self._assembler.fixed_frame != steady:
+            self._assembler = SweepAssembler(self.transforms, steady)
+        sweep = self._assembler.add(message)
+        return self._swept(sweep, received) if sweep else None
+
+    def _swept(self, sweep: Sweep, received: float) -> Arrival:
+        fixed = self.fixed_frame.choose(sweep.frame, overdue=True)
+        place = (fixed, sweep.cloud.pose) if fixed else (sweep.frame, None)
+        unpack = partial(Cloud, sweep.cloud.points)
+        return self._arrival(sweep.frame, sweep.cloud.stamp or 0, received, place, unpack)
+
+    def _color_for(self, frame: str, stamp: int, overdue: bool) -> Bytes | bytes | None:
+        for color_stamp, color_frame, pixels in self._colors:
+            if abs(color_stamp - stamp) <= _COLOR_TOLERANCE:
+                return pixels if color_frame == frame else None
+        if self.expects_color and not (self._colors and self._colors[-1][0] > stamp):
             if not overdue:
                 raise NotYet("the colour image has not come")
             self.expects_color = False
         return None
 
     def _arrival(
-        self, message: Any, frame: str, pose: Floats | None, unpack: Callable[[], Cloud]
+        self,
+        sensor_frame: str,
+        stamp: int,
+        received: float,
+        place: tuple[str, Floats | None],
+        unpack: Callable[[], Cloud],
     ) -> Arrival:
-        stamp, last = stamp_of(message), self._released
+        (frame, pose), last = place, self._released
         restarted = last is not None and (frame != last[0] or stamp < last[1])
         self._released = (frame, stamp)
-        return Arrival(frame, stamp, pose, restarted, unpack, self.options)
+        return Arrival(frame, sensor_frame, stamp, received, pose, restarted, unpack, self.options)
 
 
 def _in_metres(records: Any, options: ReadOptions) -> Cloud:

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Protocol
 
 from spatial_context.errors import InputError
+from spatial_context.formats.options import ReadOptions
 from spatial_context.geometry.cloud import Cloud
 
 _SAMPLE_BYTES = 1 << 14
 
 
 class Skipped(InputError):
-    """One message of a bag gave no scan. Most bags begin or end with a few of these."""
+    """A message lacked its transform or CameraInfo. Many bags begin or end with a few of these."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +43,14 @@ class PendingScan:
 
 
 class Recording(Protocol):
-    """``expected`` is about how many scans there are, once that is known."""
+    """The scans in ``paths``, read with ``options``."""
 
     paths: list[Path]
-    expected: int | None
+    options: ReadOptions
+
+    @property
+    def expected(self) -> int | None:
+        """About how many scans there are, once that is known."""
 
     def scans(self) -> Iterator[PendingScan | InputError]:
         """Whatever cannot be used gives an error in its place, and the rest goes on."""

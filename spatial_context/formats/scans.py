@@ -1,8 +1,10 @@
 """From the paths that a user gives to recordings: sequences of files, and bags."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 
 from spatial_context.errors import InputError
@@ -12,8 +14,8 @@ from spatial_context.formats.clouds import (
     CLOUD_READERS,
     IMAGE_SUFFIXES,
     is_depth_frame,
+    load_cloud,
     pose_file_of,
-    read_cloud,
 )
 from spatial_context.formats.messages import SECOND
 from spatial_context.formats.options import ReadOptions
@@ -56,7 +58,10 @@ class FileRecording:
 
     def __init__(self, paths: list[Path], options: ReadOptions) -> None:
         self.paths, self.options = paths, options
-        self.expected: int | None = None
+
+    @property
+    def expected(self) -> int | None:
+        return math.ceil(len(self.paths) / self.options.stride)
 
     def scans(self) -> Iterator[PendingScan | InputError]:
         paths = self.paths[:: self.options.stride]
@@ -67,14 +72,13 @@ class FileRecording:
                     f"{images[0]} and {len(images) - 1} more:"
                     " depth images need the camera's --intrinsics FX FY CX CY"
                 )
-                paths = sorted(set(paths) - set(images), key=paths.index)
-        self.expected = len(paths)
+                paths = list(filterfalse(set(images).__contains__, paths))
         for path in paths:
             posed = pose_file_of(path) is not None
             yield PendingScan(
                 name=unique_name(path, path),
                 source=printable(path),
-                load=partial(read_cloud, path.absolute(), self.options),
+                load=partial(load_cloud, path.absolute(), self.options),
                 frame="world" if posed else "sensor",
                 tilted_world=posed and self.options.up is None,
             )

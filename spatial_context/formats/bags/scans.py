@@ -9,11 +9,12 @@ from spatial_context.errors import InputError
 from spatial_context.formats.bags.bag import Bag
 from spatial_context.formats.bags.storage import END_OF_TIME, Record
 from spatial_context.formats.bags.topics import DEPTH, LASER, POINTS, choose_inputs
+from spatial_context.formats.holding import NotYet
 from spatial_context.formats.intake import Arrival, Intake
 from spatial_context.formats.messages import SECOND, seconds
 from spatial_context.formats.options import ReadOptions
 from spatial_context.formats.paths import naming
-from spatial_context.formats.recording import PendingScan, Skipped, unique_name
+from spatial_context.formats.recording import PendingScan, Skipped, printable, unique_name
 
 # tf is read from this long before a time range, so that its first scan has a pose.
 _LEAD = 5 * SECOND
@@ -68,28 +69,29 @@ class _Replay:
     def scans(self) -> Iterator[PendingScan | InputError]:
         path, topic = self.bag.path, self.inputs.scans
         prefix = unique_name(path, self.bag.files[0], topic)
-        made, last, repeats, reason = 0, None, 0, None
+        made, last, repeats, refused = 0, None, 0, False
         for item in self._arrivals():
             if isinstance(item, InputError):
-                reason = item
-                yield Skipped(f"{path}: {item}")
+                refused = True
+                yield (Skipped if isinstance(item, NotYet) else InputError)(f"{path}: {item}")
                 continue
             made += 1
             # Unlike stamps, times of recording are unique in a bag of a looping bag, or nearly.
-            repeats = repeats + 1 if item.received == last else 0
-            last = item.received
+            moment = f"{item.received:.3f}"
+            repeats, last = repeats + 1 if moment == last else 0, moment
             recorded = self.bag.contents.start + round(item.received * SECOND)
             if self.inputs.kind != LASER or (made - 1) % self.options.stride == 0:
                 yield PendingScan(
-                    name=f"{prefix}-{item.received:.3f}" + f"-{repeats}" * bool(repeats),
-                    source=f"{path}@{seconds(item.stamp)}",
+                    name=f"{prefix}-{moment}" + f"-{repeats}" * bool(repeats),
+                    source=f"{printable(path)}@{seconds(item.stamp)}",
                     load=item.decode,
                     restarted=item.restarted,
                     frame=item.frame,
                     recorded=recorded,
                 )
         if not made:
-            raise InputError(f"no scan could be made from {topic}: {reason or self._why_none()}")
+            reason = "" if refused else f": {self._why_none()}"
+            raise InputError(f"no scan could be made from {topic}{reason}")
 
     def _why_none(self) -> str:
         if self._messages_seen:

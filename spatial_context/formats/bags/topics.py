@@ -116,8 +116,7 @@ class _Survey:
         ranked = sorted(
             (_kinship(name, image), frame_of(self.first(name)) == frame, name)
             for name in filter(self.first, self.of_type("CameraInfo"))
-            if frame_of(self.first(name)) in (frame, "")
-            or _namespace(name) == _namespace(image)
+            if frame_of(self.first(name)) in (frame, "") or _namespace(name) == _namespace(image)
         )
         if not ranked:
             return None

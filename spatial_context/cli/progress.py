@@ -1,0 +1,90 @@
+"""A run in a terminal: its progress bar, its complaints, Ctrl-C, and the table at its end."""
+
+import re
+import signal
+import sys
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from tqdm import tqdm
+
+from spatial_context.cli.main import complain
+from spatial_context.errors import InputError
+from spatial_context.formats.bags.scans import BagRecording
+from spatial_context.formats.recording import Recording, printable
+from spatial_context.runs.run import Run, RunOptions
+from spatial_context.runs.tally import tabulate
+
+# Its thread would make forking workers unsafe.
+tqdm.monitor_interval = 0
+
+
+def watch(recordings: Sequence[Recording | InputError], out: Path, options: RunOptions) -> int:
+    """Do the run, and return the exit status."""
+    with Run(recordings, out, options) as run, _stopped_by_signals(run.stop) as caught:
+        if run.scans:
+            print(f"Resuming after {_scans(run.scans)}.", file=sys.stderr)
+        _follow(run)
+        if run.scans:
+            print(tabulate(run.lines()))
+            print(f"\n{_scans(run.scans)}: {printable(run.folder.scans_file)}")
+            if (picture := run.folder.report.paths(0)[0]).exists():
+                print(f"Pictures: {printable(picture.parent)}")
+            print(f"Report: {printable(run.folder.report.page)}")
+        if not run.finished:
+            print("Stopped before the end. The same command resumes.", file=sys.stderr)
+    return 128 + caught[0] if caught and not run.finished else int(run.failures > 0)
+
+
+def _follow(run: Run) -> None:
+    """A fault that a bag repeats in message after message is shown once, and then counted."""
+    repeats: Counter[str] = Counter()
+    # In a log, a bar that redraws itself is only noise.
+    with tqdm(initial=run.scans, unit=" scans", disable=None, leave=False) as bar:
+        for problem in run.steps():
+            recording = run.recordings[run.position[0]]
+            if problem:
+                kind = f"{run.position[0]}:{re.sub(r'[0-9]+', '', str(problem))}"
+                repeats[kind] += isinstance(recording, BagRecording)
+                if repeats[kind] <= 1:
+                    with tqdm.external_write_mode(sys.stderr):
+                        complain(problem)
+            bar.total = _expected(run)
+            bar.update(run.scans - bar.n)
+    if hidden := sum(count - 1 for count in repeats.values() if count):
+        complain(f"{hidden} more messages were skipped for the same reasons")
+
+
+def _expected(run: Run) -> int | None:
+    """Unknown until the last bag has been opened."""
+    number, count = run.position
+    ahead = [item.expected for item in run.recordings[number:] if not isinstance(item, InputError)]
+    if None in ahead:
+        return None
+    return run.scans + max(sum(filter(None, ahead)) - count, 0)
+
+
+def _scans(count: int) -> str:
+    return f"{count} scan{'s' * (count != 1)}"
+
+
+@contextmanager
+def _stopped_by_signals(stop: threading.Event) -> Iterator[list[int]]:
+    """The first Ctrl-C or SIGTERM ends the run after its current scan; the second, at once."""
+    caught: list[int] = []
+
+    def handle(number: int, _: object) -> None:
+        if caught:
+            raise KeyboardInterrupt
+        caught.append(number)
+        stop.set()
+
+    earlier = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield caught
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

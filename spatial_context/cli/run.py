@@ -1,0 +1,108 @@
+"""``spatial-context run``: from clouds, depth images and bags to labelled objects."""
+
+import argparse
+import math
+from dataclasses import replace
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "inputs",
+        nargs="+",
+        type=Path,
+        metavar="INPUT",
+        help="PCD, PLY, XYZ, depth PNG, a ROS 1 or ROS 2 bag, or a folder of these",
+    )
+    add("--out", required=True, type=Path, metavar="DIR", help="where the results go")
+    add(
+        "--preset",
+        choices=("desk", "room"),
+        help="desk (the default) finds things on tables and shelves; room, furniture",
+    )
+    add("--bank", type=Path, metavar="FILE", help="name objects from this knowledge bank")
+    add("--memory", type=Path, metavar="FILE", help="keep categories in this file across runs")
+    add("--params", type=Path, metavar="YAML", help="the parameter file that the nodes take")
+
+    add = parser.add_argument_group("reading").add_argument
+    add(
+        "--intrinsics",
+        nargs=4,
+        type=float,
+        metavar=("FX", "FY", "CX", "CY"),
+        help="of depth images, in pixels",
+    )
+    add("--depth-scale", type=float, metavar="UNITS_PER_METRE", help="of depth images (1000)")
+    add("--unit", choices=("m", "cm", "mm"), default="m", help="of clouds' coordinates (m)")
+    add(
+        "--up",
+        nargs=3,
+        type=float,
+        metavar=("X", "Y", "Z"),
+        help="against gravity; by default from tf, or else from the scene",
+    )
+    add("--stride", type=int, default=1, metavar="N", help="take every Nth scan")
+
+    add = parser.add_argument_group("bags").add_argument
+    add("--topic", help="PointCloud2, depth Image or LaserScan; needed if several fit")
+    add("--camera-info", metavar="TOPIC", help="of the depth images, if it is not found")
+    add("--color", metavar="TOPIC", help="registered colour images, or 'none'")
+    add("--fixed-frame", metavar="FRAME", help="an upright tf frame, or 'none' to ignore tf")
+    add("--start", type=float, default=0.0, metavar="SECONDS", help="from the bag's beginning")
+    add("--end", type=float, default=math.inf, metavar="SECONDS", help="from the bag's beginning")
+
+    add = parser.add_argument_group("writing").add_argument
+    add(
+        "--pictures",
+        choices=("some", "all", "none"),
+        default="some",
+        help="some (the default) thins them out in a long run",
+    )
+    add("--no-point-labels", action="store_true", help="write no .npy files, to save disk")
+    add("--result-bag", action="store_true", help="write DIR/results, a bag for rviz or Foxglove")
+
+    add = parser.add_argument_group("archives").add_argument
+    add("--jobs", type=int, default=1, metavar="N", help="use N cores for the per-scan work")
+    add("--scheduler", metavar="ADDRESS", help="use the workers of this Dask cluster")
+    add("--restart", action="store_true", help="start over, though DIR holds this run unfinished")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from spatial_context.cli.progress import watch
+    from spatial_context.formats.depth import Intrinsics
+    from spatial_context.formats.options import ReadOptions
+    from spatial_context.formats.scans import find_recordings
+    from spatial_context.runs.run import RunOptions
+    from spatial_context.settings import Settings, read_settings
+
+    settings = read_settings(arguments.params) if arguments.params else Settings()
+    if arguments.preset:
+        segmentation = replace(settings.segmentation, preset=arguments.preset)
+        settings = replace(settings, segmentation=segmentation)
+    reading = ReadOptions(
+        intrinsics=arguments.intrinsics and Intrinsics(*arguments.intrinsics),
+        depth_scale=arguments.depth_scale,
+        unit=arguments.unit,
+        up=arguments.up and tuple(arguments.up),
+        stride=arguments.stride,
+        start=arguments.start,
+        end=arguments.end,
+        topic=arguments.topic,
+        camera_info_topic=arguments.camera_info,
+        color_topic=arguments.color,
+        fixed_frame=arguments.fixed_frame or settings.frames.fixed_frame,
+        transform_timeout=settings.frames.transform_timeout,
+    )
+    options = RunOptions(
+        settings=settings,
+        bank=arguments.bank,
+        memory=arguments.memory,
+        pictures=arguments.pictures,
+        point_labels=not arguments.no_point_labels,
+        result_bag=arguments.result_bag,
+        jobs=arguments.jobs,
+        scheduler=arguments.scheduler,
+        restart=arguments.restart,
+    )
+    return watch(find_recordings(arguments.inputs, reading), arguments.out, options)

@@ -1,0 +1,116 @@
+"""A run's output folder. It replaces only files that a run wrote and nobody has changed."""
+
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+
+from spatial_context.errors import InputError
+from spatial_context.geometry.arrays import Ints
+from spatial_context.report.page import Report
+from spatial_context.runs.ledger import UNFINISHED, Ledger, digest_of, digest_of_file
+
+
+class OutputFolder:
+    """``scans.jsonl`` grows by a line for each scan, once that scan's other files are whole."""
+
+    def __init__(self, path: Path) -> None:
+        if path.exists() and not path.is_dir():
+            raise InputError(f"{path}: the output must be a folder, and this is a file")
+        self.path = path
+        self.scans_file = path / "scans.jsonl"
+        self.result_bag = path / "results"
+        self.result_files = [self.result_bag / "results.mcap", self.result_bag / "metadata.yaml"]
+        self.report = Report(path)
+        self.ledger = Ledger(path)
+
+    def labels_file(self, number: int) -> Path:
+        return self.path / f"labels/{number:06}.npy"
+
+    def check(self, kept: int) -> None:
+        """Refuse now if going on after ``kept`` scans would replace a file that is not ours."""
+        for path in self._in_the_way(kept):
+            self._check(path)
+
+    def rewind(self, kept: int) -> None:
+        """Leave the folder as it was after its first ``kept`` scans."""
+        self._check(self.scans_file)
+        for path in self._in_the_way(kept):
+            path.unlink()
+        if kept:
+            self.ledger.drop_scans(kept)
+            self.replace_scans(line for line, _ in self.ledger.scans())
+        else:
+            self.ledger.drop_progress()
+            self.ledger.drop_files()
+        with suppress(OSError):
+            self.result_bag.rmdir()
+
+    def write_labels(self, number: int, point_ids: Ints, largest: int) -> Path:
+        """Flat, in the smallest integer type that holds the ids."""
+        content, path = io.BytesIO(), self.labels_file(number)
+        np.save(content, point_ids.astype(np.min_scalar_type(largest)).reshape(-1))
+        self._write(path, [content.getvalue()])
+        return path
+
+    def add_scan(self, number: int, line: bytes, place: str) -> None:
+        self.ledger.add_scan(number, line, place)
+        with self.scans_file.open("ab") as file:
+            file.write(line)
+
+    def replace_scans(self, lines: Iterable[bytes]) -> None:
+        self._write(self.scans_file, lines)
+
+    @contextmanager
+    def writing(self, *paths: Path) -> Iterator[None]:
+        """Files that the block creates at these paths are ours."""
+        for path in paths:
+            self._check(path)
+            self.ledger.claim(path, UNFINISHED)
+        yield
+        for path in paths:
+            self.ledger.claim(path, digest_of_file(path))
+
+    def close(self) -> None:
+        self.ledger.close()
+
+    def _write(self, path: Path, pieces: Iterable[bytes]) -> None:
+        """A kill at any moment leaves the old file or the new one, and either is ours."""
+        self._check(path)
+        path.parent.mkdir(exist_ok=True)
+        partial = path.with_name(".spatial-context.partial")
+        with partial.open("wb") as file:
+            digest = digest_of(piece for piece in pieces if file.write(piece))
+        self.ledger.claim(path, digest)
+        partial.replace(path)
+
+    def _check(self, path: Path) -> None:
+        if not os.path.lexists(path) or self.ledger.owns(path):
+            return
+        if path == self.scans_file and self._holds_only_our_lines():
+            return
+        ours = self.ledger.knows(path) or (path == self.scans_file and any(self.ledger.scans()))
+        story = "has been changed since a run wrote it" if ours else "was not written by a run"
+        raise InputError(f"{path} {story}, and is left as it is: move it, or choose another --out")
+
+    def _holds_only_our_lines(self) -> bool:
+        """True of ``scans.jsonl`` during a run, and after a kill, even in the middle of a line."""
+        if self.scans_file.is_symlink() or not self.scans_file.is_file():
+            return False
+        with self.scans_file.open("rb") as file:
+            lines = (line for line, _ in self.ledger.scans())
+            return all(next(lines, b"").startswith(written) for written in file)
+
+    def _in_the_way(self, kept: int) -> Iterator[Path]:
+        """The files that exist under names that a run may write after ``kept`` scans."""
+        yield from filter(os.path.lexists, (self.scans_file, self.report.page, *self.result_files))
+        for example in (self.labels_file(0), *self.report.paths(0)):
+            if os.path.lexists(example.parent):
+                for path in example.parent.iterdir():
+                    numbered = re.fullmatch(r"[0-9]{6,}", path.stem)
+                    if numbered and path.suffix == example.suffix and int(path.stem) >= kept:
+                        yield path

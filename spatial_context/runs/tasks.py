@@ -1,0 +1,59 @@
+"""The part of a run that needs no other scan: loading a cloud and finding its boxes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from spatial_context.errors import InputError
+from spatial_context.formats.paths import naming
+from spatial_context.formats.recording import PendingScan, Recording
+from spatial_context.geometry.arrays import Floats, Vector3
+from spatial_context.pipeline import Detection, detect, world_up
+from spatial_context.settings import Settings
+
+# How far a run has come: the number of a recording, and how many of its items are done.
+Position = tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """What a worker sends back. ``pose`` is the cloud's."""
+
+    detection: Detection
+    pose: Floats | None
+
+
+Step = tuple[Position, PendingScan | None]
+Task = Callable[[], Found | InputError]
+
+
+def tasks_of(
+    recordings: Sequence[Recording | InputError], settings: Settings, done: Position
+) -> Iterator[tuple[Step, Task]]:
+    """A task for each scan or error after ``done``, with the position that it leads to."""
+    for number, recording in enumerate(recordings[done[0] :], done[0]):
+        up = None
+        items = [recording] if isinstance(recording, InputError) else recording.scans()
+        for count, item in enumerate(items, 1):
+            if isinstance(item, InputError):
+                if (number, count) > done:
+                    yield ((number, count), None), partial(type(item), str(item))
+                continue
+            if item.tilted_world and up is None:
+                with suppress(InputError), naming(item.source):  # Its task will say so.
+                    up = world_up(item.load(), settings)
+            if (number, count) > done:
+                task = partial(_find, item, up if item.tilted_world else None, settings)
+                yield ((number, count), item), task
+
+
+def _find(scan: PendingScan, up: Vector3 | None, settings: Settings) -> Found | InputError:
+    try:
+        with naming(scan.source):
+            cloud = scan.load()
+            return Found(detect(replace(cloud, up=cloud.up or up), settings), cloud.pose)
+    except InputError as error:
+        return error
+    except MemoryError:
+        return InputError(f"{scan.source}: the cloud does not fit in this machine's memory")
