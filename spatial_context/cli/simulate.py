@@ -113,7 +113,7 @@ def _write_files(folder: Path, shots: Iterable["Shot"], sensor: "Sensor") -> lis
 
 
 def _write_bag(folder: Path, shots: Iterable["Shot"], sensor: "Sensor", output: str) -> None:
-    from spatial_context.formats.bag_writer import BagWriter
+    from spatial_context.formats.bags.writer import BagWriter
     from spatial_context.formats.truth_folders import write_truth
     from spatial_context.simulation.messages import Robot, check_output
 

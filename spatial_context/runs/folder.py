@@ -4,7 +4,7 @@ import io
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -18,13 +18,14 @@ from spatial_context.runs.ledger import UNFINISHED, Ledger, digest_of, digest_of
 class OutputFolder:
     """``scans.jsonl`` grows by a line for each scan, once that scan's other files are whole."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, with_bag: bool = False) -> None:
         if path.exists() and not path.is_dir():
             raise InputError(f"{path}: the output must be a folder, and this is a file")
         self.path = path
         self.scans_file = path / "scans.jsonl"
         self.result_bag = path / "results"
-        self.result_files = [self.result_bag / "results.mcap", self.result_bag / "metadata.yaml"]
+        self.result_files = [self.result_bag / "results.db3", self.result_bag / "metadata.yaml"]
+        self._with_bag = with_bag
         self.report = Report(path)
         self.ledger = Ledger(path)
 
@@ -47,8 +48,6 @@ class OutputFolder:
         else:
             self.ledger.drop_progress()
             self.ledger.drop_files()
-        with suppress(OSError):
-            self.result_bag.rmdir()
 
     def write_labels(self, number: int, point_ids: Ints, largest: int) -> Path:
         """Flat, in the smallest integer type that holds the ids."""
@@ -107,7 +106,8 @@ class OutputFolder:
 
     def _in_the_way(self, kept: int) -> Iterator[Path]:
         """The files that exist under names that a run may write after ``kept`` scans."""
-        yield from filter(os.path.lexists, (self.scans_file, self.report.page, *self.result_files))
+        bag = [path for path in self.result_files if self._with_bag or self.ledger.knows(path)]
+        yield from filter(os.path.lexists, (self.scans_file, self.report.page, *bag))
         for example in (self.labels_file(0), *self.report.paths(0)):
             if os.path.lexists(example.parent):
                 for path in example.parent.iterdir():

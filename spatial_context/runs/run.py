@@ -76,7 +76,8 @@ class Run:
             self._pipeline = opened.enter_context(
                 Pipeline(options.settings, bank=bank, memory=options.memory)
             )
-            self.folder = opened.enter_context(closing(OutputFolder(out)))
+            self.folder = OutputFolder(out, with_bag=options.result_bag)
+            opened.callback(self.folder.close)
             self._fingerprint = self._identity()
             self._resume()
             self._opened = opened.pop_all()

@@ -150,10 +150,10 @@ class Bag:
     def _unpacked(self, file: Path) -> Path:
         folder = self._opened.enter_context(tempfile.TemporaryDirectory())
         plain = Path(folder, f"bag{file.with_suffix('').suffix}")
-        with zstd().open(file, "rb") as packed, plain.open("wb") as target:
-            with suppress(EOFError, zstd().ZstdError):  # What came out is then salvaged.
-                while block := packed.read1(1 << 20):
-                    target.write(block)
+        cut_short = suppress(EOFError, zstd().ZstdError)  # What came out is then salvaged.
+        with zstd().open(file, "rb") as packed, plain.open("wb") as target, cut_short:
+            while block := packed.read1(1 << 20):
+                target.write(block)
         return plain
 
 

@@ -36,7 +36,7 @@ class BagRecording:
         with bag:
             try:
                 with naming(bag.path):
-                    replay = _Replay(bag, self.options)
+                    replay = Replay(bag, self.options)
                     self.expected = replay.expected()
                     yield from replay.scans()
             except InputError as error:
@@ -44,7 +44,9 @@ class BagRecording:
             yield from bag.damage.values()
 
 
-class _Replay:
+class Replay:
+    """Feeds an `Intake` from a bag."""
+
     def __init__(self, bag: Bag, options: ReadOptions) -> None:
         self.bag, self.options = bag, options
         self.inputs = inputs = choose_inputs(bag, options)
@@ -99,14 +101,20 @@ class _Replay:
         length = (self.bag.contents.end - self.bag.contents.start) / SECOND
         return f"it has no message in the time range; the bag lasts {length:.1f} s"
 
-    def _arrivals(self) -> Iterator[Arrival | InputError]:
+    def played(self) -> Iterator[tuple[Record, list[Arrival | InputError]]]:
+        """Each message that matters, in order, with what it lets the intake release."""
         for topic, time, data in self._records():
             now = (time - self.bag.contents.start) / SECOND
+            refused: list[Arrival | InputError] = []
             try:
                 self._feed(topic, time, data, now)
             except InputError as error:
-                yield error
-            yield from self.intake.release(now)
+                refused.append(error)
+            yield (topic, time, data), refused + self.intake.release(now)
+
+    def _arrivals(self) -> Iterator[Arrival | InputError]:
+        for _, released in self.played():
+            yield from released
         yield from self.intake.finish()
 
     def _records(self) -> Iterator[Record]:

@@ -1,8 +1,8 @@
 """Finding the topic that holds a bag's scans, and the topics that go with it."""
 
-import os
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from spatial_context.errors import InputError
@@ -147,7 +147,9 @@ class _Survey:
 
 
 def _kinship(first: str, second: str) -> int:
-    return len(os.path.commonprefix([first.split("/"), second.split("/")]))
+    """How many leading parts two topic names share."""
+    pairs = zip(first.split("/"), second.split("/"), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def _namespace(topic: str) -> str:

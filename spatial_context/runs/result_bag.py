@@ -1,0 +1,36 @@
+"""A run's results as a bag, with the topics that the nodes would have published."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from spatial_context.formats.bags.writer import BagWriter
+from spatial_context.formats.messages import SECOND
+from spatial_context.formats.results import Placement, labels_message
+from spatial_context.formats.scene_files import scene_from_json
+from spatial_context.report.markers import scene_markers
+from spatial_context.runs.folder import OutputFolder
+
+
+def write_result_bag(folder: OutputFolder) -> None:
+    """Messages keep the input bag's times, so both play side by side; files get a second each."""
+    with tempfile.TemporaryDirectory(prefix=".", dir=folder.path) as scratch:
+        built = Path(scratch, folder.result_bag.name)
+        with BagWriter(built) as bag, folder.scans_file.open(encoding="utf-8") as lines:
+            places = (json.loads(place) for _, place in folder.ledger.scans())
+            for number, (line, (frame, pose, recorded)) in enumerate(
+                zip(lines, places, strict=False), 1
+            ):
+                scene = scene_from_json(line)
+                assert scene.sensor_pose is not None
+                time = number * SECOND if recorded is None else recorded
+                stamp = time if scene.stamp is None else scene.stamp
+                place = Placement.of(frame, stamp, pose and np.array(pose), scene.sensor_pose)
+                bag.write("/labels", time, labels_message(bag.make, scene, place))
+                bag.write("/markers", time, scene_markers(bag.make, scene, place))
+        folder.result_bag.mkdir(exist_ok=True)
+        with folder.writing(*folder.result_files):
+            for path in folder.result_files:
+                (built / path.name).replace(path)
