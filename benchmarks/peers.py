@@ -17,9 +17,9 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from benchmarks.timing import timed
-from spatial_context.evaluation.objects import has_return
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry.returns import has_return
 
 DRIVER_SOURCE = Path(__file__).with_name("pcl_driver.cpp")
 BUILD_FOLDER = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "spatial_context"
@@ -46,6 +46,8 @@ class Recipe:
 
 TABLE_TOP = Recipe(0.005, 0.01, 100, 1.0, 0.008, 50)
 TABLE_TOP_LCCP = Recipe(0.005, 0.01, 100, 1.0, 0.02, 50)
+# The best overlap F of a dozen settings, on simulated offices with tuning seeds.
+ROOM = Recipe(0.03, 0.04, 200, 0.11, 0.06, 120)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +82,7 @@ def open3d_dbscan(cloud: Cloud, recipe: Recipe = TABLE_TOP) -> Clustering:
     points = cloud.points[has_return(cloud.points)].astype(np.float64)
     converted = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points))
 
-    def cluster() -> tuple[Floats, Ints]:
+    def cluster() -> tuple[Floats, list[int], Ints]:
         samples = converted.voxel_down_sample(recipe.voxel)
         _, inliers = samples.segment_plane(recipe.plane_distance, 3, recipe.plane_iterations)
         rest = samples.select_by_index(inliers, invert=True)

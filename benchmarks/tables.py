@@ -1,7 +1,7 @@
 """What every benchmark shares: its command line, and Markdown tables as its output."""
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 
@@ -10,6 +10,17 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=_folder, metavar="DATA", help="the folder of public data sets")
     return parser
+
+
+def run_sections(description: str | None, sections: Mapping[str, Callable[[Path], None]]) -> None:
+    """Call the sections that the command line names, or all, each with the data folder."""
+    parser = argument_parser(description)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(sections))
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(sections):
+        parser.error(f"no section {min(unknown)}; choose from {', '.join(sections)}")
+    for name in arguments.sections or sections:
+        sections[name](arguments.data)
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -3,10 +3,11 @@
 import os
 import subprocess
 import sys
-import tempfile
 import time
+import tracemalloc
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from statistics import median
 from typing import TypeVar
 
@@ -19,6 +20,15 @@ CLOCK_NAME = "CPU time" if CPU_CLOCK else "wall time"
 clock = time.process_time if CPU_CLOCK else time.perf_counter
 
 SPATIAL_CONTEXT = (sys.executable, "-m", "spatial_context")
+
+# Linux counts a parent's memory in its child's peak, so a small process starts the command.
+_STARTER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("\\n", time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss, end="")
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
 
 
 @dataclass(frozen=True)
@@ -45,25 +55,31 @@ def median_ms(call: Callable[[], object], repeats: int = 5) -> float:
 
 def median_ms_over(call: Callable[[Item], object], items: Iterable[Item]) -> float:
     """The median time of ``call`` on each item once. The median hides the cold first call."""
-    return median(timed(lambda item=item: call(item))[1] for item in items)
+    return median(timed(partial(call, item))[1] for item in items)
+
+
+def peak_megabytes(call: Callable[[], object]) -> float:
+    """The most that ``call`` holds at once, in Python objects and NumPy and Numba arrays."""
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1] / 2**20
+    finally:
+        tracemalloc.stop()
 
 
 def run_command(command: Sequence[object], environment: Mapping[str, str] | None = None) -> Usage:
     """Run a command to its end, with ``environment`` added to ours. It must succeed."""
-    with tempfile.TemporaryFile("w+") as output:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [str(word) for word in command],
-            env={**os.environ, **(environment or {})},
-            stdout=output,
-            stderr=subprocess.STDOUT,
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        wall = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        text = output.read()
+    words = [str(word) for word in command]
+    process = subprocess.run(
+        [sys.executable, "-S", "-c", _STARTER, *words],
+        env={**os.environ, **(environment or {})},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
     if process.returncode:
-        raise RuntimeError(f"{process.args} ended with {process.returncode}:\n{text[-2000:]}")
-    seconds = usage.ru_utime + usage.ru_stime if CPU_CLOCK else wall
-    return Usage(seconds, usage.ru_maxrss / 1024, text)
+        raise RuntimeError(f"{words} ended with {process.returncode}:\n{process.stdout[-2000:]}")
+    output, _, figures = process.stdout.rpartition("\n")
+    wall, cpu, kilobytes = map(float, figures.split())
+    return Usage(cpu if CPU_CLOCK else wall, kilobytes / 1024, output)

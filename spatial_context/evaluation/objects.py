@@ -7,7 +7,8 @@ import numpy as np
 from scipy.ndimage import find_objects
 from scipy.optimize import linear_sum_assignment
 
-from spatial_context.geometry.arrays import Bools, Floats, Ints
+from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.returns import has_return
 from spatial_context.geometry.truth import ImageBox, LabelledScan
 
 FOUND_F = 0.75
@@ -90,11 +91,6 @@ def match_image_boxes(point_ids: Ints, boxes: Sequence[ImageBox]) -> list[int]:
     true = np.array([[(box.top, box.bottom + 1), (box.left, box.right + 1)] for box in boxes])
     iou = _window_iou(true[:, None], predicted[None])
     return np.where(iou.max(axis=1) >= MATCH_IOU, ids[1 + iou.argmax(axis=1)], 0).tolist()
-
-
-def has_return(points: Floats) -> Bools:
-    """Which of the (..., 3) points are readings."""
-    return np.asarray(np.isfinite(points).all(axis=-1) & points.any(axis=-1))
 
 
 def _window_iou(a: Ints, b: Ints) -> Floats:

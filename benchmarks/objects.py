@@ -1,0 +1,214 @@
+"""Finding objects: accuracy and speed beside PCL and Open3D, each on one thread."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from statistics import mean, median
+
+import numpy as np
+
+from benchmarks import peers
+from benchmarks.tables import at_least, at_most, print_table, run_sections
+from benchmarks.timing import CLOCK_NAME, median_ms, peak_megabytes, timed
+from spatial_context import simulation
+from spatial_context.evaluation import datasets
+from spatial_context.evaluation.objects import (
+    Overlap,
+    Tally,
+    match_image_boxes,
+    match_points,
+    overlap,
+    tally,
+)
+from spatial_context.geometry.arrays import Ints
+from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry.returns import has_return
+from spatial_context.geometry.truth import LabelledScan
+from spatial_context.pipeline import Pipeline, detect
+from spatial_context.segmentation import SegmentationParameters
+from spatial_context.settings import Settings
+
+REPORTING_SEED = 1000
+TIMING_ROUNDS = 3
+DESK = Settings()
+ROOM = Settings(SegmentationParameters(preset="room"))
+
+OURS, PCL, LCCP, OPEN3D = "Ours", "PCL, plane and Euclidean", "PCL, plane and LCCP", "Open3D"
+PEERS = {PCL: peers.pcl_euclidean, LCCP: peers.pcl_lccp, OPEN3D: peers.open3d_dbscan}
+SCORES = ["Overlap F", "Found", "Precision", "Recall"]
+
+Finder = Callable[[Cloud], Ints]
+Row = Sequence[object]
+
+
+def mosd(data: Path) -> None:
+    organised = list(datasets.mosd(data, "test"))
+    shuffled = [_shuffled(scan) for scan in organised]
+    finders = {OURS: _ours(DESK), **{name: _theirs(peer) for name, peer in PEERS.items()}}
+    scores = {name: _scores(finder, organised) for name, finder in finders.items()}
+    shuffled_scores = _scores(finders[OURS], shuffled)
+    print_table(
+        f"mOSD, {len(organised)} test frames",
+        ["Method", *SCORES, "Target for F", "Target for found"],
+        [
+            [OURS, *scores[OURS], at_least(scores[OURS][0], 0.93), at_least(scores[OURS][1], 0.92)],
+            [
+                "Ours, shuffled and colourless",
+                *shuffled_scores,
+                at_least(shuffled_scores[0], 0.9),
+                "",
+            ],
+            *([name, *scores[name], "", ""] for name in PEERS),
+        ],
+    )
+
+
+def speed(data: Path) -> None:
+    organised = list(datasets.mosd(data, "test"))
+    times = {"organised": _times(organised), "shuffled": _times(list(map(_shuffled, organised)))}
+    print_table(
+        f"mOSD test frames: median ms, {CLOCK_NAME}, one thread each",
+        ["Method", *times],
+        ([name, *(ms[name] for ms in times.values())] for name in times["organised"]),
+    )
+    targets = [
+        ("ms.objects", OPEN3D, "organised", 2),
+        ("ms.objects", PCL, "organised", 4),
+        ("ms.objects", PCL, "shuffled", 1.5),
+        ("ms.total", PCL, "organised", 2),
+    ]
+    rows = []
+    for ours, peer, kind, target in targets:
+        ratio = times[kind][peer] / times[kind][ours]
+        rows.append([ours, peer, kind, ratio, at_least(ratio, target)])
+    print_table("Speed-up", ["Ours", "Against", "Frames", "Times as fast", "Target"], rows)
+
+
+def washington(data: Path) -> None:
+    found = defaultdict(list)
+    for scan in datasets.washington(data):
+        matches = match_image_boxes(detect(scan.cloud, DESK).point_ids, scan.boxes)
+        for box, match in zip(scan.boxes, matches, strict=True):
+            found[box.category].append(match > 0)
+    every = [hit for hits in found.values() for hit in hits]
+    rows = [[name, len(hits), float(mean(hits)), ""] for name, hits in sorted(found.items())]
+    rows.append(["all", len(every), float(mean(every)), at_least(mean(every), 0.95)])
+    print_table("Washington", ["Category", "Boxes", "Found", "Target"], rows)
+
+
+def offices(_: Path) -> None:
+    scans = list(simulation.office_scans(REPORTING_SEED, 60))
+
+    def rows() -> Iterator[Row]:
+        scores = _scores(_ours(ROOM), scans)
+        yield [OURS, *scores, at_least(scores[2], 0.92), at_least(scores[3], 0.87)]
+        for saliency in ("published", "off"):
+            settings = Settings(SegmentationParameters(preset="room", saliency=saliency))
+            yield [f"Ours, saliency {saliency}", *_scores(_ours(settings), scans), "", ""]
+        yield [PCL, *_scores(_theirs(partial(PEERS[PCL], recipe=peers.ROOM)), scans), "", ""]
+
+    print_table(
+        f"Simulated: 60 laser scans of four offices, seed {REPORTING_SEED}",
+        ["Method", *SCORES, "Target for precision", "Target for recall"],
+        rows(),
+    )
+    _print_recall_by_class("Simulated offices, by class", _ours(ROOM), scans)
+
+
+def desks(_: Path) -> None:
+    scans = list(simulation.desk_scans(REPORTING_SEED, 30))
+    title = f"Simulated: 30 desks, seed {REPORTING_SEED}"
+    print_table(title, ["Method", *SCORES], [[OURS, *_scores(_ours(DESK), scans)]])
+    _print_recall_by_class("Simulated desks, by class", _ours(DESK), scans)
+
+
+def bare_rooms(_: Path) -> None:
+    def row(sensor: simulation.Sensor) -> Row:
+        scans = simulation.bare_room_scans(REPORTING_SEED, 40, sensor)
+        false = float(mean(len(detect(scan.cloud, DESK).grouping.objects) for scan in scans))
+        return [type(sensor).__name__, false, at_most(false, 0.1)]
+
+    print_table(
+        f"Simulated: 40 bare rooms, desk preset, seed {REPORTING_SEED}",
+        ["Sensor", "False objects a frame", "Target"],
+        map(row, [simulation.Camera(), simulation.Laser()]),
+    )
+
+
+def scaling(_: Path) -> None:
+    def desk(scale: float) -> LabelledScan:
+        camera = simulation.Camera(round(640 * scale**0.5), round(480 * scale**0.5))
+        return next(simulation.desk_scans(REPORTING_SEED, 1, camera))
+
+    def room(scale: int) -> LabelledScan:
+        return simulation.fused_room(REPORTING_SEED, 500_000 * scale)
+
+    def row(name: str, make: Callable[[int], LabelledScan], settings: Settings) -> Row:
+        calls = [partial(detect, make(scale).cloud, settings) for scale in (1, 10)]
+        cells: list[object] = [name]
+        for small, large in (map(median_ms, calls), map(peak_megabytes, calls)):
+            cells += [small, large, large / small, at_most(large / small, 12)]
+        return cells
+
+    print_table(
+        f"Simulated: ten times the points, {CLOCK_NAME}",
+        ["Input", "ms", "ms at 10×", "Ratio", "Target", "MB", "MB at 10×", "Ratio", "Target"],
+        [
+            row("Desk, 640×480", desk, DESK),
+            row("The same, shuffled", lambda scale: _shuffled(desk(scale)), DESK),
+            row("Fused room, 500,000 points", room, ROOM),
+        ],
+    )
+
+
+def _ours(settings: Settings) -> Finder:
+    return lambda cloud: detect(cloud, settings).point_ids
+
+
+def _theirs(peer: Callable[[Cloud], peers.Clustering]) -> Finder:
+    return lambda cloud: peer(cloud).point_ids(cloud)
+
+
+def _scores(finder: Finder, scans: Sequence[LabelledScan]) -> list[float]:
+    point_ids = [finder(scan.cloud) for scan in scans]
+    overall = Overlap.mean(map(overlap, point_ids, scans))
+    pooled = sum(map(tally, point_ids, scans), Tally())
+    return [overall.f, overall.found, pooled.precision, pooled.recall]
+
+
+def _print_recall_by_class(title: str, finder: Finder, scans: Sequence[LabelledScan]) -> None:
+    seen, found = Counter[str](), Counter[str]()
+    for scan in scans:
+        matched = set(match_points(finder(scan.cloud), scan).values())
+        for instance in scan.classes.keys() - scan.optional:
+            seen[scan.classes[instance]] += 1
+            found[scan.classes[instance]] += instance in matched
+    rows = ([name, seen[name], found[name] / seen[name]] for name in sorted(seen))
+    print_table(title, ["Class", "In view", "Recall"], rows)
+
+
+def _times(scans: Sequence[LabelledScan]) -> dict[str, float]:
+    """The methods take turns on each frame, so that all meet the same load and cold caches."""
+    times = defaultdict(list)
+    for _ in range(TIMING_ROUNDS):
+        with Pipeline(DESK) as pipeline:
+            for scan in scans:
+                detection, objects = timed(partial(detect, scan.cloud, DESK))
+                times["ms.objects"].append(objects)
+                times["ms.total"].append(objects + timed(partial(pipeline.interpret, detection))[1])
+                for name, peer in PEERS.items():
+                    times[name].append(peer(scan.cloud).milliseconds)
+    return {name: median(values) for name, values in times.items()}
+
+
+def _shuffled(scan: LabelledScan) -> LabelledScan:
+    """The returns alone, unorganised, colourless and in random order."""
+    order = np.random.default_rng(0).permutation(np.flatnonzero(has_return(scan.cloud.points)))
+    cloud = Cloud(scan.cloud.points.reshape(-1, 3)[order])
+    return LabelledScan(scan.name, cloud, scan.truth.ravel()[order])
+
+
+if __name__ == "__main__":
+    sections = (mosd, speed, washington, offices, desks, bare_rooms, scaling)
+    run_sections(__doc__, {section.__name__: section for section in sections})
