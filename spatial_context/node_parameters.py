@@ -67,5 +67,5 @@ class PlayerParameters(Parameters):
     rate: float = parameter(1.0, "The speed, relative to the recording's.", bounds=(0.01, 100.0))
     loop: bool = parameter(False, "Start again at the end.")
     lockstep: bool = parameter(
-        False, "Wait for the labels of each scan, and for nothing else.", live=False
+        False, "Wait for the labels of each scan before going on."
     )

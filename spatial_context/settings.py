@@ -29,7 +29,8 @@ NODE_PARAMETERS: dict[str, tuple[type[Parameters], ...]] = {
         ObserverParameters,
         BacklogParameters,
     ),
-    "player_node": (PlayerParameters,),
+    "player_node": (PlayerParameters, FrameParameters),
+    "simulator_node": (),
 }
 NODE_DECLARATIONS = {
     node: {name: it for kind in kinds for name, it in kind.declarations().items()}

@@ -21,7 +21,7 @@ from spatial_context.nodes.ccs_services import Services
 from spatial_context.nodes.inputs import TransformListener
 from spatial_context.nodes.messages import make
 from spatial_context.nodes.stage_node import StageNode
-from spatial_context.nodes.warm_up import sample_scene, warming
+from spatial_context.nodes.warm_up import sample_scene
 from spatial_context.report.markers import scene_markers
 
 
@@ -40,9 +40,8 @@ class CcsNode(StageNode):
         self._tf = TransformListener(self, self._intake.fixed_frame, self._release)
         self._labels = self.output(Detection3DArray, "labels")
         self._markers = self.create_publisher(MarkerArray, "markers", 1)
-        with warming(self.get_logger()):
-            self._labeller.observe(sample_scene())
-            self._labeller.reset()
+        self._labeller.observe(sample_scene())
+        self._labeller.reset()
 
         self._objects = self.listen(Objects, "objects", self._on_objects)
         self.listen_for_scans(Detection3DArray, "boxes", self._on_boxes)
@@ -78,11 +77,8 @@ class CcsNode(StageNode):
         self._release()
 
     def _release(self) -> None:
-        for read in self._held.release(self._intake.attempt, monotonic()):
-            if isinstance(read, InputError):
-                self.health.fail(read)
-            else:
-                self.submit(partial(self._label, read))
+        for read in self.health.usable(self._held.release(self._intake.attempt, monotonic())):
+            self.submit(partial(self._label, read))
 
     def _label(self, read: Callable[[], Boxes]) -> None:
         boxes, latest = read(), self._services.latest

@@ -13,7 +13,7 @@ from spatial_context.msg import Category, Objects, Parts
 from spatial_context.node_parameters import MemoryParameters
 from spatial_context.nodes.messages import make, objects_message, parts_of, placement_of
 from spatial_context.nodes.stage_node import StageNode
-from spatial_context.nodes.warm_up import sample_cloud, warming
+from spatial_context.nodes.warm_up import sample_cloud
 from spatial_context.report.overlays import category_cloud
 from spatial_context.segmentation import SegmentationParameters, segment
 
@@ -29,8 +29,7 @@ class DiscoveryNode(StageNode):
         self._objects = self.output(Objects, "objects")
         self._boxes = self.output(Detection3DArray, "boxes")
         self._overlay = self.create_publisher(PointCloud2, "objects_cloud", 1)
-        with warming(self.get_logger()):
-            self._warm_up()
+        self._warm_up()
 
         self.listen_for_scans(Parts, "parts", lambda it: self.submit(partial(self._discover, it)))
         self.serve(srv.ListCategories, "list_categories", self._list)

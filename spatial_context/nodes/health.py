@@ -3,13 +3,16 @@
 import re
 import traceback
 from collections import deque
+from collections.abc import Iterable, Iterator
 from statistics import median
 from time import monotonic
-from typing import Any
+from typing import Any, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
 from spatial_context.errors import InputError
+
+Item = TypeVar("Item")
 
 # Seconds: how long a fault or a drop shows, and how often one fault is logged.
 RECENT = 5.0
@@ -56,6 +59,14 @@ class Health:
             self.warn(f"{type(error).__name__}: {error}", f"\n{trace}")
         return self._fault[0]
 
+    def usable(self, items: Iterable[Item | InputError]) -> Iterator[Item]:
+        """The items, with the errors among them counted and left out."""
+        for item in items:
+            if isinstance(item, InputError):
+                self.fail(item)
+            else:
+                yield item
+
     def warn(self, text: str, detail: str = "") -> None:
         """Log it, unless the same but for its numbers was logged just now."""
         now, gist = monotonic(), re.sub(r"[-\d.]+", "", text)
@@ -81,9 +92,10 @@ class Health:
         elif not standing:
             level, text = DiagnosticStatus.OK, "running"
         flowing = len(outputs) > 1 and not self.is_silent()
+        rate = (len(outputs) - 1) / (outputs[-1][0] - outputs[0][0]) if flowing else 0.0
         latencies = [1000 * latency for _, latency in outputs] or [0.0]
         values = {
-            "rate_hz": f"{(len(outputs) - 1) / (outputs[-1][0] - outputs[0][0]) if flowing else 0:.1f}",
+            "rate_hz": f"{rate:.1f}",
             "latency_median_ms": f"{median(latencies):.1f}",
             "latency_max_ms": f"{max(latencies):.1f}",
             "received": self._received,

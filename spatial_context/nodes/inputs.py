@@ -12,7 +12,7 @@ from tf2_msgs.msg import TFMessage
 
 from spatial_context.formats.fixed_frame import FixedFrame
 
-_TRANSFORMS_QUEUED = 1000
+SMALL_MESSAGES_QUEUED = 1000
 
 
 class Input:
@@ -66,13 +66,13 @@ class TransformListener:
 
     def __init__(self, node: Node, fixed_frame: FixedFrame, on_news: Callable[[], None]) -> None:
         self._node, self._fixed_frame, self._on_news = node, fixed_frame, on_news
-        self._moving = Input(node, TFMessage, "/tf", self._add, _TRANSFORMS_QUEUED)
+        self._moving = Input(node, TFMessage, "/tf", self._add, SMALL_MESSAGES_QUEUED)
         static = subscribe(
             node,
             TFMessage,
             "/tf_static",
             lambda message: self._add(message, static=True),
-            latched(_TRANSFORMS_QUEUED),
+            latched(SMALL_MESSAGES_QUEUED),
         )
         self._static_topic = static.topic_name
 

@@ -11,7 +11,7 @@ import numpy as np
 from spatial_context.errors import InputError
 from spatial_context.formats.detections import matrix_of_pose
 from spatial_context.formats.messages import frame_of, stamp_of
-from spatial_context.formats.results import Placement, header_message, pose_message
+from spatial_context.formats.results import Placement, header_message, pose_message, xyz_message
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.parts import Parts
@@ -46,6 +46,22 @@ def make(kind: str, /, **fields: Any) -> Any:
 def message_class(kind: str) -> Callable[..., Any]:
     package, *_, name = kind.split("/")
     return getattr(importlib.import_module(f"{package}.msg"), name)
+
+
+def transform_message(parent: str, child: str, stamp: int, pose: Floats) -> Any:
+    """A TFMessage with the pose of ``child`` in ``parent``."""
+    transform = make(
+        "geometry_msgs/Transform",
+        translation=xyz_message(make, pose[:3, 3], "Vector3"),
+        rotation=pose_message(make, pose).orientation,
+    )
+    stamped = make(
+        "geometry_msgs/TransformStamped",
+        header=header_message(make, parent, stamp),
+        child_frame_id=child,
+        transform=transform,
+    )
+    return make("tf2_msgs/TFMessage", transforms=[stamped])
 
 
 def placement_of(message: Any) -> Placement:

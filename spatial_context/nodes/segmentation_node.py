@@ -11,12 +11,13 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from spatial_context.errors import InputError
 from spatial_context.formats.intake import Arrival, Intake
 from spatial_context.formats.results import Placement
+from spatial_context.geometry.cloud import Cloud
 from spatial_context.msg import Parts
 from spatial_context.node_parameters import FrameParameters
 from spatial_context.nodes.inputs import TransformListener
 from spatial_context.nodes.messages import make, parts_message
 from spatial_context.nodes.stage_node import StageNode
-from spatial_context.nodes.warm_up import sample_cloud, warming
+from spatial_context.nodes.warm_up import sample_cloud
 from spatial_context.report.overlays import saliency_cloud
 from spatial_context.segmentation import SegmentationParameters, segment
 
@@ -30,8 +31,7 @@ class SegmentationNode(StageNode):
         self._tf = TransformListener(self, self._intake.fixed_frame, self._release)
         self._parts = self.output(Parts, "parts")
         self._overlay = self.create_publisher(PointCloud2, "parts_cloud", 1)
-        with warming(self.get_logger()):
-            self._warm_up()
+        self._warm_up()
 
         self.listen(CameraInfo, "camera_info", self._on_camera_info)
         self._colors = [
@@ -71,11 +71,8 @@ class SegmentationNode(StageNode):
         self._release()
 
     def _release(self) -> None:
-        for arrival in self._intake.release(monotonic()):
-            if isinstance(arrival, InputError):
-                self.health.fail(arrival)
-            else:
-                self.submit(partial(self._segment, arrival))
+        for arrival in self.health.usable(self._intake.release(monotonic())):
+            self.submit(partial(self._segment, arrival))
 
     def _segment(self, arrival: Arrival) -> None:
         parts = segment(arrival.decode(), self.parameters[SegmentationParameters]).parts
@@ -85,10 +82,10 @@ class SegmentationNode(StageNode):
             self._overlay.publish(saliency_cloud(make, parts, place))
 
     def _warm_up(self) -> None:
-        """Organised and not, with tf and without."""
+        """An image, loose points seen from the origin, and points with no one viewpoint."""
         cloud = sample_cloud()
-        loose = replace(cloud, points=cloud.points.reshape(-1, 3), colors=None)
-        for sample in (cloud, loose, replace(cloud, pose=np.eye(4), up=(0.0, -0.8, -0.6))):
+        loose = Cloud(cloud.points.reshape(-1, 3))
+        for sample in (cloud, loose, Cloud(loose.points - loose.points.mean(axis=0))):
             segment(sample, self.parameters[SegmentationParameters])
 
 

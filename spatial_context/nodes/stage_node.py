@@ -1,4 +1,4 @@
-"""What the nodes share: parameters, a worker thread, diagnostics, and pause, resume and reset."""
+"""What the stages' nodes share: a worker thread, diagnostics, and pause, resume and reset."""
 
 import os
 from collections.abc import Callable
@@ -8,15 +8,12 @@ from time import monotonic
 from typing import Any, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.clock import Clock, ClockType
-from rclpy.node import Node
 from std_srvs.srv import Trigger
 
 from spatial_context.errors import InputError
 from spatial_context.node_parameters import AUTOMATIC, TEMPORARY, BacklogParameters
 from spatial_context.nodes.backlog import Backlog, Job
-from spatial_context.nodes.declaring import NodeParameters
-from spatial_context.nodes.health import Health
+from spatial_context.nodes.base_node import BaseNode
 from spatial_context.nodes.inputs import Input, silence
 
 Result = TypeVar("Result")
@@ -25,25 +22,15 @@ _TICK = 0.05  # Seconds between looks at the graph and at held messages.
 _OUTPUT_DEPTH = 10
 
 
-class StageNode(Node):
+class StageNode(BaseNode):
     """The executor's thread receives and pairs messages. One worker thread, and it alone,
     touches the stage: it runs the scans, and the services between them.
 
     A subclass adds inputs with `listen` and outputs with `output`, then calls `start`.
     """
 
-    RECEIVES_CLOUDS = False
-
     def __init__(self, executable: str) -> None:
-        super().__init__(executable, automatically_declare_parameters_from_overrides=True)
-        self.stopping = False
-        self.exit_status = 0
-        self.health = Health(self.get_logger())
-        self.parameters = NodeParameters(self, executable, lambda: self.on_worker(self.configure))
-        for mistake in self.parameters.mistakes:
-            self.get_logger().error(mistake)
-        values = self.parameters.values().items()
-        self.get_logger().info(", ".join(f"{name}={value!r}" for name, value in values))
+        super().__init__(executable)
         self._paused = False
         self._silence = ""
         self._inputs: list[Input] = []
@@ -64,8 +51,8 @@ class StageNode(Node):
     def close(self) -> None:
         self._worker.shutdown(cancel_futures=True)
 
-    def stop(self) -> None:
-        self.stopping = True
+    def on_parameters(self) -> None:
+        self.on_worker(self.configure)
 
     def start(self) -> None:
         """Go on the air. Only now are there subscriptions, so they show that a node is ready."""
@@ -74,9 +61,8 @@ class StageNode(Node):
         for name, paused in (("pause", True), ("resume", False)):
             self.serve(Trigger, name, lambda *_, paused=paused: setattr(self, "_paused", paused))
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", _OUTPUT_DEPTH)
-        steady = Clock(clock_type=ClockType.STEADY_TIME)  # Runs on when a bag's clock stops.
-        self.create_timer(_TICK, self._tick, clock=steady)
-        self.create_timer(1.0, self._report, clock=steady)
+        self.create_timer(_TICK, self._tick, clock=self.steady_clock)
+        self.create_timer(1.0, self._report, clock=self.steady_clock)
         self._tick()
         self.get_logger().info("ready")
 

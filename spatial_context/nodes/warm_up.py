@@ -19,7 +19,6 @@ _BOXES = (
     Box((0.38, 0.95, 0.05), (0.1, 0.1, 0.1)),
 )
 _CAMERA = rigid(rotation_from_quaternion((-2, 0, 0, 1)), (0, 0, 0.7))  # Looks along y, and down.
-_COMPILING_AFTER = 3.0  # Seconds. Loading kernels from disk is quicker.
 
 
 def sample_scene() -> Scene:
@@ -40,15 +39,3 @@ def sample_cloud(columns: int = 160) -> Cloud:
         depth = np.where(enters < leaves, np.minimum(depth, enters), depth)
     points = (rays * depth[..., None]).astype(np.float32)
     return Cloud(points, np.full(points.shape, 128, np.uint8))
-
-
-@contextmanager
-def warming(logger: Any) -> Iterator[None]:
-    """Says so if kernels have to be compiled."""
-    text = "compiling kernels; this takes up to a minute, and only the first time"
-    notice = threading.Timer(_COMPILING_AFTER, lambda: logger.info(text))
-    notice.start()
-    try:
-        yield
-    finally:
-        notice.cancel()
