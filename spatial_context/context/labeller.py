@@ -144,7 +144,8 @@ class Labeller:
 
     def _current(self) -> Knowledge:
         builtin, features = self.parameters.builtin, self.parameters.features
-        source = (self.bank, None if self.bank is None else self.bank.revision, builtin, features)
+        revision = None if self.bank is None else self.bank.revision
+        source = (self.bank, revision, builtin, features if builtin == "auto" else None)
         if self._knowledge is None or source != self._made_from:
             self._knowledge, self._made_from = Knowledge(self._gather()), source
             self._stream.labels = SteadyLabels()

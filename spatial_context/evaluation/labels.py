@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +42,12 @@ class Outcome:
         return mean_recall(self.true_labels, self.labels)
 
     @property
+    def whole_scenes(self) -> float:
+        """hit@1: the share of scenes in which every label is right."""
+        pairs = zip(self.truth, self.answers, strict=True)
+        return float(np.mean([_labels_of(true) == _labels_of(given) for true, given in pairs]))
+
+    @property
     def calibration_error(self) -> float:
         """The expected gap between a score and how often it is right, in ten equal bins."""
         scores = self.scores
@@ -73,28 +80,32 @@ def taught(splits: Iterable[Split]) -> Iterator[Trial]:
 def outcome_of(
     trials: Iterable[Trial],
     disturb: Callable[[Scene], Scene] = lambda scene: scene,
-    **parameters: str | float,
+    **parameters: Any,
 ) -> Outcome:
     """Label the test scenes, disturbed and with these `ContextParameters` changed."""
     truth, answers = [], []
-    for labeller, test in trials:
-        usual = labeller.parameters
-        labeller.parameters = replace(usual, **parameters)  # type: ignore[arg-type]
+    for labeller, test in _set_to(trials, parameters):
         truth += test
         answers += [labeller.label(disturb(scene)) for scene in test]
-        labeller.parameters = usual
     return Outcome(truth, answers)
 
 
-def hit_rate(trials: Iterable[Trial], n: int, **parameters: str | float) -> float:
+def hit_rate(trials: Iterable[Trial], n: int, **parameters: Any) -> float:
     """hit@n: the share of scenes whose true labelling is among the n best joint ones."""
-    hits = []
+    hits = [
+        _labels_of(scene) in labeller.best_labellings(scene, n)
+        for labeller, test in _set_to(trials, parameters)
+        for scene in test
+    ]
+    return float(np.mean(hits))
+
+
+def _set_to(trials: Iterable[Trial], parameters: dict[str, Any]) -> Iterator[Trial]:
     for labeller, test in trials:
         usual = labeller.parameters
-        labeller.parameters = replace(usual, features="ifrc", **parameters)  # type: ignore[arg-type]
-        hits += [_labels_of(scene) in labeller.best_labellings(scene, n) for scene in test]
+        labeller.parameters = replace(usual, **parameters)
+        yield labeller, test
         labeller.parameters = usual
-    return float(np.mean(hits))
 
 
 def _labels_of(scene: Scene) -> tuple[str | None, ...]:

@@ -1,0 +1,99 @@
+"""Tables and plots of labelling experiments."""
+
+import csv
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from spatial_context.evaluation.labels_experiments import Point
+from spatial_context.geometry.arrays import Ints
+from spatial_context.geometry.scene import UNKNOWN
+
+# Inches.
+_PANEL = (4.8, 3.4)
+
+
+def markdown(points: Sequence[Point], split: str) -> str:
+    lines = []
+    for table, own in _tables(points):
+        methods, xs = _distinct(p.method for p in own), _distinct(p.x for p in own)
+        value = {(point.x, point.method): point.value for point in own}
+        lines += [f"### {table} ({split} split)", "", _row([own[0].axis, *methods])]
+        lines.append("|" + "---|" * (len(methods) + 1))
+        lines += [_row([f"{x:g}", *(f"{value[x, name]:.3f}" for name in methods)]) for x in xs]
+        lines.append("")
+    return "\n".join(lines)
+
+
+def points_csv(by_split: Mapping[str, Sequence[Point]]) -> str:
+    rows = [(split, *astuple(point)) for split, points in by_split.items() for point in points]
+    return _csv([("split", "table", "axis", "x", "method", "value"), *rows])
+
+
+def confusion_csv(counts: Ints, classes: Sequence[str]) -> str:
+    rows = [(name, *row) for name, row in zip(classes, counts.tolist(), strict=True)]
+    return _csv([("true class", *classes, UNKNOWN), *rows])
+
+
+def curves_png(by_split: Mapping[str, Sequence[Point]]) -> bytes:
+    """A row of panels for each table, and a column for each split."""
+    rows = _distinct(point.table for points in by_split.values() for point in points)
+    figure = Figure((_PANEL[0] * len(by_split), _PANEL[1] * len(rows)), constrained_layout=True)
+    panels = figure.subplots(len(rows), len(by_split), squeeze=False)
+    for column, (split, points) in enumerate(by_split.items()):
+        for table, own in _tables(points):
+            panel = panels[rows.index(table), column]
+            for method in _distinct(point.method for point in own):
+                curve = np.array([(p.x, p.value) for p in own if p.method == method])
+                style = ":" if "approximate" in method else "-"
+                color = "C0" if "kNN" in method else "C3" if "RBNN" in method else "C2"
+                panel.plot(*curve.T, style, marker=".", color=color, label=method)
+            panel.set(xlabel=own[0].axis, ylim=(0, 1.02))
+            panel.set_title(f"{table}\n{split} split", fontsize="medium")
+            panel.grid(alpha=0.3)
+            panel.legend(fontsize="small")
+    return _png(figure)
+
+
+def confusion_png(counts: Ints, classes: Sequence[str], split: str) -> bytes:
+    side = 2.5 + 0.45 * len(classes)
+    figure = Figure((side, side), constrained_layout=True)
+    panel = figure.subplots()
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    panel.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for row, column in zip(*np.nonzero(counts), strict=True):
+        color = "white" if shares[row, column] > 0.5 else "black"
+        panel.text(column, row, counts[row, column], ha="center", va="center", color=color)
+    names = [name.replace("$", r"\$") for name in (*classes, UNKNOWN)]  # Not as mathematics.
+    panel.set_xticks(range(len(names)), names, rotation=60, ha="right")
+    panel.set_yticks(range(len(classes)), names[:-1])
+    panel.set(xlabel="label given", ylabel="true class", title=f"Default, {split} split")
+    return _png(figure)
+
+
+def _tables(points: Sequence[Point]) -> Iterator[tuple[str, list[Point]]]:
+    for table in _distinct(point.table for point in points):
+        yield table, [point for point in points if point.table == table]
+
+
+def _distinct(values: Iterator) -> list:
+    return list(dict.fromkeys(values))
+
+
+def _row(cells: Sequence[str]) -> str:
+    return "| " + " | ".join(cells) + " |"
+
+
+def _csv(rows: Sequence[Sequence[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def _png(figure: Figure) -> bytes:
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=100)
+    return picture.getvalue()
