@@ -2,37 +2,31 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from shapely.geometry import Polygon
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.tables import argument_parser, at_least, at_most, print_table
-from benchmarks.timing import CLOCK_NAME, median_ms_over, timed
-from spatial_context.context import Bank, Labeller
+from benchmarks.timing import CLOCK_NAME, median_ms, median_ms_over, timed
 from spatial_context.context.queries import Questions
 from spatial_context.context.queries.anomalies import FLAGGED
+from spatial_context.evaluation.labels import taught
+from spatial_context.evaluation.labels_protocol import PAPER_CLASSES, desk_folds
 from spatial_context.formats.scene_files import read_scenes
+from spatial_context.geometry.scene import Scene, Support
 
-CLASSES = (
-    *("Monitor", "Papers", "Keyboard", "Mouse", "Mug", "Lamp"),
-    *("Laptop", "Book", "Pen", "PenStand", "Bottle", "Headphones"),
-)
 SEARCH_TARGETS = ("Mouse", "Keyboard")
 MOVED = ("Monitor", "Keyboard", "Mouse")
-FOLDS = 5
 TRIES_FOR_A_FREE_PLACE = 200
 
 
 def unseen_desks(scenes):
     """For each fold: questions on a bank of the other desks, its scenes, and the test scenes."""
-    desks = sorted({scene.group for scene in scenes})
-    for fold in range(FOLDS):
-        held_out = desks[fold::FOLDS]
-        taught = [scene for scene in scenes if scene.group not in held_out]
-        bank = Bank()
-        bank.teach(taught)
-        yield Questions(Labeller(bank)), taught, [s for s in scenes if s.group in held_out]
+    splits = desk_folds(scenes, np.random.default_rng(0))
+    for (training, _), (labeller, tested) in zip(splits, taught(splits), strict=True):
+        yield Questions(labeller), training, tested
 
 
 def instances(scenes, label):
@@ -44,6 +38,21 @@ def instances(scenes, label):
 
 def without(scene, index):
     return replace(scene, objects=scene.objects[:index] + scene.objects[index + 1 :])
+
+
+def unlabelled(scene):
+    return replace(scene, objects=tuple(replace(found, label=None) for found in scene.objects))
+
+
+def crowded(scenes, count):
+    """One surface with so many boxes: the scenes side by side, five in a row."""
+    objects = [
+        replace(found, box=replace(found.box, center=tuple(np.add(found.box.center, shift))))
+        for number, scene in enumerate(scenes)
+        for shift in [(1.8 * (number % 5), 0.9 * (number // 5), 0)]
+        for found in scene.objects
+    ]
+    return Scene(tuple(objects[:count]), (Support(1, 0.0),))
 
 
 def moved(scene, index, random):
@@ -65,10 +74,10 @@ def moved(scene, index, random):
 
 
 def search_rows(folds):
-    for label in CLASSES:
+    for label in PAPER_CLASSES:
         errors = []
-        for questions, taught, tested in folds:
-            mean = np.mean([s.objects[i].box.center for s, i in instances(taught, label)], axis=0)
+        for questions, training, tested in folds:
+            mean = np.mean([s.objects[i].box.center for s, i in instances(training, label)], axis=0)
             for scene, index in instances(tested, label):
                 places = questions.search(without(scene, index), label, count=3).places
                 guesses = np.array([mean, *(place.position for place in places)])
@@ -124,15 +133,15 @@ def missing_rows(folds):
 
 def time_rows(folds):
     questions, _, tested = folds[0]
-    calls = {
-        "describe": lambda asked, scene: asked.describe(scene),
-        "search": lambda asked, scene: asked.search(scene, "Mouse"),
-        "anomalies": lambda asked, scene: asked.anomalies(scene),
-    }
-    for name, call in calls.items():
-        fresh = Questions(questions.labeller)
-        first = timed(lambda call=call, fresh=fresh: call(fresh, tested[0]))[1]
-        yield name, first, median_ms_over(lambda scene, call=call: call(questions, scene), tested)
+    crowd = crowded(tested, 200)
+    for name, words in [("describe", ()), ("search", ("Mouse",)), ("anomalies", ())]:
+        ask = partial(ask_of, name, words, Questions(questions.labeller))
+        first = timed(partial(ask, tested[0]))[1]
+        yield name, first, median_ms_over(ask, tested), median_ms(partial(ask, crowd), repeats=3)
+
+
+def ask_of(name, words, questions, scene):
+    return getattr(questions, name)(scene, *words)
 
 
 def main():
@@ -145,12 +154,13 @@ def main():
     )
     header = ["Class", "Objects", "AUROC", "Target", "Flagged: moved", "Flagged: unmoved", "Oddest"]
     print_table("Anomalies: an object moved to a random free place", header, anomaly_rows(folds))
+    print_table("The same, with no labels given", header, anomaly_rows(folds, unlabelled))
     print_table(
         "Anomalies: share of scenes in which the class is reported missing",
         ["Class", "Taken away", "Reported", "Had none", "Reported"],
         missing_rows(folds),
     )
-    header = ["Question", "First after a change of the bank", "Median"]
+    header = ["Question", "First after a change of the bank", "Median", "200 boxes"]
     print_table(f"Milliseconds for a question ({CLOCK_NAME})", header, time_rows(folds))
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spatial_context.context.examples import UNLABELLED
+from spatial_context.context.examples import MOST_PARTNERS, UNLABELLED
 from spatial_context.context.layout import LENGTH, WIDTH, X, Y
 from spatial_context.context.queries.grids import Grid, grid_of, to_scene
 from spatial_context.context.queries.habits import Habits
@@ -18,7 +18,7 @@ from spatial_context.geometry.scene import Scene
 _MOVED = 0.1
 FLAGGED = 0.5
 EXPECTED = 0.7
-_CELL = 0.05
+_CELL, _MOST_CELLS = 0.05, 2500
 # Square metres: "anywhere" is at least a small desk, however little of it shows.
 _LEAST_AREA = 1.0
 
@@ -90,23 +90,24 @@ def _judge_surface(habits: Habits, surface: Surface, labels: Ints) -> tuple[Floa
     A keyboard in the wrong place makes the mouse look wrong too. So the oddest object is
     blamed, and is no landmark when the others that look odd are judged again.
     """
-    layout, grid = surface.layout(), grid_of(surface, _CELL)
+    layout, grid = surface.layout(), grid_of(surface, _CELL, _MOST_CELLS)
     oddness, expected = np.zeros(len(labels)), layout[:, [X, Y]]
+    for row in np.flatnonzero(labels != UNLABELLED):
+        oddness[row], expected[row] = _judge(habits, layout, labels, row, grid)
     landmarks = labels.copy()
-    suspects = np.flatnonzero(labels != UNLABELLED)
-    while len(suspects):
-        for row in suspects:
-            oddness[row], expected[row] = _judge(habits, layout, landmarks, row, grid)
-        worst = suspects[oddness[suspects].argmax()]
-        landmarks[worst] = UNLABELLED
-        suspects = suspects[(oddness[suspects] >= FLAGGED) & (suspects != worst)]
+    for row in np.argsort(-oddness)[: np.count_nonzero(oddness >= FLAGGED)]:
+        oddness[row], expected[row] = _judge(habits, layout, landmarks, row, grid)
+        if oddness[row] >= FLAGGED:
+            landmarks[row] = UNLABELLED
     return oddness, expected
 
 
 def _judge(
     habits: Habits, layout: Floats, labels: Ints, row: int, grid: Grid
 ) -> tuple[float, Floats]:
-    others = np.arange(len(layout)) != row
+    distances = np.hypot(*(layout[:, [X, Y]] - layout[row, [X, Y]]).T)
+    distances[row] = -1
+    others = np.argsort(distances)[1 : MOST_PARTNERS + 1]
     places = np.vstack([layout[row, [X, Y]], grid.places[grid.inside]])
     placement = habits.placement(labels[row])
     size = layout[row, [LENGTH, WIDTH]]

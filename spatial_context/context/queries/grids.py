@@ -11,8 +11,8 @@ from spatial_context.context.surfaces import Surface
 from spatial_context.geometry.arrays import Bools, Floats
 from spatial_context.geometry.transforms import rotation_about_z
 
-# A larger surface gets larger cells, so that a floor costs no more than a long desk.
-_MOST_CELLS = 16_000
+# However long and narrow a surface, a row has no more cells than this.
+_LONGEST_ROW = 400
 # Metres. What stands on a surface shows that it reaches there, whatever its outline says.
 _UNDER_A_BOX = 0.1
 
@@ -30,17 +30,18 @@ def has_extent(surface: Surface) -> bool:
     return bool(surface.members) or _outline(surface) is not None
 
 
-def grid_of(surface: Surface, finest: float) -> Grid:
-    """Cells of at least ``finest`` metres, within the outline, or else around the boxes."""
+def grid_of(surface: Surface, finest: float, most: int) -> Grid:
+    """Cells of at least ``finest`` metres, within the outline, or else around the boxes.
+
+    A large surface gets larger cells, about ``most`` of them, so a floor costs what a desk does.
+    """
     centres, outline = surface.layout()[:, [X, Y]], _outline(surface)
     margin = MARGIN if outline is None else _UNDER_A_BOX
     corners = np.vstack(
         [centres - margin, centres + margin, *([] if outline is None else [outline])]
     )
     low, high = corners.min(axis=0), corners.max(axis=0)
-    cell = max(
-        finest, math.sqrt(np.prod(high - low) / _MOST_CELLS), (high - low).max() / _MOST_CELLS**0.6
-    )
+    cell = float(max(finest, math.sqrt(np.prod(high - low) / most), *(high - low) / _LONGEST_ROW))
     steps = [np.arange(count) - (count - 1) / 2 for count in (high - low) // cell + 1]
     places = np.stack(np.meshgrid(*steps), axis=-1) * cell + (low + high) / 2
     if outline is None:

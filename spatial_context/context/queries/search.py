@@ -26,7 +26,7 @@ from spatial_context.geometry.transforms import rotation_about_z
 
 # Metres. A place stands for all within this radius: about what one glance takes in.
 PLACE_RADIUS = 0.15
-_CELL = 0.02
+_CELL, _MOST_CELLS = 0.02, 16_000
 # Metres. Places are peaks of the map blurred by this, so a broad hill beats a narrow spike.
 _PEAK_WIDTH = 0.04
 # However unlike a surface is to those where the class was seen, it keeps this weight.
@@ -105,7 +105,7 @@ def search(habits: Habits, scene: Scene, label: int, count: int) -> Search:
 
     maps, peaks = [], []
     for surface, known, share in zip(surfaces, labels, shares / shares.sum(), strict=True):
-        grid = grid_of(surface, _CELL)
+        grid = grid_of(surface, _CELL, _MOST_CELLS)
         on_it = grid.places[grid.inside]
         scores = np.add(*placement.scores(surface.layout(), known, on_it, placement.size))
         chances = np.zeros(grid.inside.shape)
