@@ -140,7 +140,7 @@ class Bank:
         """All taught scenes, oldest first."""
         with self._transaction() as sql:
             rows = sql.execute("SELECT id, name, boxes, detail FROM scenes ORDER BY id")
-            records = {key: Record(*fields, {}) for key, *fields in rows}
+            records = {key: Record(name, boxes, detail, {}) for key, name, boxes, detail in rows}
             for scene, slot, name in sql.execute(
                 "SELECT scene, slot, name FROM examples JOIN classes ON class = id"
             ):

@@ -83,7 +83,8 @@ def _place(figures: Figures, placed: Floats, random: np.random.Generator) -> Flo
     clearance = distance / ((size[:, None, None, 1] + placed[:, None, :, 4]) / 2)
     clearance = np.fmin.reduce(clearance, axis=2, initial=_CLEAR)
     pose = poses[np.arange(count), np.argmax(clearance, axis=1)]
-    bottom = random.normal(*figures["elevation"], count)
+    mean, spread = figures["elevation"]
+    bottom = random.normal(mean, spread, count)
     return np.column_stack([pose[:, :2], bottom + size[:, 2] / 2, size, pose[:, 2]])
 
 

@@ -82,7 +82,7 @@ class Habits:
         return _look_up(self._elevation, _elevation_places(layout))
 
     def footing(self, layout: Floats) -> Floats:
-        """(N,) 0 at a height where things stand; below 0 in mid-air, where leaves and cables are."""
+        """(N,) 0 at a height where things stand; below 0 in mid-air, among leaves and cables."""
         return _look_up(self._footing[:, None], _elevation_places(layout))[:, 0]
 
     def repeat(self, beliefs: Floats) -> Floats:

@@ -1,10 +1,11 @@
 """What labels come from: a user's bank, and built-in desks for as long as it needs them."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from spatial_context.context.builtin import builtin_examples
+from spatial_context.context.builtin import builtin_classes
 from spatial_context.context.combined import STRANGE, CombinedModel
 from spatial_context.context.examples import EITHER, FLOOR, Examples
 from spatial_context.context.layout import HEIGHT, LENGTH, WIDTH
@@ -58,34 +59,31 @@ class Knowledge:
         return examples.subset(examples.ground != FLOOR)
 
 
-def beside_builtin(taught: Examples, names: dict[str, str | None], *, always: bool) -> Examples:
-    """The taught examples, and the built-in ones that they leave room for.
-
-    Args:
-        names: What the bank calls each built-in class, or None.
-    """
+def beside_builtin(taught: Examples, builtin: Examples, *, always: bool) -> Examples:
+    """The taught examples, and the built-in ones that they leave room for."""
     complete = _on_complete_surfaces(taught)
     surfaces = len(np.unique(taught.surface[complete]))
-    used = {class_key(name) for name in taught.classes}
-    own_words = not any(name and class_key(name) in used for name in names.values())
+    used = _keys(taught.classes)
+    own_words = used.isdisjoint(_keys(builtin.classes))
     if not always and surfaces >= (SURFACES_IN_OWN_WORDS if own_words else SURFACES_TO_STAND_ALONE):
         return taught
 
-    builtin = builtin_examples()
-    wanted = [names[name] for name in builtin.classes]
-    if not always and complete.any():
-        foreign = np.array([class_key(name) not in _keys(wanted) for name in taught.classes])
+    wanted: list[str | None] = list(builtin.classes)
+    if not always and complete.any() and wanted:
+        foreign = np.array(
+            [class_key(name) not in _keys(builtin.classes) for name in taught.classes]
+        )
         sizes = drawn_sizes(taught)[complete & foreign[taught.label]]
         fits = SizeModel(builtin).log_density(sizes, DRAWN)
         likened = fits.argmax(axis=1)[fits.max(axis=1) > STRANGE / 2]
         for index in np.flatnonzero(np.bincount(likened) >= (1 if own_words else CONTRADICTIONS)):
-            if class_key(wanted[index] or "") not in used:
+            if class_key(builtin.classes[index]) not in used:
                 wanted[index] = None
     return replace(taught, weight=taught.weight * _TAUGHT_WEIGHT).joined(builtin.renamed(wanted))
 
 
-def _keys(names: list[str | None]) -> set[str]:
-    return {class_key(name) for name in names if name}
+def _keys(names: Iterable[str]) -> set[str]:
+    return set(map(class_key, names))
 
 
 def _on_complete_surfaces(examples: Examples) -> Bools:
@@ -98,6 +96,6 @@ def is_furniture(examples: Examples) -> Bools:
     """A file of boxes need not say that they stood on the floor; their size does."""
     log_sides = np.log(examples.layout[:, [LENGTH, WIDTH, HEIGHT]]).mean(axis=1)
     large = np.bincount(examples.surface, log_sides - np.log(_FURNITURE))[examples.surface] > 0
-    desk_keys = _keys(list(builtin_examples().classes))
+    desk_keys = _keys(builtin_classes())
     of_desks = np.array([*(class_key(name) in desk_keys for name in examples.classes), False])
     return large & ~of_desks[examples.label] & ~examples.builtin

@@ -39,9 +39,17 @@ class Labeller:
     ) -> None:
         self.bank = bank
         self.parameters = parameters or ContextParameters()
+        self._given: Examples | None = None
         self._knowledge: Knowledge | None = None
         self._made_from: object = None
         self._stream = _Stream()
+
+    @classmethod
+    def of_examples(cls, examples: Examples) -> "Labeller":
+        """A labeller that knows these and nothing else."""
+        labeller = cls()
+        labeller._given = examples
+        return labeller
 
     def label(self, scene: Scene) -> Scene:
         """The same objects in order, with label, score, runners-up and support.
@@ -122,10 +130,10 @@ class Labeller:
                 if self.parameters.features == "ifrc"
                 else knowledge.combined(surface.ground)
             )
-            classes, probabilities = (), np.ones((len(objects), 1))
+            classes, probabilities = model.classes if model else (), np.ones((len(objects), 1))
             if model:
-                answer = model.answer(_question(scene, surface, model.classes), self.parameters)
-                classes, probabilities = model.classes, answer.probabilities
+                answer = model.answer(_question(scene, surface, classes), self.parameters)
+                probabilities = answer.probabilities
                 extra |= {} if answer.proven else {"unproven": True}
             ranked = rankings(objects, probabilities, classes)
             for index, found, ranking in zip(surface.members, objects, ranked, strict=True):
@@ -154,14 +162,16 @@ class Labeller:
     def _gather(self) -> Examples:
         builtin = self.parameters.builtin
         if self.bank is None:
-            desks = builtin_examples()
-            return desks.subset(np.zeros(len(desks), bool)) if builtin == "never" else desks
+            examples = builtin_examples() if self._given is None else self._given
+            return examples.subset(~examples.builtin) if builtin == "never" else examples
         taught = self.bank.examples()
         # The paper's method has no way to prefer a few taught relations to many generated ones.
         as_published = self.parameters.features == "ifrc" and len(taught) > 0
         if builtin == "never" or (builtin == "auto" and as_published):
             return taught
-        return beside_builtin(taught, self.bank.builtin_names(), always=builtin == "always")
+        desks, names = builtin_examples(), self.bank.builtin_names()
+        desks = desks.renamed([names[name] for name in desks.classes])
+        return beside_builtin(taught, desks, always=builtin == "always")
 
 
 def _question(scene: Scene, surface: Surface, classes: tuple[str, ...]) -> Question:

@@ -55,7 +55,7 @@ def surfaces_of(scene: Scene, find_front: FrontFinder = facing_front) -> list[Su
     rows = box_rows([found.box for found in scene.objects])
     supports = {support.id: support for support in scene.supports}
     members: dict[int, list[int]] = {key: [] for key in supports}
-    loose = []
+    loose: list[int] = []
     for index in usable:
         key = scene.objects[index].support
         if key not in supports:

@@ -44,7 +44,7 @@ class VotingModel:
         count, classes = question.evidence.shape
         probabilities, proven = np.zeros((count, classes + 1)), True
         votes = self.votes(question.layout, parameters)
-        informed = votes.any(axis=(0, 2, 3)) | question.evidence.any(axis=1)
+        informed = votes.sum(axis=(0, 2, 3)) + np.abs(question.evidence).sum(axis=1) > 0
         if parameters.inference == "joint":
             unary, pairwise = self.costs(question, votes)
             solution = best_labellings(unary, pairwise, 1, parameters.work_budget)
@@ -67,7 +67,9 @@ class VotingModel:
             find = self._nearest if parameters.voting == "knn" else self._within_radius
             pairs, voters, weights = find(vectors, parameters)
             cells = (landmarks * count + trajectors)[pairs] * classes**2 + self._cell[voters]
-            votes.flat = np.bincount(cells, weights * self._weight[voters], votes.size)
+            votes += np.bincount(cells, weights * self._weight[voters], votes.size).reshape(
+                votes.shape
+            )
         return votes
 
     def costs(self, question: Question, votes: Floats) -> tuple[Floats, Floats]:
