@@ -10,13 +10,14 @@ from spatial_context.geometry.scene import Support
 
 @dataclass(frozen=True, eq=False)
 class Parts:
-    """P smooth surface patches, thinned to M samples in all, in an upright frame.
+    """P nearly flat surface patches, thinned to M samples in all, in an upright frame.
 
     Attributes:
         points: (M, 3) float64 samples, part after part.
         normals: (M, 3) float32 unit vectors, facing the sensor where there is one.
         colors: (M, 3) uint8 RGB, or (0, 3) if the scan has no colour.
         starts: (P + 1,) int32. Part p has the samples ``starts[p]:starts[p + 1]``.
+        areas: (P,) float32 square metres.
         saliency: (P,) float32, from 0 to 1.
         support: (P,) int32 id of the surface beneath each part, 0 for none.
         truncated: (P,) whether the part reaches the edge of the view.
@@ -33,6 +34,7 @@ class Parts:
     normals: Floats
     colors: Bytes
     starts: Ints
+    areas: Floats
     saliency: Floats
     support: Ints
     truncated: Bools
@@ -51,6 +53,7 @@ class Parts:
             normals=np.empty((0, 3), np.float32),
             colors=np.empty((0, 3), np.uint8),
             starts=np.zeros(1, np.int32),
+            areas=np.empty(0, np.float32),
             saliency=np.empty(0, np.float32),
             support=np.empty(0, np.int32),
             truncated=np.empty(0, np.bool_),
@@ -62,6 +65,11 @@ class Parts:
             anchored=anchored,
             stamp=stamp,
         )
+
+    @property
+    def sizes(self) -> Ints:
+        """(P,) the number of samples in each part."""
+        return self.starts[1:] - self.starts[:-1]
 
     def __len__(self) -> int:
         return len(self.starts) - 1

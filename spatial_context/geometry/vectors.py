@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from spatial_context.geometry.arrays import Floats, Vector3
 from spatial_context.kernels import kernel
 
@@ -10,13 +12,15 @@ ZERO = (0.0, 0.0, 0.0)
 
 @kernel
 def at(vectors: Floats, index: int) -> Vector3:
+    row = np.uintp(index)  # Unsigned, so that Numba makes no test for counting from the end.
     # Adding a float64 widens float32, so that the kernels below are compiled once.
-    return vectors[index, 0] + -0.0, vectors[index, 1] + -0.0, vectors[index, 2] + -0.0
+    return vectors[row, 0] + -0.0, vectors[row, 1] + -0.0, vectors[row, 2] + -0.0
 
 
 @kernel
 def put(vectors: Floats, index: int, a: Vector3) -> None:
-    vectors[index, 0], vectors[index, 1], vectors[index, 2] = a
+    row = np.uintp(index)
+    vectors[row, 0], vectors[row, 1], vectors[row, 2] = a
 
 
 @kernel

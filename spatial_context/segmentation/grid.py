@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints, Vector3
+from spatial_context.geometry.arrays import Bytes, Floats, Ints, Vector3
 from spatial_context.geometry.vectors import at, cross, dot, minus, put, squared, times, unit
 from spatial_context.kernels import kernel
-from spatial_context.segmentation.samples import NONE, Samples
+from spatial_context.segmentation.samples import NONE, SIDE, TOP_OR_BOTTOM, Samples
 
 CELLS = 34_000  # Every third pixel of 640x480: a mouse at 1.5 m is still some fifty samples.
+FINEST_SPACING = 0.0052  # m. Closer samples show more of the noise, and no more of the objects.
 POOLING_DEPTH = 3.0  # Spacings. Points of one cell that are farther apart are not averaged.
-WIDEST_HOLE = 4  # Cells. Samples on either side of a narrower hole are neighbours.
+WIDEST_HOLE = 12  # Cells. Samples on either side of a narrower hole are neighbours.
 BLIND_MARGIN = 0.08  # Registration to colour leaves this share of each side without depth.
 LEFT, RIGHT, ABOVE, BELOW = range(4)
 
@@ -43,15 +44,15 @@ def sample_grid(grid: Grid) -> Samples:
     points = grid.means.take(filled, axis=0)
 
     neighbours = np.full((len(filled), 4), NONE, np.int32)
-    at_border = np.zeros(len(filled), np.bool_)
+    border = np.zeros(len(filled), np.uint8)
     rows, columns = grid.source.shape
-    _link_lines(sample_of_cell, rows, columns, columns, 1, LEFT, neighbours, at_border)
-    _link_lines(sample_of_cell, columns, 1, rows, columns, ABOVE, neighbours, at_border)
+    _link_lines(sample_of_cell, rows, columns, columns, 1, LEFT, neighbours, border)
+    _link_lines(sample_of_cell, columns, 1, rows, columns, ABOVE, neighbours, border)
 
     normals, spacing = np.empty_like(points), np.empty(len(points), np.float32)
     _face_viewpoint(points, neighbours, tuple(grid.viewpoint), grid.angle, normals, spacing)
     return Samples(
-        points, normals, spacing, neighbours, at_border, grid.source.take(filled),
+        points, normals, spacing, neighbours, border, grid.source.take(filled),
         grid.cell_of_point, sample_of_cell, grid.viewpoint, grid.likely_up,
     )  # fmt: skip
 
@@ -65,10 +66,10 @@ def _link_lines(
     step: int,
     backward: int,
     neighbours: Ints,
-    at_border: Ints,
+    border: Bytes,
 ) -> None:
     """Link each sample to the one before it in its row, or in its column, and mark the ends."""
-    margin = BLIND_MARGIN * length
+    margin, edge = BLIND_MARGIN * length, SIDE if backward == LEFT else TOP_OR_BOTTOM
     for line in range(lines):
         last, last_place = NONE, 0
         for place in range(length):
@@ -76,13 +77,14 @@ def _link_lines(
             if sample == NONE:
                 continue
             if last == NONE:
-                at_border[sample] |= place <= margin
+                if place <= margin:
+                    border[sample] = edge
             elif place - last_place <= WIDEST_HOLE:
                 neighbours[sample, backward] = last
                 neighbours[last, backward + 1] = sample
             last, last_place = sample, place
         if last != NONE and length - 1 - last_place <= margin:
-            at_border[last] = True
+            border[last] = edge
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from spatial_context.geometry.arrays import Floats, Ints, Vector3
 from spatial_context.geometry.vectors import ZERO, at, minus, plus, put, squared, times
 from spatial_context.kernels import kernel
-from spatial_context.segmentation.grid import CELLS, POOLING_DEPTH, Grid
+from spatial_context.segmentation.grid import CELLS, FINEST_SPACING, POOLING_DEPTH, Grid
 from spatial_context.segmentation.returns import Returns, is_return, lengths, median, scattered
 from spatial_context.segmentation.samples import NONE
 
@@ -30,6 +30,7 @@ def image_grid(returns: Returns, rows: int, columns: int) -> Grid | None:
         return None
     row_angle, column_angle, image_down = steps
     wanted = math.sqrt(row_angle * column_angle * rows * columns / CELLS)
+    wanted = max(wanted, FINEST_SPACING / float(median(lengths(returns.probe - viewpoint))))
     height, width = (max(1, round(wanted / step)) for step in (row_angle, column_angle))
     angle = max(height * row_angle, width * column_angle)
 

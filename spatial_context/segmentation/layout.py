@@ -4,17 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bools, Floats, Ints
+from spatial_context.geometry.arrays import Bools, Floats
+from spatial_context.geometry.extents import Extents
 from spatial_context.geometry.transforms import transformed
-from spatial_context.geometry.vectors import at
-from spatial_context.kernels import kernel
 from spatial_context.segmentation.patches import Patches
 from spatial_context.segmentation.returns import lengths
-from spatial_context.segmentation.samples import NONE, Samples
+from spatial_context.segmentation.samples import TOP_OR_BOTTOM, Samples
 
-_ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
-COMPASS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-MOST_GRAZING = 0.15  # Cosine. Caps the area that one sample is taken to cover.
+MOST_GRAZING = 0.2  # Cosine. Caps the area that one sample is taken to cover.
+EDGE_ON = 0.2  # Cosine.
+LARGEST_VEIL = 60  # Samples.
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,65 +23,46 @@ class Layout:
     Attributes:
         centers: (P, 3).
         normals: (P, 3).
-        corners: (P, 16, 2) each patch's farthest point in each direction of `COMPASS`.
-        bottoms: (P,).
-        tops: (P,).
         areas: (P,) square metres.
-        at_border: (P,) whether the patch reaches the edge of the view.
+        truncated: (P,) whether the patch reaches the edge of the view.
+        cut_at: (P,) the greatest height at which the view's top or bottom cuts it, or -inf.
+        veil: (P,) whether the patch is only mixed pixels, strung out behind an edge.
         viewpoint: Where the sensor was, if anywhere.
     """
 
     centers: Floats
     normals: Floats
-    corners: Floats
-    bottoms: Floats
-    tops: Floats
+    extents: Extents
     areas: Floats
-    at_border: Bools
+    truncated: Bools
+    cut_at: Floats
+    veil: Bools
     viewpoint: Floats | None
 
 
 def lay_out(samples: Samples, patches: Patches, to_upright: Floats) -> Layout:
-    rim = patches.rim
-    corners = np.zeros((len(patches), len(COMPASS), 2))
-    reaches = np.full((len(patches), len(COMPASS) + 2), -np.inf)
-    points = transformed(to_upright, samples.points.take(rim, axis=0))
-    _find_extremes(points, patches.of_sample.take(rim), COMPASS, reaches, corners)
+    rim_points = transformed(to_upright, samples.points.take(patches.rim, axis=0))
+    rim_patches, border = patches.of_sample.take(patches.rim), samples.border.take(patches.rim)
+    truncated, cut_at = np.zeros(len(patches), np.bool_), np.full(len(patches), -np.inf)
+    truncated[rim_patches[border != 0]] = True
+    cut = np.flatnonzero(border == TOP_OR_BOTTOM)
+    np.maximum.at(cut_at, rim_patches[cut], rim_points[cut, 2])
 
-    at_border = np.zeros(len(patches) + 1, np.bool_)
-    at_border[patches.of_sample[samples.at_border]] = True
     areas, viewpoint = patches.sizes * patches.spacing**2, None
+    normals, veil = patches.normals @ to_upright[:3, :3].T, np.zeros_like(truncated)
     if samples.viewpoint is not None:
         sights = samples.viewpoint - patches.centers
         facing = np.einsum("ij,ij->i", sights, patches.normals) / lengths(sights)
         areas /= np.maximum(facing, MOST_GRAZING)
+        veil = (facing < EDGE_ON) & (patches.sizes < LARGEST_VEIL) & (normals[:, 2] < 0.95)
         viewpoint = transformed(to_upright, samples.viewpoint)
     return Layout(
-        transformed(to_upright, patches.centers), patches.normals @ to_upright[:3, :3].T, corners,
-        -reaches[:, -2], reaches[:, -1], areas, at_border[:NONE], viewpoint,
-    )  # fmt: skip
-
-
-def outline_of(corners: Floats) -> Floats:
-    """The convex outline, counter-clockwise, around the corners of some patches."""
-    points = corners.reshape(-1, 2)
-    extremes = (COMPASS @ points.T).argmax(axis=1)
-    outline = points[extremes]
-    distinct = (outline != outline[np.arange(-1, len(outline) - 1)]).any(axis=1)
-    return outline[distinct] if distinct.any() else outline[:1]
-
-
-@kernel
-def _find_extremes(
-    points: Floats, patch_of: Ints, compass: Floats, reaches: Floats, corners: Floats
-) -> None:
-    for index in range(len(points)):
-        patch = patch_of[index]
-        x, y, z = at(points, index)
-        for direction in range(len(compass)):
-            reach = x * compass[direction, 0] + y * compass[direction, 1]
-            if reach > reaches[patch, direction]:
-                reaches[patch, direction] = reach
-                corners[patch, direction, 0], corners[patch, direction, 1] = x, y
-        reaches[patch, -2] = max(reaches[patch, -2], -z)
-        reaches[patch, -1] = max(reaches[patch, -1], z)
+        centers=transformed(to_upright, patches.centers),
+        normals=normals,
+        extents=Extents.of(rim_points, rim_patches, len(patches)),
+        areas=areas,
+        truncated=truncated,
+        cut_at=cut_at,
+        veil=veil,
+        viewpoint=viewpoint,
+    )

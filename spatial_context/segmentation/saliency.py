@@ -3,18 +3,24 @@
 import numpy as np
 
 from spatial_context.geometry.arrays import Floats
+from spatial_context.segmentation.layout import Layout
 from spatial_context.segmentation.patches import Patches
 from spatial_context.segmentation.returns import lengths
 from spatial_context.segmentation.samples import NONE, Relief, Samples
+from spatial_context.segmentation.supports import Footing
 
 BINS = 20  # N in Eq. 4 and 5.
-SALIENT = 0.5
+# Above this a patch is a part. Adapted, a weak part may still belong to a salient object.
+SALIENT = {"adapted": 0.35, "published": 0.5, "off": 0.0}
+STANDING_OUT = 2.5  # Tolerances from the background, at which local saliency is full.
 LEAST_LOCAL_WEIGHT = 0.75  # So that nearness alone never makes a wall salient.
 LARGEST_PART = {"desk": 0.4, "room": 5.0}  # m^2
 
 
 def published_saliency(samples: Samples, relief: Relief, patches: Patches) -> Floats:
     """The paper's, with sizes in standard deviations, since it gives their penalty no scale."""
+    if not len(patches):
+        return np.empty(0)
     inside = patches.of_sample != NONE
     local = _normalised(np.abs(relief.protrusion[inside]))  # Eq. 1
     global_ = _global_saliency(samples.points[inside], samples.viewpoint)
@@ -26,13 +32,22 @@ def published_saliency(samples: Samples, relief: Relief, patches: Patches) -> Fl
 
 
 def adapted_saliency(
-    samples: Samples, patches: Patches, standing_out: Floats, areas: Floats, preset: str
+    patches: Patches, layout: Layout, footing: Footing, clearance: Floats, preset: str
 ) -> Floats:
-    """The same blend, of how far each patch stands out from the background (0 to 1)."""
-    global_ = _global_saliency(patches.centers, samples.viewpoint)
-    weight = max(_local_weight(standing_out, global_, patches.sizes), LEAST_LOCAL_WEIGHT)
-    oversize = np.log(np.maximum(areas / LARGEST_PART[preset], 1))
-    return np.exp(-(oversize**2)) * (weight * standing_out + (1 - weight) * global_)
+    """The same blend, but local saliency is how far a patch stands out from walls and supports.
+
+    Furniture is held against the floor alone, since a table's top is a part of the table.
+    """
+    if not len(patches):
+        return np.empty(0)
+    height = footing.height
+    if preset == "room":
+        height = layout.centers[:, 2] - (footing.floor.height if footing.floor else -np.inf)
+    local = (np.minimum(height, clearance) / (STANDING_OUT * patches.tolerance)).clip(0, 1)
+    global_ = _global_saliency(layout.centers, layout.viewpoint)
+    weight = max(_local_weight(local, global_, patches.sizes), LEAST_LOCAL_WEIGHT)
+    oversize = np.log(np.maximum(layout.areas / LARGEST_PART[preset], 1))
+    return np.exp(-(oversize**2)) * (weight * local + (1 - weight) * global_)
 
 
 def _global_saliency(points: Floats, viewpoint: Floats | None) -> Floats:

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bools, Floats, Ints, Vector3
+from spatial_context.geometry.arrays import Bytes, Floats, Ints, Vector3
 from spatial_context.geometry.vectors import at, dot, minus, plus, put, squared, unit
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.returns import median, scattered
 
 NONE = -1
+SIDE, TOP_OR_BOTTOM = 1, 2
 TOUCHING = 3.5  # Spacings. Neighbours farther apart than this lie across a jump in depth.
 SAME_FACE = 0.7  # Cosine. Normals that differ by more are not averaged, so edges stay sharp.
 NOISE_BANDS = 8
@@ -29,7 +30,7 @@ class Samples:
         normals: (N, 3) float32 unit vectors. They face the viewpoint, if there is one.
         spacing: (N,) float32 distance to the next sample on a surface that is seen head-on.
         neighbours: (N, K) int32, padded with `NONE`. They may lie across a jump in depth.
-        at_border: (N,) whether the sample is at the edge of the view.
+        border: (N,) uint8 edge of the view that the sample is at: `SIDE`, `TOP_OR_BOTTOM` or 0.
         source: (N,) int32 index of one input point of each sample.
         cell_of_point: int32 cell of each input point.
         sample_of_cell: int32 sample of each cell, or `NONE`.
@@ -41,7 +42,7 @@ class Samples:
     normals: Floats
     spacing: Floats
     neighbours: Ints
-    at_border: Bools
+    border: Bytes
     source: Ints
     cell_of_point: Ints
     sample_of_cell: Ints

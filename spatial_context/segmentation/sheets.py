@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatial_context.geometry.arrays import Bools, Floats, Ints
+from spatial_context.geometry.extents import EAST, NORTH, SOUTH, WEST, widths
 from spatial_context.geometry.vectors import at, dot, minus, squared
 from spatial_context.kernels import kernel
-from spatial_context.segmentation.layout import Layout, outline_of
+from spatial_context.segmentation.layout import Layout
 from spatial_context.segmentation.patches import Patches
 from spatial_context.segmentation.samples import NONE
 
@@ -31,6 +32,14 @@ class Sheet:
     bottom: float
     top: float
 
+    @property
+    def height(self) -> float:
+        return float(self.center[2])
+
+    def ahead(self, points: Floats) -> Floats:
+        """How far each of the (N, 3) points lies in front of the plane."""
+        return (points - self.center) @ self.normal
+
 
 def find_sheets(
     patches: Patches, layout: Layout, facing: Bools, *, gap: float, smallest: float
@@ -39,18 +48,19 @@ def find_sheets(
 
     Args:
         facing: Which patches may begin one.
-        gap: Patches that are farther apart than this are not joined.
+        gap: Patches that are farther apart than this are not joined. Small ones, which are
+            often coplanar by chance, must be closer.
     """
     seeds = np.flatnonzero((facing & (layout.areas > SMALLEST_SEED))[: patches.flat])
     if not len(seeds):
         return []
     seeds = seeds[np.argsort(-patches.sizes[seeds], kind="stable")]
-    corners = layout.corners
-    lows = np.column_stack([corners[:, 8, 0], corners[:, 12, 1], layout.bottoms])
-    highs = np.column_stack([corners[:, 0, 0], corners[:, 4, 1], layout.tops])
+    reaches = layout.extents.reaches
+    lows = np.column_stack([-reaches[:, WEST], -reaches[:, SOUTH], layout.extents.bottoms])
+    highs = np.column_stack([reaches[:, EAST], reaches[:, NORTH], layout.extents.tops])
     sheet_of = np.full(len(patches), NONE)
     _join_coplanar(
-        layout.centers, layout.normals, patches.tolerance, lows, highs, seeds, gap,
+        layout.centers, layout.normals, patches.tolerance, lows, highs, seeds, np.minimum(gap, 4 * np.sqrt(layout.areas)),
         np.empty_like(sheet_of), sheet_of,
     )  # fmt: skip
     areas = np.bincount(sheet_of + 1, layout.areas, len(patches) + 1)[1:]
@@ -61,9 +71,9 @@ def find_sheets(
 
 
 def _sheet(layout: Layout, seed: int, members: Ints, area: float) -> Sheet:
-    outline = outline_of(layout.corners[members])
-    length = math.sqrt(((outline[:, None] - outline) ** 2).sum(axis=2).max())
-    bottom, top = layout.bottoms[members].min(), layout.tops[members].max()
+    extents = layout.extents
+    outline, length = extents.outline(members), widths(extents.reaches[members].max(axis=0)).max()
+    bottom, top = extents.bottoms[members].min(), extents.tops[members].max()
     return Sheet(
         members, layout.centers[seed], layout.normals[seed], area, outline, length, bottom, top
     )
@@ -77,7 +87,7 @@ def _join_coplanar(
     lows: Floats,
     highs: Floats,
     seeds: Ints,
-    gap: float,
+    gaps: Floats,
     queue: Ints,
     sheet_of: Ints,
 ) -> None:
@@ -101,6 +111,6 @@ def _join_coplanar(
                 for axis in range(3):
                     apart = max(apart, lows[patch, axis] - highs[member, axis])
                     apart = max(apart, lows[member, axis] - highs[patch, axis])
-                if apart < gap:
+                if apart < min(gaps[patch], gaps[member]):
                     sheet_of[patch] = seed
                     queue[place], queue[size], size = queue[size], patch, size + 1

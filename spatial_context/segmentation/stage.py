@@ -4,24 +4,29 @@ from dataclasses import replace
 
 import numpy as np
 
+from spatial_context.geometry.arrays import Bools, Floats, Ints
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.transforms import rigid, transformed
 from spatial_context.segmentation.contacts import find_contacts
 from spatial_context.segmentation.grid import sample_grid
 from spatial_context.segmentation.image import image_grid
-from spatial_context.segmentation.layout import lay_out
+from spatial_context.segmentation.layout import Layout, lay_out
 from spatial_context.segmentation.parameters import SegmentationParameters
-from spatial_context.segmentation.patches import find_patches
+from spatial_context.segmentation.patches import Patches, find_patches
 from spatial_context.segmentation.projection import projected_grid
 from spatial_context.segmentation.returns import Returns, read_returns
-from spatial_context.segmentation.saliency import adapted_saliency
+from spatial_context.segmentation.saliency import SALIENT, adapted_saliency, published_saliency
 from spatial_context.segmentation.samples import NONE, Samples, measure_relief
 from spatial_context.segmentation.spreading import Segmentation
-from spatial_context.segmentation.structure import find_structure
+from spatial_context.segmentation.supports import Footing, find_supports
 from spatial_context.segmentation.upright import find_up, upright_frame
+from spatial_context.segmentation.walls import TALLEST_FURNITURE, clearance_from_walls
 
 FEWEST_SAMPLES = 16
+OVERHANGING = 0.25  # m that a part of a thing may reach beyond the table that it stands on.
+MOST_SAMPLES = 15_000  # In all the parts, since they travel in a message.
+FEWEST_KEPT = 24  # Samples of a part that is thinned.
 
 
 def segment(cloud: Cloud, parameters: SegmentationParameters) -> Segmentation:
@@ -30,51 +35,53 @@ def segment(cloud: Cloud, parameters: SegmentationParameters) -> Segmentation:
     Raises:
         InputError: The cloud has too many points, or cannot be in metres.
     """
+    preset, shape = parameters.preset, cloud.points.shape[:-1]
+    anchored = cloud.pose is not None and cloud.up is not None
     returns = read_returns(cloud.points)
-    samples = _sample(cloud, returns, parameters.preset)
+    samples = _sample(cloud, returns, preset)
     if samples is None or len(samples) < FEWEST_SAMPLES:
-        return _nothing(cloud, returns, parameters.preset)
+        parts = Parts.empty(preset, upright_frame(cloud, np.eye(3)[2]), anchored, cloud.stamp)
+        return Segmentation(parts, returns, None, np.empty(0, np.int32), shape)
     relief = measure_relief(samples)
     patches = find_patches(samples, relief)
-    if not len(patches):
-        return _nothing(cloud, returns, parameters.preset)
 
     sensor_pose = upright_frame(cloud, find_up(samples, patches))
     to_upright = sensor_pose @ rigid(translation=returns.origin)
     layout = lay_out(samples, patches, to_upright)
-    structure = find_structure(patches, layout, parameters.preset)
-    out = np.minimum(
-        structure.height / (2.5 * patches.tolerance),
-        structure.clearance / (0.02 + 3 * patches.tolerance),
-    )
-    saliency = adapted_saliency(
-        samples, patches, np.clip(out, 0, 1), layout.areas, parameters.preset
-    )
-    keep = (saliency > 0.4) & (structure.part_of == 0)
-    kept = np.flatnonzero(keep)
+    footing = find_supports(patches, layout, preset, anchored)
+
+    if parameters.saliency == "adapted":
+        clearance = clearance_from_walls(patches, layout, footing, preset)
+        saliency = adapted_saliency(patches, layout, footing, clearance, preset)
+    elif parameters.saliency == "published":
+        saliency = published_saliency(samples, relief, patches)
+    else:
+        saliency = np.ones(len(patches))
+    kept = np.flatnonzero((saliency > SALIENT[parameters.saliency]) & ~layout.veil & _in_scope(layout, footing, preset))
+
     part_of_patch = np.full(len(patches) + 1, NONE, np.int32)
     part_of_patch[kept] = np.arange(len(kept))
-    contacts, affinity = find_contacts(samples, relief, patches, part_of_patch, parameters.preset)
-
     part_of_sample = part_of_patch.take(patches.of_sample)
-    chosen = np.flatnonzero(part_of_sample != NONE)
-    chosen = chosen[part_of_sample[chosen].astype(np.uint16).argsort(kind="stable")]
-    parts = replace(
-        Parts.empty(parameters.preset, sensor_pose, _anchored(cloud), cloud.stamp),
+    contacts, affinity = find_contacts(samples, relief, patches, part_of_patch, preset)
+    chosen, starts = _thinned(part_of_sample, patches.sizes[kept])
+    parts = Parts(
         points=transformed(to_upright, samples.points.take(chosen, axis=0)),
         normals=relief.normals.take(chosen, axis=0) @ to_upright[:3, :3].T.astype(np.float32),
-        colors=np.empty((0, 3), np.uint8)
-        if cloud.colors is None
-        else cloud.colors.reshape(-1, 3)[samples.source[chosen]],
-        starts=np.append(0, patches.sizes[kept].cumsum()).astype(np.int32),
+        colors=_colors(cloud, samples.source.take(chosen)),
+        starts=starts,
+        areas=layout.areas[kept].astype(np.float32),
         saliency=saliency[kept].astype(np.float32),
-        support=structure.stands_on[kept],
-        truncated=layout.at_border[kept],
+        support=footing.beneath[kept],
+        truncated=layout.truncated[kept],
         contacts=contacts,
         affinity=affinity,
-        supports=structure.supports,
+        supports=footing.supports,
+        preset=preset,
+        sensor_pose=sensor_pose,
+        anchored=anchored,
+        stamp=cloud.stamp,
     )
-    return Segmentation(parts, returns, samples, part_of_sample, cloud.points.shape[:-1])
+    return Segmentation(parts, returns, samples, part_of_sample, shape)
 
 
 def _sample(cloud: Cloud, returns: Returns, preset: str) -> Samples | None:
@@ -85,11 +92,33 @@ def _sample(cloud: Cloud, returns: Returns, preset: str) -> Samples | None:
     return sample_grid(grid) if grid else None
 
 
-def _nothing(cloud: Cloud, returns: Returns, preset: str) -> Segmentation:
-    sensor_pose = upright_frame(cloud, np.array([0.0, 0.0, 1.0]))
-    parts = Parts.empty(preset, sensor_pose, _anchored(cloud), cloud.stamp)
-    return Segmentation(parts, returns, None, np.empty(0, np.int32), cloud.points.shape[:-1])
+def _in_scope(layout: Layout, footing: Footing, preset: str) -> Bools:
+    """Which patches lie where the preset looks for things."""
+    floor = footing.floor
+    if preset == "desk":
+        tables = len(footing.supports) > (floor is not None)
+        return (footing.piece_of == 0) & ((footing.aside < OVERHANGING) | (not tables))
+    floor_id = floor.id if floor else NONE
+    ground = floor.height if floor else layout.extents.bottoms.min(initial=np.inf)
+    on_tables = (footing.piece_of == 0) & (footing.aside < 0) & (footing.height > 0.02)
+    heights = layout.centers[:, 2] - ground
+    return (footing.piece_of != floor_id) & ~on_tables & (heights > 0) & (heights < TALLEST_FURNITURE)
 
 
-def _anchored(cloud: Cloud) -> bool:
-    return cloud.pose is not None and cloud.up is not None
+def _thinned(part_of_sample: Ints, sizes: Ints) -> tuple[Ints, Ints]:
+    """The samples that the parts keep, part after part, and where each part's begin."""
+    chosen = np.flatnonzero(part_of_sample != NONE)
+    narrow = np.min_scalar_type(len(sizes))  # NumPy sorts narrow integers in linear time.
+    chosen = chosen[part_of_sample[chosen].astype(narrow).argsort(kind="stable")]
+    if len(chosen) > MOST_SAMPLES:
+        kept = np.minimum(sizes, np.maximum(sizes * MOST_SAMPLES // len(chosen), FEWEST_KEPT))
+        ranks = np.arange(kept.sum()) - (kept.cumsum() - kept).repeat(kept)
+        places = ranks * (sizes - 1).repeat(kept) // (kept - 1).repeat(kept)
+        chosen, sizes = chosen[(sizes.cumsum() - sizes).repeat(kept) + places], kept
+    return chosen, np.append(0, sizes.cumsum()).astype(np.int32)
+
+
+def _colors(cloud: Cloud, points: Ints) -> Floats:
+    if cloud.colors is None:
+        return np.empty((0, 3), np.uint8)
+    return cloud.colors.reshape(-1, 3)[points]
