@@ -1,8 +1,13 @@
 """What a person is shown of a category."""
 
+import math
 from dataclasses import dataclass
 
+import numpy as np
+
+from spatial_context.discovery.examples import Portrait
 from spatial_context.geometry.arrays import Bytes, Floats, Vector3
+from spatial_context.geometry.transforms import rotation_about_z
 
 
 @dataclass(frozen=True, eq=False)
@@ -11,11 +16,11 @@ class Category:
 
     Attributes:
         name: What a person has called it.
-        examples: How many examples it has, each an object followed over some scans.
+        examples: How many examples it has. Objects that look just the same count as one.
         sightings: How often those were seen, in all.
-        size: Length, width and height of its best example.
-        points: (N, 3) float32 samples of that example, N <= 512. The origin is the middle of
-            its bottom, z is up, and the sensor looked along +y.
+        size: The box of its best example.
+        points: (N, 3) float32 samples of that example. The origin is the middle of its bottom,
+            z is up, and the sensor looked along +y.
         colors: (N, 3) uint8 RGB, or (0, 3) if the scan had no colour.
     """
 
@@ -26,3 +31,14 @@ class Category:
     size: Vector3
     points: Floats
     colors: Bytes
+
+    @classmethod
+    def pictured(
+        cls, category: int, name: str | None, examples: int, sightings: int, portrait: Portrait
+    ) -> "Category":
+        x, y, _ = portrait.view
+        turn = rotation_about_z(-math.pi / 2 - math.atan2(y, x))
+        points = (portrait.points @ turn.T).astype(np.float32)
+        length, width, height = portrait.size.tolist()
+        size = (max(length, width), min(length, width), height)
+        return cls(category, name, examples, sightings, size, points, portrait.colors)

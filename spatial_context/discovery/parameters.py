@@ -3,8 +3,57 @@
 from dataclasses import dataclass
 
 from spatial_context.discovery.grouping import GroupingParameters
+from spatial_context.parameters import parameter
 
 
 @dataclass(frozen=True, kw_only=True)
 class DiscoveryParameters(GroupingParameters):
     """How parts become objects, and objects categories."""
+
+    method: str = parameter(
+        "online",
+        "`published` is the paper's batch method: no tracking or memory, and categories only "
+        "at the end of a run.",
+        choices=("online", "published"),
+        live=False,
+    )
+    category_distance: float = parameter(
+        1.0,
+        "How unlike the examples of one category may be, on average. Less gives finer categories.",
+        bounds=(0.1, 10.0),
+    )
+    node_weight: float = parameter(
+        10.0, "How much a node's own looks count in belief propagation.", bounds=(0.01, 1000.0)
+    )
+    edge_weight: float = parameter(
+        2.0, "How much each neighbour counts in belief propagation.", bounds=(0.0, 1000.0)
+    )
+    shape_bands: int = parameter(
+        4,
+        "Levels at which an object's shape is described. A memory keeps the value it was made with.",
+        bounds=(1, 16),
+        live=False,
+    )
+    track_patience: int = parameter(
+        150, "How long a hidden object keeps its id.", unit="scans", bounds=(0, 1_000_000)
+    )
+    consolidation_interval: int = parameter(
+        3,
+        "How often a part of the class graph is clustered afresh.",
+        unit="scans",
+        bounds=(1, 10_000),
+    )
+    max_examples: int = parameter(
+        2000, "Past this many examples, the least seen are forgotten.", bounds=(20, 50_000)
+    )
+    part_distance: float = parameter(
+        0.5,
+        "Published method: parts whose centres are closer make one object. A fifth of it on desks.",
+        unit="m",
+        bounds=(0.0, 10.0),
+    )
+    object_distance: float = parameter(
+        0.5,
+        "Published method: local classes whose features are closer share an edge.",
+        bounds=(0.0, 100.0),
+    )

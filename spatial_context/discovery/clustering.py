@@ -1,0 +1,84 @@
+"""Categories for a set of examples: average linkage, smoothed by the class graph."""
+
+import numpy as np
+
+from spatial_context.discovery.class_graph import distances, similar_pairs, smooth
+from spatial_context.discovery.parameters import DiscoveryParameters
+from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.kernels import kernel
+
+# An example's likelihood falls by e to this power over the category distance.
+SHARPNESS = 6.0
+_EDGES_PER_NODE = 4
+_SWEEPS = 3
+# Examples of one category seem this much nearer, so that it does not split and merge in turn.
+_LOYALTY = 0.9
+
+
+def cluster_examples(
+    shapes: Floats, weights: Floats, categories: Ints, parameters: DiscoveryParameters
+) -> Ints:
+    """A cluster number for each example, given its category so far (0 for none)."""
+    nodes = shapes * np.float32(SHARPNESS / parameters.category_distance)
+    apart = distances(nodes, nodes)
+    linkage = apart.astype(np.float64)
+    linkage[(categories == categories[:, None]) & (categories != 0)] *= _LOYALTY
+    clusters = np.unique(average_linkage(linkage, weights, SHARPNESS), return_inverse=True)[1]
+    beliefs = smooth(
+        nodes,
+        clusters,
+        similar_pairs(apart, SHARPNESS, _EDGES_PER_NODE),
+        distances,
+        node_weight=parameters.node_weight,
+        edge_weight=parameters.edge_weight,
+        weights=weights,
+        sweeps=_SWEEPS,
+    )
+    return beliefs.argmax(axis=1)
+
+
+def average_linkage(apart: Floats, weights: Floats, limit: float) -> Ints:
+    """Join clusters while their mean distance is under the limit. Overwrites ``apart``.
+
+    Each item gets the index of one item of its cluster. The cost is O(N²).
+    """
+    np.fill_diagonal(apart, np.inf)
+    clusters = np.arange(len(apart))
+    _join_mutual_neighbours(apart, weights.astype(np.float64), limit, clusters)
+    return clusters
+
+
+@kernel
+def _join_mutual_neighbours(apart: Floats, weights: Floats, limit: float, clusters: Ints) -> None:
+    """Joining any two that are each other's nearest ends as joining the nearest first would."""
+    for start in range(len(apart)):
+        while weights[start]:
+            first, second = start, _nearest_other(apart, start)
+            if apart[first, second] >= limit:
+                break
+            third = _nearest_other(apart, second)
+            while apart[second, third] < apart[first, second]:
+                first, second, third = second, third, _nearest_other(apart, third)
+            _join(apart, weights, clusters, min(first, second), max(first, second))
+
+
+@kernel
+def _nearest_other(apart: Floats, item: int) -> int:
+    nearest = 0
+    for other in range(len(apart)):
+        if apart[item, other] < apart[item, nearest]:
+            nearest = other
+    return nearest
+
+
+@kernel
+def _join(apart: Floats, weights: Floats, clusters: Ints, kept: int, gone: int) -> None:
+    share = weights[gone] / (weights[kept] + weights[gone])
+    for other in range(len(apart)):
+        mean = (1 - share) * apart[kept, other] + share * apart[gone, other]
+        apart[kept, other] = apart[other, kept] = mean
+        apart[other, gone] = np.inf
+        if clusters[other] == gone:
+            clusters[other] = kept
+    weights[kept] += weights[gone]
+    weights[gone] = 0.0

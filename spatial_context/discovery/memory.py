@@ -1,0 +1,121 @@
+"""The memory: a catalogue kept in one SQLite file, by one writer at a time."""
+
+import fcntl
+import sqlite3
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from spatial_context.discovery.appearance import VERSION, shape_features
+from spatial_context.discovery.catalogue import Catalogue
+from spatial_context.discovery.memory_tables import SCHEMA, read_catalogue, write_changes
+from spatial_context.errors import InputError
+from spatial_context.store import StoreFormat
+
+FORMAT = StoreFormat("category memory", 0x53434D45, (SCHEMA,))
+
+
+class Memory:
+    """A memory file, open for writing.
+
+    Args:
+        bands: The descriptors' setting, which must be the file's. None takes the file's, and
+            so needs one that exists.
+
+    Attributes:
+        catalogue: What the file held when it was opened.
+        writer: Marks the file as last written by this run.
+    """
+
+    def __init__(self, path: Path, bands: int | None) -> None:
+        self._path = path
+        self.writer = uuid.uuid4().hex
+        with ExitStack() as stack, _naming(path):
+            self._connection = FORMAT.open(path, create=bands is not None)
+            stack.callback(self._connection.close)
+            self._bands = _bands(self._connection, path, bands)
+            _check(self._connection)
+            self._lock(stack)
+            self.catalogue = read_catalogue(self._connection, shape_features(self._bands))
+            self._open = stack.pop_all()
+
+    def save(self, *, durable: bool = False) -> None:
+        """Write what has changed. That survives a kill; if ``durable``, a power cut too."""
+        with _naming(self._path):
+            # Waiting for the disk would stall a scan.
+            self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            with self._connection:
+                write_changes(self._connection, self.catalogue, (VERSION, self._bands, self.writer))
+        self.catalogue.forget_changes()
+
+    def rewind(self, catalogue: Catalogue, writer: str | None) -> None:
+        """Go back to an earlier catalogue of the run that wrote last."""
+        with _naming(self._path):
+            if self._connection.execute("SELECT writer FROM state").fetchone() != (writer,):
+                raise InputError(f"{self._path}: the memory has changed since that run")
+            catalogue.changed_examples = {
+                *catalogue.examples.by_id,
+                *self.catalogue.examples.by_id,
+            }
+            made = max(catalogue.categories_made, self.catalogue.categories_made)
+            catalogue.changed_categories = set(range(1, made + 1))
+        self.catalogue, self.writer = catalogue, str(writer)
+        self.save()
+
+    def close(self) -> None:
+        with self._open:
+            if self.catalogue.changed_examples or self.catalogue.changed_categories:
+                self.save()
+
+    def _lock(self, stack: ExitStack) -> None:
+        """Lock the write-ahead log, which leaves readers free and SQLite's own locks alone."""
+        self._connection.execute("PRAGMA journal_mode = WAL")
+        self._connection.execute("SELECT * FROM state").fetchall()
+        log = stack.enter_context(Path(f"{self._path.resolve()}-wal").open("rb"))  # noqa: SIM115
+        try:
+            fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"{self._path}: another run or node is writing this memory; stop it, or use the"
+                " node's services"
+            ) from None
+
+
+def read_memory(path: Path) -> Catalogue:
+    """What a memory holds now. A writer may have it open."""
+    with _naming(path), closing(FORMAT.open(path, create=False)) as connection:
+        connection.execute("BEGIN")
+        _check(connection)
+        return read_catalogue(connection, shape_features(_bands(connection, path, None)))
+
+
+def _bands(connection: sqlite3.Connection, path: Path, wanted: int | None) -> int:
+    """The descriptors' setting, if the file's descriptors can be compared with today's."""
+    state = connection.execute("SELECT descriptor_version, shape_bands FROM state").fetchone()
+    version, bands = state or (VERSION, wanted or 1)
+    if version != VERSION:
+        raise InputError(
+            f"{path}: the memory was made with descriptors of version {version}, and this release"
+            f" has version {VERSION}; start a new memory"
+        )
+    if wanted not in (None, bands):
+        raise InputError(
+            f"{path}: the memory was made with other descriptors: shape_bands was {bands}, and is"
+            f" now {wanted}"
+        )
+    return int(bands)
+
+
+def _check(connection: sqlite3.Connection) -> None:
+    (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+    if verdict != "ok":
+        raise sqlite3.DatabaseError(f"it is damaged: {verdict}")
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise InputError(f"{path}: not a usable {FORMAT.name}: {error}") from error

@@ -1,0 +1,73 @@
+"""Object discovery in one scan: the parts graph and the scene graph (§3.2)."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from spatial_context.discovery.belief import propagate
+from spatial_context.discovery.class_graph import distances, group_means
+from spatial_context.discovery.grouping import Grouping, boxed
+from spatial_context.discovery.parameters import DiscoveryParameters
+from spatial_context.discovery.published import LENGTH_UNIT
+from spatial_context.discovery.published.affinity import cluster
+from spatial_context.discovery.published.part_features import part_features
+from spatial_context.geometry.arrays import Bools, Floats, Ints
+from spatial_context.geometry.parts import Parts
+
+# Identical objects tie as labels. This makes all their parts settle on the first.
+_TIE_BREAK = 1e-3
+_FEWEST_PARTS = 2
+
+
+def discover_objects(parts: Parts, parameters: DiscoveryParameters) -> Grouping:
+    """Objects with local classes: the geometric clusters in which two parts agree on a class."""
+    salient = parts.saliency > parameters.min_saliency
+    object_of_part = np.zeros(len(parts), np.int32)
+    if not salient.any():
+        return Grouping(object_of_part, ())
+    types = cluster(part_features(parts, salient), distances)
+    centres = _centres(parts)[salient]
+    near = distances(centres, centres) < parameters.part_distance * LENGTH_UNIT[parts.preset]
+    count, instances = connected_components(near, directed=False)
+
+    class_given_type = _parts_graph(types, instances, parameters)
+    classes = _scene_graph(class_given_type[types], near, parameters).argmax(axis=1)
+    votes = np.zeros((count, count), np.int64)
+    np.add.at(votes, (instances, classes), 1)
+    accepted = votes.max(axis=1) >= _FEWEST_PARTS
+
+    object_of_part[salient] = (np.cumsum(accepted) * accepted)[instances]
+    local_classes = np.unique(votes.argmax(axis=1)[accepted], return_inverse=True)[1] + 1
+    objects = zip(boxed(parts, object_of_part).objects, local_classes.tolist(), strict=True)
+    return Grouping(
+        object_of_part, tuple(replace(found, local_class=local) for found, local in objects)
+    )
+
+
+def _centres(parts: Parts) -> Floats:
+    """Relative to one of the points, so that map coordinates lose no precision."""
+    sums = np.add.reduceat(parts.points - parts.points[0], parts.starts[:-1])
+    return sums / np.diff(parts.starts)[:, None]
+
+
+def _parts_graph(types: Ints, instances: Ints, parameters: DiscoveryParameters) -> Floats:
+    """p(class | part type). Types that occur in the same instances are drawn to one class."""
+    share = group_means(np.eye(instances.max() + 1)[instances], types)
+    occurs = (share > 0).astype(np.float64)
+    together = occurs @ occurs.T
+    overlap = together / (np.diag(together) + np.diag(together)[:, None] - together)
+    edges = np.argwhere(np.triu(together, 1))
+    first, second = edges.T
+    return propagate(
+        parameters.node_weight * share - _TIE_BREAK * np.linspace(0, 1, share.shape[1]),
+        edges,
+        parameters.edge_weight * overlap[first, second, None] * occurs[first] * occurs[second],
+    )
+
+
+def _scene_graph(class_given_part: Floats, near: Bools, parameters: DiscoveryParameters) -> Floats:
+    """p(class | part). Parts that lie close together are drawn to one class."""
+    edges = np.argwhere(np.triu(near, 1))
+    pull = np.full((len(edges), class_given_part.shape[1]), parameters.edge_weight)
+    return propagate(parameters.node_weight * class_given_part, edges, pull)

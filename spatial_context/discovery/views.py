@@ -1,0 +1,66 @@
+"""Which sightings show something new. A robot that stands still learns an object once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spatial_context.geometry.arrays import Bools, Floats, Ints
+
+# How far the sensor has moved about an object, as a share of its range: some 3° and 17°.
+_NEW_VIEW = 0.05
+_OTHER_VIEW = 0.3
+# A view from the same place is new if the shape has changed this much: something hid part of it.
+_NEW_SHAPE = 0.5
+# What a view counts for if the edge of the image cuts it.
+_TRUNCATED_WEIGHT = 0.05
+# The mean follows about this many views, so that it recovers from a bad start.
+_MOST_WEIGHT = 30.0
+
+
+def view_fields(features: int) -> list[tuple]:
+    """The fields of a track that `enrich` keeps."""
+    return [
+        # Where the sensor was, from the object: at first, and at the latest new view.
+        ("views", np.float64, (2, 3)),
+        # The mean shape, and that of the latest new view.
+        ("shapes", np.float32, (2, features)),
+        ("weight", np.float64),
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class Lessons:
+    """What the tracks of K sightings have to teach.
+
+    Attributes:
+        shapes: Each one's mean over its views.
+        weights: How many views that stands for.
+        new: This sighting has changed the mean.
+        repeated: It is clearly another view than the first.
+    """
+
+    shapes: Floats
+    weights: Floats
+    new: Bools
+    repeated: Bools
+
+
+def _differ(first: Floats, second: Floats, share: float) -> Bools:
+    """Whether views, each (..., 3) from an object to the sensor, are that far apart."""
+    return ((first - second) ** 2).sum(axis=-1) > share**2 * (first**2).sum(axis=-1)
+
+
+def enrich(tracks: Floats, rows: Ints, views: Floats, shapes: Floats, truncated: Bools) -> Lessons:
+    """Add the new views to the mean shapes of their tracks."""
+    earlier, weights = tracks["views"][rows], tracks["weight"][rows]
+    means, latest = tracks["shapes"][rows].transpose(1, 0, 2)
+    new = _differ(earlier[:, 1], views, _NEW_VIEW) | (weights == 0)
+    new |= ((shapes - latest) ** 2).sum(axis=1) > _NEW_SHAPE**2
+    added = np.where(truncated, _TRUNCATED_WEIGHT, 1.0) * new
+    weights += added
+    means = (means + (added / weights)[:, None] * (shapes - means)).astype(np.float32)
+    tracks["weight"][rows] = np.minimum(weights, _MOST_WEIGHT)
+    tracks["shapes"][rows, 0] = means
+    tracks["shapes"][rows[new], 1] = shapes[new]
+    tracks["views"][rows[new], 1] = views[new]
+    return Lessons(means, weights, new, _differ(earlier[:, 0], views, _OTHER_VIEW))
