@@ -158,15 +158,13 @@ class Discovery:
         if self._catalogue.changed_categories or self._catalogue.scans % _SAVE_INTERVAL == 0:
             self._save()
 
-        local_classes: dict[int, int] = {}
+        kinds: dict[int, int] = {}
         return tuple(
             replace(
                 found,
                 id=object_id,
                 box=Box(tuple(box[:3]), tuple(box[3:6]), box[6]),
-                local_class=local_classes.setdefault(
-                    category or -object_id, len(local_classes) + 1
-                ),
+                local_class=kinds.setdefault(category or -object_id, len(kinds) + 1),
                 category=category or None,
                 evidence=state.learner.evidence(shape, category, parameters.category_distance),
             )

@@ -30,7 +30,7 @@ class DiscoveryParameters(GroupingParameters):
     )
     shape_bands: int = parameter(
         4,
-        "Levels at which an object's shape is described. A memory keeps the value it was made with.",
+        "Levels at which an object's shape is described. A memory is bound to its value.",
         bounds=(1, 16),
         live=False,
     )
