@@ -9,13 +9,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spatial_context.context import ifrc
+from spatial_context.context.examples import MOST_PARTNERS
 from spatial_context.context.layout import ELEVATION, HEIGHT, LENGTH, WIDTH, YAW, X, Y
 from spatial_context.context.names import is_class
 from spatial_context.context.queries.offsets import FLAT
 from spatial_context.context.queries.words import coordinates, is_plural, object_names, to_be
 from spatial_context.context.surfaces import Surface, surfaces_of
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.scene import Scene, SceneObject
 
 SIDES = {
@@ -64,7 +65,8 @@ class Relation:
 def strongest_relations(scene: Scene, side: str = "viewer") -> tuple[Relation, ...]:
     """For each object, the relation that places it best. No pair is stated both ways."""
     relations = []
-    for pairs in _pairs_by_surface(scene, side):
+    for surface in _shared_surfaces(scene, side):
+        pairs = _Pairs(scene, surface, side)
         best = pairs.strength.argmax(axis=0)
         stated = set()
         for subject in np.argsort(-pairs.strength.max(axis=0), kind="stable").tolist():
@@ -79,7 +81,12 @@ def relations_of(
     scene: Scene, subject: int, side: str = "viewer", count: int = 3
 ) -> tuple[Relation, ...]:
     """The relations that place one object best, best first."""
-    for pairs in _pairs_by_surface(scene, side, holding=subject):
+    for surface in _shared_surfaces(scene, side):
+        if subject not in surface.members:
+            continue
+        distances = np.hypot(*(surface.rows[:, :2] - scene.objects[subject].box.center[:2]).T)
+        distances[surface.members.index(subject)] = -1
+        pairs = _Pairs(scene, surface, side, np.argsort(distances)[:MOST_PARTNERS])
         own = pairs.members.index(subject)
         ranked = np.argsort(-pairs.strength[:, own], kind="stable")[:-1]
         return tuple(pairs.relation(own, landmark) for landmark in ranked[:count].tolist())
@@ -95,23 +102,23 @@ def whereabouts(scene: Scene, found: SceneObject, index: int) -> str:
     return ", ".join([f"at {coordinates(found.box.center)}", *words])
 
 
-def _pairs_by_surface(scene: Scene, side: str, holding: int | None = None) -> list["_Pairs"]:
+def _shared_surfaces(scene: Scene, side: str) -> list[Surface]:
     if side not in SIDES:
         raise InputError(f"side must be one of {', '.join(SIDES)}, not {side!r}")
-    return [
-        _Pairs(scene, surface, side)
-        for surface in surfaces_of(scene)
-        if len(surface.members) > 1 and holding in (None, *surface.members)
-    ]
+    return [surface for surface in surfaces_of(scene) if len(surface.members) > 1]
 
 
 class _Pairs:
-    """The relations on one surface. Arrays are indexed by landmark, then subject."""
+    """The relations among ``rows`` of one surface. Arrays are indexed by landmark, then subject."""
 
-    def __init__(self, scene: Scene, surface: Surface, side: str) -> None:
-        self.members = surface.members
+    def __init__(
+        self, scene: Scene, surface: Surface, side: str, rows: Ints | slice = slice(None)
+    ) -> None:
+        self.members: list[int] = np.array(surface.members)[rows].tolist()
         self._scene, self._side, self._names = scene, side, object_names(scene)
-        self._layout = _seen_layout(scene, surface) if side == "viewer" else surface.layout()
+        self._layout = (_seen_layout(scene, surface) if side == "viewer" else surface.layout())[
+            rows
+        ]
         vectors = ifrc.relations(self._layout)
         self._fields, self._nearness = vectors[..., _FIELDS], vectors[..., ifrc.NEAR_PROJECTED]
         if side == "viewer":
