@@ -91,7 +91,7 @@ def solvers(bank: Bank, test: list[Scene]) -> Iterator[Row]:
             surface = max(surfaces_of(scene), key=lambda surface: len(surface.members))
             objects = [scene.objects[index] for index in surface.members]
             asked = question_about(objects, surface.layout(), model.classes, measured=False)
-            unary, pairwise = model.costs(asked, model.votes(asked.layout, parameters))
+            unary, pairwise = model.costs(asked, model.factors(asked.layout, parameters))
             best, ms = timed(lambda: best_labellings(unary, pairwise, 1, parameters.work_budget))  # noqa: B023
             labels, their_ms = toulbar2(unary, pairwise)
             cost = sum(unary[box, label] for box, label in enumerate(labels)) + sum(

@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spatial_context.context.alignment import aligned
-from spatial_context.context.examples import Examples
+from spatial_context.context.examples import MOST_PARTNERS, Examples
 from spatial_context.context.habits import Habits, Links
-from spatial_context.context.layout import X, Y
+from spatial_context.context.layout import X, Y, nearest_partners
 from spatial_context.context.parameters import ContextParameters
 from spatial_context.context.precedents import Precedents, Votes
 from spatial_context.context.question import FREE, Answer, Question
 from spatial_context.context.sizes import CUT_OFF, DRAWN, MEASURED, ROUGH, SizeModel, drawn_sizes
-from spatial_context.geometry.arrays import Bools, Floats, Ints
+from spatial_context.geometry.arrays import Floats
 
 TERMS = ("size", "density", "precedent", "direction", "elevation", "count", "relation", "repeat")
 # Both are fitted to KTH by `python -m benchmarks.labels_weights`. The first weighs the terms
@@ -38,7 +38,6 @@ _ODD = -1.5
 _COUNT_RANGE = (-0.8, 1.0)
 # Votes weaker than this are chance.
 _VOTE_FLOOR = 1.0
-_PARTNERS = 16
 _JOINT_ROUNDS = 3
 
 
@@ -81,7 +80,7 @@ class CombinedModel:
         self._precedents = Precedents(
             examples.layout,
             sizes[kept],
-            examples.spans(_PARTNERS + 1),
+            examples.spans(MOST_PARTNERS + 1),
             rows,
             np.append(0, np.cumsum(counts)),
             examples.weight[rows] / counts[examples.label[rows]],
@@ -104,7 +103,7 @@ class CombinedModel:
         layout = question.layout.copy()
         layout[ordinary] = aligned(layout[ordinary], np.array([0, ordinary.sum()]))
         layout[~ordinary, X : Y + 1] = 0
-        partners = _nearest_partners(layout, ordinary)
+        partners = nearest_partners(layout, ordinary, MOST_PARTNERS)
         votes = self._precedents.vote(layout, sizes, blur, partners)
         cells = self.examples.label[votes.voters] + classes * np.arange(count)[:, None]
         vote = np.bincount(cells.ravel(), votes.strength.ravel(), count * classes)
@@ -151,12 +150,3 @@ def _posterior(terms: Floats, oddness: Floats, question: Question) -> Floats:
     for box in np.flatnonzero(question.fixed != FREE):
         probabilities[box] = np.arange(classes + 1) == question.fixed[box]
     return probabilities / probabilities.sum(axis=1, keepdims=True)
-
-
-def _nearest_partners(layout: Floats, ordinary: Bools) -> Ints:
-    """(N, P) indices of the nearest other ordinary boxes, padded with -1."""
-    places = layout[:, X] + 1j * layout[:, Y]
-    distances = np.where(ordinary & ordinary[:, None], np.abs(places - places[:, None]), np.inf)
-    np.fill_diagonal(distances, np.inf)
-    nearest = np.argsort(distances, axis=1)[:, :_PARTNERS]
-    return np.where(np.isfinite(np.take_along_axis(distances, nearest, axis=1)), nearest, -1)

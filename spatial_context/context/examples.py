@@ -16,8 +16,8 @@ UNLABELLED = -1
 MOST_CLASSES = 500
 # What is known of the surface beneath an example.
 TABLE, FLOOR, EITHER = range(3)
-# The nearest rows that count as a box's context; it bounds the work on crowded surfaces.
-MOST_PARTNERS = 32
+# How many others count as a box's context. It bounds the work on crowded surfaces.
+MOST_PARTNERS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +104,7 @@ class Examples:
 
     def pairs(self, rows: Ints) -> tuple[Ints, Ints]:
         """Each of these rows as trajector, with each labelled landmark on its surface."""
-        start, end = (bound[rows] for bound in self.spans(MOST_PARTNERS))
+        start, end = (bound[rows] for bound in self.spans(MOST_PARTNERS + 1))
         counts = end - start
         trajectors = np.repeat(rows, counts)
         landmarks = np.arange(counts.sum()) + np.repeat(start - np.cumsum(counts) + counts, counts)

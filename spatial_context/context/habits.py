@@ -10,7 +10,7 @@ import numpy as np
 
 from spatial_context.context import ifrc
 from spatial_context.context.examples import Examples
-from spatial_context.context.layout import ELEVATION, HEIGHT, LENGTH, WIDTH, YAW
+from spatial_context.context.layout import ELEVATION, HEIGHT, LENGTH, WIDTH, YAW, partner_pairs
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.kernels import kernel
 
@@ -110,8 +110,7 @@ class Links:
     """The relation of each box to each of its partners."""
 
     def __init__(self, layout: Floats, partners: Ints) -> None:
-        linked = np.flatnonzero(partners >= 0)
-        self.trajectors, self.landmarks = linked // partners.shape[1], partners.ravel()[linked]
+        self.landmarks, self.trajectors = partner_pairs(partners)
         self.cells = _cells(ifrc.pair_relations(layout, self.landmarks, self.trajectors))
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.kernels import kernel
 
-_SWEEPS = 8
+_SWEEPS = 12
 # Costs closer than this are equal.
 _TOLERANCE = 1e-9
 
@@ -37,28 +37,48 @@ def best_labellings(unary: Floats, pairwise: Floats, n: int, budget: int) -> Sol
     """Minimise the sum of ``unary[i, y[i]]``, and of ``pairwise[i, j, y[i], y[j]]`` for i < j.
 
     Args:
-        pairwise: (N, N, K, K), equal to its own ``transpose(1, 0, 3, 2)``.
+        pairwise: (N, N, K, K), equal to its own ``transpose(1, 0, 3, 2)``; 0 where i = j.
         budget: How many table entries the search may read. It always finds one labelling.
     """
     count, classes = unary.shape
     levels = np.empty((count + 1, count, classes))
     levels[0], pairs = unary, pairwise.copy()
-    _move_costs_to_boxes(levels[0], pairs, np.empty((2, classes)))
+    related = np.argwhere(np.triu(pairwise.any(axis=(2, 3))))
+    _move_costs_to_boxes(levels[0], pairs, related.ravel(), np.empty((2, classes)))
     labellings, costs = np.zeros((n, count), np.int64), np.full(n, np.inf)
     current, order = np.full(count, -1), np.zeros(count, np.int64)
     proven = _search(levels, pairs, current, order, np.zeros(count + 1), labellings, costs, budget)
+    if not proven:
+        costs[0] -= _polish(unary, pairwise, labellings[0])
     found = np.isfinite(costs)
     return Solution(labellings[found], costs[found], bool(proven))
 
 
+def _polish(unary: Floats, pairwise: Floats, labelling: Ints) -> float:
+    """Change one label at a time while that pays. Returns the saving."""
+    boxes, saving = np.arange(len(unary)), 0.0
+    costs = conditional_costs(unary, pairwise, labelling)
+    while (gains := costs[boxes, labelling] - costs.min(axis=1)).max() > _TOLERANCE:
+        box = gains.argmax()
+        label = costs[box].argmin()
+        costs += pairwise[box, :, label] - pairwise[box, :, labelling[box]]
+        labelling[box], saving = label, saving + gains[box]
+    return saving
+
+
+def conditional_costs(unary: Floats, pairwise: Floats, labelling: Ints) -> Floats:
+    """(N, K): what each label of a box would cost while the other boxes keep theirs."""
+    return unary + pairwise[np.arange(len(unary)), :, labelling].sum(axis=0)
+
+
 @kernel
-def _move_costs_to_boxes(unary: Floats, pairs: Floats, least: Floats) -> None:
-    """Afterwards no pairwise cost is negative."""
+def _move_costs_to_boxes(unary: Floats, pairs: Floats, related: Ints, least: Floats) -> None:
+    """Afterwards no pairwise cost is negative. ``related`` lists pairs of boxes, flattened."""
     count, classes = unary.shape
     for _ in range(_SWEEPS):
-        for i in range(count):
-            for j in range(i + 1, count):
-                _balance(unary[i], unary[j], pairs[i, j], least[0], least[1])
+        for pair in range(len(related) // 2):
+            i, j = related[2 * pair], related[2 * pair + 1]
+            _balance(unary[i], unary[j], pairs[i, j], least[0], least[1])
     for i in range(count):
         for j in range(i + 1, count):
             for a in range(classes):

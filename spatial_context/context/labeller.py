@@ -101,7 +101,7 @@ class Labeller:
             model = self._current().voting(surface.ground)
             if model and surface.members:
                 question = _question(scene, surface, model.classes)
-                costs = model.costs(question, model.votes(question.layout, self.parameters))
+                costs = model.costs(question, model.factors(question.layout, self.parameters))
                 found = best_labellings(*costs, n, self.parameters.work_budget)
                 names = np.array(model.classes, object)[found.labellings]
                 joined = [

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Vector2
+from spatial_context.geometry.arrays import Bools, Floats, Ints, Vector2
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.scene import DEFAULT_FRONT, Scene
 
@@ -71,3 +71,18 @@ def layout_of_rows(rows: Floats, height: Floats | float, turn: Floats | float) -
     layout[:, HEIGHT] = tall
     layout[:, ELEVATION] = z - tall / 2 - height
     return layout
+
+
+def nearest_partners(layout: Floats, sociable: Bools, most: int) -> Ints:
+    """(N, P) for each sociable box, the nearest other such boxes; -1 pads the rows."""
+    places = layout[:, X] + 1j * layout[:, Y]
+    distances = np.where(sociable & sociable[:, None], np.abs(places - places[:, None]), np.inf)
+    np.fill_diagonal(distances, np.inf)
+    nearest = np.argsort(distances, axis=1)[:, :most]
+    return np.where(np.isfinite(np.take_along_axis(distances, nearest, axis=1)), nearest, -1)
+
+
+def partner_pairs(partners: Ints) -> tuple[Ints, Ints]:
+    """`nearest_partners` as landmarks, and the trajectors whose partners they are."""
+    linked = np.flatnonzero(partners >= 0)
+    return partners.ravel()[linked], linked // partners.shape[1]
