@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from ament_index_python import get_package_share_directory
-from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.conditions import evaluate_condition_expression
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
+
+from launch import LaunchDescription
 
 CONFIG = Path(get_package_share_directory("spatial_context"), "config")
 

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from launch import LaunchDescription
 from launch.actions import (
     DeclareLaunchArgument,
     IncludeLaunchDescription,
@@ -14,6 +13,7 @@ from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
+from launch import LaunchDescription
 from spatial_context.formats.bags.bag import Bag
 from spatial_context.formats.bags.topics import DEPTH, LASER, POINTS, choose_inputs
 from spatial_context.formats.options import ReadOptions

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from ament_index_python import get_package_share_directory
-from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, GroupAction, IncludeLaunchDescription
 from launch.conditions import IfCondition
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import LaunchConfiguration
+
+from launch import LaunchDescription
 
 SHARE = Path(get_package_share_directory("spatial_context"))
 PERCEPTION = str(SHARE / "launch" / "perception.launch.py")

@@ -66,6 +66,4 @@ class PlayerParameters(Parameters):
     topic: str = parameter("", "Its sensor topic. Empty: the only one that fits.", live=False)
     rate: float = parameter(1.0, "The speed, relative to the recording's.", bounds=(0.01, 100.0))
     loop: bool = parameter(False, "Start again at the end.")
-    lockstep: bool = parameter(
-        False, "Wait for the labels of each scan before going on."
-    )
+    lockstep: bool = parameter(False, "Wait for the labels of each scan before going on.")

@@ -8,7 +8,6 @@ from std_srvs.srv import Trigger
 
 from spatial_context.errors import InputError
 from spatial_context.formats.intake import Arrival, Intake
-from spatial_context.formats.messages import frame_of
 from spatial_context.formats.results import cloud_message, header_message
 from spatial_context.node_parameters import FrameParameters
 from spatial_context.nodes.inputs import SMALL_MESSAGES_QUEUED, TransformListener
@@ -22,7 +21,6 @@ class AssemblerNode(StageNode):
     def __init__(self) -> None:
         super().__init__("assembler_node")
         self._intake = Intake(self.parameters[FrameParameters].fixed_frame)
-        self._frame = ""
         self._tf = TransformListener(self, self._intake.fixed_frame, self._release)
         self._points = self.output(PointCloud2, "points")
         self.listen_for_scans(LaserScan, "scan", self._on_line, SMALL_MESSAGES_QUEUED)
@@ -40,7 +38,6 @@ class AssemblerNode(StageNode):
         self._release()
 
     def _on_line(self, message: LaserScan) -> None:
-        self._frame = frame_of(message)
         self._intake.add_scan(message, monotonic())
         self._release()
 
@@ -50,7 +47,7 @@ class AssemblerNode(StageNode):
     def _publish(self, sweeps: Iterable[Arrival | InputError]) -> None:
         for sweep in self.health.usable(sweeps):
             started = monotonic()
-            header = header_message(make, self._frame, sweep.stamp)
+            header = header_message(make, sweep.sensor_frame, sweep.stamp)
             self._points.publish(cloud_message(make, header, sweep.decode().points))
             self.health.publish(started)
 

@@ -10,7 +10,6 @@ from visualization_msgs.msg import MarkerArray
 
 from spatial_context.context import Bank, ContextParameters, Labeller
 from spatial_context.context.layout import box_fault
-from spatial_context.errors import InputError
 from spatial_context.formats.detections import Boxes
 from spatial_context.formats.holding import Holder
 from spatial_context.formats.messages import stamp_of

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from sensor_msgs.msg import PointCloud2
 
-from spatial_context import msg, srv
 from spatial_context.context import Bank, Labeller
 from spatial_context.context.queries import Questions
 from spatial_context.errors import InputError
@@ -18,16 +17,20 @@ from spatial_context.formats.results import header_message, xyz_message
 from spatial_context.geometry.arrays import Vector3
 from spatial_context.geometry.scene import Scene
 from spatial_context.geometry.transforms import transformed
+from spatial_context.msg import Place, Relation
 from spatial_context.nodes.box_intake import BoxIntake
 from spatial_context.nodes.inputs import latched
 from spatial_context.nodes.messages import make
 from spatial_context.nodes.stage_node import StageNode
 from spatial_context.report.overlays import heat_cloud
+from spatial_context.srv import Anomalies, Describe, Forget, Label, Search, Teach
 
 
 class Services:
-    """Attributes:
-    latest: The last scene that the node labelled. Requests without boxes mean this one.
+    """Each answer runs on the node's worker, between two scans.
+
+    Attributes:
+        latest: The last scene that the node labelled. Requests without boxes mean this one.
     """
 
     def __init__(self, node: StageNode, bank: Bank, labeller: Labeller, intake: BoxIntake) -> None:
@@ -35,13 +38,13 @@ class Services:
         self._bank, self._labeller, self._intake = bank, labeller, intake
         self._questions = Questions(labeller)
         self._heat_map = node.create_publisher(PointCloud2, "heat_map", latched(1))
-        node.serve(srv.Label, "label", self._label)
-        node.serve(srv.Teach, "teach", partial(self._store, bank.teach))
-        node.serve(srv.Teach, "correct", partial(self._store, bank.correct))
-        node.serve(srv.Forget, "forget", self._forget)
-        node.serve(srv.Describe, "describe", self._describe)
-        node.serve(srv.Search, "search", self._search)
-        node.serve(srv.Anomalies, "anomalies", self._anomalies)
+        node.serve(Label, "label", self._label)
+        node.serve(Teach, "teach", partial(self._store, bank.teach))
+        node.serve(Teach, "correct", partial(self._store, bank.correct))
+        node.serve(Forget, "forget", self._forget)
+        node.serve(Describe, "describe", self._describe)
+        node.serve(Search, "search", self._search)
+        node.serve(Anomalies, "anomalies", self._anomalies)
 
     def _label(self, request: Any, response: Any) -> None:
         boxes = self._labelled(request)
@@ -77,7 +80,7 @@ class Services:
         response.labels = boxes.labels_message(make)
         response.reasons = [reason.text for reason in description.reasons]
         response.relations = [
-            msg.Relation(
+            Relation(
                 subject=int(it.subject),
                 landmark=int(it.landmark),
                 direction=it.direction,
@@ -94,7 +97,7 @@ class Services:
         response.message = search.text
         response.header = header_message(make, boxes.place.frame, boxes.place.stamp)
         response.places = [
-            msg.Place(
+            Place(
                 position=_point(it.position, boxes), probability=float(it.probability), text=it.text
             )
             for it in search.places

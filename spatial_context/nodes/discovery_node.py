@@ -6,7 +6,6 @@ from typing import Any
 from sensor_msgs.msg import PointCloud2
 from vision_msgs.msg import Detection3DArray
 
-from spatial_context import srv
 from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
 from spatial_context.formats.results import Placement, boxes_message
 from spatial_context.msg import Category, Objects, Parts
@@ -16,6 +15,7 @@ from spatial_context.nodes.stage_node import StageNode
 from spatial_context.nodes.warm_up import sample_cloud
 from spatial_context.report.overlays import category_cloud
 from spatial_context.segmentation import SegmentationParameters, segment
+from spatial_context.srv import ForgetCategory, ListCategories, MergeCategories, NameCategory
 
 _WARM_UP_SCANS = 3
 
@@ -32,14 +32,12 @@ class DiscoveryNode(StageNode):
         self._warm_up()
 
         self.listen_for_scans(Parts, "parts", lambda it: self.submit(partial(self._discover, it)))
-        self.serve(srv.ListCategories, "list_categories", self._list)
+        self.serve(ListCategories, "list_categories", self._list)
         self.serve(
-            srv.NameCategory, "name_category", lambda it, _: self._discovery.name(it.id, it.name)
+            NameCategory, "name_category", lambda it, _: self._discovery.name(it.id, it.name)
         )
-        self.serve(srv.MergeCategories, "merge_categories", self._merge)
-        self.serve(
-            srv.ForgetCategory, "forget_category", lambda it, _: self._discovery.forget(it.id)
-        )
+        self.serve(MergeCategories, "merge_categories", self._merge)
+        self.serve(ForgetCategory, "forget_category", lambda it, _: self._discovery.forget(it.id))
         self.start()
 
     def configure(self) -> None:

@@ -69,13 +69,15 @@ def placement_of(message: Any) -> Placement:
 
 
 def parts_message(parts: Parts, place: Placement) -> Any:
-    arrays = {name: np.asarray(getattr(parts, name), it[0]) for name, it in _PARTS_ARRAYS.items()}
+    arrays: dict[str, Any] = {
+        name: np.asarray(getattr(parts, name), it[0]) for name, it in _PARTS_ARRAYS.items()
+    }
     return make("spatial_context/Parts", **_setting(parts, place), preset=parts.preset, **arrays)
 
 
 def parts_of(message: Any) -> Parts:
     """Kernels trust their indices, so a message is checked before they see it."""
-    arrays = {
+    arrays: dict[str, Any] = {
         name: _rows(getattr(message, name), *layout, name) for name, layout in _PARTS_ARRAYS.items()
     }
     parts = Parts(**arrays, preset=message.preset, **_setting_of(message))

@@ -3,6 +3,8 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
+from functools import partial
+from operator import contains
 from pathlib import Path
 from time import monotonic, sleep
 from types import SimpleNamespace
@@ -69,7 +71,7 @@ class PlayerNode(BaseNode):
 
     def _open_outlets(self, inputs: Inputs) -> dict[str, Any]:
         """A publisher for each topic of the bag that is played."""
-        names = {
+        names: dict[Any, str] = {
             inputs.scans: _SCAN_TOPICS[inputs.kind],
             inputs.camera_info: "camera_info",
             inputs.color: "color",
@@ -126,10 +128,12 @@ class PlayerNode(BaseNode):
         self._labelled.clear()
         due, previous = monotonic(), None
         latest: list[Arrival] = []
-        for (topic, time, data), released in replay.steps():
+        for (topic, time, data), released in replay.played():
             gap = max(time - (previous or time), 0) / SECOND
             # After a delay it goes on at the usual pace: catching up would flood the nodes.
-            due = max(due + gap / self.parameters[PlayerParameters].rate, monotonic() - _CLOCK_PERIOD)
+            due = max(
+                due + gap / self.parameters[PlayerParameters].rate, monotonic() - _CLOCK_PERIOD
+            )
             self._pace(due, time)
             previous = time
             self._publish(topic, data)
@@ -171,7 +175,7 @@ class PlayerNode(BaseNode):
 
     def _wait_for_labels(self, released: Iterable[Arrival | InputError]) -> None:
         for stamp in (it.stamp for it in released if isinstance(it, Arrival)):
-            if not self._wait_until(lambda stamp=stamp: stamp in self._labelled, _LONGEST_SCAN):
+            if not self._wait_until(partial(contains, self._labelled, stamp), _LONGEST_SCAN):
                 self.health.warn(f"no labels came for the scan of {seconds(stamp)}")
 
     def _wait_until(self, condition: Callable[[], bool], timeout: float = float("inf")) -> bool:

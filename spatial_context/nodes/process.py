@@ -52,6 +52,12 @@ def reuse_large_blocks() -> None:
     mallopt(_TRIM_THRESHOLD, 128 * _MEBIBYTE)
 
 
+def socket_buffer() -> int:
+    """The bytes to ask of the kernel for a socket, or 0 if it allows too few for a cloud."""
+    limit = int(_SOCKET_LIMIT.read_text()) if _SOCKET_LIMIT.exists() else 0
+    return min(limit, _LARGEST_SOCKET_BUFFER) if limit >= _USEFUL_SOCKET_BUFFER else 0
+
+
 @contextmanager
 def large_message_profile(wanted: bool) -> Iterator[None]:
     """Have Fast DDS receive over UDP with a large buffer, unless the user has set it up.
@@ -60,10 +66,8 @@ def large_message_profile(wanted: bool) -> Iterator[None]:
     each cloud before it is read. A socket's buffer, though, is the receiver's to choose.
     """
     users_own = any(map(os.environ.get, (*_PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS")))
-    size = (
-        min(int(_SOCKET_LIMIT.read_text()), _LARGEST_SOCKET_BUFFER) if _SOCKET_LIMIT.exists() else 0
-    )
-    if not wanted or users_own or size < _USEFUL_SOCKET_BUFFER:
+    size = socket_buffer()
+    if not wanted or users_own or not size:
         yield
         return
     interfaces = _LOOPBACK if os.environ.get("ROS_LOCALHOST_ONLY") == "1" else ""

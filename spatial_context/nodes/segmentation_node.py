@@ -1,14 +1,11 @@
 """Clouds or depth images in, salient parts out."""
 
-from dataclasses import replace
 from functools import partial
 from time import monotonic
 from typing import Any
 
-import numpy as np
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
-from spatial_context.errors import InputError
 from spatial_context.formats.intake import Arrival, Intake
 from spatial_context.formats.results import Placement
 from spatial_context.geometry.cloud import Cloud

@@ -1,10 +1,5 @@
 """A made-up view of a table, which a node runs at its start so that its kernels are ready."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
-
 import numpy as np
 
 from spatial_context.geometry.box import Box
