@@ -14,8 +14,8 @@ from spatial_context.simulation.solids import BALL, BLOCK, TUBE
 Contact = tuple[float, Vector3]
 
 MISS: Contact = (math.inf, (0.0, 0.0, 1.0))
-MARCH_STEPS = 32
-MARCH_TOLERANCE = 5e-5
+NEWTON_STEPS = 16
+NEWTON_TOLERANCE = 1e-5
 
 
 @kernel
@@ -99,17 +99,19 @@ def _meet_block(start: Vector3, heading: Vector3, half: Vector3, rounding: float
         return MISS
     if rounding == 0:
         return enter, (1.0 * (face == 0), 1.0 * (face == 1), 1.0 * (face == 2))
-    # A rounded block is all that lies within `rounding` of a smaller one: march up to that.
+    # A rounded block is all that lies within `rounding` of a smaller one. It is convex,
+    # so Newton's method never steps into it.
     core = minus(half, (rounding, rounding, rounding))
-    for _ in range(MARCH_STEPS):
+    for _ in range(NEWTON_STEPS):
         x, y, z = _along(start, heading, enter)
         outward = _beyond(x, core[0]), _beyond(y, core[1]), _beyond(z, core[2])
         gap = math.sqrt(dot(outward, outward)) - rounding
-        if gap < MARCH_TOLERANCE:
+        if gap < NEWTON_TOLERANCE:
             return enter, outward
-        enter += gap
-        if enter > leave:
+        approach = -dot(unit(outward), heading)
+        if approach <= 0:
             break
+        enter += gap / approach
     return MISS
 
 
