@@ -1,6 +1,7 @@
 """The XML annotations of KTH-3D-Total (Thippur et al., ICARCV 2014), a scene to a file."""
 
 import cmath
+import codecs
 import math
 from pathlib import Path
 from xml.etree import ElementTree
@@ -13,8 +14,10 @@ from spatial_context.geometry.scene import Scene, SceneObject
 
 def read_kth(path: Path) -> Scene:
     """The scene is named after the file, and its group is that name up to the first ``_``."""
+    # The parser knows every encoding, but refuses blank lines above the declaration.
+    content = path.read_bytes().removeprefix(codecs.BOM_UTF8).lstrip()
     try:
-        root = ElementTree.fromstring(path.read_bytes().strip())
+        root = ElementTree.fromstring(content)
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise InputError(f"malformed XML: {error}") from error
     for element in root.iter():

@@ -1,7 +1,7 @@
 """PCL's PCD files, in all three encodings."""
 
 import struct
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 import numpy as np
 
@@ -74,6 +74,6 @@ def _compressed_records(file: BinaryIO) -> np.ndarray:
         raise InputError(f"truncated: it holds {present:,} of {needed:,} bytes of points")
     file.seek(0)
     try:
-        return np.asarray(PointCloud.from_fileobj(file).pc_data)
+        return np.asarray(PointCloud.from_fileobj(cast(Any, file)).pc_data)
     except (ValueError, TypeError, RuntimeError, struct.error) as error:
         raise InputError("its compressed points are damaged") from error

@@ -68,7 +68,7 @@ def check_point_count(count: int) -> None:
 
 
 def read_binary_records(file: BinaryIO, dtype: np.dtype, count: int) -> np.ndarray:
-    return _complete(np.fromfile(file, dtype, count), count)
+    return complete(np.fromfile(file, dtype, count), count)
 
 
 def read_text_records(file: BinaryIO, dtype: np.dtype, count: int) -> np.ndarray:
@@ -80,10 +80,10 @@ def read_text_records(file: BinaryIO, dtype: np.dtype, count: int) -> np.ndarray
             records = np.loadtxt(file, dtype, max_rows=count, ndmin=1, encoding="latin-1")
     except (ValueError, IndexError) as error:
         raise InputError(f"truncated or damaged: {str(error).partition(';')[0]}") from error
-    return _complete(records, count)
+    return complete(records, count)
 
 
-def _complete(records: np.ndarray, count: int) -> np.ndarray:
+def complete(records: np.ndarray, count: int) -> np.ndarray:
     if len(records) < count:
         raise InputError(f"truncated: it holds {len(records):,} of {count:,} points")
     return records

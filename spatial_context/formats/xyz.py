@@ -9,7 +9,7 @@ from typing import BinaryIO
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.formats.records import MAX_POINTS, cloud_of_records
+from spatial_context.formats.records import MAX_POINTS, cloud_of_records, complete
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.cloud import Cloud
 
@@ -24,6 +24,7 @@ def read_xyz(file: BinaryIO) -> Cloud:
     """Columns are x, y, z and perhaps a colour, unless a line above them names them."""
     text = io.TextIOWrapper(file, encoding="utf-8-sig")
     names: list[str] = []
+    declared = 0
     for number, line in enumerate(text, 1):
         # Commas that are not the only separators are decimal marks.
         decimal = ";" in line or re.search(r"\d,\d\S*\s+[-+\d]", line)
@@ -31,7 +32,9 @@ def read_xyz(file: BinaryIO) -> Cloud:
         words = line.translate(separators).partition("#")[0].split()
         if len(words) >= 3 and all(map(_is_number, words)):
             table = np.concatenate(list(_blocks(text, line, number, separators, len(words))))
-            return _cloud(table, names)
+            return _cloud(complete(table, declared), names)
+        if len(words) == 1 and words[0].isdecimal():
+            declared = int(words[0])
         heading = re.sub(r"[(\[].*?[)\]]", "", line.lower()).translate(_TO_SPACES).lstrip("/# ")
         if {"x", "y", "z"} <= set(heading.split()):
             names = heading.split()

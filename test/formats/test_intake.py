@@ -1,0 +1,165 @@
+"""Pairing scans with their transform, CameraInfo and colour."""
+
+import pickle
+from itertools import pairwise
+from types import SimpleNamespace as Message
+
+import numpy as np
+import pytest
+
+from spatial_context.formats.intake import Intake
+from spatial_context.formats.messages import SECOND
+from spatial_context.formats.results import cloud_message, header_message
+
+
+def make(_kind, /, **fields):
+    return Message(is_bigendian=False, **fields)
+
+
+def points(second, frame="camera"):
+    return cloud_message(make, header_message(make, frame, second * SECOND), np.ones((2, 3)))
+
+
+def image(second, pixels, encoding, frame="camera"):
+    header = header_message(make, frame, round(second * SECOND))
+    return make(
+        "", header=header, height=1, width=2, step=0, encoding=encoding, data=pixels.tobytes()
+    )
+
+
+def depth(second):
+    return image(second, np.uint16([1000, 2000]), "16UC1")
+
+
+def color(second, shade, frame="camera"):
+    return image(second, np.full(6, shade, np.uint8), "rgb8", frame)
+
+
+INFO = Message(
+    height=1,
+    width=2,
+    k=[1, 0, 0, 0, 1, 0, 0, 0, 1],
+    p=[0] * 12,
+    roi=Message(x_offset=0, y_offset=0, width=0, height=0),
+)
+
+
+def link(intake, parent, child, second=None, x=0):
+    stamp = (second or 0) * SECOND
+    intake.transforms.add(parent, child, stamp, (x, 0, 0), (0, 0, 0, 1), static=second is None)
+
+
+def test_without_tf_nothing_waits_and_up_is_left_to_the_scene():
+    intake = Intake()
+    intake.add_points(points(1), now=0)
+    (arrival,) = intake.release(0)
+    cloud = arrival.decode()
+    assert (arrival.frame, cloud.pose, cloud.up, cloud.stamp) == ("camera", None, None, SECOND)
+
+
+def test_a_cloud_is_held_for_its_transform_and_later_ones_stay_behind_it():
+    intake = Intake("/map")
+    link(intake, "map", "camera", 1, x=10)
+    intake.add_points(points(2, "/camera"), now=0)
+    intake.add_points(points(3), now=0.1)
+    assert intake.release(0.2) == []
+    link(intake, "map", "camera", 3, x=30)
+    clouds = [arrival.decode() for arrival in intake.release(0.3)]
+    assert [(cloud.pose[0, 3], cloud.up) for cloud in clouds] == [(20, (0, 0, 1)), (30, (0, 0, 1))]
+
+
+def test_a_transform_that_never_comes_is_explained():
+    intake = Intake("map")
+    link(intake, "base_link", "camera")
+    intake.add_points(points(1), now=0)
+    (error,) = intake.release(0.5)
+    assert str(error) == "no transform from 'camera' to 'map'; known frames: base_link, camera"
+    assert not intake.held
+
+
+def test_what_is_held_is_bounded_even_if_the_clock_stands_still():
+    intake = Intake("map")
+    for second in range(1, 500):
+        intake.add_points(points(second), now=0)
+        intake.release(0)
+    assert len(intake.held) < 100
+
+
+@pytest.mark.parametrize(
+    ("chain", "chosen"),
+    [
+        ("map odom base_link camera", "odom"),
+        ("map base_link camera", "map"),
+        ("base_footprint base_link camera", "base_footprint"),
+        ("world one/odom camera", "one/odom"),
+        ("camera_link camera", "camera"),
+    ],
+)
+def test_the_automatic_fixed_frame_is_an_upright_one(chain, chosen):
+    intake, frames = Intake(), chain.split()
+    link(intake, "world", "another/odom")
+    for parent, child in pairwise(frames):
+        link(intake, parent, child)
+    intake.add_points(points(1), now=0)
+    (arrival,) = intake.release(1)
+    assert (arrival.frame, arrival.pose is None) == (chosen, chosen == "camera")
+
+
+def test_only_the_first_cloud_waits_for_a_world_frame_and_a_late_one_restarts():
+    intake = Intake()
+    intake.fixed_frame.expects_tf = True
+    intake.add_points(points(1), now=0)
+    assert intake.release(0.4) == []
+    intake.add_points(points(2), now=0.5)
+    assert [arrival.frame for arrival in intake.release(0.5)] == ["camera", "camera"]
+    link(intake, "odom", "camera")
+    intake.add_points(points(3), now=1)
+    (arrival,) = intake.release(1)
+    assert (arrival.frame, arrival.restarted) == ("odom", True)
+
+
+def test_a_looping_bag_restarts_and_never_uses_the_last_loops_poses():
+    intake = Intake("odom")
+    for second in (1, 5):
+        link(intake, "odom", "camera", second, x=1)
+    intake.add_points(points(5), now=0)
+    assert not intake.release(0)[0].restarted
+    intake.add_points(points(2), now=1)
+    assert intake.release(1) == []
+    link(intake, "odom", "camera", 2, x=7)
+    (arrival,) = intake.release(1)
+    assert arrival.restarted and arrival.pose[0, 3] == 7
+
+
+def test_depth_waits_for_camera_info_and_decodes_in_another_process():
+    intake = Intake()
+    intake.add_depth(depth(1), now=0)
+    intake.add_depth(depth(2), now=0.4)
+    (error,) = intake.release(0.5)
+    assert "CameraInfo" in str(error)
+    intake.add_camera_info(INFO)
+    (arrival,) = intake.release(0.6)
+    assert pickle.loads(pickle.dumps(arrival)).decode().points.tolist() == [[[0, 0, 1], [2, 0, 2]]]
+
+
+def test_depth_gets_the_colour_of_its_own_moment_and_lens():
+    intake = Intake()
+    intake.add_camera_info(INFO)
+    intake.add_color(color(0.97, 1))
+    intake.add_depth(depth(1), now=0)
+    assert intake.release(0) == []
+    intake.add_color(color(1.005, 2))
+    intake.add_color(color(2, 3, frame="other_lens"))
+    intake.add_depth(depth(2), now=0)
+    matched, unregistered = (arrival.decode().colors for arrival in intake.release(0))
+    assert (matched == 2).all() and unregistered is None
+
+
+def test_colour_that_stops_delays_one_image_only():
+    intake = Intake()
+    intake.add_camera_info(INFO)
+    intake.add_color(color(1, 1))
+    intake.add_depth(depth(2), now=0)
+    assert len(intake.release(0.5)) == 1
+    intake.add_depth(depth(3), now=1)
+    assert len(intake.release(1)) == 1
