@@ -3,7 +3,16 @@
 from spatial_context.discovery.category import Category
 from spatial_context.discovery.discovery import Discovery
 from spatial_context.discovery.grouping import Grouping
+from spatial_context.discovery.memory import edit_memory, read_memory
 from spatial_context.discovery.objects import group_parts
 from spatial_context.discovery.parameters import DiscoveryParameters
 
-__all__ = ["Category", "Discovery", "DiscoveryParameters", "Grouping", "group_parts"]
+__all__ = [
+    "Category",
+    "Discovery",
+    "DiscoveryParameters",
+    "Grouping",
+    "edit_memory",
+    "group_parts",
+    "read_memory",
+]

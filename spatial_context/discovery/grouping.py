@@ -72,7 +72,11 @@ def group_parts(parts: Parts, parameters: GroupingParameters) -> Grouping:
     clump_of_sample = clumps.of_part.repeat(parts.sizes)
     objects = tuple(
         SceneObject(
-            fit_box(parts.points.compress(clump_of_sample == clump, axis=0), bottoms[clump], float(clumps.extents.tops[clump])),
+            fit_box(
+                parts.points.compress(clump_of_sample == clump, axis=0),
+                bottoms[clump],
+                float(clumps.extents.tops[clump]),
+            ),
             id=number,
             support=int(support[clump]) or None,
             truncated=bool(truncated[clump]),

@@ -39,7 +39,9 @@ class Clumps:
     def of(cls, parts: Parts, clump_of_part: Ints) -> "Clumps":
         areas = np.bincount(clump_of_part, parts.areas)
         clump_of_sample = clump_of_part.astype(np.int32).repeat(parts.sizes)
-        return cls(parts, clump_of_part, Extents.of(parts.points, clump_of_sample, len(areas)), areas)
+        return cls(
+            parts, clump_of_part, Extents.of(parts.points, clump_of_sample, len(areas)), areas
+        )
 
     def __len__(self) -> int:
         return len(self.areas)
@@ -64,7 +66,14 @@ class Clumps:
         while True:
             ends, gaps = np.empty((capacity, 2), np.int64), np.empty((capacity, 2))
             count = _sweep(
-                reaches, self.extents.bottoms, self.extents.tops, self.areas, west_to_east, within, ends, gaps
+                reaches,
+                self.extents.bottoms,
+                self.extents.tops,
+                self.areas,
+                west_to_east,
+                within,
+                ends,
+                gaps,
             )
             if count <= capacity:
                 order = gaps[:count, 1].argsort(kind="stable")
@@ -85,7 +94,9 @@ class Clumps:
         small, first = np.unique(pairs.small[chosen], return_index=True)
         union = components(len(self), np.column_stack([small, pairs.large[chosen][first]]))
         areas = np.bincount(union, self.areas)
-        return Clumps(self.parts, union[self.of_part], self.extents.joined(union, len(areas)), areas)
+        return Clumps(
+            self.parts, union[self.of_part], self.extents.joined(union, len(areas)), areas
+        )
 
 
 @kernel

@@ -11,14 +11,21 @@ from spatial_context.geometry.arrays import Bools, Floats
 from spatial_context.geometry.extents import widths
 from spatial_context.geometry.parts import Parts
 
-G = np.array([1.5, 0.05, 0.016, 1.25, 0.12, 0.09, 0.0012, 0.01, 0.02, 0.3, 0.05, 0.5, 0.4, 0.004, 40])
+G = np.array(
+    [1.5, 0.05, 0.016, 1.25, 0.12, 0.09, 0.0012, 0.01, 0.02, 0.3, 0.05, 0.5, 0.4, 0.004, 40]
+)
 
 
 def desk_things(parts: Parts) -> Clumps:
     clumps = Clumps.of(parts, contract(len(parts), parts.contacts, parts.affinity, G[0]))
     for _ in range(2):
         pairs = clumps.pairs(0.2)
-        chosen = _walls_of_one_vessel(clumps, pairs) | _is_attachment(clumps, pairs) | _is_stand(clumps, pairs) | _is_brim(clumps, pairs)
+        chosen = (
+            _walls_of_one_vessel(clumps, pairs)
+            | _is_attachment(clumps, pairs)
+            | _is_stand(clumps, pairs)
+            | _is_brim(clumps, pairs)
+        )
         if not chosen.any():
             break
         clumps = clumps.joined(pairs, chosen)
@@ -35,8 +42,16 @@ def _is_brim(clumps, pairs):
     hue = colors / light[:, None]
     s, l = pairs.small, pairs.large
     curved = clumps.mean(parts.areas) < G[12] * clumps.areas
-    low = (clumps.heights[s] < 0.6 * clumps.heights[l]) & (np.abs(clumps.extents.bottoms[s] - clumps.extents.bottoms[l]) < 0.03)
-    return (np.abs(hue[s] - hue[l]).sum(axis=1) < G[10]*2) & (np.abs(np.log(light[s] / light[l])) < G[11]) & curved[l] & clumps.touching(pairs) & low
+    low = (clumps.heights[s] < 0.6 * clumps.heights[l]) & (
+        np.abs(clumps.extents.bottoms[s] - clumps.extents.bottoms[l]) < 0.03
+    )
+    return (
+        (np.abs(hue[s] - hue[l]).sum(axis=1) < G[10] * 2)
+        & (np.abs(np.log(light[s] / light[l])) < G[11])
+        & curved[l]
+        & clumps.touching(pairs)
+        & low
+    )
 
 
 def _walls_of_one_vessel(clumps: Clumps, pairs: Pairs) -> Bools:
@@ -49,15 +64,27 @@ def _walls_of_one_vessel(clumps: Clumps, pairs: Pairs) -> Bools:
     no_wider = together < G[3] * np.maximum(lengths[small], lengths[large])
     slight = clumps.areas[small] < G[9] * clumps.areas[large]
     curved = clumps.mean(clumps.parts.areas) < G[12] * clumps.areas
-    inside = (together < 1.05 * lengths[large]) & (extents.tops[small] < extents.tops[large]) & (extents.bottoms[small] > extents.bottoms[large] - 0.02)
+    inside = (
+        (together < 1.05 * lengths[large])
+        & (extents.tops[small] < extents.tops[large])
+        & (extents.bottoms[small] > extents.bottoms[large] - 0.02)
+    )
     lining = inside & hollow[large] & (hollow[small] | (clumps.heights[small] < 0.02))
-    return ((hollow[small] | hollow[large] | (slight & curved[large])) & same_rim & no_wider & (pairs.apart < 0.08)) | lining
+    return (
+        (hollow[small] | hollow[large] | (slight & curved[large]))
+        & same_rim
+        & no_wider
+        & (pairs.apart < 0.08)
+    ) | lining
 
 
 def _hollowness(clumps: Clumps) -> Floats:
     """How much the normals of each clump converge, seen from above. Negative if it is convex."""
     parts = clumps.parts
-    centers, normals = (np.add.reduceat(v, parts.starts[:-1])[:, :2] / parts.sizes[:, None] for v in (parts.points, parts.normals))
+    centers, normals = (
+        np.add.reduceat(v, parts.starts[:-1])[:, :2] / parts.sizes[:, None]
+        for v in (parts.points, parts.normals)
+    )
     middles = np.column_stack([clumps.mean(centers[:, 0]), clumps.mean(centers[:, 1])])
     inward = np.einsum("ij,ij->i", middles[clumps.of_part] - centers, normals)
     return 4 * clumps.mean(inward) / (clumps.lengths + 1e-6)
@@ -66,9 +93,11 @@ def _hollowness(clumps: Clumps) -> Floats:
 def _is_attachment(clumps: Clumps, pairs: Pairs) -> Bools:
     """A handle, a cap or a shred of an edge: too slight to be a thing beside what it touches."""
     area, size = clumps.areas[pairs.small], np.maximum(clumps.lengths, clumps.heights)[pairs.small]
-    slight = (area < G[4] * clumps.areas[pairs.large]) & (size < G[5]) 
+    slight = (area < G[4] * clumps.areas[pairs.large]) & (size < G[5])
     slight &= area < G[13]
-    shred = (area < G[6]) | (np.bincount(clumps.of_part, clumps.parts.sizes)[pairs.small] < G[14]/2)
+    shred = (area < G[6]) | (
+        np.bincount(clumps.of_part, clumps.parts.sizes)[pairs.small] < G[14] / 2
+    )
     return (slight | shred) & (pairs.apart < G[7]) & (clumps.touching(pairs) | shred)
 
 

@@ -50,7 +50,13 @@ def _join_all(pairs: Ints, parent: Ints) -> None:
 
 @kernel
 def _contract(
-    ends: Ints, weights: Floats, least: float, following: Ints, first: Ints, degree: Ints, parent: Ints
+    ends: Ints,
+    weights: Floats,
+    least: float,
+    following: Ints,
+    first: Ints,
+    degree: Ints,
+    parent: Ints,
 ) -> None:
     """Each group keeps a linked list of its edges' ends; end ``e`` faces end ``e ^ 1``."""
     for end in range(len(ends)):

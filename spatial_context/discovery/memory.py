@@ -82,6 +82,18 @@ class Memory:
             ) from None
 
 
+@contextmanager
+def edit_memory(path: Path) -> Iterator[Catalogue]:
+    """An existing memory's catalogue, whatever its settings. Saved unless the block fails."""
+    memory = Memory(path, None)
+    try:
+        yield memory.catalogue
+        memory.save(durable=True)
+    finally:
+        memory.catalogue.forget_changes()
+        memory.close()
+
+
 def read_memory(path: Path) -> Catalogue:
     """What a memory holds now. A writer may have it open."""
     with _naming(path), closing(FORMAT.open(path, create=False)) as connection:

@@ -35,10 +35,10 @@ def mosd(data: Path, split: str = "test") -> Iterator[LabelledScan]:
         yield LabelledScan(name, read_cloud(path, MOSD), truth)
 
 
-def washington(data: Path) -> Iterator[BoxedScan]:
+def washington(data: Path, folder: str = "washington") -> Iterator[BoxedScan]:
     """The frames of one RGB-D Scenes video, in order, without the boxes marked as truncated."""
-    boxes = _image_boxes(data / "washington" / "boxes.csv")
-    for name, path in _depth_frames(data / "washington"):
+    boxes = _image_boxes(data / folder / "boxes.csv")
+    for name, path in _depth_frames(data / folder):
         yield BoxedScan(name, read_cloud(path, WASHINGTON), tuple(boxes[int(name)]))
 
 

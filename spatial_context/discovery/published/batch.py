@@ -23,9 +23,9 @@ MOST_OBJECTS = 3000
 class Batch:
     """The objects of all scans. Each sighting is an object of its own, with a new id."""
 
-    def __init__(self) -> None:
-        self.objects = deque[DiscoveredObject](maxlen=MOST_OBJECTS)
-        self._portraits = deque[Portrait](maxlen=MOST_OBJECTS)
+    def __init__(self, most: int | None = MOST_OBJECTS) -> None:
+        self.objects = deque[DiscoveredObject](maxlen=most)
+        self._portraits = deque[Portrait](maxlen=most)
         self._scans = self._last_id = 0
         self._categories: list[int] | None = []
 

@@ -1,0 +1,204 @@
+"""How well categories and lasting ids agree with the truth."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from sklearn.metrics import v_measure_score
+
+from spatial_context.discovery import Discovery, DiscoveryParameters, Grouping, group_parts
+from spatial_context.discovery.appearance import describe, shape_features
+from spatial_context.discovery.class_graph import distances
+from spatial_context.discovery.clustering import cluster_examples
+from spatial_context.discovery.published.affinity import cluster
+from spatial_context.discovery.published.batch import Batch
+from spatial_context.discovery.published.categories import ClassGraph
+from spatial_context.discovery.sightings import Sightings
+from spatial_context.discovery.tracking import Tracker
+from spatial_context.discovery.views import enrich
+from spatial_context.evaluation.objects import Tally, match_image_boxes, match_points
+from spatial_context.geometry.arrays import Ints
+from spatial_context.geometry.parts import Parts
+from spatial_context.geometry.scene import SceneObject
+from spatial_context.geometry.truth import BoxedScan, LabelledScan
+from spatial_context.segmentation import segment
+from spatial_context.settings import Settings
+
+
+@dataclass(frozen=True)
+class Identity:
+    """A real object. ``instance`` tells it from the others of its class, in all scans."""
+
+    category: str
+    instance: Hashable
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """The objects found in one scan.
+
+    Attributes:
+        truth: The real object of each index into ``grouping.objects`` that has one.
+        excused: Indices that match an object which need not be found.
+        labelled: How many real objects there are to find.
+    """
+
+    parts: Parts
+    grouping: Grouping
+    truth: dict[int, Identity]
+    excused: frozenset[int]
+    labelled: int
+
+    @classmethod
+    def matched(
+        cls, parts: Parts, grouping: Grouping, point_ids: Ints, scan: LabelledScan | BoxedScan
+    ) -> "Frame":
+        if isinstance(scan, BoxedScan):
+            pairs = zip(match_image_boxes(point_ids, scan.boxes), scan.boxes, strict=True)
+            truth = {id_ - 1: Identity(box.category, box.instance) for id_, box in pairs if id_}
+            return cls(parts, grouping, truth, frozenset(), len(scan.boxes))
+        place = scan.scene.group if scan.scene else scan.name
+        sought = {
+            instance: Identity(name, (place, instance))
+            for instance, name in scan.classes.items()
+            if instance not in scan.optional
+        }
+        matches = match_points(point_ids, scan)
+        truth = {id_ - 1: sought[true] for id_, true in matches.items() if true in sought}
+        excused = frozenset(id_ - 1 for id_, true in matches.items() if true not in sought)
+        return cls(parts, grouping, truth, excused, len(sought))
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Frames to categorise. Each method gives a category for each of their objects, 0 for none.
+
+    With ``tracked`` false, no object is followed from one frame to the next.
+    """
+
+    frames: Sequence[Frame]
+    parameters: DiscoveryParameters
+    tracked: bool = True
+
+    @classmethod
+    def of_methods(
+        cls,
+        scans: Iterable[LabelledScan | BoxedScan],
+        settings: Settings,
+        methods: Sequence[str] = ("online", "published"),
+    ) -> list["Trial"]:
+        """A trial on the objects that each method finds, from one segmentation."""
+        variants = [replace(settings.discovery, method=method) for method in methods]
+        frames: list[list[Frame]] = [[] for _ in variants]
+        for scan in scans:
+            segmentation = segment(scan.cloud, settings.segmentation)
+            for own, parameters in zip(frames, variants, strict=True):
+                grouping = group_parts(segmentation.parts, parameters)
+                point_ids = segmentation.spread(grouping.object_of_part)
+                own.append(Frame.matched(segmentation.parts, grouping, point_ids, scan))
+        return [cls(own, parameters) for own, parameters in zip(frames, variants, strict=True)]
+
+    def shuffled(self, seed: int) -> "Trial":
+        """In random order and untracked, since layouts would link even shuffled frames."""
+        order = np.random.default_rng(seed).permutation(len(self.frames))
+        return Trial([self.frames[index] for index in order], self.parameters, tracked=False)
+
+    def observed(self, **changes: float) -> list[list[SceneObject]]:
+        """Each frame's objects as the online method gives them, with their final categories."""
+        discovery = Discovery(None, replace(self.parameters, method="online", **changes))  # type: ignore[arg-type]
+        scenes = []
+        for frame in self.frames:
+            if not self.tracked:
+                discovery.reset()
+            scenes.append(discovery.observe(frame.parts, frame.grouping))
+        return [
+            [
+                replace(one, category=discovery.category_of(one.id or 0, one.category))
+                for one in scene.objects
+            ]
+            for scene in scenes
+        ]
+
+    def online(self, **changes: float) -> Ints:
+        observed = self.observed(**changes)
+        return np.array([one.category or 0 for objects in observed for one in objects], np.int64)
+
+    def batch(self) -> Ints:
+        """Our own clustering, of all tracks at once when the last frame has been seen."""
+        bands, patience = self.parameters.shape_bands, self.parameters.track_patience
+        tracker, ids, shapes, weights = Tracker(shape_features(bands)), [], {}, {}
+        for frame, seen in zip(self.frames, self._sightings, strict=True):
+            if not self.tracked:
+                tracker.reset()
+            looks = describe(seen, bands)
+            rows = tracker.follow(seen, looks, frame.parts.anchored, patience)
+            lessons = enrich(tracker.tracks, rows, seen.views, looks.shapes, seen.truncated)
+            ids += (in_view := tracker.tracks["id"][rows].tolist())
+            shapes.update(zip(in_view, lessons.shapes, strict=True))
+            weights.update(zip(in_view, lessons.weights.clip(max=1), strict=True))
+        table, unknown = np.array([*shapes.values()]), np.zeros(len(shapes), np.int64)
+        clusters = cluster_examples(table, np.array([*weights.values()]), unknown, self.parameters)
+        category_of = dict(zip(shapes, clusters + 1, strict=True))
+        return np.array([category_of[id_] for id_ in ids])
+
+    def plain(self) -> Ints:
+        """Affinity propagation on our descriptors of all sightings."""
+        shapes = [describe(seen, self.parameters.shape_bands).shapes for seen in self._sightings]
+        return cluster(np.concatenate(shapes).astype(np.float64), distances) + 1
+
+    def published(self, *, smoothed: bool = True, **changes: float) -> Ints:
+        if self._class_graph is None:
+            return np.zeros(0, np.int64)
+        if not smoothed:
+            return self._class_graph.clustered()
+        return self._class_graph.smoothed(replace(self.parameters, **changes))  # type: ignore[arg-type]
+
+    def v_measure(self, categories: Ints) -> float:
+        """Over the real objects that were found. One without a category is its own cluster."""
+        found = self.found(categories)
+        clusters = [category or -1 - index for index, (_, category) in enumerate(found)]
+        return v_measure_score([real.category for real, _ in found], clusters) if found else 0.0
+
+    def tally(self, categories: Ints) -> Tally:
+        """As in the paper, an object counts as discovered if it has a category, right or not."""
+        excused = [
+            index in frame.excused
+            for frame in self.frames
+            for index in range(len(frame.grouping.objects))
+        ]
+        return Tally(
+            matched=sum(category > 0 for _, category in self.found(categories)),
+            predicted=np.count_nonzero(categories[~np.array(excused, bool)]),
+            true=sum(frame.labelled for frame in self.frames),
+        )
+
+    def found(self, categories: Ints) -> list[tuple[Identity, int]]:
+        """Each sighting of a real object, with its category."""
+        starts = np.cumsum([0, *(len(frame.grouping.objects) for frame in self.frames)])
+        return [
+            (real, int(categories[start + index]))
+            for frame, start in zip(self.frames, starts, strict=False)
+            for index, real in frame.truth.items()
+        ]
+
+    def identity(self) -> float:
+        """Of the real objects found in two frames in a row, the share that kept their id."""
+        ids = [
+            {real: objects[index].id for index, real in frame.truth.items()}
+            for frame, objects in zip(self.frames, self.observed(), strict=True)
+        ]
+        kept = [old[real] == new[real] for old, new in pairwise(ids) for real in old.keys() & new]
+        return sum(kept) / len(kept) if kept else float("nan")
+
+    @cached_property
+    def _sightings(self) -> list[Sightings]:
+        return [Sightings.of(frame.parts, frame.grouping) for frame in self.frames]
+
+    @cached_property
+    def _class_graph(self) -> ClassGraph | None:
+        batch = Batch(most=None)
+        for frame, seen in zip(self.frames, self._sightings, strict=True):
+            batch.add(frame.parts, frame.grouping, seen)
+        return ClassGraph(batch.objects) if batch.objects else None
