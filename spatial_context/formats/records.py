@@ -8,9 +8,8 @@ from numpy.lib.stride_tricks import as_strided
 
 from spatial_context.errors import InputError
 from spatial_context.geometry.arrays import Bytes, Floats
-from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry.cloud import MAX_POINTS, Cloud
 
-MAX_POINTS = 100_000_000
 _LONGEST_HEADER = 1 << 16
 _CHANNEL_NAMES = (
     ("red", "green", "blue"),

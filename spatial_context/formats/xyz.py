@@ -9,9 +9,9 @@ from typing import BinaryIO
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.formats.records import MAX_POINTS, cloud_of_records, complete
+from spatial_context.formats.records import cloud_of_records, complete
 from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry.cloud import MAX_POINTS, Cloud
 
 # Titles, column names and a point count may stand above the points.
 _LONGEST_HEADER = 100

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from spatial_context.geometry.arrays import Bytes, Floats, Vector3
 
+# Five times the largest room scans. A larger cloud is refused before any work is done.
+MAX_POINTS = 100_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Cloud:
