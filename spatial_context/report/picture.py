@@ -19,7 +19,9 @@ from spatial_context.report.views import View, view_of
 _LONG_SIDE = 1120
 _TEXT_SIZE = 19
 # Past so many, the labels would hide the scan: the least prominent get small ones, then none.
-_MOST_BOLD, _MOST_TAGS = 14, 40
+_MOST_BOLD, _MOST_TAGS = 14, 24
+# A label with a lower score is a guess, and is drawn as one.
+_BOLD_FROM = 0.45
 # Metres. A corner nearer to the camera than this has no useful place in the picture.
 _NEAR = 0.05
 
@@ -39,17 +41,20 @@ def annotated(view: View, scene: Scene) -> Image.Image:
     ranked = sorted(scene.objects, key=_prominence, reverse=True)
     tags = []
     for rank, found in reversed(list(enumerate(ranked))):
-        quiet = rank >= _MOST_BOLD or not is_class(found.label)
+        quiet = rank >= _MOST_BOLD or _certainty(found) < _BOLD_FROM
         edges = _draw_box(image, camera, eye, found.box, category_color(found.id), quiet=quiet)
         if len(edges) and rank < _MOST_TAGS:
-            tags.append(Tag(_caption(found, quiet=quiet), category_color(found.id), edges, quiet))
+            tags.append(Tag(_caption(found), category_color(found.id), edges, quiet))
     draw_tags(image, tags[::-1], _TEXT_SIZE)
     return image
 
 
-def _prominence(found: SceneObject) -> tuple[bool, float]:
-    certainty = 1.0 if found.score is None else found.score
-    return is_class(found.label), certainty * sum(found.box.size) ** 0.5
+def _certainty(found: SceneObject) -> float:
+    return is_class(found.label) * (1.0 if found.score is None else found.score)
+
+
+def _prominence(found: SceneObject) -> tuple[float, float]:
+    return _certainty(found) ** 2 * sum(found.box.size) ** 0.5, sum(found.box.size)
 
 
 def _draw_box(
@@ -66,8 +71,8 @@ def _draw_box(
     return pixels[edges]
 
 
-def _caption(found: SceneObject, *, quiet: bool) -> str:
+def _caption(found: SceneObject) -> str:
     if found.label is None or not is_class(found.label):
         return "?" if found.id is None else f"#{found.id}"
-    score = "" if quiet or found.score is None else f" {found.score:.0%}"
+    score = "" if found.score is None else f" {found.score:.0%}"
     return shortened(found.label) + score

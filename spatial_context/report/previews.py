@@ -19,7 +19,7 @@ _CANDIDATES = 60_000
 # What a browser turns smoothly even without a graphics card.
 _OBJECT_POINTS, _OTHER_POINTS = 14_000, 14_000
 # Voxels from the middle of what is kept to its rim.
-_OBJECT_VOXELS, _OTHER_VOXELS = 200, 80
+_OBJECT_VOXELS, _OTHER_VOXELS = 200, 110
 # The surroundings are kept out to this many radii of what the objects span, and at least so far.
 _SURROUNDINGS, _LEAST_REACH = 1.5, 0.4
 

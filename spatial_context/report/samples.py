@@ -6,6 +6,7 @@ import numpy as np
 
 from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints
 from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry.returns import has_return
 from spatial_context.geometry.scene import Scene
 from spatial_context.geometry.transforms import transformed
 from spatial_context.report.colors import PALETTE
@@ -35,8 +36,9 @@ class Samples:
         """(N, 3) RGB: the scan's own colours or clay, with the objects tinted."""
         if self.colors is None:
             return tinted(np.full((len(self), 3), CLAY, np.uint8), self.ids, 0.85)
-        # Black is lifted to a grey that shows against the backdrop.
-        return tinted(self.colors - self.colors // 6 + 42, self.ids, 0.25)
+        # Black is lifted to show against the backdrop, and the surroundings are dimmed.
+        contrast = np.where(self.ids > 0, np.float32(0.83), np.float32(0.5))[:, None]
+        return tinted((self.colors * contrast + 42).astype(np.uint8), self.ids, 0.25)
 
 
 def sampled(cloud: Cloud, scene: Scene, point_ids: Ints, most: int) -> Samples:
@@ -56,11 +58,6 @@ def evenly(total: int, most: int) -> Ints:
         return np.arange(total)
     steps = np.arange(most)
     return ((steps + steps * _GOLDEN % 1) * (total / most)).astype(np.intp)
-
-
-def has_return(points: Floats) -> Bools:
-    extent = np.abs(points[..., 0]) + np.abs(points[..., 1]) + np.abs(points[..., 2])
-    return np.isfinite(extent) & (extent > 0)
 
 
 def sensor_pose(scene: Scene) -> Floats:

@@ -8,9 +8,10 @@ from PIL import Image
 
 from spatial_context.geometry.arrays import Bytes, Floats, Ints
 from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry.returns import has_return
 from spatial_context.geometry.scene import Scene
 from spatial_context.report.camera import Camera, fitted_camera, framing_camera
-from spatial_context.report.samples import Samples, has_return, sampled, sensor_pose, tinted
+from spatial_context.report.samples import Samples, sampled, sensor_pose, tinted
 from spatial_context.report.splats import BACKDROP, CLAY, render_points, shaded
 
 _RENDERED_SIZE = (800, 600)

@@ -59,6 +59,15 @@ def test_habits_are_learned(desk):
     assert [each.label for each in missing] == ["Stapler"]
 
 
+def test_an_unknown_object_is_ranked_by_its_likeliest_class_but_not_blamed(questions, desk):
+    objects = list(desk(Mouse=(-0.6, 0.5)).objects)
+    objects[2] = replace(objects[2], label=UNKNOWN, score=0.6, runners_up=(("Mouse", 0.4),))
+    answer = questions.anomalies(Scene(tuple(objects)))
+    assert answer.oddness[2] == max(answer.oddness)
+    assert not answer.misplaced
+    assert answer.text.endswith("or went unrecognised.")
+
+
 def test_what_cannot_be_judged_is_not(questions, desk):
     unknown = Scene(tuple(replace(each, label=UNKNOWN, score=0.9) for each in desk().objects))
     on_floor = replace(desk(Mouse=(-0.6, 0.5)), supports=(Support(1, 0.0, floor=True),))

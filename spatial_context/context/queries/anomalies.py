@@ -6,13 +6,15 @@ import numpy as np
 
 from spatial_context.context.examples import MOST_PARTNERS, UNLABELLED
 from spatial_context.context.layout import LENGTH, WIDTH, X, Y
+from spatial_context.context.names import is_class
 from spatial_context.context.queries.grids import Grid, grid_of, to_scene
 from spatial_context.context.queries.habits import Habits
+from spatial_context.context.queries.placement import Placement
 from spatial_context.context.queries.relations import whereabouts
 from spatial_context.context.queries.words import EMPTY_SCENE, noun, object_names, sentence, to_be
 from spatial_context.context.surfaces import Surface, surfaces_of, with_supports
 from spatial_context.geometry.arrays import Floats, Ints, Vector3
-from spatial_context.geometry.scene import Scene
+from spatial_context.geometry.scene import Scene, SceneObject
 
 # Before it is looked at, an object has this chance of having been put down just anywhere.
 _MOVED = 0.1
@@ -49,7 +51,7 @@ class Anomalies:
 
     Attributes:
         oddness: For each object, the chance that it was put down anywhere rather than where
-            its class belongs; 0 without a known label. From `FLAGGED`, it is ``misplaced``.
+            its class belongs; 0 if it is of no known class. From `FLAGGED`, it is ``misplaced``.
     """
 
     text: str
@@ -70,7 +72,7 @@ def anomalies(habits: Habits, scene: Scene) -> Anomalies:
         if (labels == UNLABELLED).all():
             continue
         judged = True
-        oddness[surface.members], expected = _judge_surface(habits, surface, labels)
+        oddness[surface.members], expected = _judge_surface(habits, scene, surface, labels)
         misplaced += [
             _misplaced(scene, index, float(oddness[index]), to_scene(surface, place))
             for index, place in zip(surface.members, expected, strict=True)
@@ -84,7 +86,9 @@ def anomalies(habits: Habits, scene: Scene) -> Anomalies:
     return Anomalies(text, tuple(oddness.tolist()), tuple(misplaced), tuple(missing))
 
 
-def _judge_surface(habits: Habits, surface: Surface, labels: Ints) -> tuple[Floats, Floats]:
+def _judge_surface(
+    habits: Habits, scene: Scene, surface: Surface, labels: Ints
+) -> tuple[Floats, Floats]:
     """(N,) oddness and (N, 2) likeliest places.
 
     A keyboard in the wrong place makes the mouse look wrong too. So the oddest object is
@@ -92,24 +96,37 @@ def _judge_surface(habits: Habits, surface: Surface, labels: Ints) -> tuple[Floa
     """
     layout, grid = surface.layout(), grid_of(surface, _CELL, _MOST_CELLS)
     oddness, expected = np.zeros(len(labels)), layout[:, [X, Y]]
-    for row in np.flatnonzero(labels != UNLABELLED):
-        oddness[row], expected[row] = _judge(habits, layout, labels, row, grid)
+    guesses = [_best_guess(scene.objects[index]) for index in surface.members]
+    guessed = habits.labels_of([name for name, _ in guesses], surface)
+
+    def judge(row: int, landmarks: Ints) -> None:
+        odd, expected[row] = _judge(habits.placement(guessed[row]), layout, landmarks, row, grid)
+        oddness[row] = odd * guesses[row][1]
+
+    for row in np.flatnonzero(guessed != UNLABELLED).tolist():
+        judge(row, labels)
     landmarks = labels.copy()
     for row in np.argsort(-oddness)[: np.count_nonzero(oddness >= FLAGGED)]:
-        oddness[row], expected[row] = _judge(habits, layout, landmarks, row, grid)
+        judge(row, landmarks)
         if oddness[row] >= FLAGGED:
             landmarks[row] = UNLABELLED
     return oddness, expected
 
 
+def _best_guess(found: SceneObject) -> tuple[str | None, float]:
+    """Its class, and how far to trust that. A thing may be unknown just for its odd place."""
+    if is_class(found.label) or not found.runners_up:
+        return found.label, 1.0
+    return found.runners_up[0]
+
+
 def _judge(
-    habits: Habits, layout: Floats, labels: Ints, row: int, grid: Grid
+    placement: Placement, layout: Floats, labels: Ints, row: int, grid: Grid
 ) -> tuple[float, Floats]:
     distances = np.hypot(*(layout[:, [X, Y]] - layout[row, [X, Y]]).T)
     distances[row] = -1
     others = np.argsort(distances)[1 : MOST_PARTNERS + 1]
     places = np.vstack([layout[row, [X, Y]], grid.places[grid.inside]])
-    placement = habits.placement(labels[row])
     size = layout[row, [LENGTH, WIDTH]]
     suits, room = placement.scores(layout[others], labels[others], places, size)
     scores = suits + room

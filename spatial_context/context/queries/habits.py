@@ -1,8 +1,11 @@
 """What the remembered scenes say of each class: where it stands, and in whose company."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from spatial_context.context.examples import EITHER, FLOOR, UNLABELLED, Examples
+from spatial_context.context.knowledge import is_furniture
 from spatial_context.context.names import class_key
 from spatial_context.context.queries.placement import Placement
 from spatial_context.context.surfaces import Surface
@@ -30,14 +33,19 @@ class Habits:
         present[surface, examples.label] = True
         self._present = present[:, :UNLABELLED]
         self._weight = np.bincount(surface, examples.weight) / np.bincount(surface)
-        self._on_floor, self._builtin = examples.ground[first] == FLOOR, examples.builtin[first]
+        self._builtin = examples.builtin[first]
+        self._floor = (examples.ground[first] == FLOOR) | (
+            np.bincount(surface, is_furniture(examples)) > 0
+        )
+        self._table = examples.ground[first] != FLOOR
 
     def labels_on(self, scene: Scene, surface: Surface) -> Ints:
         """The class of each member; `UNLABELLED` if it has none that is known on such ground."""
-        names = (scene.objects[index].label or "" for index in surface.members)
-        labels = np.array(
-            [self._label_of_key.get(class_key(name), UNLABELLED) for name in names], int
-        )
+        return self.labels_of([scene.objects[index].label for index in surface.members], surface)
+
+    def labels_of(self, names: Sequence[str | None], surface: Surface) -> Ints:
+        keys = (class_key(name or "") for name in names)
+        labels = np.array([self._label_of_key.get(key, UNLABELLED) for key in keys], int)
         return np.where(np.append(self.known_on(surface), False)[labels], labels, UNLABELLED)
 
     def known_on(self, surface: Surface) -> Bools:
@@ -65,4 +73,7 @@ class Habits:
         return np.asarray((votes * present).sum(axis=0) / ((votes * voters).sum(axis=0) + doubt))
 
     def _alike(self, surface: Surface) -> Bools:
-        return np.asarray((surface.ground == EITHER) | (self._on_floor == surface.support.floor))
+        """The remembered surfaces that may be of this one's kind."""
+        if surface.ground == EITHER:
+            return self._floor | self._table
+        return self._floor if surface.ground == FLOOR else self._table

@@ -140,7 +140,8 @@ def _place(
     scene: Scene, placement: Placement, probability: float, place: Floats, surface: Surface
 ) -> Place:
     x, y, z = to_scene(surface, place, placement.rise).tolist()
-    box = Box((x, y, z), (*placement.size, placement.height), turn_of(surface.support.front))
+    length, width = placement.size
+    box = Box((x, y, z), (length, width, placement.height), turn_of(surface.support.front))
     text = whereabouts(scene, SceneObject(box, support=surface.support.id), len(scene.objects))
     return Place((x, y, z), probability, surface.support.id, text)
 

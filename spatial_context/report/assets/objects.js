@@ -57,8 +57,9 @@ function objectRow(index, found, preview) {
 let objectRows = [];
 
 function listObjects(index, scan, preview) {
-  const namedFirst = (first, second) => isNamed(second.label) - isNamed(first.label) || first.id - second.id;
-  objectRows = [...scan.objects].sort(namedFirst).map((found) => objectRow(index, found, preview));
+  const certainty = ({ label, score }) => (isNamed(label) ? (score ?? 1) : 0);
+  const surestFirst = (first, second) => certainty(second) - certainty(first) || first.id - second.id;
+  objectRows = [...scan.objects].sort(surestFirst).map((found) => objectRow(index, found, preview));
   byId("objects").replaceChildren(...objectRows.map(({ row }) => row));
   byId("object-count").textContent = scan.objects.length ? counted(scan.objects.length, "object") : "No objects";
   byId("confirm-all").disabled = !scan.objects.length;

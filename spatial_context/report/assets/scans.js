@@ -41,7 +41,7 @@ async function drawScan(index) {
   const [scan, preview] = await Promise.all([scanAt(index), previewAt(index)]);
   if (index !== position.shown) {
     position.shown = index;
-    byId("source").textContent = byId("source").title = scan.source ?? scan.scene;
+    byId("source").firstElementChild.textContent = byId("source").title = scan.source ?? scan.scene;
     byId("no-cloud").hidden = Boolean(preview) || !run.clouds.length;
     byId("picture").hidden = !preview;
     if (preview) byId("picture").firstElementChild.src = preview.picture;
