@@ -32,7 +32,7 @@ class ContextParameters(Parameters):
     neighbours: int = parameter(40, "The k of knn voting.", bounds=(1, 1000))
     radius: float = parameter(0.2, "The r of rbnn voting, in IFRC space.", bounds=(0.001, 3.0))
     work_budget: int = parameter(
-        2_000_000,
+        3_000_000,
         "With ifrc features, joint inference stops here and marks its answer unproven.",
         unit="factor entries",
         bounds=(1, 2_000_000_000),
