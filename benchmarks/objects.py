@@ -11,6 +11,7 @@ import numpy as np
 from benchmarks import peers
 from benchmarks.tables import at_least, at_most, print_table, run_sections
 from benchmarks.timing import CLOCK_NAME, median_ms, peak_megabytes, timed
+from benchmarks.workloads import REPORTING_SEED
 from spatial_context import simulation
 from spatial_context.evaluation import datasets
 from spatial_context.evaluation.objects import (
@@ -29,7 +30,6 @@ from spatial_context.pipeline import Pipeline, detect
 from spatial_context.segmentation import SegmentationParameters
 from spatial_context.settings import Settings
 
-REPORTING_SEED = 1000
 TIMING_ROUNDS = 3
 DESK = Settings()
 ROOM = Settings(SegmentationParameters(preset="room"))
