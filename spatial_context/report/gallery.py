@@ -11,7 +11,7 @@ from spatial_context.discovery.category import Category
 from spatial_context.report.camera import framing_camera
 from spatial_context.report.colors import category_color
 from spatial_context.report.drawing import PAPER, font, save, shortened
-from spatial_context.report.splats import render_points
+from spatial_context.report.splats import lifted, render_points
 
 _TILE = 200
 _CAPTION = 52
@@ -24,7 +24,7 @@ _HEADING, _ELEVATION = math.radians(100), math.radians(32)
 
 def category_picture(category: Category, side: int = _TILE) -> Image.Image:
     points = category.points.astype(float)
-    colors = category.colors
+    colors = lifted(category.colors)
     if not len(colors):
         colors = np.full(points.shape, category_color(category.id), np.uint8)
     subject = points if len(points) else np.zeros((1, 3))

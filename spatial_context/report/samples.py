@@ -10,7 +10,7 @@ from spatial_context.geometry.returns import has_return
 from spatial_context.geometry.scene import Scene
 from spatial_context.geometry.transforms import transformed
 from spatial_context.report.colors import PALETTE
-from spatial_context.report.splats import CLAY
+from spatial_context.report.splats import CLAY, lifted
 
 # Steps of the golden ratio never fall in with the rows of an image or the lines of a sweep.
 _GOLDEN = (5**0.5 - 1) / 2
@@ -36,9 +36,8 @@ class Samples:
         """(N, 3) RGB: the scan's own colours or clay, with the objects tinted."""
         if self.colors is None:
             return tinted(np.full((len(self), 3), CLAY, np.uint8), self.ids, 0.85)
-        # Black is lifted to show against the backdrop, and the surroundings are dimmed.
-        contrast = np.where(self.ids > 0, np.float32(0.83), np.float32(0.5))[:, None]
-        return tinted((self.colors * contrast + 42).astype(np.uint8), self.ids, 0.25)
+        surroundings_dimmed = np.where(self.ids > 0, np.float32(0.83), np.float32(0.5))[:, None]
+        return tinted(lifted(self.colors, surroundings_dimmed), self.ids, 0.25)
 
 
 def sampled(cloud: Cloud, scene: Scene, point_ids: Ints, most: int) -> Samples:

@@ -32,6 +32,11 @@ def render_points(points: Floats, colors: Bytes, camera: Camera) -> Bytes:
     return shaded(image, depth, camera)
 
 
+def lifted(colors: Bytes, contrast: Floats | float = 0.83) -> Bytes:
+    """A scan's colours, with black lifted to a grey that shows against the backdrop."""
+    return (colors * contrast + 42).astype(np.uint8)
+
+
 def shaded(image: Bytes, depth: Floats, camera: Camera) -> Bytes:
     """Darken what lies just behind its neighbours (eye-dome lighting). NaN depth is left as is."""
     along, down = camera.matrix[2, :3], camera.matrix[1, :3]

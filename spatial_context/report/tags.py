@@ -15,7 +15,7 @@ _GAP = 4
 _DIRECTIONS = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1)])
 _DISTANCES = np.array([-1.0, 0.15, 1.3, 2.5, 4.0])
 # Hiding a whole object is as bad as standing this many tag heights away.
-_COST_OF_HIDING = 6.0
+_COST_OF_HIDING = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,4 +88,4 @@ def _draw_leader(image: Image.Image, tag: Tag, place: Floats) -> None:
     spots = np.linspace(tag.edges[:, 0], tag.edges[:, 1], 9).reshape(-1, 2)
     nearest = np.clip(spots, place[:2], place[2:])
     shortest = np.linalg.norm(nearest - spots, axis=1).argmin()
-    draw_lines(image, tag.color, [(np.array([[nearest[shortest], spots[shortest]]]), 1.5, 1.0)])
+    draw_lines(image, tag.color, [(np.array([[nearest[shortest], spots[shortest]]]), 2.0, 1.0)])

@@ -17,6 +17,7 @@ from spatial_context.report.splats import BACKDROP, CLAY, render_points, shaded
 _RENDERED_SIZE = (800, 600)
 _RENDERED_POINTS = 200_000
 _FITTED_POINTS = 1500
+_GLOW = 8
 # Bright pixels lose the most, so that a dark room stays visible.
 _DIMMED = [round(level * (0.85 - 0.3 * level / 255)) for level in range(256)]
 # A sensor faces one way if the mean of its level lines of sight is this long.
@@ -28,6 +29,8 @@ _OVER_THE_SHOULDER = math.radians(14)
 _HEADROOM = 0.15
 # A box is not framed if it lies this many radii from the bulk of the objects' points.
 _STRAY = 2.0
+# Objects with a smaller share of the points than this would not show where they are.
+_TELLING = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +61,12 @@ def outlook(samples: Samples, scene: Scene) -> tuple[Samples, Floats, float, flo
     subject = few[((few >= low) & (few <= high)).all(axis=1)] if len(few) > 100 else few
     ceiling = low[2] + 0.7 * (high[2] - low[2])
     if scene.objects:
-        subject = _main_boxes(samples, scene)
-        ceiling = subject[:, 2].max() + _HEADROOM
+        boxes = _main_boxes(samples, scene)
+        headroom = boxes[:, 2].max() + _HEADROOM
+        if np.mean(samples.ids > 0) >= _TELLING:
+            subject, ceiling = boxes, headroom
+        else:
+            subject, ceiling = np.vstack([subject, boxes]), max(ceiling, headroom)
     sensor = sensor_pose(scene)[:3, 3]
     sight = few - sensor
     facing = np.exp(1j * np.arctan2(sight[:, 1], sight[:, 0])).mean()
@@ -98,8 +105,11 @@ def _sensor_camera(cloud: Cloud, scene: Scene, point_ids: Ints) -> Camera | None
 
 def _lit_objects(colors: Bytes, point_ids: Ints) -> Image.Image:
     """The camera's image, dimmed around the objects so that they and their boxes stand out."""
-    lit = Image.fromarray(tinted(colors, point_ids, 0.2))
-    return Image.composite(lit, lit.point(_DIMMED * 3), Image.fromarray(point_ids != 0))
+    lit = Image.fromarray(tinted(colors, point_ids, 0.14))
+    owned = Image.fromarray((point_ids != 0) * np.uint8(255))
+    # Soft, since colour and depth never quite line up.
+    glow = owned.reduce(_GLOW).resize(lit.size, Image.Resampling.BILINEAR)
+    return Image.composite(lit, lit.point(_DIMMED * 3), glow)
 
 
 def _shaded_depth(cloud: Cloud, scene: Scene, point_ids: Ints, camera: Camera) -> Bytes:
