@@ -1,7 +1,7 @@
 """``spatial-context learn``: teach labelled scenes to a knowledge bank."""
 
 import argparse
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -58,7 +58,7 @@ def main(arguments: argparse.Namespace) -> int:
         if bank is not None:
             print(f"{arguments.bank}: {len(bank)} scenes, {len(bank.classes())} classes")
     if category_names and arguments.memory:
-        _name_categories(arguments.memory, category_names, source)
+        _name_categories(arguments.memory, category_names)
     elif category_names:
         print(f"To keep the names of {len(category_names)} categories too, add --memory FILE")
     return source.status
@@ -73,15 +73,10 @@ def _category_names(scenes: list["Scene"]) -> dict[int, str]:
     }
 
 
-def _name_categories(memory: Path, names: dict[int, str], source: SceneInput) -> None:
-    from spatial_context.discovery import Discovery, DiscoveryParameters
+def _name_categories(memory: Path, names: dict[int, str]) -> None:
+    from spatial_context.discovery import edit_memory
 
-    if not memory.exists():
-        raise InputError(f"{memory}: no such category memory")
-    with closing(Discovery(memory, DiscoveryParameters())) as discovery:
+    with edit_memory(memory) as catalogue:
         for category, name in names.items():
-            try:
-                discovery.name(category, name)
-                print(f"{memory}: category {category} is now {name}")
-            except InputError as error:
-                source.fail(error)
+            catalogue.name(category, name)
+    print(f"{memory}: named {len(names)} categories")

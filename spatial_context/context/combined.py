@@ -26,6 +26,8 @@ NOVELTY_WEIGHTS = np.array([0.02, -0.39, -0.25, -0.33, -1.0, -1.3, -0.11, -0.34]
 NOVELTY_BIAS = -2.3
 # A sensor also finds all the clutter that nobody would draw a box round.
 _CLUTTER_BIAS = 1.8
+# Some of that clutter passes for mugs and mice, so their number says less.
+_SENSOR_WEIGHTS = WEIGHTS * [0.4 if term == "repeat" else 1.0 for term in TERMS]
 
 # The styles that a scene's boxes may be in, and their log priors without and with a sensor.
 _STYLES = (DRAWN, ROUGH, MEASURED)
@@ -118,7 +120,8 @@ class CombinedModel:
         beliefs = _posterior(terms, oddness, question)
         for done in range(rounds):
             known = np.ascontiguousarray(beliefs[:, :classes])
-            terms[6], terms[7] = self._habits.relation(links, known), self._habits.repeat(known)
+            terms[6] = self._habits.relation(links, known)
+            terms[7] = self._habits.repeat(known)
             probabilities = _posterior(terms, oddness, question)
             # Damped, or two boxes that want one label would swap it back and forth.
             beliefs = (beliefs + probabilities) / 2 if done else probabilities
@@ -140,7 +143,8 @@ class CombinedModel:
 
 def _posterior(terms: Floats, oddness: Floats, question: Question) -> Floats:
     count, classes = question.evidence.shape
-    scores = (WEIGHTS @ terms.reshape(len(TERMS), -1)).reshape(count, classes)
+    weights = _SENSOR_WEIGHTS if question.measured else WEIGHTS
+    scores = (weights @ terms.reshape(len(TERMS), -1)).reshape(count, classes)
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     odds /= odds.sum(axis=1, keepdims=True)
     novelty = NOVELTY_WEIGHTS @ (terms * odds).sum(axis=2) + oddness

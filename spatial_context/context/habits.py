@@ -49,29 +49,8 @@ class Habits:
             np.minimum(_RAISED_ALLOWANCE * (heights.sum(axis=0) + 1) / commonest, 1)
         )
 
-        surface = np.unique(examples.surface[rows], return_inverse=True)[1]
-        cell = surface * classes + label
-        # How many surfaces have 1, 2, ... of each class, against the odds of one more.
-        tallies = np.minimum(np.bincount(cell)[cell], _MOST_OTHERS + 2) - 1.0
-        boxes = _tally(label, weight, tallies, classes, _MOST_OTHERS + 2)
-        surfaces = boxes / np.arange(1, _MOST_OTHERS + 3)
-        first = (surfaces[:, :1] + 1) / (surface.max() + 2 - surfaces.sum(axis=1, keepdims=True))
-        more = (boxes[:, 1:-1] + _IMAGINED_BOXES) / (surfaces[:, :-2] + _IMAGINED_BOXES)
-        odds = np.concatenate([np.maximum(first, 1.0), more], axis=1)
-        self._repeat = np.log(odds / odds.mean(axis=1, keepdims=True))
-
-        landmarks, trajectors = examples.pairs(rows)
-        counts = np.zeros((classes, _CELLS, classes))
-        _count_relations(
-            *_cells(ifrc.pair_relations(examples.layout, landmarks, trajectors)),
-            examples.label[landmarks],
-            examples.label[trajectors],
-            examples.weight[landmarks] * examples.weight[trajectors],
-            counts,
-        )
-        expected = counts.sum(axis=2, keepdims=True) * counts.sum(axis=(0, 1))
-        expected /= max(counts.sum(), 1.0)
-        self._relation = (counts + _IMAGINED_RELATIONS) / (expected + _IMAGINED_RELATIONS)
+        self._repeat = _repeat_ratios(examples.surface[rows], label, weight, classes)
+        self._relation = _relation_ratios(examples, rows)
 
     def direction(self, layout: Floats) -> Floats:
         """(N, K) log ratio for where the long side points: keyboards lie across, mice along."""
@@ -112,6 +91,42 @@ class Links:
     def __init__(self, layout: Floats, partners: Ints) -> None:
         self.landmarks, self.trajectors = partner_pairs(partners)
         self.cells = _cells(ifrc.pair_relations(layout, self.landmarks, self.trajectors))
+
+
+def _repeat_ratios(surface: Ints, label: Ints, weight: Floats, classes: int) -> Floats:
+    """(K, others) log ratio for a box being of a class that so many others there are of.
+
+    If s[n] surfaces have n of the class, the odds of one more are (n + 1) s[n + 1] / s[n].
+    """
+    surface = np.unique(surface, return_inverse=True)[1]
+    cell = surface * classes + label
+    columns = _MOST_OTHERS + 2  # The last takes all larger numbers, and is not used.
+    others = np.minimum(np.bincount(cell)[cell], columns) - 1.0
+    boxes = _tally(label, weight, others, classes, columns)
+    having = boxes / np.arange(1, columns + 1)
+    lacking = surface.max() + 1 - having.sum(axis=1, keepdims=True)
+    # A rare class is no less likely for being the first of its kind on a desk.
+    first = np.maximum((boxes[:, :1] + 1) / (lacking + 1), 1.0)
+    further = (boxes[:, 1:-1] + _IMAGINED_BOXES) / (having[:, :-2] + _IMAGINED_BOXES)
+    odds = np.concatenate([first, further], axis=1)
+    return np.log(odds / odds.mean(axis=1, keepdims=True))
+
+
+def _relation_ratios(examples: Examples, rows: Ints) -> Floats:
+    """(K, cells, K): how much likelier a trajector's class is in that cell of that landmark."""
+    classes = len(examples.classes)
+    landmarks, trajectors = examples.pairs(rows)
+    counts = np.zeros((classes, _CELLS, classes))
+    _count_relations(
+        *_cells(ifrc.pair_relations(examples.layout, landmarks, trajectors)),
+        examples.label[landmarks],
+        examples.label[trajectors],
+        examples.weight[landmarks] * examples.weight[trajectors],
+        counts,
+    )
+    expected = counts.sum(axis=2, keepdims=True) * counts.sum(axis=(0, 1))
+    expected /= max(counts.sum(), 1.0)
+    return (counts + _IMAGINED_RELATIONS) / (expected + _IMAGINED_RELATIONS)
 
 
 def _cells(relations: Floats) -> tuple[Floats, Floats]:

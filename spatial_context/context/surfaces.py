@@ -1,5 +1,6 @@
 """Which surface each box stands on. Context holds only within one."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -76,6 +77,8 @@ def surfaces_of(scene: Scene, find_front: FrontFinder = facing_front) -> list[Su
             if front is None and scene.sensor_pose is not None:
                 front = find_front(support, standing, scene.sensor_pose[:2, 3])
             support = replace(support, front=front or DEFAULT_FRONT)
+        if not math.isfinite(support.height + turn_of(support.front)):
+            raise InputError(f"support {key} has a height or front that is not finite")
         ground = FLOOR if support.floor else TABLE if key in given else EITHER
         surfaces.append(Surface(support, members[key], standing, ground))
     return surfaces

@@ -1,0 +1,241 @@
+import math
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spatial_context.context import Bank, ContextParameters, Labeller
+from spatial_context.errors import InputError
+from spatial_context.geometry.box import Box
+from spatial_context.geometry.scene import UNKNOWN, Scene, SceneObject, Support
+
+METHODS = [
+    ContextParameters(features=features, inference=inference, voting=voting)
+    for features, voting in (("all", "knn"), ("ifrc", "knn"), ("ifrc", "rbnn"))
+    for inference in ("joint", "approximate")
+]
+every_method = pytest.mark.parametrize(
+    "parameters", METHODS, ids=lambda p: f"{p.features}-{p.inference}-{p.voting}"
+)
+# Between a mug and a pen stand.
+CUP = Box((0.5, 0.25, 0.067), (0.115, 0.1, 0.134))
+
+
+def labels(scene):
+    return [found.label for found in scene.objects]
+
+
+def scores(scene):
+    return [found.score for found in scene.objects]
+
+
+def plus(scene, *boxes):
+    return replace(scene, objects=(*scene.objects, *map(SceneObject, boxes)))
+
+
+@pytest.fixture(scope="module")
+def builtin():
+    return Labeller()
+
+
+@pytest.fixture(scope="module")
+def dinners(dinner):
+    with Bank() as bank:
+        bank.teach(dinner(seed) for seed in range(1, 9))
+        yield bank
+
+
+def test_builtin_knowledge_names_a_desk(builtin, office):
+    assert labels(builtin.label(office())) == labels(office())
+
+
+@every_method
+def test_context_tells_apart_what_size_cannot(dinners, dinner, parameters):
+    assert labels(Labeller(dinners, parameters).label(dinner())) == labels(dinner())
+
+
+@pytest.mark.parametrize("features", ["all", "ifrc"])
+def test_pose_order_and_side_names_change_nothing(office, moved, features):
+    labeller = Labeller(None, ContextParameters(features=features))
+
+    @given(st.integers(0, 99), st.floats(-4, 4), st.floats(-500, 500), st.permutations(range(6)))
+    def check(seed, angle, shift, order):
+        scene = plus(office(seed), CUP)
+        other = moved(scene, (shift, -shift, shift), angle)
+        boxes = [other.objects[index].box for index in order]
+        swapped = [
+            Box(b.center, (b.size[1], b.size[0], b.size[2]), b.yaw + math.pi / 2) for b in boxes
+        ]
+        expected, found = (
+            labeller.label(scene),
+            labeller.label(plus(replace(other, objects=()), *swapped)),
+        )
+        assert labels(found) == [labels(expected)[index] for index in order]
+        assert scores(found) == pytest.approx([scores(expected)[i] for i in order], abs=1e-3)
+
+    check()
+
+
+def test_a_front_45_degrees_off_changes_no_score(builtin, office):
+    askew = builtin.label(replace(office(), front=(1, -1)))
+    assert scores(askew) == pytest.approx(scores(builtin.label(office())), abs=1e-3)
+
+
+def test_scores_are_ranked_probabilities(builtin, office):
+    found = builtin.label(plus(office(), CUP)).objects[-1]
+    shares = [found.score, *(share for _, share in found.runners_up)]
+    assert {found.label, found.runners_up[0][0]} == {"Mug", "PenStand"}
+    assert shares == sorted(shares, reverse=True)
+    assert 0.99 < sum(shares) <= 1 + 1e-9
+
+
+def test_a_lone_box_is_labelled_from_its_size(builtin, office):
+    for found in office().objects:
+        assert labels(builtin.label(Scene((found,)))) == [found.label]
+
+
+def test_ifrc_alone_can_say_nothing_of_a_lone_box(office):
+    labeller = Labeller(None, ContextParameters(features="ifrc"))
+    assert labels(labeller.label(Scene(office().objects[:1]))) == [UNKNOWN]
+
+
+@pytest.mark.parametrize("size", [(1.5, 1.2, 1.0), (1.2, 0.02, 0.02), (0.004, 0.004, 0.004)])
+def test_a_box_like_nothing_known_is_unknown_and_spoils_no_neighbour(builtin, office, size):
+    labelled = builtin.label(plus(office(), Box((0.3, 0.3, size[2] / 2), size)))
+    assert labels(labelled) == [*labels(office()), UNKNOWN]
+    assert scores(labelled)[:-1] == pytest.approx(scores(builtin.label(office())), abs=0.01)
+
+
+@every_method
+@pytest.mark.parametrize("side", [0.0, -0.1, math.nan, math.inf, 1e35])
+def test_an_impossible_box_is_left_unlabelled(dinners, dinner, parameters, side):
+    labelled = Labeller(dinners, parameters).label(plus(dinner(), Box((0, 0, 0), (0.1, side, 0.1))))
+    assert labels(labelled) == [*labels(dinner()), None]
+    assert labelled.objects[-1].score is None
+
+
+@every_method
+def test_empty_scenes_and_identical_boxes(parameters):
+    labeller = Labeller(None, parameters)
+    assert labeller.label(Scene()).objects == ()
+    assert all(0 < score <= 1 for score in scores(labeller.label(plus(Scene(), CUP, CUP, CUP))))
+
+
+def test_too_many_boxes_are_refused(builtin):
+    with pytest.raises(InputError, match="limit is 2000"):
+        builtin.label(plus(Scene(), *[CUP] * 2001))
+
+
+def test_an_unconfirmed_label_is_not_read(builtin, office, edited):
+    assert labels(builtin.label(edited(office(), 0, label="Pen"))) == labels(office())
+
+
+@every_method
+@pytest.mark.parametrize("name", ["glass", "Something else"])
+def test_a_confirmed_label_is_held(dinners, dinner, edited, parameters, name):
+    labelled = Labeller(dinners, parameters).label(edited(dinner(), 0, label=name, confirmed=True))
+    assert (labelled.objects[0].label, labelled.objects[0].score) == (name, 1.0)
+
+
+def test_a_confirmed_label_informs_the_rest(builtin, office, edited):
+    scene = plus(office(), CUP)
+
+    def chance_of_mug(neighbour):
+        found = builtin.label(edited(scene, 3, label=neighbour, confirmed=True)).objects[-1]
+        return dict([(found.label, found.score), *found.runners_up])["Mug"]
+
+    assert chance_of_mug("penstand") > chance_of_mug("Mug") + 0.05
+
+
+@pytest.mark.parametrize("name", ["Mug", "PenStand", "Candle"])
+def test_evidence_settles_a_doubtful_box(builtin, office, edited, name):
+    scene = edited(plus(office(), CUP), -1, evidence={f" {name} ": 0.9, "x": math.nan})
+    assert labels(builtin.label(scene))[-1] == name
+
+
+def test_weak_evidence_does_not_overrule_a_clear_case(builtin, office, edited):
+    assert labels(builtin.label(edited(office(), 0, evidence={"mug": 0.6})))[0] == "Monitor"
+
+
+@pytest.mark.parametrize("pose", [None, np.eye(4)])
+def test_a_depth_cameras_tight_boxes_get_the_same_names(builtin, office, pose):
+    def tight(found):
+        length, width, height = np.subtract(found.box.size, 0.017).tolist()
+        width *= 0.4 if height > 0.08 else 1  # Only the near side of a tall thing is seen.
+        box = Box((*found.box.center[:2], height / 2), (length, width, height), found.box.yaw)
+        return replace(found, box=box)
+
+    scene = Scene(tuple(map(tight, office().objects)), front=(0, -1), sensor_pose=pose)
+    assert labels(builtin.label(scene)) == labels(office())
+
+
+def test_things_on_the_floor_are_unknown_until_taught(office):
+    on_floor = replace(office(), supports=(Support(1, 0.0, floor=True),))
+    with Bank() as bank:
+        labeller = Labeller(bank)
+        bank.teach([office(1)])
+        assert set(labels(labeller.label(on_floor))) == {UNKNOWN}
+        parcels = tuple(replace(found, label="Parcel") for found in on_floor.objects)
+        bank.teach([replace(on_floor, objects=parcels)])
+        assert set(labels(labeller.label(on_floor))) == {"Parcel"}
+        assert labels(labeller.label(replace(office(), supports=(Support(1, 0.0),)))) == labels(
+            office()
+        )
+
+
+def test_furniture_taught_as_bare_boxes_is_known_on_the_floor():
+    chair = Scene((SceneObject(Box((0, 0, 0.45), (0.55, 0.5, 0.9)), label="Chair"),))
+    with Bank() as bank:
+        bank.teach([chair])
+        on_floor = replace(chair, supports=(Support(1, 0.0, floor=True),))
+        assert labels(Labeller(bank).label(on_floor)) == ["Chair"]
+
+
+def test_joint_inference_says_when_it_is_unproven(office):
+    crowd = Scene(tuple(found for seed in range(5) for found in office(seed).objects))
+    hurried = Labeller(None, ContextParameters(features="ifrc", work_budget=1))
+    assert hurried.label(crowd).extra == {"unproven": True}
+    assert Labeller(None, ContextParameters(features="ifrc")).label(office()).extra == {}
+
+
+def test_the_best_labellings_start_with_the_answer(dinners, dinner):
+    best = Labeller(dinners, ContextParameters(features="ifrc")).best_labellings(dinner(), 5)
+    assert list(best[0]) == labels(dinner())
+    assert len(set(best)) == 5
+
+
+def test_an_explanation_names_the_neighbour_and_the_examples(dinners, dinner):
+    explanation = Labeller(dinners).explain(dinner(), 1)
+    assert explanation.label == "fork"
+    assert {index for index, _ in explanation.neighbours} == {0, 2, 3}
+    assert explanation.neighbours[0][1] > 0
+    assert {(name[:6], position) for name, position, _ in explanation.examples} == {("dinner", 1)}
+
+
+def wavering(step, key=1):
+    height = 0.148 if step % 3 == 2 else 0.118
+    return Scene((SceneObject(Box((0, 0, height / 2), (0.115, 0.1, height)), id=key),))
+
+
+def test_a_stream_holds_a_wavering_label_steady(builtin):
+    assert {labels(builtin.label(wavering(step)))[0] for step in range(6)} == {"Mug", "PenStand"}
+    stream = Labeller()
+    assert {labels(stream.observe(wavering(step)))[0] for step in range(6)} == {"Mug"}
+
+
+def test_an_id_that_passes_to_another_object_carries_nothing_over(office):
+    stream = Labeller()
+    for found in office().objects:
+        assert labels(stream.observe(Scene((replace(found, id=1),)))) == [found.label]
+
+
+def test_a_stream_resumes_from_a_snapshot_and_restarts_on_reset(builtin):
+    stream, resumed = Labeller(), Labeller()
+    stream.observe(wavering(0))
+    resumed.restore(pickle.loads(pickle.dumps(stream.snapshot())))
+    assert resumed.observe(wavering(2)).objects == stream.observe(wavering(2)).objects
+    stream.reset()
+    assert stream.observe(wavering(2)).objects == builtin.label(wavering(2)).objects
