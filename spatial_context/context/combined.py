@@ -36,6 +36,7 @@ _STYLE_PRIORS = {False: np.array([0.0, -1.0, -2.0]), True: np.array([-8.0, -8.0,
 STRANGE = -4.5
 # Below this log density, the odds of being unknown grow as fast as the density falls.
 _ODD = -1.5
+_MOST_OUTLIERS, _OUTLIER_WIDTH = 200, 0.1
 # A class's log count, against the mean, is heeded only this far: a new class is rare, not odd.
 _COUNT_RANGE = (-0.8, 1.0)
 # Votes weaker than this are chance.
@@ -72,8 +73,9 @@ class CombinedModel:
         self._sizes = SizeModel(examples)
         self._log_count = np.log(counts / counts.mean()).clip(*_COUNT_RANGE)
 
-        kept = examples.label >= 0
-        kept[~kept] = self._sizes.log_density(sizes[~kept], DRAWN).max(axis=1) > STRANGE
+        fits = self._sizes.log_density(sizes, DRAWN).max(axis=1)
+        self._outliers = sizes[(examples.label >= 0) & (fits < _ODD)][-_MOST_OUTLIERS:]
+        kept = (examples.label >= 0) | (fits > STRANGE)
         examples = examples.subset(kept)
         starts = np.append(np.unique(examples.surface, return_index=True)[1], len(examples))
         self.examples = examples = replace(examples, layout=aligned(examples.layout, starts))
@@ -98,7 +100,7 @@ class CombinedModel:
         count, classes = question.evidence.shape
         terms = np.zeros((len(TERMS), count, classes))
         sizes, blur, terms[0] = self._read_sizes(question)
-        best_fit = terms[0].max(axis=1)
+        best_fit = np.maximum(terms[0].max(axis=1), self._outlier_fit(sizes))
         confirmed = question.fixed != FREE
         ordinary = (best_fit > STRANGE) | (confirmed & (question.fixed < classes))
 
@@ -126,6 +128,11 @@ class CombinedModel:
             # Damped, or two boxes that want one label would swap it back and forth.
             beliefs = (beliefs + probabilities) / 2 if done else probabilities
         return Assessment(terms, votes, probabilities)
+
+    def _outlier_fit(self, sizes: Floats) -> Floats:
+        """A box is not odd if one of its size was taught, however odd that is for its class."""
+        distances = ((sizes[:, None] - self._outliers) ** 2).sum(axis=2) / _OUTLIER_WIDTH**2
+        return -distances.min(axis=1, initial=np.inf) / 2
 
     def _read_sizes(self, question: Question) -> tuple[Floats, Floats, Floats]:
         """Log sizes, their blur and their log densities, in the style that fits the scene."""

@@ -8,7 +8,7 @@ from spatial_context.context.evidence import Ranking, trimmed
 from spatial_context.geometry.scene import SceneObject
 
 # The share of a belief that is carried over from the scan before.
-_INERTIA = 0.6
+_INERTIA = 0.7
 # An id that has not been seen for this many scans starts afresh.
 _PATIENCE = 30
 # Other detectors reuse ids. It is the same object only if no side changed by more than this
