@@ -10,6 +10,8 @@ from spatial_context.geometry.arrays import Bytes, Floats, Ints
 from spatial_context.kernels import kernel
 
 NO_CATEGORY = 0
+# How far the box of an object that has not moved may wander, as a share of its diagonal.
+_SAME_PLACE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class Portrait:
 
     def is_elsewhere(self, view: Floats) -> bool:
         """False for what may be this very object, lost and found again by a still sensor."""
-        return math.dist(self.view, view) > math.hypot(*self.size) / 2
+        return math.dist(self.view, view) > _SAME_PLACE * math.hypot(*self.size)
 
 
 @dataclass(eq=False, slots=True)

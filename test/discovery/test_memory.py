@@ -1,0 +1,153 @@
+import pickle
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from spatial_context.cli.main import main
+from spatial_context.discovery import Discovery, DiscoveryParameters, read_memory
+from spatial_context.errors import InputError
+
+KILLED = """
+import os, pickle, signal, sys
+from pathlib import Path
+from spatial_context.discovery import Discovery
+discovery = Discovery(Path(sys.argv[1]))
+first, second = pickle.load(sys.stdin.buffer)
+discovery.observe(*first)
+discovery.name(1, "Mug")
+discovery.merge(2, 3)
+assert discovery.observe(*second).objects[0].category == 4
+os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+@pytest.fixture
+def memory(tmp_path, scan, pairs):
+    path = tmp_path / "mémoire 1.sqlite"
+    with Discovery(path) as discovery:
+        discovery.observe(*scan(pairs))
+    return path
+
+
+def listed(path):
+    return [(one.id, one.name) for one in read_memory(path).categories()]
+
+
+def test_categories_and_names_outlast_a_restart_in_one_file(memory, thing, scan):
+    with Discovery(memory) as discovery:
+        discovery.name(2, "Book")
+        before = discovery.categories()
+    assert list(memory.parent.iterdir()) == [memory]
+    with Discovery(memory) as discovery:
+        np.testing.assert_array_equal(discovery.categories()[1].points, before[1].points)
+        (book,) = discovery.observe(*scan([thing("book", yaw=2)])).objects
+    assert (book.category, list(book.evidence)) == (2, ["Book"])
+
+
+def test_what_was_acknowledged_outlasts_a_kill(tmp_path, thing, scan, pairs):
+    path, scans = tmp_path / "memory", [scan(pairs), scan([thing("screen", x) for x in (0, 1)])]
+    child = subprocess.run([sys.executable, "-c", KILLED, path], input=pickle.dumps(scans))
+    assert child.returncode == -9
+    with Discovery(path) as discovery:
+        assert discovery.resolve(3) == 2
+    assert listed(path) == [(1, "Mug"), (2, None), (4, None)]
+
+
+def test_a_second_writer_is_refused_but_a_reader_is_not(memory, tmp_path):
+    (link := tmp_path / "link").symlink_to(memory)
+    with Discovery(memory) as first:
+        for path in (memory, link):
+            with pytest.raises(InputError, match="another run or node is writing"):
+                Discovery(path)
+        first.name(1, "Mug")
+        assert listed(memory)[0] == (1, "Mug")
+    Discovery(memory).close()
+
+
+def refused_untouched(path, reason, parameters=None):
+    before = path.read_bytes()
+    with pytest.raises(InputError, match=reason) as caught:
+        Discovery(path, parameters)
+    assert path.name in str(caught.value)
+    assert path.read_bytes() == before
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ("PRAGMA user_version = 99", "newer"),
+        ("PRAGMA application_id = 1", "another kind"),
+        ("UPDATE state SET descriptor_version = 0", "descriptors of version 0"),
+        ("UPDATE examples SET shape = x'00'", "damaged"),
+        ("UPDATE examples SET size = x'ffffffffffffffffffffffff'", "damaged"),
+        ("UPDATE examples SET objects = 'many'", "damaged"),
+        ("DELETE FROM examples WHERE category = 2", "damaged"),
+        ("INSERT INTO categories VALUES (4, NULL, 5), (5, NULL, 4)", "damaged"),
+        ("DROP TABLE examples", "no such table"),
+    ],
+)
+def test_a_changed_file_is_refused_untouched(memory, change, reason):
+    with closing(sqlite3.connect(memory)) as connection, connection:
+        connection.execute(change)
+    refused_untouched(memory, reason)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data[:9000],
+        lambda data: b"text" * 99,
+        lambda data: data[:4096].ljust(len(data)),
+    ],
+)
+def test_a_damaged_file_is_refused_untouched(memory, damage):
+    memory.write_bytes(damage(memory.read_bytes()))
+    refused_untouched(memory, "not a usable category memory")
+
+
+def test_other_descriptor_settings_are_refused_untouched(memory):
+    refused_untouched(memory, "shape_bands was 4", DiscoveryParameters(shape_bands=6))
+
+
+def test_restore_takes_the_file_back_unless_another_has_written(memory, thing, scan):
+    with Discovery(memory) as discovery:
+        snapshot = pickle.dumps(discovery.snapshot())
+        discovery.observe(*scan([thing("screen", x) for x in (0, 1)]))
+    assert len(listed(memory)) == 4
+    with Discovery(memory) as discovery:
+        discovery.restore(pickle.loads(snapshot))
+    assert len(listed(memory)) == 3
+    assert main(["categories", "name", "1", "Mug", "--memory", str(memory)]) == 0
+    with Discovery(memory) as discovery, pytest.raises(InputError, match="has changed"):
+        discovery.restore(pickle.loads(snapshot))
+    assert listed(memory)[0] == (1, "Mug")
+
+
+def test_the_command_lists_draws_names_merges_and_forgets(memory, tmp_path, capsys):
+    def run(*words):
+        status = main(["categories", *map(str, words), "--memory", str(memory)])
+        return status, "".join(capsys.readouterr())
+
+    assert run("name", 3, "Box'); --") == (0, "Category 3 is Box'); --.\n")
+    assert run("merge", 2, 3)[0] == run("forget", 1)[0] == 0
+    status, table = run("list", "--picture", tmp_path / "sheet.png")
+    assert (status, len(table.splitlines())) == (0, 2)
+    assert table.endswith("Box'); --\n")
+    with Image.open(tmp_path / "sheet.png") as sheet:
+        assert np.array(sheet).std() > 0
+    assert run("forget", 1) == (1, "spatial-context: there is no category 1\n")
+    assert run("name", 2, "two\nlines")[0] == run("list", "--picture", memory)[0] == 1
+    assert listed(memory) == [(2, "Box'); --")]
+
+
+@pytest.mark.parametrize("words", [["list"], ["name", "1", "Mug"]])
+def test_the_command_makes_no_memory(tmp_path, capsys, words):
+    assert main(["categories", *words, "--memory", str(tmp_path / "typo")]) == 1
+    assert "no such category memory" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
