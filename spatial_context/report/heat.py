@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
+from spatial_context.context.names import is_class
 from spatial_context.context.queries import HeatMap, Search
 from spatial_context.context.queries.search import PLACE_RADIUS
 from spatial_context.context.surfaces import with_supports
@@ -69,13 +70,13 @@ def _panel(scene: Scene, search: Search, heat: HeatMap, hottest: float) -> Image
         for rank, place in enumerate(search.places, 1)
         if place.support == heat.support
     ] + [
-        Tag(shortened(found.label or "?"), NEUTRAL, edges(found.box.footprint()), quiet=True)
+        Tag(shortened(found.label or ""), NEUTRAL, edges(found.box.footprint()), quiet=True)
         for found in scene.objects
         if found.support == heat.support
     ]
     for tag in tags:
         draw_lines(image, tag.color, [(tag.edges, 1.5, 0.9)])
-    draw_tags(image, tags, _TEXT_SIZE)
+    draw_tags(image, [tag for tag in tags if is_class(tag.text)], _TEXT_SIZE)
 
     pen = ImageDraw.Draw(image)
     share = f"surface {heat.support}, {heat.probability.sum():.0%}" if len(search.maps) > 1 else ""

@@ -7,6 +7,7 @@ so a long run opens as quickly as a short one, and no text of a user's is ever r
 import base64
 import itertools
 import json
+import math
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib import resources
@@ -23,8 +24,8 @@ from spatial_context.report.samples import evenly
 from spatial_context.report.summary import Summary
 from spatial_context.report.views import view_of
 
-# A picture costs as much as several scans: all of a short run get one, then one a second at 30 Hz.
-_FIRST_PICTURED, _PICTURED_EVERY = 12, 30
+# A picture costs as much as several scans, so they thin out: up to this index, one in so many.
+_PICTURE_STRIDES = ((8, 1), (200, 10), (math.inf, 30))
 # Each adds about half a megabyte to the page.
 _MOST_CLOUDS = 40
 _SCANS_IN_BLOCK = 100
@@ -33,7 +34,7 @@ _SCRIPTS = ("common", "edits", "stage", "objects", "scans", "categories", "timin
 
 def is_pictured(index: int) -> bool:
     """Whether a long run can afford a picture of the scan with this index, counted from 0."""
-    return index < _FIRST_PICTURED or index % _PICTURED_EVERY == 0
+    return any(index < end and index % stride == 0 for end, stride in _PICTURE_STRIDES)
 
 
 class Report:

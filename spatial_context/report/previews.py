@@ -75,8 +75,8 @@ def _thinned(points: Floats, voxels: int, most: int) -> Ints:
     return firsts[evenly(len(firsts), most)]
 
 
-def _crop(view: View, corners: Floats) -> dict[str, Any] | None:
-    """A square around a box, and its width in the view's pixels, which says how sharp it is."""
+def _crop(view: View, corners: Floats) -> str | None:
+    """A square around a box, if that is in view."""
     pixels, depths = view.camera.project(corners)
     low = np.clip(pixels.min(axis=0), 0, view.image.size)
     high = np.clip(pixels.max(axis=0), 0, view.image.size)
@@ -88,4 +88,4 @@ def _crop(view: View, corners: Floats) -> dict[str, Any] | None:
         (int(left), int(top), int(left + side), int(top + side))
     )
     square = square.resize((CROP_SIDE, CROP_SIDE), Image.Resampling.BILINEAR)
-    return {"image": jpeg_url(as_jpeg(square)), "pixels": round(side)}
+    return jpeg_url(as_jpeg(square))

@@ -2,8 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from spatial_context.discovery.category import Category
 from spatial_context.geometry.scene import UNKNOWN
@@ -11,54 +13,82 @@ from spatial_context.report.colors import NEUTRAL, PALETTE
 from spatial_context.report.gallery import category_picture
 from spatial_context.report.previews import CROP_SIDE, as_jpeg, jpeg_url
 
-# Naming a category teaches this many of its objects, each once however long it stayed in view.
-_EXAMPLES = 8
-_CROPS = 3
+# A category's card shows this many of its objects, and naming it teaches just those.
+_EXAMPLES = 3
+_CANDIDATES = 48
 _PICTURED_CATEGORIES = 300
+# In the unit of a difference in log size: what being cut off, or having no picture, counts.
+_CUT_OFF, _UNPICTURED = 0.5, 0.3
+# A sighting this much less typical than the best is no example of its category.
+_ATYPICAL = 0.8
 
 
-@dataclass
-class _Sightings:
-    """Of one category. ``examples`` and ``crops`` are keyed by object id."""
+@dataclass(frozen=True)
+class _Sighting:
+    scan: int
+    found: Mapping[str, Any]
+    crop: str | None
 
-    labels: Counter[str] = field(default_factory=Counter)
-    examples: dict[int, int] = field(default_factory=dict)
-    crops: dict[int, Mapping[str, Any]] = field(default_factory=dict)
 
-    def add_example(self, object_id: int, scan: int, pictured: bool) -> None:
-        known = object_id in self.examples
-        first_picture = pictured and object_id not in self.crops
-        if first_picture if known else len(self.examples) < _EXAMPLES:
-            self.examples[object_id] = scan
+class _Sample:
+    """A bounded number of sightings, spread evenly over all that come."""
 
-    def add_crop(self, object_id: int, crop: Mapping[str, Any]) -> None:
-        if crop["pixels"] > self.crops.get(object_id, {"pixels": 0})["pixels"]:
-            self.crops[object_id] = crop
-        if len(self.crops) > _EXAMPLES:
-            del self.crops[min(self.crops, key=lambda key: self.crops[key]["pixels"])]
+    def __init__(self) -> None:
+        self.kept: list[_Sighting] = []
+        self._count, self._stride = 0, 1
+
+    def add(self, sighting: _Sighting) -> None:
+        if self._count % self._stride == 0:
+            self.kept.append(sighting)
+        self._count += 1
+        if len(self.kept) > _CANDIDATES:
+            self.kept, self._stride = self.kept[::2], 2 * self._stride
+
+
+class _Members:
+    """The sightings of one category."""
+
+    def __init__(self) -> None:
+        self.labels: Counter[str] = Counter()
+        self._all, self._pictured = _Sample(), _Sample()
+
+    def add(self, sighting: _Sighting) -> None:
+        self.labels[sighting.found.get("label") or UNKNOWN] += 1
+        self._all.add(sighting)
+        if sighting.crop:
+            self._pictured.add(sighting)
+
+    def typical(self) -> list[_Sighting]:
+        """One sighting each of the objects that are nearest to the usual size, nearest first."""
+        pool = self._all.kept + self._pictured.kept
+        sizes = np.log(np.maximum([each.found["size"] for each in pool], 0.01))
+        sizes[:, :2].sort(axis=1)
+        costs = np.linalg.norm(sizes - np.median(sizes[: len(self._all.kept)], axis=0), axis=1)
+        costs += [_CUT_OFF * each.found.get("truncated", False) for each in pool]
+        costs += [_UNPICTURED * (each.crop is None) for each in pool]
+        best: dict[int, _Sighting] = {}
+        for place in np.argsort(costs, kind="stable"):
+            if costs[place] <= costs.min() + _ATYPICAL:
+                best.setdefault(pool[place].found["id"], pool[place])
+        return list(best.values())[:_EXAMPLES]
 
 
 class Summary:
     def __init__(self) -> None:
         self._scans: dict[str, list[Any]] = {"objects": [], "msObjects": [], "msTotal": []}
         self._classes: set[str] = set()
-        self._categories: defaultdict[int, _Sightings] = defaultdict(_Sightings)
+        self._categories: defaultdict[int, _Members] = defaultdict(_Members)
 
-    def add(self, line: Mapping[str, Any], crops: Mapping[str, Any]) -> None:
+    def add(self, line: Mapping[str, Any], crops: Mapping[str, str]) -> None:
         scan = len(self._scans["objects"])
         self._scans["objects"].append(len(line["objects"]))
         self._scans["msObjects"].append(round(line["ms"]["objects"], 2))
         self._scans["msTotal"].append(round(line["ms"]["total"], 2))
         for found in line["objects"]:
-            label = found.get("label") or UNKNOWN
-            self._classes.add(label)
+            self._classes.update([found.get("label") or UNKNOWN, *found.get("runners_up", ())])
             if found.get("category") is not None:
-                sightings = self._categories[found["category"]]
-                sightings.labels[label] += 1
                 crop = crops.get(str(found["id"]))
-                sightings.add_example(found["id"], scan, crop is not None)
-                if crop:
-                    sightings.add_crop(found["id"], crop)
+                self._categories[found["category"]].add(_Sighting(scan, found, crop))
 
     def to_json(self, categories: Sequence[Category]) -> dict[str, Any]:
         remembered = {category.id: category for category in categories}
@@ -75,17 +105,16 @@ class Summary:
         }
 
     def _card(self, key: int, category: Category | None, *, pictured: bool) -> dict[str, Any]:
-        sightings = self._categories[key]
-        sharpest = sorted(sightings.crops.values(), key=lambda crop: -crop["pixels"])
-        images = [crop["image"] for crop in sharpest[:_CROPS]] if pictured else []
+        labels, examples = self._categories[key].labels, self._categories[key].typical()
+        images = [each.crop for each in examples if each.crop and pictured]
         if pictured and category and not images:
             images = [jpeg_url(as_jpeg(category_picture(category, CROP_SIDE)))]
         return {
             "id": key,
             "name": category and category.name,
-            "size": category and [float(side) for side in category.size],
-            "sightings": sightings.labels.total(),
-            "labels": sightings.labels.most_common(3),
-            "examples": [{"id": id_, "scan": scan} for id_, scan in sightings.examples.items()],
+            "size": examples[0].found["size"],
+            "sightings": labels.total(),
+            "labels": labels.most_common(3),
+            "examples": [{"id": each.found["id"], "scan": each.scan} for each in examples],
             "images": images,
         }

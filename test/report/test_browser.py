@@ -2,6 +2,7 @@ import io
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from PIL import Image
 
 from spatial_context.cli.main import main
@@ -9,6 +10,7 @@ from spatial_context.context import Bank
 from spatial_context.formats.scene_files import read_scenes
 from spatial_context.report.page import Report
 
+EYE = "document.getElementById('cloud').layout.scene.camera.eye"
 MARKUP = '<b id="made">Tasse</b></script> & "café"'
 
 
@@ -41,11 +43,15 @@ def test_a_long_run_is_stepped_through_turned_and_timed(tmp_path, desk, lines_of
     with_cloud = stage(page)
     assert np.mean(with_cloud != boxes_only) > 0.1
 
+    before = page.evaluate(EYE)
     page.mouse.move(60, 400)
     page.mouse.down()
     page.mouse.move(200, 400, steps=2)
     page.mouse.up()
     assert np.mean(stage(page) != with_cloud) > 0.1
+    page.keyboard.press("ArrowLeft")
+    settled(page)
+    assert page.evaluate(EYE) != pytest.approx(before, abs=0.01)
 
     page.click('text="Timings"')
     page.wait_for_selector("#time-by-scan .scatterlayer path", state="attached")
@@ -53,8 +59,10 @@ def test_a_long_run_is_stepped_through_turned_and_timed(tmp_path, desk, lines_of
 
 
 def test_corrections_outlast_a_reload_and_are_learned(tmp_path, desk, lines_of, open_page):
-    _, scene, _ = desk
-    mug, book, _, other = (found.id for found in scene.objects[:4])
+    objects = list(desk[1].objects)
+    objects[2] = replace(objects[2], box=objects[1].box, truncated=objects[1].truncated)
+    scene = replace(desk[1], objects=tuple(objects))
+    mug, book, _, other = (found.id for found in objects[:4])
     page = open_page(Report(tmp_path).write(lines_of(scene, 300)), "#250")
     assert page.is_disabled("#save")
     page.click(f"#object-{book} .confirm")
@@ -77,10 +85,10 @@ def test_corrections_outlast_a_reload_and_are_learned(tmp_path, desk, lines_of, 
     assert [found.box.yaw for found in corrected.objects] == [
         round(found.box.yaw, 4) for found in scene.objects
     ]
-    assert first.objects[1].extra == {"category_name": "Diary"}
+    assert {"category_name": "Diary"} in [found.extra for found in first.objects]
     assert main(["learn", str(saved), "--bank", str(tmp_path / "bank.db")]) == 0
     with Bank(tmp_path / "bank.db") as bank:
-        assert bank.classes() == {"Bottle": 1, "Diary": 4, "Stapler": 1}
+        assert bank.classes() == {"Bottle": 1, "Diary": 2, "Stapler": 1}
 
 
 def test_names_stay_text(tmp_path, desk, lines_of, ball, open_page):

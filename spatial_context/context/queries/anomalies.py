@@ -18,6 +18,8 @@ from spatial_context.geometry.scene import Scene, SceneObject
 
 # Before it is looked at, an object has this chance of having been put down just anywhere.
 _MOVED = 0.1
+# A label with a lower score is blamed less: it may be the label that is wrong.
+_TRUSTED = 0.7
 FLAGGED = 0.5
 EXPECTED = 0.7
 _CELL, _MOST_CELLS = 0.05, 2500
@@ -115,9 +117,9 @@ def _judge_surface(
 
 def _best_guess(found: SceneObject) -> tuple[str | None, float]:
     """Its class, and how far to trust that. A thing may be unknown just for its odd place."""
-    if is_class(found.label) or not found.runners_up:
-        return found.label, 1.0
-    return found.runners_up[0]
+    if found.runners_up and not is_class(found.label):
+        return found.runners_up[0]
+    return found.label, 1.0 if found.score is None else min(found.score / _TRUSTED, 1.0)
 
 
 def _judge(

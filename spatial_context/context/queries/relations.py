@@ -63,7 +63,10 @@ class Relation:
 
 
 def strongest_relations(scene: Scene, side: str = "viewer") -> tuple[Relation, ...]:
-    """For each object, the relation that places it best. No pair is stated both ways."""
+    """For each object, the relation that places it best. No pair is stated both ways.
+
+    Those of named objects come first, and within each surface the strongest.
+    """
     relations = []
     for surface in _shared_surfaces(scene, side):
         pairs = _Pairs(scene, surface, side)
@@ -74,7 +77,9 @@ def strongest_relations(scene: Scene, side: str = "viewer") -> tuple[Relation, .
             if (landmark, subject) not in stated:
                 stated.add((subject, landmark))
                 relations.append(pairs.relation(subject, landmark))
-    return tuple(relations)
+    return tuple(
+        sorted(relations, key=lambda each: not is_class(scene.objects[each.subject].label))
+    )
 
 
 def relations_of(

@@ -14,7 +14,7 @@ function categoryCard({ id, name, size, sightings, labels, examples, images }) {
   return element(
     "li",
     { className: "card", id: `category-${id}`, color: colorOf(id) },
-    element("div", { className: "row" }, element("h2", {}, `Category ${id}`), size && caption(centimetres(size))),
+    element("div", { className: "row" }, element("h2", {}, `Category ${id}`), caption(centimetres(size))),
     element("div", { className: "images" }, ...images.map((src) => element("img", { src, alt: "An example" }))),
     input,
     guesses.length && element("div", { className: "chips" }, caption("Labelled"), ...guesses),
@@ -25,7 +25,7 @@ function categoryCard({ id, name, size, sightings, labels, examples, images }) {
 function drawCategories() {
   if (byId("gallery").childElementCount) return;
   byId("categories-note").textContent = run.categories.length
-    ? "Kinds of object that were found without supervision. Name one, and all its objects take that label."
+    ? "Kinds of object that were found without supervision. Name one, and the typical objects on its card are taught under that name."
     : "No categories yet. A kind becomes one when it is seen twice: as two objects, or from two clearly different views.";
   byId("gallery").append(...run.categories.map(categoryCard));
 }

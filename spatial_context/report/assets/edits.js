@@ -55,7 +55,7 @@ class Edits extends EventTarget {
     return [...new Set([...run.classes, ...corrected, ...Object.values(this.names)])].sort();
   }
 
-  /** The corrected scans, and a few for each named category: one view of an object is enough. */
+  /** The corrected scans, and those with the typical objects of each named category. */
   async sceneFile() {
     const examples = Object.keys(this.names).flatMap((id) => categoryById.get(Number(id)).examples);
     const indices = new Set([...Object.keys(this.labels).map(Number), ...examples.map(({ scan }) => scan)]);
@@ -70,10 +70,13 @@ class Edits extends EventTarget {
   }
 
   #corrected(index, found) {
-    const label = this.givenLabel(index, found);
+    const category_name = this.names[found.category];
+    const isExample = ({ id, scan }) => id === found.id && scan === index;
+    const typical = category_name && categoryById.get(found.category).examples.some(isExample);
+    const label = this.ownLabel(index, found) ?? (typical ? category_name : undefined);
     if (label === undefined) return found;
     const { score, runners_up, ...rest } = found;
-    return { ...rest, label, confirmed: true, category_name: this.names[found.category] };
+    return { ...rest, label, confirmed: true, category_name };
   }
 
   #changed() {

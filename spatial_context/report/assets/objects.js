@@ -9,15 +9,14 @@ function categoryChip(id) {
   return chip("", "Show this category", () => showCategory(id), look);
 }
 
-function thumbnail(found, preview) {
-  const image = preview?.crops[found.id]?.image ?? categoryById.get(found.category)?.images[0];
+function thumbnail(found, crop) {
   const thumb = element("div", { className: "thumb" }, element("b", {}, String(found.id)));
-  if (image) thumb.style.backgroundImage = `url(${image})`;
+  if (crop) thumb.style.backgroundImage = `url(${crop})`;
   return thumb;
 }
 
 /** A row, and a function that brings it up to date in place, so that focus and clicks survive. */
-function objectRow(index, found, preview) {
+function objectRow(index, found, crop) {
   const setLabel = (label) => edits.setLabel(index, found.id, label);
   const input = nameInput("", UNKNOWN, `Label of object ${found.id}`, setLabel);
   const score = element("span", { className: "score faint" });
@@ -33,7 +32,7 @@ function objectRow(index, found, preview) {
   const row = element(
     "li",
     { className: "object", id: `object-${found.id}`, color: colorOf(found.id) },
-    thumbnail(found, preview),
+    thumbnail(found, crop),
     element("div", { className: "row" }, input, score, confirm),
     element("div", { className: "faint" }, centimetres(found.size), found.truncated && " · cut off"),
     element("div", { className: "chips" }, category, ...others),
@@ -56,10 +55,10 @@ function objectRow(index, found, preview) {
 
 let objectRows = [];
 
-function listObjects(index, scan, preview) {
+function listObjects(index, scan, crops) {
   const certainty = ({ label, score }) => (isNamed(label) ? (score ?? 1) : 0);
   const surestFirst = (first, second) => certainty(second) - certainty(first) || first.id - second.id;
-  objectRows = [...scan.objects].sort(surestFirst).map((found) => objectRow(index, found, preview));
+  objectRows = [...scan.objects].sort(surestFirst).map((found) => objectRow(index, found, crops[found.id]));
   byId("objects").replaceChildren(...objectRows.map(({ row }) => row));
   byId("object-count").textContent = scan.objects.length ? counted(scan.objects.length, "object") : "No objects";
   byId("confirm-all").disabled = !scan.objects.length;

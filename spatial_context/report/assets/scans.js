@@ -38,14 +38,16 @@ function redrawScan() {
 }
 
 async function drawScan(index) {
-  const [scan, preview] = await Promise.all([scanAt(index), previewAt(index)]);
+  const [scan, nearest] = await Promise.all([scanAt(index), previewAt(nearestCloud(index))]);
+  const preview = run.clouds.includes(index) ? nearest : null;
   if (index !== position.shown) {
     position.shown = index;
     byId("source").firstElementChild.textContent = byId("source").title = scan.source ?? scan.scene;
     byId("no-cloud").hidden = Boolean(preview) || !run.clouds.length;
     byId("picture").hidden = !preview;
     if (preview) byId("picture").firstElementChild.src = preview.picture;
-    listObjects(index, scan, preview);
+    // An id lasts, so a scan without a picture borrows its objects' crops from a near one.
+    listObjects(index, scan, nearest?.crops ?? {});
     if (!isPlaying()) history.replaceState(null, "", `#${index}`);
   }
   await drawStage(index, scan, preview, position.selected);
@@ -62,9 +64,9 @@ function step(direction, toCloud) {
   goTo(toCloud ? (ahead.at(direction > 0 ? 0 : -1) ?? position.wanted) : position.wanted + direction);
 }
 
-function goToNearestCloud() {
-  const distance = (index) => Math.abs(index - position.wanted);
-  goTo(run.clouds.reduce((best, index) => (distance(index) < distance(best) ? index : best)));
+function nearestCloud(to) {
+  const distance = (index) => Math.abs(index - to);
+  return run.clouds.reduce((best, index) => (distance(index) < distance(best) ? index : best), run.clouds[0]);
 }
 
 let playTimer = null;
@@ -126,7 +128,7 @@ async function setUpScans() {
   byId("next").onclick = (event) => step(1, event.shiftKey);
   byId("play").onclick = togglePlay;
   byId("picture").onclick = () => byId("picture").classList.toggle("large");
-  byId("no-cloud").lastElementChild.onclick = goToNearestCloud;
+  byId("no-cloud").lastElementChild.onclick = () => goTo(nearestCloud(position.wanted));
   byId("objects").addEventListener("focusin", () => isPlaying() && togglePlay());
   addEventListener("keydown", onScanKey);
   new ResizeObserver(drawTimeline).observe(byId("timeline"));

@@ -110,7 +110,7 @@ async function drawStage(index, scan, preview, selected) {
     zaxis: axis(),
     aspectmode: "manual",
     aspectratio: { x: side, y: side, z: side },
-    camera: turnedCamera ?? { eye },
+    camera: turned ? currentCamera() : { eye },
     dragmode: "turntable",
     hovermode: false,
     annotations: scan.objects.map((found) => annotation(index, found)),
@@ -121,13 +121,15 @@ async function drawStage(index, scan, preview, selected) {
 }
 
 /** Once the person has turned the view, it is theirs until a double click. */
-let turnedCamera = null;
+let turned = false;
+
+// Plotly's events tell the camera as it was before a zoom, so the scene itself is asked.
+const currentCamera = () => byId("cloud")._fullLayout.scene._scene.getCamera();
 
 function followCamera(redraw) {
-  const keep = (change) => (turnedCamera = change["scene.camera"] ?? turnedCamera);
-  byId("cloud").on("plotly_relayout", keep).on("plotly_relayouting", keep);
+  byId("cloud").on("plotly_relayout", (change) => (turned ||= "scene.camera" in change));
   byId("cloud").ondblclick = () => {
-    turnedCamera = framing = null;
+    [turned, framing] = [false, null];
     redraw();
   };
 }
