@@ -44,7 +44,7 @@ class CcsNode(StageNode):
 
         self._objects = self.listen(Objects, "objects", self._on_objects)
         self.listen_for_scans(Detection3DArray, "boxes", self._on_boxes)
-        self._services = Services(self, self._bank, self._labeller, self._intake)
+        self._answers = Services(self, self._bank, self._labeller, self._intake)
         self.start()
 
     def configure(self) -> None:
@@ -53,7 +53,7 @@ class CcsNode(StageNode):
 
     def reset(self) -> None:
         self._labeller.reset()
-        self._services.latest = None
+        self._answers.latest = None
 
     def close(self) -> None:
         super().close()
@@ -80,11 +80,11 @@ class CcsNode(StageNode):
             self.submit(partial(self._label, read))
 
     def _label(self, read: Callable[[], Boxes]) -> None:
-        boxes, latest = read(), self._services.latest
+        boxes, latest = read(), self._answers.latest
         if boxes.place.breaks_with(latest.place if latest else None):
             self.reset()
         boxes = replace(boxes, scene=self._labeller.observe(boxes.scene))
-        self._services.latest = boxes
+        self._answers.latest = boxes
         self._labels.publish(boxes.labels_message(make))
         for index, found in enumerate(boxes.scene.objects):
             if found.label is None and (fault := box_fault(found.box)):
