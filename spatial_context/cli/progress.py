@@ -15,7 +15,8 @@ from spatial_context.cli.main import complain
 from spatial_context.errors import InputError
 from spatial_context.formats.bags.scans import BagRecording
 from spatial_context.formats.recording import Recording, printable
-from spatial_context.runs.run import Run, RunOptions
+from spatial_context.runs.options import RunOptions
+from spatial_context.runs.run import Run
 from spatial_context.runs.tally import tabulate
 
 # Its thread would make forking workers unsafe.
@@ -29,7 +30,7 @@ def watch(recordings: Sequence[Recording | InputError], out: Path, options: RunO
             print(f"Resuming after {_scans(run.scans)}.", file=sys.stderr)
         _follow(run)
         if run.scans:
-            print(tabulate(run.lines()))
+            print(tabulate(run.folder.lines()))
             print(f"\n{_scans(run.scans)}: {printable(run.folder.scans_file)}")
             if (picture := run.folder.report.paths(0)[0]).exists():
                 print(f"Pictures: {printable(picture.parent)}")

@@ -73,7 +73,7 @@ def main(arguments: argparse.Namespace) -> int:
     from spatial_context.formats.depth import Intrinsics
     from spatial_context.formats.options import ReadOptions
     from spatial_context.formats.scans import find_recordings
-    from spatial_context.runs.run import RunOptions
+    from spatial_context.runs.options import RunOptions
     from spatial_context.settings import Settings, read_settings
 
     settings = read_settings(arguments.params) if arguments.params else Settings()

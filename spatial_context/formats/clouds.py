@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,7 +19,7 @@ from spatial_context.formats.paths import naming
 from spatial_context.formats.pcd import read_pcd
 from spatial_context.formats.ply import read_ply
 from spatial_context.formats.xyz import read_xyz
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.arrays import Bytes, Floats
 from spatial_context.geometry.cloud import Cloud
 
 CLOUD_READERS: dict[str, Callable[[BinaryIO], Cloud]] = {
@@ -69,15 +70,18 @@ def _read_depth_frame(path: Path, data: bytes, options: ReadOptions) -> Cloud:
     depth = decode_depth_image(data)
     if options.intrinsics is None:
         raise InputError("a depth image needs the camera's --intrinsics FX FY CX CY")
-    colors = pose = None
-    if color_file := _companion(path, "color", IMAGE_SUFFIXES):
-        with naming(color_file.name):
-            colors = decode_color_image(color_file.read_bytes())
+    color_file, pose = _companion(path, "color", IMAGE_SUFFIXES), None
+    colors = partial(_read_colors, color_file) if color_file else None
     if pose_file := pose_file_of(path):
         with naming(pose_file.name):
             pose = _read_pose(pose_file)
     cloud = cloud_of_pixels(depth, Camera(options.intrinsics), colors, options.depth_scale)
     return replace(cloud, pose=pose)
+
+
+def _read_colors(path: Path) -> Bytes:
+    with naming(path.name):
+        return decode_color_image(path.read_bytes())
 
 
 def _companion(depth: Path, role: str, suffixes: tuple[str, ...]) -> Path | None:

@@ -1,7 +1,10 @@
 """Depth and colour images, raw or compressed, and the CameraInfo that goes with them."""
 
+import operator
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -89,22 +92,22 @@ def depth_pixels(image: Any) -> Floats | bytes:
     return grid_view(image, np.dtype(order + DEPTH_TYPES[encoding]), int(image.step))
 
 
-def color_pixels(image: Any) -> Bytes | bytes:
-    """An RGB view of an Image, or a CompressedImage's bytes."""
+def color_pixels(image: Any) -> Callable[[], Bytes]:
+    """Checks an Image or a CompressedImage now. The call gives its RGB, in any process."""
     if not hasattr(image, "encoding"):
-        return bytes(image.data)
+        return partial(decode_color_image, bytes(image.data))
     if encoding_of(image) not in COLOR_CHANNELS:
-        raise InputError(
-            f"a colour image must be {', '.join(COLOR_CHANNELS)}, not {image.encoding!r}"
-        )
+        known = ", ".join(COLOR_CHANNELS)
+        raise InputError(f"a colour image must be {known}, not {image.encoding!r}")
     channels, rgb = COLOR_CHANNELS[encoding_of(image)]
-    return grid_view(image, np.dtype((np.uint8, channels)), int(image.step))[..., rgb]
+    pixels = grid_view(image, np.dtype((np.uint8, channels)), int(image.step))
+    return partial(operator.getitem, pixels, (..., rgb))
 
 
 def cloud_of_pixels(
     depth: Floats | bytes,
     camera: Camera,
-    color: Bytes | bytes | None = None,
+    color: Callable[[], Bytes] | None = None,
     units_per_metre: float | None = None,
 ) -> Cloud:
     """Integer depth is in millimetres and float depth in metres, unless a scale is given."""
@@ -112,10 +115,9 @@ def cloud_of_pixels(
         depth = _decompressed(depth)
     units = units_per_metre or (1.0 if depth.dtype.kind == "f" else MILLIMETRES)
     points = back_project(depth, camera.for_image(*depth.shape), units)
-    if isinstance(color, bytes):
-        color = decode_color_image(color)
+    colors = color() if color else None
     # Colour of another size comes from another lens, and would not line up.
-    return Cloud(points, color if color is not None and color.shape == points.shape else None)
+    return Cloud(points, colors if colors is not None and colors.shape == points.shape else None)
 
 
 def _decompressed(data: bytes) -> Floats:

@@ -75,7 +75,7 @@ class Intake:
         self.held: Holder[Callable[[bool], Arrival | None]] = Holder(timeout)
         self.expects_color = False
         self._camera = Camera(self.options.intrinsics) if self.options.intrinsics else None
-        self._colors: deque[tuple[int, str, Bytes | bytes]] = deque(maxlen=_COLORS_KEPT)
+        self._colors: deque[tuple[int, str, Callable[[], Bytes]]] = deque(maxlen=_COLORS_KEPT)
         self._assembler: SweepAssembler | None = None
         self._last_stamp, self._last_received = 0, 0.0
         self._released: tuple[str, int] | None = None
@@ -157,7 +157,7 @@ class Intake:
         unpack = partial(Cloud, sweep.cloud.points)
         return self._arrival(sweep.frame, sweep.cloud.stamp or 0, received, place, unpack)
 
-    def _color_for(self, frame: str, stamp: int, overdue: bool) -> Bytes | bytes | None:
+    def _color_for(self, frame: str, stamp: int, overdue: bool) -> Callable[[], Bytes] | None:
         for color_stamp, color_frame, pixels in self._colors:
             if abs(color_stamp - stamp) <= _COLOR_TOLERANCE:
                 return pixels if color_frame == frame else None

@@ -1,13 +1,16 @@
 """A run's output folder. It replaces only files that a run wrote and nobody has changed."""
 
 import io
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 from spatial_context.errors import InputError
 from spatial_context.geometry.arrays import Ints
@@ -32,6 +35,11 @@ class OutputFolder:
     def labels_file(self, number: int) -> Path:
         return self.path / f"labels/{number:06}.npy"
 
+    def lines(self) -> Iterator[dict[str, Any]]:
+        """What ``scans.jsonl`` holds."""
+        with self.scans_file.open("rb") as file:
+            yield from map(json.loads, file)
+
     def check(self, kept: int) -> None:
         """Refuse now if going on after ``kept`` scans would replace a file that is not ours."""
         for path in self._in_the_way(kept):
@@ -51,9 +59,10 @@ class OutputFolder:
 
     def write_labels(self, number: int, point_ids: Ints, largest: int) -> Path:
         """Flat, in the smallest integer type that holds the ids."""
-        content, path = io.BytesIO(), self.labels_file(number)
-        np.save(content, point_ids.astype(np.min_scalar_type(largest)).reshape(-1))
-        self._write(path, [content.getvalue()])
+        header, path = io.BytesIO(), self.labels_file(number)
+        ids = point_ids.astype(np.min_scalar_type(largest)).reshape(-1)
+        npy.write_array_header_1_0(header, npy.header_data_from_array_1_0(ids))
+        self._write(path, [header.getvalue(), ids.tobytes()])
         return path
 
     def add_scan(self, number: int, line: bytes, place: str) -> None:

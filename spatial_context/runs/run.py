@@ -1,50 +1,26 @@
 """One run: recordings in, a folder of results out."""
 
-import json
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from spatial_context.context import Bank
 from spatial_context.errors import InputError
 from spatial_context.formats.recording import PendingScan, Recording, Skipped
-from spatial_context.formats.scene_files import scene_to_json
 from spatial_context.pipeline import Pipeline
-from spatial_context.report.page import is_pictured
 from spatial_context.runs.checkpoint import Checkpoint, fingerprint
 from spatial_context.runs.folder import OutputFolder
+from spatial_context.runs.options import RunOptions
 from spatial_context.runs.tasks import Found, Position, tasks_of
 from spatial_context.runs.workers import Workers, WorkersLost
-from spatial_context.settings import Settings
+from spatial_context.runs.writer import ResultWriter
 
-# So few files that a picture of each takes about a second in all.
-_FEW_FILES = 40
-# A micrometre: far below any sensor's noise, and short enough for a person to edit.
-_DIGITS = 6
 # A kill loses about a second of work, or more where checkpoints would cost over 2% of the time.
 _CHECKPOINT_SECONDS, _WORK_PER_CHECKPOINT = 1.0, 50
-
-
-@dataclass(frozen=True, kw_only=True)
-class RunOptions:
-    """Options of a run; docs/running.md gives their meaning.
-
-    ``jobs``, ``scheduler`` and ``result_bag`` may differ when a run is resumed.
-    """
-
-    settings: Settings = field(default_factory=Settings)
-    bank: Path | None = None
-    memory: Path | None = None
-    pictures: str = "some"
-    point_labels: bool = True
-    result_bag: bool = False
-    jobs: int = 1
-    scheduler: str | None = None
-    restart: bool = False
 
 
 class Run:
@@ -72,13 +48,16 @@ class Run:
         with ExitStack() as opened:
             options = self.options
             bank = opened.enter_context(Bank(options.bank)) if options.bank else None
-            self._workers = opened.enter_context(closing(Workers(options.jobs, options.scheduler)))
             self._pipeline = opened.enter_context(
                 Pipeline(options.settings, bank=bank, memory=options.memory)
             )
             self.folder = OutputFolder(out, with_bag=options.result_bag)
             opened.callback(self.folder.close)
-            self._fingerprint = self._identity()
+            self._workers = opened.enter_context(closing(Workers(options.jobs, options.scheduler)))
+            usable = [item for item in recordings if not isinstance(item, InputError)]
+            files = [path for recording in usable for path in recording.paths]
+            self._writer = ResultWriter(self.folder, options, len(files))
+            self._fingerprint = self._identity(files)
             self._resume()
             self._opened = opened.pop_all()
 
@@ -101,13 +80,13 @@ class Run:
         except WorkersLost as error:
             self.failures += 1
             yield error
+        self._workers.settle()
         if self.scans:
-            self._conclude()
-
-    def lines(self) -> Iterator[dict[str, Any]]:
-        """What ``scans.jsonl`` holds."""
-        with self.folder.scans_file.open("rb") as file:
-            yield from map(json.loads, file)
+            if not self.finished:
+                self._checkpoint()
+            self._writer.conclude(self._pipeline.discovery)
+            if self.finished:
+                self.folder.ledger.drop_progress()
 
     def close(self) -> None:
         self._opened.close()
@@ -118,10 +97,7 @@ class Run:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _identity(self) -> str:
-        usable = [item for item in self.recordings if not isinstance(item, InputError)]
-        files = [path for recording in usable for path in recording.paths]
-        self._few_files = len(files) <= _FEW_FILES
+    def _identity(self, files: list[Path]) -> str:
         memory = self.options.memory and self.options.memory.resolve()
         options = replace(
             self.options, memory=memory, jobs=1, scheduler=None, result_bag=False, restart=False
@@ -158,6 +134,7 @@ class Run:
         self._began = True
 
     def _checkpoint(self) -> None:
+        self._workers.settle()
         start = time.monotonic()
         snapshots = self._pipeline.discovery.snapshot(), self._pipeline.labeller.snapshot()
         checkpoint = Checkpoint(self.position, self.scans, self.failures, *snapshots)
@@ -168,46 +145,6 @@ class Run:
     def _record(self, pending: PendingScan, found: Found) -> None:
         if not self._began:
             self._begin()
-        folder, number = self.folder, self.scans
         scan = self._pipeline.interpret(found.detection)
-        extra: dict[str, Any] = {"source": pending.source}
-        if self.options.point_labels:
-            largest = max((item.id or 0 for item in scan.scene.objects), default=0)
-            labels = folder.write_labels(number, scan.point_ids, largest)
-            extra["labels"] = labels.relative_to(folder.path).as_posix()
-        extra["ms"] = {"objects": round(scan.ms_objects, 3), "total": round(scan.ms_total, 3)}
-        scene = replace(scan.scene, name=pending.name, extra=extra)
-        if self._is_pictured(pending):
-            with folder.writing(*folder.report.paths(number)):
-                folder.report.add(number, pending.load(), scene, scan.point_ids)
-        pose = None if found.pose is None else found.pose.tolist()
-        place = json.dumps([pending.frame, pose, pending.recorded])
-        folder.add_scan(number, f"{scene_to_json(scene, digits=_DIGITS)}\n".encode(), place)
+        self._workers.aside(partial(self._writer.add, self.scans, pending, scan, found.pose))
         self.scans += 1
-
-    def _is_pictured(self, pending: PendingScan) -> bool:
-        if self.options.pictures != "some":
-            return self.options.pictures == "all"
-        return is_pictured(self.scans) or (self._few_files and pending.recorded is None)
-
-    def _conclude(self) -> None:
-        folder = self.folder
-        if not self.finished:
-            self._checkpoint()
-        folder.replace_scans(self._final_line(line) for line, _ in folder.ledger.scans())
-        with folder.writing(folder.report.page):
-            folder.report.write(self.lines(), self._pipeline.discovery.categories())
-        if self.options.result_bag:
-            from spatial_context.runs.result_bag import write_result_bag
-
-            write_result_bag(folder)
-        if self.finished:
-            folder.ledger.drop_progress()
-
-    def _final_line(self, line: bytes) -> bytes:
-        """With each category as it is known now."""
-        fields = json.loads(line)
-        for item in fields["objects"]:
-            category = self._pipeline.discovery.category_of(item["id"], item["category"])
-            item["category"] = category and int(category)
-        return f"{json.dumps(fields, ensure_ascii=False)}\n".encode()

@@ -188,7 +188,7 @@ def test_a_colour_image_is_refused_as_depth():
 def test_colours_come_out_as_rgb(encoding):
     pixel = [{"r": 1, "g": 2, "b": 3, "a": 9}[channel] for channel in encoding[:-1]]
     message = image(np.tile(np.uint8(pixel), (2, 3, 1)), encoding, padding=2)
-    assert np.array_equal(color_pixels(message), np.tile([1, 2, 3], (2, 3, 1)))
+    assert np.array_equal(color_pixels(message)(), np.tile([1, 2, 3], (2, 3, 1)))
 
 
 def camera_info(k, p):

@@ -1,0 +1,164 @@
+"""Whole `run` commands on long recordings: frames a second, cores, memory and resuming.
+
+The recordings play the 125 Washington frames (640x480, with colour) forth and back. They
+take up to 5 GB of temporary disk. Every time includes start-up, reading, and writing the
+point labels, pictures and report.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import astuple
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from benchmarks.tables import at_least, at_most, print_table, run_sections
+from benchmarks.timing import CLOCK_NAME, SPATIAL_CONTEXT, Usage, run_command
+from spatial_context.evaluation.datasets import WASHINGTON, washington
+from spatial_context.formats.bags.writer import BagWriter
+from spatial_context.formats.clouds import is_depth_frame
+from spatial_context.formats.messages import SECOND
+from spatial_context.formats.paths import listing
+from spatial_context.formats.results import cloud_message, header_message
+
+BAG_FRAMES, FOLDER_FRAMES, LONG_FRAMES = 1000, 2000, 6000
+INTRINSICS = ("--intrinsics", *astuple(WASHINGTON.intrinsics))
+
+
+def forth_and_back(items: list[Any], count: int) -> Iterator[Any]:
+    return islice(cycle(items + items[-2:0:-1]), count)
+
+
+def write_folder(data: Path, folder: Path, count: int) -> list[object]:
+    """Links to the depth PNGs and their JPEGs. Returns the arguments that read them."""
+    folder.mkdir()
+    frames = list(filter(is_depth_frame, listing(data / "washington")))
+    for number, depth in enumerate(forth_and_back(frames, count)):
+        for part in ("depth.png", "color.jpg"):
+            original = depth.with_name(depth.name.replace("depth.png", part))
+            (folder / f"{number}_{part}").symlink_to(original)
+    return [folder, *INTRINSICS]
+
+
+def write_bag(data: Path, folder: Path, count: int, *, points: bool) -> list[object]:
+    """PointCloud2 messages, or depth and colour images, at 30 Hz."""
+    clouds = [scan.cloud for scan in islice(washington(data), count)]
+    with BagWriter(folder) as bag:
+        for number, cloud in enumerate(forth_and_back(clouds, count)):
+            stamp = SECOND + number * SECOND // 30
+            header = header_message(bag.make, "camera", stamp)
+            if points:
+                message = cloud_message(bag.make, header, cloud.points, cloud.colors)
+                bag.write("/points", stamp, message)
+                continue
+            depth = np.rint(1000 * cloud.points[..., 2]).astype(np.uint16)
+            for topic, pixels, kind in (
+                ("/color", cloud.colors, "rgb8"),
+                ("/depth", depth, "16UC1"),
+            ):
+                size = {"height": 480, "width": 640, "step": pixels[0].nbytes}
+                bytes_ = pixels.ravel().view(np.uint8)
+                image = bag.make(
+                    "sensor_msgs/Image", header=header, encoding=kind, data=bytes_, **size
+                )
+                bag.write(topic, stamp, image)
+    return [folder] if points else [folder, *INTRINSICS, "--color", "/color"]
+
+
+def run(out: Path, *arguments: object) -> Usage:
+    shutil.rmtree(out, ignore_errors=True)
+    return run_command([*SPATIAL_CONTEXT, "run", *arguments, "--out", out])
+
+
+def results(out: Path) -> list[dict[str, Any]]:
+    with (out / "scans.jsonl").open(encoding="utf-8") as lines:
+        return [{**json.loads(line), "ms": None} for line in lines]
+
+
+@contextmanager
+def scratch(data: Path) -> Iterator[Path]:
+    """A temporary folder, after a short run that makes sure the kernels are cached."""
+    with tempfile.TemporaryDirectory() as name:
+        run(Path(name, "out"), *write_folder(data, Path(name, "warm"), 40))
+        yield Path(name)
+
+
+def speed(data: Path) -> None:
+    def rows(folder: Path) -> Iterator[list[object]]:
+        given, out = folder / "input", folder / "out"
+        for name, count, write in (
+            ("Depth PNG and JPEG files", FOLDER_FRAMES, write_folder),
+            ("Bag of depth and colour", BAG_FRAMES, lambda *a: write_bag(*a, points=False)),
+            ("Bag of PointCloud2", BAG_FRAMES, lambda *a: write_bag(*a, points=True)),
+        ):
+            arguments = write(data, given, count)
+            os.sync()
+            one, serial = run(out, *arguments), results(out)
+            two = run(out, *arguments, "--jobs", 2)
+            rate, gain = count / one.seconds, one.seconds / two.seconds
+            yield [
+                *(name, count, rate, at_least(rate, 60) if name.startswith("Bag") else None),
+                *(count / two.seconds, gain, at_least(gain, 1.6), results(out) == serial),
+            ]
+            shutil.rmtree(given)
+
+    header = ["Input", "Frames", "Frames/s", "Target", "With `--jobs 2`", "Gain", "Target", "Equal"]
+    with scratch(data) as folder:
+        print_table(f"Long recordings ({CLOCK_NAME})", header, rows(folder))
+
+
+def start_up(data: Path) -> None:
+    def rows(folder: Path) -> Iterator[list[object]]:
+        for name, arguments in (
+            ("A depth PNG", [data / "washington/001_depth.png", *INTRINSICS]),
+            ("An organised PCD", [data / "pcd/office1.pcd"]),
+            ("An unorganised PCD", [data / "pcd/test56.pcd"]),
+            ("A ROS 1 bag", [data / "bags", "--stride", 2]),
+        ):
+            seconds = median(run(folder / "out", *arguments).seconds for _ in range(3))
+            yield [name, seconds, at_most(seconds, 3)]
+
+    with scratch(data) as folder:
+        print_table(f"One frame ({CLOCK_NAME})", ["Input", "Seconds", "Target"], rows(folder))
+
+
+def growth(data: Path) -> None:
+    def rows(folder: Path) -> Iterator[list[object]]:
+        for count in (LONG_FRAMES // 10, LONG_FRAMES):
+            usage = run(folder / "out", *write_folder(data, folder / str(count), count))
+            disk = sum(path.stat().st_size for path in (folder / "out").rglob("*")) / 1e6
+            yield [count, usage.megabytes, disk / count]
+
+    with scratch(data) as folder:
+        print_table("Growth", ["Frames", "Peak memory, MB", "Disk, MB a frame"], rows(folder))
+
+
+def resume(data: Path) -> None:
+    with scratch(data) as folder:
+        arguments, out = write_folder(data, folder / "input", BAG_FRAMES), folder / "killed"
+        whole = run(folder / "out", *arguments)
+        command = [str(word) for word in (*SPATIAL_CONTEXT, "run", *arguments, "--out", out)]
+        with subprocess.Popen(command) as process:
+            while (
+                process.poll() is None and not (out / f"labels/{BAG_FRAMES // 2:06}.npy").exists()
+            ):
+                time.sleep(0.01)
+            process.kill()
+        rest = run_command(command)
+        row = [BAG_FRAMES, whole.seconds, rest.seconds, results(out) == results(folder / "out")]
+    header = ["Frames", "Unbroken, s", "Resumed, s", "Equal"]
+    print_table(f"After a kill halfway ({CLOCK_NAME})", header, [row])
+
+
+if __name__ == "__main__":
+    sections = {"speed": speed, "start-up": start_up, "growth": growth, "resume": resume}
+    run_sections(__doc__, sections)
