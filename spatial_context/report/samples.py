@@ -12,8 +12,8 @@ from spatial_context.geometry.transforms import transformed
 from spatial_context.report.colors import PALETTE
 from spatial_context.report.splats import CLAY, lifted
 
-# Steps of the golden ratio never fall in with the rows of an image or the lines of a sweep.
-_GOLDEN = (5**0.5 - 1) / 2
+# Steps of the golden ratio never fall in with a period, such as the rows of an image.
+GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ def evenly(total: int, most: int) -> Ints:
     if total <= most:
         return np.arange(total)
     steps = np.arange(most)
-    return ((steps + steps * _GOLDEN % 1) * (total / most)).astype(np.intp)
+    return ((steps + steps * GOLDEN % 1) * (total / most)).astype(np.intp)
 
 
 def sensor_pose(scene: Scene) -> Floats:

@@ -1,5 +1,6 @@
 """What the page knows of a whole run without opening its scans: timings and categories."""
 
+import heapq
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from spatial_context.geometry.scene import UNKNOWN
 from spatial_context.report.colors import NEUTRAL, PALETTE
 from spatial_context.report.gallery import category_picture
 from spatial_context.report.previews import CROP_SIDE, as_jpeg, jpeg_url
+from spatial_context.report.samples import GOLDEN
 
 # A category's card shows this many of its objects, and naming it teaches just those.
 _EXAMPLES = 3
@@ -34,15 +36,17 @@ class _Sample:
     """A bounded number of sightings, spread evenly over all that come."""
 
     def __init__(self) -> None:
-        self.kept: list[_Sighting] = []
-        self._count, self._stride = 0, 1
+        self._lots: list[tuple[float, int, _Sighting]] = []
+        self._count = 0
+
+    @property
+    def kept(self) -> list[_Sighting]:
+        return [sighting for _, _, sighting in sorted(self._lots, key=lambda lot: lot[1])]
 
     def add(self, sighting: _Sighting) -> None:
-        if self._count % self._stride == 0:
-            self.kept.append(sighting)
         self._count += 1
-        if len(self.kept) > _CANDIDATES:
-            self.kept, self._stride = self.kept[::2], 2 * self._stride
+        keep = heapq.heappush if len(self._lots) < _CANDIDATES else heapq.heappushpop
+        keep(self._lots, (self._count * GOLDEN % 1, self._count, sighting))
 
 
 class _Members:
