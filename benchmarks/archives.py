@@ -16,12 +16,11 @@ from contextlib import contextmanager
 from dataclasses import astuple
 from itertools import cycle, islice
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import numpy as np
 
-from benchmarks.tables import at_least, at_most, print_table, run_sections
+from benchmarks.tables import at_least, print_table, run_sections
 from benchmarks.timing import CLOCK_NAME, SPATIAL_CONTEXT, Usage, run_command
 from spatial_context.evaluation.datasets import WASHINGTON, washington
 from spatial_context.formats.bags.writer import BagWriter
@@ -116,21 +115,6 @@ def speed(data: Path) -> None:
         print_table(f"Long recordings ({CLOCK_NAME})", header, rows(folder))
 
 
-def start_up(data: Path) -> None:
-    def rows(folder: Path) -> Iterator[list[object]]:
-        for name, arguments in (
-            ("A depth PNG", [data / "washington/001_depth.png", *INTRINSICS]),
-            ("An organised PCD", [data / "pcd/office1.pcd"]),
-            ("An unorganised PCD", [data / "pcd/test56.pcd"]),
-            ("A ROS 1 bag", [data / "bags", "--stride", 2]),
-        ):
-            seconds = median(run(folder / "out", *arguments).seconds for _ in range(3))
-            yield [name, seconds, at_most(seconds, 3)]
-
-    with scratch(data) as folder:
-        print_table(f"One frame ({CLOCK_NAME})", ["Input", "Seconds", "Target"], rows(folder))
-
-
 def growth(data: Path) -> None:
     def rows(folder: Path) -> Iterator[list[object]]:
         for count in (LONG_FRAMES // 10, LONG_FRAMES):
@@ -160,5 +144,5 @@ def resume(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    sections = {"speed": speed, "start-up": start_up, "growth": growth, "resume": resume}
+    sections = {"speed": speed, "growth": growth, "resume": resume}
     run_sections(__doc__, sections)

@@ -7,6 +7,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 from tqdm import tqdm
@@ -37,7 +38,9 @@ def watch(recordings: Sequence[Recording | InputError], out: Path, options: RunO
             print(f"Report: {printable(run.folder.report.page)}")
         if not run.finished:
             print("Stopped before the end. The same command resumes.", file=sys.stderr)
-    return 128 + caught[0] if caught and not run.finished else int(run.failures > 0)
+    if not run.finished:
+        return 128 + caught[0] if caught else 1
+    return int(run.failures > 0)
 
 
 def _follow(run: Run) -> None:
@@ -53,7 +56,8 @@ def _follow(run: Run) -> None:
                 if repeats[kind] <= 1:
                     with tqdm.external_write_mode(sys.stderr):
                         complain(problem)
-            bar.total = _expected(run)
+            if bar.total is None or run.position[1] == 1:
+                bar.total = _expected(run)
             bar.update(run.scans - bar.n)
     if hidden := sum(count - 1 for count in repeats.values() if count):
         complain(f"{hidden} more messages were skipped for the same reasons")
@@ -62,10 +66,13 @@ def _follow(run: Run) -> None:
 def _expected(run: Run) -> int | None:
     """Unknown until the last bag has been opened."""
     number, count = run.position
-    ahead = [item.expected for item in run.recordings[number:] if not isinstance(item, InputError)]
-    if None in ahead:
-        return None
-    return run.scans + max(sum(filter(None, ahead)) - count, 0)
+    ahead = 0
+    for recording in islice(run.recordings, number, None):
+        if not isinstance(recording, InputError):
+            if recording.expected is None:
+                return None
+            ahead += recording.expected
+    return run.scans + max(ahead - count, 0)
 
 
 def _scans(count: int) -> str:

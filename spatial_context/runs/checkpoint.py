@@ -38,8 +38,8 @@ class Checkpoint:
     position: tuple[int, int]
     scans: int
     failures: int
-    discovery: object
-    labeller: object
+    discovery: Any
+    labeller: Any
 
     def to_bytes(self) -> bytes:
         return pickle.dumps(vars(self), protocol=4)

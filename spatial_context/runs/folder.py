@@ -35,6 +35,9 @@ class OutputFolder:
     def labels_file(self, number: int) -> Path:
         return self.path / f"labels/{number:06}.npy"
 
+    def has_labels(self, count: int) -> bool:
+        return all(self.labels_file(number).exists() for number in range(count))
+
     def lines(self) -> Iterator[dict[str, Any]]:
         """What ``scans.jsonl`` holds."""
         with self.scans_file.open("rb") as file:
@@ -48,13 +51,16 @@ class OutputFolder:
     def rewind(self, kept: int) -> None:
         """Leave the folder as it was after its first ``kept`` scans."""
         self._check(self.scans_file)
+        self.scans_file.unlink(missing_ok=True)
+        if kept:
+            self.ledger.drop_scans(kept)
+        else:
+            self.ledger.drop_progress()
         for path in self._in_the_way(kept):
             path.unlink()
         if kept:
-            self.ledger.drop_scans(kept)
             self.replace_scans(line for line, _ in self.ledger.scans())
         else:
-            self.ledger.drop_progress()
             self.ledger.drop_files()
 
     def write_labels(self, number: int, point_ids: Ints, largest: int) -> Path:
@@ -79,9 +85,11 @@ class OutputFolder:
         for path in paths:
             self._check(path)
             self.ledger.claim(path, UNFINISHED)
-        yield
-        for path in paths:
-            self.ledger.claim(path, digest_of_file(path))
+        try:
+            yield
+        finally:
+            for path in paths:
+                self.ledger.claim(path, digest_of_file(path) if path.exists() else digest_of([]))
 
     def close(self) -> None:
         self.ledger.close()

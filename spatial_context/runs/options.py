@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from spatial_context.errors import InputError
 from spatial_context.settings import Settings
 
 
@@ -22,3 +23,9 @@ class RunOptions:
     jobs: int = 1
     scheduler: str | None = None
     restart: bool = False
+
+    def __post_init__(self) -> None:
+        if self.jobs < 1:
+            raise InputError(f"the number of jobs must be 1 or more, not {self.jobs}")
+        if self.pictures not in ("some", "all", "none"):
+            raise InputError(f"pictures must be some, all or none, not {self.pictures!r}")

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -78,8 +78,8 @@ class Run:
                 yield found if isinstance(found, InputError) else None
             self.finished = not self.stop.is_set()
         except WorkersLost as error:
-            self.failures += 1
-            yield error
+            if not self.stop.is_set():
+                yield error
         self._workers.settle()
         if self.scans:
             if not self.finished:
@@ -106,26 +106,33 @@ class Run:
         return fingerprint([*files, *filter(None, [options.bank])], options, reading)
 
     def _resume(self) -> None:
-        saved = None if self.options.restart else self.folder.ledger.checkpoint(self._fingerprint)
-        if saved is None:
-            self.folder.check(0)
-            return
-        try:
-            checkpoint = Checkpoint.from_bytes(saved)
-        except InputError as error:
-            raise self._cannot_resume(error) from error
-        self.folder.check(checkpoint.scans)
-        try:
-            self._pipeline.discovery.restore(checkpoint.discovery)
-        except InputError as error:
-            raise self._cannot_resume(error) from error
-        self._pipeline.labeller.restore(checkpoint.labeller)
-        self.position, self.scans = checkpoint.position, checkpoint.scans
-        self.failures = checkpoint.failures
-        self._begin()
+        checkpoint = None if self.options.restart else self._saved_checkpoint()
+        self.folder.check(checkpoint.scans if checkpoint else 0)
+        if checkpoint:
+            with self._resuming():
+                self._pipeline.discovery.restore(checkpoint.discovery)
+            self._pipeline.labeller.restore(checkpoint.labeller)
+            self.position, self.scans = checkpoint.position, checkpoint.scans
+            self.failures = checkpoint.failures
+            self._begin()
 
-    def _cannot_resume(self, cause: InputError) -> InputError:
-        return InputError(f"{self.folder.path}: cannot resume: {cause}; --restart starts over")
+    def _saved_checkpoint(self) -> Checkpoint | None:
+        """None unless the folder holds this very run, unfinished, and was not emptied since."""
+        saved = self.folder.ledger.checkpoint(self._fingerprint)
+        if saved is None:
+            return None
+        with self._resuming():
+            checkpoint = Checkpoint.from_bytes(saved)
+        whole = not self.options.point_labels or self.folder.has_labels(checkpoint.scans)
+        return checkpoint if whole else None
+
+    @contextmanager
+    def _resuming(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            message = f"{self.folder.path}: cannot resume: {error}; --restart starts over"
+            raise InputError(message) from error
 
     def _begin(self) -> None:
         """Waits for the first usable scan, so that a mistyped input costs no earlier results."""

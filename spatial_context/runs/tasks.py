@@ -1,9 +1,11 @@
 """The part of a run that needs no other scan: loading a cloud and finding its boxes."""
 
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from spatial_context.errors import InputError
 from spatial_context.formats.paths import naming
@@ -57,3 +59,7 @@ def _find(scan: PendingScan, up: Vector3 | None, settings: Settings) -> Found | 
         return error
     except MemoryError:
         return InputError(f"{scan.source}: the cloud does not fit in this machine's memory")
+    except Exception as error:  # One strange scan must not block the months of scans behind it.
+        where = traceback.extract_tb(error.__traceback__)[-1]
+        fault = f"{error!r} in {where.name}, {Path(where.filename).name}:{where.lineno}"
+        return InputError(f"{scan.source}: a fault of this program: {fault}")

@@ -32,8 +32,6 @@ class Workers:
     """This process alone, ``jobs`` local ones, or those of the Dask cluster at ``scheduler``."""
 
     def __init__(self, jobs: int = 1, scheduler: str | None = None) -> None:
-        if jobs < 1:
-            raise InputError(f"the number of jobs must be 1 or more, not {jobs}")
         self._jobs = min(jobs, _MOST_AHEAD)
         self._pool: Cluster | LocalPool | None = Cluster(scheduler) if scheduler else None
         self._thread = ThreadPoolExecutor(1)

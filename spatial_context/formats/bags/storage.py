@@ -15,7 +15,7 @@ Record = tuple[str, int, bytes]
 
 @dataclass
 class Topic:
-    """``type`` is the message's short name, such as ``PointCloud2``.
+    """``type`` is a standard message's short name, such as ``PointCloud2``.
 
     A ROS 1 topic has a ``definition``; ROS 2 ones are read with the standard types.
     """
@@ -27,7 +27,8 @@ class Topic:
 
     @property
     def type(self) -> str:
-        return self.full_type.rpartition("/")[2]
+        standard = self.full_type.startswith(("sensor_msgs/", "tf2_msgs/", "tf/"))
+        return self.full_type.rpartition("/")[2] if standard else self.full_type
 
 
 @dataclass
@@ -95,7 +96,7 @@ class IndexedStorage(Storage):
 
 
 def zstd() -> Any:
-    """The module that rosbags brought along, whichever that is."""
-    from rosbags.rosbag2 import reader
+    """The module that rosbags uses, whose home depends on Python's version."""
+    from rosbags.rosbag2.reader import zstd
 
-    return getattr(reader, "zstd", None) or reader.zstandard  # type: ignore[attr-defined]
+    return zstd
