@@ -15,12 +15,13 @@ from spatial_context.geometry.arrays import Floats, Ints
 _SEEDS = 20
 # Past this turn, the scans are taken to be unrelated.
 _WIDEST_TURN = math.radians(60)
-# Two objects fit almost any layout by chance, so they vouch only for a small motion: a turn
-# in radians, and a shift as a share of their range.
+# Any two objects can be made to fit, and a third often does by chance. Short of this many
+# perfect matches' worth, only a small motion is believed: a turn in radians, and a shift as a
+# share of the objects' range.
+_CONVINCING_FIT = 3.7
 _SMALL_MOTION = 0.3
-_FEWEST_FOR_ANY_MOTION = 3
-# This share of the objects must be found again.
-_LEAST_SHARE = 0.4
+# More than this share of the objects must be found again.
+_LEAST_SHARE = 0.45
 
 
 @dataclass(frozen=True)
@@ -65,9 +66,9 @@ def register(pairings: Pairings, expected: int) -> Motion | None:
     agreeing = np.flatnonzero(best)
     motion = _least_squares(before[agreeing], after[agreeing], best[agreeing])
     found = len(set(pairings.sighting[agreeing].tolist()))
-    if found < _LEAST_SHARE * expected:
+    if found <= _LEAST_SHARE * expected:
         return None
-    if found < _FEWEST_FOR_ANY_MOTION:
+    if best.sum() < _CONVINCING_FIT:
         moved = np.linalg.norm(pairings.after[agreeing] - pairings.before[agreeing], axis=1)
         ranges = np.linalg.norm(pairings.after[agreeing], axis=1)
         if abs(motion[0] - 1) > _SMALL_MOTION or (moved > _SMALL_MOTION * ranges).any():

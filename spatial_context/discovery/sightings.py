@@ -31,7 +31,7 @@ class Sightings:
     boxes: Floats
     elevations: Floats
     truncated: Bools
-    counts: Ints
+    counts: Floats
     points: Floats
     normals: Floats
     colors: Bytes
@@ -67,10 +67,8 @@ class Sightings:
         bases[:, 2] -= boxes[:, 5] / 2
         heights = {support.id: support.height for support in parts.supports}
         chosen = np.zeros((len(objects), SAMPLES), np.int64)
-        counts = np.zeros(len(objects), np.int64)
-        _choose(
-            parts.starts.astype(np.int64), grouping.object_of_part.astype(np.int64), chosen, counts
-        )
+        owners, areas = grouping.object_of_part.astype(np.int64), parts.areas.astype(np.float64) + 1e-9
+        _choose(parts.starts.astype(np.int64), areas, owners, chosen)
         points = parts.points.take(chosen, axis=0)
         points.reshape(len(objects), 3 * SAMPLES)[:] -= np.tile(bases, SAMPLES)
         return cls(
@@ -79,7 +77,7 @@ class Sightings:
                 [o.box.bottom - heights.get(o.support or 0, o.box.bottom) for o in objects]
             ),
             truncated=np.array([o.truncated for o in objects], bool),
-            counts=counts,
+            counts=np.bincount(owners, parts.sizes, len(objects) + 1)[1:],
             points=points.astype(np.float32),
             normals=parts.normals.take(chosen, axis=0).astype(np.float32, copy=False),
             colors=parts.colors.take(chosen if len(parts.colors) else chosen[:, :0], axis=0),
@@ -88,20 +86,20 @@ class Sightings:
 
 
 @kernel
-def _choose(starts: Ints, object_of_part: Ints, chosen: Ints, counts: Ints) -> None:
-    """Fill each row of ``chosen`` with indices spread over the samples of that object's parts."""
-    for part in range(len(object_of_part)):
-        if object_of_part[part]:
-            counts[object_of_part[part] - 1] += starts[part + 1] - starts[part]
-    for index in range(len(counts)):
-        passed = filled = 0
-        for part in range(len(object_of_part)):
-            if object_of_part[part] == index + 1:
-                while filled < SAMPLES:
-                    # An irrational offset keeps the stride out of step with the image's rows.
-                    rank = int((filled + filled * 0.618034 % 1) * counts[index] / SAMPLES)
-                    if starts[part] + rank - passed >= starts[part + 1]:
-                        break
-                    chosen[index, filled] = starts[part] + rank - passed
-                    filled += 1
-                passed += starts[part + 1] - starts[part]
+def _choose(starts: Ints, areas: Floats, object_of_part: Ints, chosen: Ints) -> None:
+    """Fill each row of ``chosen`` with samples of that object, spread evenly over its area."""
+    for index in range(len(chosen)):
+        total = passed = 0.0
+        for part in range(len(areas)):
+            total += areas[part] * (object_of_part[part] == index + 1)
+        filled = 0
+        for part in range(len(areas)):
+            while object_of_part[part] == index + 1 and filled < SAMPLES:
+                # An irrational offset keeps the stride out of step with the image's rows.
+                place = (filled + filled * 0.618034 % 1) / SAMPLES * total - passed
+                if place >= areas[part]:
+                    passed += areas[part]
+                    break
+                size = starts[part + 1] - starts[part]
+                chosen[index, filled] = starts[part] + int(place / areas[part] * size)
+                filled += 1

@@ -48,7 +48,7 @@ class Thing:
 
 
 def make_scan(things, *, eye=(0, -1), heading=0.0, posed=False, colored=True, samples=150, **more):
-    """Parts and grouping, seen from 0.5 m above ``eye``; unless ``posed``, in the sensor's frame."""
+    """Parts and grouping, seen from above ``eye``; unless ``posed``, in the sensor's frame."""
     sensor = np.array([*eye, 0.5])
     turn, origin = (0.0, np.zeros(3)) if posed else (-heading, sensor)
     points, normals, colors, owners, objects = [], [], [], [], []
