@@ -1,7 +1,9 @@
 """How every hot loop is compiled."""
 
 import logging
+import threading
 from collections.abc import Callable
+from time import perf_counter
 from typing import Any, TypeVar, cast
 
 import numba
@@ -52,5 +54,27 @@ class _CompileNotice(event.Listener):
         pass
 
 
-_notice = _CompileNotice()
+class _LoadingClock(event.Listener, threading.local):
+    """Adds up, for each thread, the time that Numba spends loading or compiling."""
+
+    depth, since, seconds = 0, 0.0, 0.0
+
+    def on_start(self, _: Any) -> None:
+        self.depth += 1
+        if self.depth == 1:
+            self.since = perf_counter()
+
+    def on_end(self, _: Any) -> None:
+        self.depth -= 1
+        if self.depth == 0:
+            self.seconds += perf_counter() - self.since
+
+
+def warm_clock() -> float:
+    """Wall time in seconds, which stands still while this thread waits for a kernel to load."""
+    return perf_counter() - _loading.seconds
+
+
+_notice, _loading = _CompileNotice(), _LoadingClock()
+event.register("numba:compiler_lock", _loading)
 event.register("numba:compile", _notice)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from spatial_context.geometry.arrays import Ints, Vector3
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.scene import Scene
-from spatial_context.kernels import kernel
+from spatial_context.kernels import kernel, warm_clock
 from spatial_context.segmentation import segment
 from spatial_context.settings import Settings
 
@@ -34,7 +33,7 @@ class Scan:
     Attributes:
         point_ids: The object id of every input point, in the cloud's shape; 0 for none.
         ms_objects: Wall time to boxes and per-point ids.
-        ms_total: Wall time through categories and labels.
+        ms_total: Wall time through categories and labels. Neither counts loading a kernel.
     """
 
     scene: Scene
@@ -46,7 +45,7 @@ class Scan:
 
 def detect(cloud: Cloud, settings: Settings) -> Detection:
     """The work that depends on no other scan, and so can run in any process."""
-    start = perf_counter()
+    start = warm_clock()
     segmentation = segment(cloud, settings.segmentation)
     grouping = group_parts(segmentation.parts, settings.discovery)
     point_ids = segmentation.spread(grouping.object_of_part)
@@ -87,7 +86,7 @@ class Pipeline:
 
     def interpret(self, detection: Detection) -> Scan:
         """The work that learns, so it must see detections in the order of their scans."""
-        start = perf_counter()
+        start = warm_clock()
         scene = self.discovery.observe(detection.parts, detection.grouping)
         scene = self.labeller.observe(scene)
         lasting_ids = np.array([0, *(found.id for found in scene.objects)], np.int32)
@@ -131,4 +130,4 @@ def _look_up(table: Ints, keys: Ints, values: Ints) -> None:
 
 
 def _milliseconds_since(start: float) -> float:
-    return 1000 * (perf_counter() - start)
+    return 1000 * (warm_clock() - start)

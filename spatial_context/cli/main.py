@@ -5,10 +5,14 @@ which returns the exit status. Only the chosen one is imported, so ``--help`` is
 """
 
 import argparse
+import atexit
+import gc
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
+from typing import cast
 
 from spatial_context.errors import InputError
 
@@ -25,6 +29,7 @@ COMMANDS = {
     "simulate": "make scans of simulated offices and desks, with ground truth",
     "evaluate": "rerun the papers' experiments on labelled data",
 }
+_ALLOCATIONS_PER_COLLECTION = 50_000
 
 
 def complain(error: object) -> None:
@@ -35,7 +40,9 @@ def complain(error: object) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
+    if argv is None:
+        argv = sys.argv[1:]
+        _own_the_process()
     parser = argparse.ArgumentParser(
         prog="spatial-context",
         description="Find objects in point clouds, learn their kinds, and name them from context.",
@@ -58,3 +65,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+
+
+def _own_the_process() -> None:
+    # What is printed is often a scene file, and those are UTF-8 in any locale.
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Searching Numba's modules for garbage, as they load and at exit, is a sixth of a short run.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    atexit.register(gc.freeze)

@@ -16,6 +16,8 @@ def read_kth(path: Path) -> Scene:
     """The scene is named after the file, and its group is that name up to the first ``_``."""
     # The parser knows every encoding, but refuses blank lines above the declaration.
     content = path.read_bytes().removeprefix(codecs.BOM_UTF8).lstrip()
+    if not content:
+        raise InputError("the file is empty")
     try:
         root = ElementTree.fromstring(content)
     except (ElementTree.ParseError, LookupError, ValueError) as error:

@@ -129,7 +129,9 @@ def _key(value: Any) -> Any:
 
 def _text(value: Any) -> str:
     """Composed, so that an accent typed on a Mac equals the same accent typed elsewhere."""
-    return unicodedata.normalize("NFC", str(_key(value))).strip()
+    text = unicodedata.normalize("NFC", str(_key(value))).strip()
+    text.encode()  # Refuses half of a surrogate pair, which no file or store could hold.
+    return text
 
 
 def _flag(value: Any) -> bool:

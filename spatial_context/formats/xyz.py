@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, compress, islice
 from typing import BinaryIO
 
 import numpy as np
@@ -12,6 +12,8 @@ from spatial_context.errors import InputError
 from spatial_context.formats.records import cloud_of_records, complete
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.cloud import MAX_POINTS, Cloud
+
+Table = dict[int, int]
 
 # Titles, column names and a point count may stand above the points.
 _LONGEST_HEADER = 100
@@ -25,47 +27,57 @@ def read_xyz(file: BinaryIO) -> Cloud:
     text = io.TextIOWrapper(file, encoding="utf-8-sig")
     names: list[str] = []
     declared = 0
-    for number, line in enumerate(text, 1):
+    for number, line in enumerate(islice(text, _LONGEST_HEADER), 1):
         # Commas that are not the only separators are decimal marks.
         decimal = ";" in line or re.search(r"\d,\d\S*\s+[-+\d]", line)
         separators = _DECIMAL_COMMAS if decimal else _TO_SPACES
-        words = line.translate(separators).partition("#")[0].split()
-        if len(words) >= 3 and all(map(_is_number, words)):
-            table = np.concatenate(list(_blocks(text, line, number, separators, len(words))))
-            return _cloud(complete(table, declared), names)
-        if len(words) == 1 and words[0].isdecimal():
+        words = _words(_spaced(line, separators))
+        numeric = [_is_number(word) for word in words]
+        if sum(numeric[:3]) >= 2:
+            named = len(names) >= len(words)
+            axes = [names.index(axis) for axis in "xyz"] if named else [0, 1, 2]
+            if not all(axis < len(words) and numeric[axis] for axis in axes):
+                raise InputError(_fault(number, line, "a point"))
+            table = np.concatenate(list(_blocks(text, line, number, separators, numeric)))
+            return _cloud(complete(table, declared), list(compress(names, numeric)) * named)
+        if numeric == [True] and words[0].isdecimal():
             declared = int(words[0])
         heading = re.sub(r"[(\[].*?[)\]]", "", line.lower()).translate(_TO_SPACES).lstrip("/# ")
         if {"x", "y", "z"} <= set(heading.split()):
             names = heading.split()
-        if number > _LONGEST_HEADER:
-            break
     raise InputError("not an XYZ file: no line begins with three numbers")
 
 
 def _blocks(
-    text: io.TextIOWrapper, first: str, number: int, separators: dict[int, int], columns: int
+    text: io.TextIOWrapper, first: str, number: int, separators: Table, numeric: list[bool]
 ) -> Iterator[Floats]:
-    """The table in pieces, so that a fault can be traced to its line."""
+    """The numeric columns, in pieces so that a fault can be traced to its line."""
+    columns = None if all(numeric) else np.flatnonzero(numeric).tolist()
     for block in chain([first], iter(lambda: text.read(_BLOCK_BYTES) + text.readline(), "")):
-        lines = block.translate(separators).replace("//", "#").split("\n")
+        lines = _spaced(block, separators).split("\n")
         try:
             # The row of zeros makes NumPy hold every line to the same number of columns.
-            yield np.loadtxt(["0 " * columns, *lines], ndmin=2)[1:]
-        except ValueError as error:
-            raise InputError(_first_fault(lines, number, columns) or str(error)) from error
+            yield np.loadtxt(["0 " * len(numeric), *lines], ndmin=2, usecols=columns)[1:]
+        except (ValueError, IndexError) as error:
+            for faulty, line in enumerate(lines, number):
+                if list(map(_is_number, _words(line))) not in ([], numeric):
+                    raise InputError(_fault(faulty, line, "like the first point")) from error
+            raise InputError(str(error)) from error
         number += len(lines) - 1
         if number > MAX_POINTS:
             raise InputError(f"it has more points than the limit of {MAX_POINTS:,}")
 
 
-def _first_fault(lines: list[str], first_number: int, columns: int) -> str | None:
-    for number, line in enumerate(lines, first_number):
-        words = line.partition("#")[0].split()
-        if words and not (len(words) == columns and all(map(_is_number, words))):
-            found = line.strip()[:60]
-            return f"line {number} is truncated or damaged: {found!r} is not {columns} numbers"
-    return None
+def _spaced(text: str, separators: Table) -> str:
+    return text.translate(separators).replace("//", "#")
+
+
+def _words(line: str) -> list[str]:
+    return line.partition("#")[0].split()
+
+
+def _fault(number: int, line: str, wanted: str) -> str:
+    return f"line {number} is truncated or damaged: {line.strip()[:60]!r} is not {wanted}"
 
 
 def _is_number(word: str) -> bool:
@@ -78,9 +90,9 @@ def _is_number(word: str) -> bool:
 
 def _cloud(table: Floats, names: list[str]) -> Cloud:
     columns = table.shape[1]
-    if len(names) < columns:
+    if not names:
         names = ["x", "y", "z", *_unnamed_columns(table)]
-    offsets = {name: 8 * column for column, name in reversed(list(enumerate(names[:columns])))}
+    offsets = {name: 8 * column for column, name in reversed(list(enumerate(names)))}
     padded = np.dtype(
         {
             "names": list(offsets),

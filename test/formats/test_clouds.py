@@ -86,6 +86,7 @@ UNORGANISED = {
         '"id","Z","y","x","r","g","b"\n' + rows("9,{2},{1},{0},{3},{4},{5}\n")
     ).encode(),
     "pièce.XYZ": ("\ufeffMy scan\r\n\r\n" + rows("{}, {}, {}, {}, {}, {}\r\n\r\n")).encode(),
+    "labelled.xyz": rows("{} {} {} {} {} {} chair\n").encode(),
     "spreadsheet.xyz": rows("{};{};{};{};{};{}\n").replace(".", ",").encode() + b";;;;;\n",
     "tabs.xyz": rows("{}\t{}\t{}\t{}\t{}\t{}\n").replace(".", ",").encode(),
 }
@@ -146,6 +147,7 @@ def test_whatever_open3d_writes_reads(tmp_path):
         ("a.pcd", FILES["windows.PCD"].replace(b"x y z", b"u v w"), "have u, v, w"),
         ("a.ply", FILES["windows.PCD"], "not a PLY file"),
         ("a.xyz", b"1 2 3\n\n4 5 6\n7 8", "line 4 is truncated"),
+        ("a.xyz", b"n/a 2 3\n4 5 6", "line 1 is truncated or damaged"),
         ("a.xyz", b"Dear reader,\n", "not an XYZ file"),
         ("a.xyz", "1 2 3".encode("utf-16"), "not UTF-8"),
         ("a.png", b"GIF", "not an image"),
