@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
+from spatial_context.context.layout import box_fault
 from spatial_context.context.names import is_class
 from spatial_context.context.queries import HeatMap, Search
 from spatial_context.context.queries.search import PLACE_RADIUS
@@ -72,7 +73,7 @@ def _panel(scene: Scene, search: Search, heat: HeatMap, hottest: float) -> Image
     ] + [
         Tag(shortened(found.label or ""), NEUTRAL, edges(found.box.footprint()), quiet=True)
         for found in scene.objects
-        if found.support == heat.support
+        if found.support == heat.support and not box_fault(found.box)
     ]
     for tag in tags:
         draw_lines(image, tag.color, [(tag.edges, 1.5, 0.9)])

@@ -50,6 +50,8 @@ async function drawScan(index) {
     listObjects(index, scan, nearest?.crops ?? {});
     if (!isPlaying()) history.replaceState(null, "", `#${index}`);
   }
+  // WebGL is slow to start, so the list and the picture are painted first.
+  if (!framing) await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
   await drawStage(index, scan, preview, position.selected);
 }
 
