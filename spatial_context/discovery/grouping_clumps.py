@@ -1,29 +1,37 @@
 """Clumps: sets of parts on their way to becoming objects."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from spatial_context.discovery.grouping_graph import components
-from spatial_context.geometry.arrays import Bools, Floats, Ints
+from spatial_context.discovery.grouping_graph import components, contract
+from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.extents import EAST, WEST, Extents, gap_between, widths
 from spatial_context.geometry.parts import Parts
 from spatial_context.kernels import kernel
 
+LEAST_AFFINITY = 1.5  # One link between two parts can be chance.
+
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    """E pairs of clumps that are near each other. Clump ``small`` has less area than ``large``.
+    """E pairs of clumps, nearest first. Clump ``small`` has less area than clump ``large``.
 
     Attributes:
         aside: (E,) the gap between them seen from above; negative where they overlap.
-        apart: (E,) the gap in space: at least that, and at least the gap in height.
+        apart: (E,) the gap in space: the greater of that and the gap in height.
+        affinity: (E,) summed over their contacts; 0 if they do not touch.
     """
 
     small: Ints
     large: Ints
     aside: Floats
     apart: Floats
+    affinity: Floats
+
+    def __len__(self) -> int:
+        return len(self.small)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,64 +47,91 @@ class Clumps:
     def of(cls, parts: Parts, clump_of_part: Ints) -> "Clumps":
         areas = np.bincount(clump_of_part, parts.areas)
         clump_of_sample = clump_of_part.astype(np.int32).repeat(parts.sizes)
-        return cls(
-            parts, clump_of_part, Extents.of(parts.points, clump_of_sample, len(areas)), areas
-        )
+        extents = Extents.of(parts.points, clump_of_sample, len(areas))
+        return cls(parts, clump_of_part, extents, areas)
+
+    @classmethod
+    def convex(cls, parts: Parts) -> "Clumps":
+        """Parts joined wherever their surface runs on smoothly or turns outward."""
+        return cls.of(parts, contract(len(parts), parts.contacts, parts.affinity, LEAST_AFFINITY))
 
     def __len__(self) -> int:
         return len(self.areas)
 
-    @property
+    @cached_property
     def lengths(self) -> Floats:
         """The greatest width of each, seen from above."""
         return widths(self.extents.reaches).max(axis=1)
 
-    @property
+    @cached_property
+    def breadths(self) -> Floats:
+        """The least width of each, seen from above."""
+        return widths(self.extents.reaches).min(axis=1)
+
+    @cached_property
     def heights(self) -> Floats:
         return self.extents.tops - self.extents.bottoms
 
+    @cached_property
+    def middles(self) -> Floats:
+        """(K, 2) the middle of each one's outline."""
+        return self.extents.corners.sum(axis=1) / self.extents.corners.shape[1]
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The number of samples in each."""
+        return np.bincount(self.of_part, self.parts.sizes)
+
     def mean(self, value_of_part: Floats) -> Floats:
-        """Weighted by area."""
+        """Of (P,) values, weighted by area."""
         return np.bincount(self.of_part, value_of_part * self.parts.areas) / self.areas
 
+    def means(self, values_of_part: Floats) -> Floats:
+        """Of (P, D) values, weighted by area."""
+        width = values_of_part.shape[1]
+        cells = (self.of_part[:, None] * width + np.arange(width)).ravel()
+        sums = np.bincount(cells, (values_of_part * self.parts.areas[:, None]).ravel())
+        return sums.reshape(-1, width) / self.areas[:, None]
+
+    def joint_widths(self, a: Ints, b: Ints) -> Floats:
+        """(E, 8) the widths that clumps ``a`` and ``b`` would have together."""
+        return widths(np.maximum(self.extents.reaches[a], self.extents.reaches[b]))
+
     def pairs(self, within: float) -> Pairs:
-        """The pairs that are less than ``within`` apart, in the order of their gaps."""
-        reaches, capacity = self.extents.reaches, 8 * len(self)
-        west_to_east = np.argsort(-reaches[:, WEST], kind="stable")
-        while True:
+        """The pairs that are less than ``within`` apart."""
+        extents, count, capacity = self.extents, 8 * len(self), -1
+        west_to_east = np.argsort(-extents.reaches[:, WEST], kind="stable")
+        while count > capacity:
+            capacity = count
             ends, gaps = np.empty((capacity, 2), np.int64), np.empty((capacity, 2))
             count = _sweep(
-                reaches,
-                self.extents.bottoms,
-                self.extents.tops,
-                self.areas,
-                west_to_east,
-                within,
-                ends,
-                gaps,
-            )
-            if count <= capacity:
-                order = gaps[:count, 1].argsort(kind="stable")
-                return Pairs(*ends[order].T, *gaps[order].T)
-            capacity = count
+                extents.reaches, extents.bottoms, extents.tops, self.areas, west_to_east, within,
+                ends, gaps,
+            )  # fmt: skip
+        order = gaps[:count, 1].argsort(kind="stable")
+        (small, large), (aside, apart) = ends[order].T, gaps[order].T
+        return Pairs(small, large, aside, apart, self._affinity(small, large))
 
-    def touching(self, pairs: Pairs) -> Bools:
-        """Which of the pairs have parts in contact."""
-        a, b = self.of_part[self.parts.contacts].T
-        keys = np.sort(np.concatenate([a * len(self) + b, b * len(self) + a, [len(self) ** 2]]))
-        wanted = pairs.small * len(self) + pairs.large
-        return keys[keys.searchsorted(wanted)] == wanted
-
-    def joined(self, pairs: Pairs, chosen: Bools) -> "Clumps":
-        """Join each small clump to the nearest large one among the chosen pairs."""
-        if not chosen.any():
-            return self
-        small, first = np.unique(pairs.small[chosen], return_index=True)
-        union = components(len(self), np.column_stack([small, pairs.large[chosen][first]]))
+    def joined(self, a: Ints, b: Ints) -> "Clumps":
+        """With each of the clumps ``a`` made one with its partner in ``b``."""
+        union = components(len(self), a, b)
         areas = np.bincount(union, self.areas)
-        return Clumps(
-            self.parts, union[self.of_part], self.extents.joined(union, len(areas)), areas
-        )
+        extents = self.extents.joined(union, len(areas))
+        return Clumps(self.parts, union[self.of_part], extents, areas)
+
+    def _affinity(self, small: Ints, large: Ints) -> Floats:
+        a, b = self.of_part[self.parts.contacts].T
+        keys = np.minimum(a, b) * len(self) + np.maximum(a, b)
+        order = keys.argsort(kind="stable")
+        sums = np.concatenate([[0.0], self.parts.affinity[order]]).cumsum()
+        keys, wanted = keys[order], np.minimum(small, large) * len(self) + np.maximum(small, large)
+        return sums[keys.searchsorted(wanted, "right")] - sums[keys.searchsorted(wanted)]
+
+
+def part_means(parts: Parts, values_of_sample: Floats) -> Floats:
+    """(P, D) means of (M, D) values."""
+    sums = np.add.reduceat(values_of_sample, parts.starts[:-1], dtype=np.float64)
+    return sums / parts.sizes[:, None]
 
 
 @kernel

@@ -1,120 +1,186 @@
 """The `desk` preset: things are convex, and so end where their surface creases inward.
 
-The rules after that mend the everyday things that are not.
+Each rule below mends a kind of everyday thing that is not, by saying whether two convex
+clumps near each other are one. The numbers are those things' sizes, in metres.
 """
+
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from spatial_context.discovery.grouping_clumps import Clumps, Pairs
-from spatial_context.discovery.grouping_graph import contract
-from spatial_context.geometry.arrays import Bools, Floats
-from spatial_context.geometry.extents import widths
+from spatial_context.discovery.grouping_clumps import Clumps
+from spatial_context.discovery.grouping_shapes import Shape, describe_parts, shapes_of
+from spatial_context.geometry.arrays import Bools, Floats, Ints
 from spatial_context.geometry.parts import Parts
+from spatial_context.kernels import kernel
 
-G = np.array(
-    [1.5, 0.05, 0.016, 1.25, 0.12, 0.09, 0.0012, 0.01, 0.02, 0.3, 0.05, 0.5, 0.4, 0.004, 40]
-)
+ROUNDS = 2  # A mug's inside is whole after one, and joins the outside in the next.
+FARTHEST = 0.2  # A monitor is at most this far above its foot.
+LEVEL = 0.03  # Heights that differ by less are the same.
+NEAR = 0.04  # A gap that missing returns can explain.
+CURVED = 0.4  # No one plane of a curved clump has this share of its area.
+HOLLOW = 0.012  # Normals that converge by this much for each metre of length.
+CREASE = -2.0  # Affinity below which two clumps clearly meet in a crease.
+
+SHRED_AREA, SHRED_SAMPLES = 0.0012, 20
+HANDLE_AREA, HANDLE_SHARE, HANDLE_SIZE, HANDLE_GAP = 0.004, 0.12, 0.09, 0.01
+CAN_WIDTH = 0.09
+RIM_STEP, VESSEL_GROWTH, VESSEL_GAP, SLIVER_SHARE = 0.016, 1.25, 0.08, 0.3
+LINING_HEIGHT, LINING_GROWTH = 0.02, 1.05
+BRIM_HEIGHT_SHARE, BRIM_HUE, BRIM_SHADE, BLACK = 0.6, 0.1, 0.5, 10.0
+SCREEN_LENGTH, SCREEN_HEIGHT, SCREEN_THINNESS = 0.28, 0.18, 0.45
+NECK_LENGTH, NECK_OVERLAP, FOOT_OFF_CENTRE, FOOT_SHARE = 0.12, 0.08, 0.12, 0.8
+LID_LENGTH, LID_HEIGHT, BASE_HEIGHT, BASE_BREADTH = 0.24, 0.13, 0.045, 0.15
+HINGE_GAP, HINGE_GROWTH, HINGE_SHARE = 0.06, 1.25, 0.62
+STEM_HEIGHT, STEM_WIDTH, STEM_LEAN, SHADE_LENGTH = 0.07, 0.03, 0.6, 0.25
+LEAF_SAMPLES, LEAF_FILL = 45, 0.3
+
+
+class Meeting(NamedTuple):
+    """How two clumps lie to each other: as in `Pairs`, and their greatest width together."""
+
+    aside: float
+    apart: float
+    affinity: float
+    length: float
 
 
 def desk_things(parts: Parts) -> Clumps:
-    clumps = Clumps.of(parts, contract(len(parts), parts.contacts, parts.affinity, G[0]))
-    for _ in range(2):
-        pairs = clumps.pairs(0.2)
-        chosen = (
-            _walls_of_one_vessel(clumps, pairs)
-            | _is_attachment(clumps, pairs)
-            | _is_stand(clumps, pairs)
-            | _is_brim(clumps, pairs)
-        )
+    clumps, described = Clumps.convex(parts), describe_parts(parts)
+    for _ in range(ROUNDS):
+        pairs = clumps.pairs(FARTHEST)
+        lengths = clumps.joint_widths(pairs.small, pairs.large).max(axis=1)
+        meetings = np.column_stack([pairs.aside, pairs.apart, pairs.affinity, lengths])
+        chosen, placed = np.zeros(len(pairs), np.bool_), np.zeros(len(clumps), np.bool_)
+        ends = np.column_stack([pairs.small, pairs.large])
+        _choose(shapes_of(clumps, described), ends, meetings, placed, chosen)
         if not chosen.any():
             break
-        clumps = clumps.joined(pairs, chosen)
+        clumps = clumps.joined(pairs.small[chosen], pairs.large[chosen])
     return clumps
 
 
-def _is_brim(clumps, pairs):
-    parts = clumps.parts
-    if not len(parts.colors):
+@kernel
+def _choose(shapes: Any, ends: Ints, meetings: Floats, placed: Bools, chosen: Bools) -> None:
+    """A clump is a piece of the nearest other at most, or a shred would tie two things together."""
+    for pair in range(len(ends)):
+        small, large = shapes[ends[pair, 0]], shapes[ends[pair, 1]]
+        meeting = Meeting(meetings[pair, 0], meetings[pair, 1], meetings[pair, 2], meetings[pair, 3])
+        if not placed[ends[pair, 0]] and _is_piece_of(small, large, meeting):
+            chosen[pair] = placed[ends[pair, 0]] = True
+        elif meeting.apart < NEAR:
+            leaves = _is_leaf(small) and _is_leaf(large)
+            chosen[pair] = leaves or _is_stem_of(small, large) or _is_stem_of(large, small)
+
+
+@kernel
+def _is_piece_of(small: Shape, large: Shape, meeting: Meeting) -> bool:
+    return (
+        _is_attachment(small, large, meeting)
+        or _is_wall_of_vessel(small, large, meeting)
+        or _is_lining(small, large, meeting)
+        or _is_brim(small, large, meeting)
+        or _is_stand(small, large, meeting)
+        or _is_lid(small, large, meeting)
+        or _is_lid(large, small, meeting)
+    )
+
+
+@kernel
+def _is_curved(shape: Shape) -> bool:
+    return shape.part_area < CURVED * shape.area
+
+
+@kernel
+def _is_hollow(shape: Shape) -> bool:
+    return shape.outward < -HOLLOW * shape.length
+
+
+@kernel
+def _is_attachment(small: Shape, large: Shape, meeting: Meeting) -> bool:
+    """A shred, a handle or a bottle's cap: too slight to be a thing beside what it is on."""
+    if small.area < SHRED_AREA or small.samples < SHRED_SAMPLES:
+        return meeting.apart < NEAR / 2
+    slight = small.area < min(HANDLE_AREA, HANDLE_SHARE * large.area)
+    touching = meeting.affinity != 0 and meeting.apart < HANDLE_GAP
+    return slight and touching and max(small.length, small.height) < HANDLE_SIZE
+
+
+@kernel
+def _is_wall_of_vessel(small: Shape, large: Shape, meeting: Meeting) -> bool:
+    """The inside of a mug or bowl ends at the same rim as the outside, and is no wider.
+
+    A shiny can comes back in pieces, which together are no wider than a can.
+    """
+    same_rim = abs(large.top - small.top) < RIM_STEP
+    if meeting.length < CAN_WIDTH and meeting.apart < LEVEL:
+        return same_rim or meeting.affinity > CREASE
+    sliver = _is_curved(large) and small.area < SLIVER_SHARE * large.area
+    no_wider = meeting.length < VESSEL_GROWTH * max(small.length, large.length)
+    round_ = sliver or _is_hollow(small) or _is_hollow(large)
+    return round_ and same_rim and no_wider and meeting.apart < VESSEL_GAP
+
+
+@kernel
+def _is_lining(small: Shape, large: Shape, meeting: Meeting) -> bool:
+    """The bottom of a bowl is hollow or flat, unlike a thing that lies in it."""
+    within = small.top < large.top and small.bottom > large.bottom - LINING_HEIGHT
+    within &= meeting.length < LINING_GROWTH * large.length
+    return within and _is_hollow(large) and (_is_hollow(small) or small.height < LINING_HEIGHT)
+
+
+@kernel
+def _is_brim(small: Shape, large: Shape, meeting: Meeting) -> bool:
+    """A low flap at the foot of a rounded thing, and of its colour: the peak of a cap."""
+    low = small.height < BRIM_HEIGHT_SHARE * large.height and abs(small.bottom - large.bottom) < LEVEL
+    if not (low and meeting.affinity != 0 and _is_curved(large) and large.red > 0):
         return False
-    colors = np.add.reduceat(parts.colors, parts.starts[:-1], dtype=np.int64) / parts.sizes[:, None]
-    colors = np.column_stack([clumps.mean(c) for c in colors.T]) + 10
-    light = colors.sum(axis=1)
-    hue = colors / light[:, None]
-    s, l = pairs.small, pairs.large
-    curved = clumps.mean(parts.areas) < G[12] * clumps.areas
-    low = (clumps.heights[s] < 0.6 * clumps.heights[l]) & (
-        np.abs(clumps.extents.bottoms[s] - clumps.extents.bottoms[l]) < 0.03
-    )
-    return (
-        (np.abs(hue[s] - hue[l]).sum(axis=1) < G[10] * 2)
-        & (np.abs(np.log(light[s] / light[l])) < G[11])
-        & curved[l]
-        & clumps.touching(pairs)
-        & low
-    )
+    light = small.red + small.green + small.blue + 3 * BLACK  # Near black, hue is only noise.
+    shade = light / (large.red + large.green + large.blue + 3 * BLACK)
+    off = abs(small.red + BLACK - shade * (large.red + BLACK))
+    off += abs(small.green + BLACK - shade * (large.green + BLACK))
+    off += abs(small.blue + BLACK - shade * (large.blue + BLACK))
+    return off < BRIM_HUE * light and abs(math.log(shade)) < BRIM_SHADE
 
 
-def _walls_of_one_vessel(clumps: Clumps, pairs: Pairs) -> Bools:
-    """The inside of a mug or bowl ends at the same rim as the outside, and is no wider."""
-    small, large, extents = pairs.small, pairs.large, clumps.extents
-    hollow = _hollowness(clumps) > G[1]
-    same_rim = np.abs(extents.tops[small] - extents.tops[large]) < G[2]
-    together = widths(np.maximum(extents.reaches[small], extents.reaches[large])).max(axis=1)
-    lengths = clumps.lengths
-    no_wider = together < G[3] * np.maximum(lengths[small], lengths[large])
-    slight = clumps.areas[small] < G[9] * clumps.areas[large]
-    curved = clumps.mean(clumps.parts.areas) < G[12] * clumps.areas
-    inside = (
-        (together < 1.05 * lengths[large])
-        & (extents.tops[small] < extents.tops[large])
-        & (extents.bottoms[small] > extents.bottoms[large] - 0.02)
-    )
-    lining = inside & hollow[large] & (hollow[small] | (clumps.heights[small] < 0.02))
-    return (
-        (hollow[small] | hollow[large] | (slight & curved[large]))
-        & same_rim
-        & no_wider
-        & (pairs.apart < 0.08)
-    ) | lining
+@kernel
+def _is_stand(stand: Shape, screen: Shape, meeting: Meeting) -> bool:
+    """A foot or a neck, beneath the middle of a screen."""
+    large = screen.length > SCREEN_LENGTH and screen.height > SCREEN_HEIGHT
+    if not (large and screen.breadth < SCREEN_THINNESS * screen.length):
+        return False
+    lower_edge = 2 * screen.z - screen.top  # Its bottom may be that of the neck already.
+    overlap = NECK_OVERLAP if stand.length < NECK_LENGTH else -LEVEL / 2
+    beneath = stand.top < lower_edge + overlap and stand.bottom < lower_edge - LEVEL
+    central = math.hypot(stand.x - screen.x, stand.y - screen.y) < FOOT_OFF_CENTRE
+    return beneath and central and meeting.aside < NEAR and stand.length < FOOT_SHARE * screen.length
 
 
-def _hollowness(clumps: Clumps) -> Floats:
-    """How much the normals of each clump converge, seen from above. Negative if it is convex."""
-    parts = clumps.parts
-    centers, normals = (
-        np.add.reduceat(v, parts.starts[:-1])[:, :2] / parts.sizes[:, None]
-        for v in (parts.points, parts.normals)
-    )
-    middles = np.column_stack([clumps.mean(centers[:, 0]), clumps.mean(centers[:, 1])])
-    inward = np.einsum("ij,ij->i", middles[clumps.of_part] - centers, normals)
-    return 4 * clumps.mean(inward) / (clumps.lengths + 1e-6)
+@kernel
+def _is_lid(lid: Shape, base: Shape, meeting: Meeting) -> bool:
+    """An open laptop: one plane that rises from the edge of a base of its width, and faces it."""
+    if lid.height < LID_HEIGHT or lid.length < max(LID_LENGTH, HINGE_SHARE * base.length):
+        return False
+    if base.height > BASE_HEIGHT or base.breadth < BASE_BREADTH or _is_curved(lid):
+        return False
+    x, y = base.x - lid.x, base.y - lid.y
+    ahead, sideways = x * lid.facing_x + y * lid.facing_y, x * lid.facing_y - y * lid.facing_x
+    faces = ahead > base.breadth / 3 and abs(sideways) < 1.5 * NEAR
+    hinged = abs(lid.bottom - base.top) < LEVEL and abs(meeting.aside) < HINGE_GAP
+    return faces and hinged and meeting.affinity != 0 and meeting.length < HINGE_GROWTH * base.length
 
 
-def _is_attachment(clumps: Clumps, pairs: Pairs) -> Bools:
-    """A handle, a cap or a shred of an edge: too slight to be a thing beside what it touches."""
-    area, size = clumps.areas[pairs.small], np.maximum(clumps.lengths, clumps.heights)[pairs.small]
-    slight = (area < G[4] * clumps.areas[pairs.large]) & (size < G[5])
-    slight &= area < G[13]
-    shred = (area < G[6]) | (
-        np.bincount(clumps.of_part, clumps.parts.sizes)[pairs.small] < G[14] / 2
-    )
-    return (slight | shred) & (pairs.apart < G[7]) & (clumps.touching(pairs) | shred)
+@kernel
+def _is_stem_of(rod: Shape, end: Shape) -> bool:
+    """A rod holds together what is at its two ends: the foot and the shade of a lamp."""
+    slender = rod.area < STEM_WIDTH * rod.height and rod.length < STEM_LEAN * rod.height
+    at_end = end.bottom > rod.top - 2 * LEVEL or end.top < rod.bottom + LEVEL
+    return slender and rod.height > STEM_HEIGHT and at_end and end.length < SHADE_LENGTH
 
 
-def _is_stand(clumps: Clumps, pairs: Pairs) -> Bools:
-    """A foot or a neck, beneath a screen that nothing else holds up."""
-    small, large, extents = pairs.small, pairs.large, clumps.extents
-    breadths = widths(extents.reaches).min(axis=1)
-    screen = (clumps.lengths > 0.28) & (clumps.heights > 0.18) & (breadths < 0.35 * clumps.lengths)
-    if not screen.any():
-        return np.zeros(len(small), np.bool_)
-    middles = extents.corners.mean(axis=1)
-    off_centre = np.hypot(*(middles[small] - middles[large]).T)
-    return (
-        screen[large]
-        & (extents.tops[small] < extents.bottoms[large] + 0.08)
-        & (extents.bottoms[small] < extents.bottoms[large] - 0.02)
-        & (pairs.aside < 0.04)
-        & (off_centre < 0.12)
-        & (clumps.lengths[small] < 0.8 * clumps.lengths[large])
-    )
+@kernel
+def _is_leaf(shape: Shape) -> bool:
+    """A ragged bit in the air. Those near one another are a plant, or a tangle of wires."""
+    thin = shape.area < LEAF_FILL * (shape.length**2 + shape.height**2)
+    return thin and shape.part_samples < LEAF_SAMPLES and shape.bottom > shape.ground + LEVEL

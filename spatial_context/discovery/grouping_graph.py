@@ -1,4 +1,4 @@
-"""Two ways to partition a graph whose edges are (E, 2) pairs of nodes."""
+"""Two ways to partition a graph."""
 
 import numpy as np
 
@@ -6,10 +6,10 @@ from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.kernels import kernel
 
 
-def components(count: int, pairs: Ints) -> Ints:
-    """The connected component of each node, numbered from 0."""
+def components(count: int, a: Ints, b: Ints) -> Ints:
+    """The connected component of each node, numbered from 0, given edges from ``a`` to ``b``."""
     parent = np.arange(count)
-    _join_all(np.array(pairs, np.int64, order="C").reshape(-1, 2), parent)
+    _join_all(np.column_stack([a, b]).astype(np.int64), parent)
     return _numbered(parent)
 
 
@@ -28,8 +28,8 @@ def contract(count: int, pairs: Ints, weights: Floats, least: float) -> Ints:
     return _numbered(parent)
 
 
-def _numbered(root: Ints) -> Ints:
-    return (np.cumsum(root == np.arange(len(root))) - 1)[root]
+def _numbered(roots: Ints) -> Ints:
+    return (np.cumsum(roots == np.arange(len(roots))) - 1)[roots]
 
 
 @kernel

@@ -25,7 +25,7 @@ def find_contacts(
     votes = np.empty(len(pairs))
     count = _vote(
         samples.points, relief.normals, samples.spacing, relief.tolerance, samples.neighbours, rim,
-        patches.of_sample, patches.centers, patches.normals, part_of_patch, preset == "room", samples.viewpoint is not None, pairs, votes, K
+        patches.of_sample, patches.centers, patches.normals, part_of_patch, preset == "room", samples.on_grid, pairs, votes, K
     )  # fmt: skip
     distinct, contact_of_link = np.unique(pairs[:count], return_inverse=True)
     contacts = np.column_stack(np.divmod(distinct, len(patches))).astype(np.int32)
@@ -70,8 +70,6 @@ def _vote(points, normals, spacing, tolerance, neighbours, rim, patch_of, center
             turn = math.sqrt(squared(minus(at(normals, sample), at(normals, other))))
             smooth = min((K[5] - turn) * K[6], (dot(normal_a, normal_b) - K[7]) * 10)
             vote = min(max((K[0] - concavity) * K[1], smooth), K[2] - K[3] * ledge, K[4] - gap)
-            if furniture:
-                vote = max(K[4] - gap, 0.0)
             pairs[count] = part_of_patch[a] * len(centers) + part_of_patch[b]
             votes[count] = max(min(vote, 1.0), -K[12] if gap < K[4] else -K[13])
             count += 1

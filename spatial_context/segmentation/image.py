@@ -6,14 +6,14 @@ from functools import lru_cache
 import numpy as np
 
 from spatial_context.geometry.arrays import Floats, Ints, Vector3
-from spatial_context.geometry.vectors import ZERO, at, minus, plus, put, squared, times
+from spatial_context.geometry.vectors import ZERO, at, minus, plus, put, squared, times, unit
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.grid import CELLS, FINEST_SPACING, POOLING_DEPTH, Grid
-from spatial_context.segmentation.returns import Returns, is_return, lengths, median, scattered
+from spatial_context.segmentation.returns import Returns, are_returns, is_return, lengths, median, scattered
 from spatial_context.segmentation.samples import NONE
 
 SMALLEST_SIDE = 8  # Pixels. A thinner cloud is a list of points, whatever its shape says.
-FEWEST_PAIRS = 16
+FEWEST_PAIRS = 24
 EVEN_STEPS = 0.35  # Seen from the sensor, nine in ten steps between pixels vary less than this.
 
 
@@ -44,15 +44,6 @@ def image_grid(returns: Returns, rows: int, columns: int) -> Grid | None:
     return Grid(means, source, _blocks(rows, columns, height, width), angle, viewpoint, likely_up)
 
 
-def _pixel_pairs(returns: Returns, offset: int, count: int) -> tuple[Floats, Floats]:
-    """Returns from all over the image, and those ``offset`` pixels after them."""
-    first = scattered(len(returns.points) - offset, count)
-    pairs = returns.points[:, :3][np.concatenate([first, first + offset])].astype(np.float64)
-    ranges = lengths(pairs)
-    valid = ((ranges > 0) & (ranges < returns.reach)).reshape(2, -1).all(axis=0)
-    return pairs[: len(first)][valid], pairs[len(first) :][valid]
-
-
 def _pixel_steps(
     returns: Returns, columns: int, viewpoint: Floats
 ) -> tuple[float, float, Floats] | None:
@@ -60,24 +51,44 @@ def _pixel_steps(
 
     None unless the steps are even, as they are only when seen from the sensor.
     """
-    angles = []
-    for offset in (1, columns):
-        first, second = (pixels - viewpoint for pixels in _pixel_pairs(returns, offset, 192))
-        if len(first) < FEWEST_PAIRS:
-            return None
-        steps = second / lengths(second)[:, None] - first / lengths(first)[:, None]
-        sizes = np.sort(lengths(steps))
-        low, typical, high = sizes[[len(sizes) // 10, len(sizes) // 2, -len(sizes) // 10]]
-        if not high - low < 2 * EVEN_STEPS * typical:
-            return None
-        angles.append(float(typical))
-    return angles[1], angles[0], steps.sum(axis=0)
+    for count in (100, 5000):
+        pixels = scattered(len(returns.points) - columns, count)
+        angles = np.empty((2, len(pixels)))
+        found, down = _measure_steps(
+            returns.points, returns.reach, pixels, columns, tuple(viewpoint), angles
+        )
+        if found >= FEWEST_PAIRS:
+            ranks = [found // 10, found // 2, -found // 10]
+            low, typical, high = np.sort(angles[:, :found])[:, ranks].T
+            even = (high - low < 2 * EVEN_STEPS * typical).all()
+            return (float(typical[0]), float(typical[1]), np.array(down)) if even else None
+    return None
+
+
+@kernel
+def _measure_steps(
+    points: Floats, reach: float, pixels: Ints, columns: int, viewpoint: Vector3, angles: Floats
+) -> tuple[int, Vector3]:
+    """Note the angles to the next row and column, where all three pixels are returns."""
+    found, down = 0, ZERO
+    for pixel in pixels:
+        here, below, right = at(points, pixel), at(points, pixel + columns), at(points, pixel + 1)
+        if is_return(here, reach) and is_return(below, reach) and is_return(right, reach):
+            sight = unit(minus(here, viewpoint))
+            step = minus(unit(minus(below, viewpoint)), sight)
+            angles[0, found] = math.sqrt(squared(step))
+            angles[1, found] = math.sqrt(squared(minus(unit(minus(right, viewpoint)), sight)))
+            found, down = found + 1, plus(down, step)
+    return found, down
 
 
 def _meeting_of_rays(returns: Returns, columns: int) -> Floats:
     """The viewpoint: the pixels on either side of a jump in depth lie on a ray from it."""
-    pairs = [_pixel_pairs(returns, offset, 20_000) for offset in (1, columns)]
-    starts, ends = (np.concatenate(side) for side in zip(*pairs, strict=True))
+    pixels = np.tile(scattered(len(returns.points) - columns, 20_000), 2)
+    next_pixels = pixels + np.repeat([1, columns], len(pixels) // 2)
+    starts, ends = (returns.points[:, :3][index].astype(np.float64) for index in (pixels, next_pixels))
+    valid = are_returns(starts, returns.reach) & are_returns(ends, returns.reach)
+    starts, ends = starts[valid], ends[valid]
     jumps = lengths(ends - starts)
     longest = np.argsort(jumps)[-100:]
     longest = longest[jumps[longest] > 0]
@@ -125,25 +136,38 @@ def _pool_blocks(
     means: Floats,
     source: Ints,
 ) -> None:
-    """Average the pixels of each block that lie on the same surface as its middle one."""
+    """Average each block's middle pixel with those of four around it that are on its surface."""
     rows = len(points) // columns
     for block_row in range(source.shape[0]):
-        top, bottom = block_row * height, min((block_row + 1) * height, rows)
+        upper, middle_row, lower = _three_within(block_row, height, rows)
         for block_column in range(source.shape[1]):
-            left, right = block_column * width, min((block_column + 1) * width, columns)
-            chosen = (top + bottom) // 2 * columns + (left + right) // 2
-            if not is_return(at(points, chosen), reach):
-                chosen = top * columns + left
-                if not is_return(at(points, chosen), reach):
-                    continue
+            left, middle_column, right = _three_within(block_column, width, columns)
+            around = (
+                upper * columns + left, upper * columns + right,
+                lower * columns + left, lower * columns + right,
+            )  # fmt: skip
+            chosen = middle_row * columns + middle_column
+            for pixel in around:
+                if is_return(at(points, chosen), reach):
+                    break
+                chosen = pixel
             middle = at(points, chosen)
+            if not is_return(middle, reach):
+                continue
             limit = (POOLING_DEPTH * angle) ** 2 * squared(minus(middle, viewpoint))
-            total, count = ZERO, 0
-            for row in range(top, bottom):
-                for pixel in range(row * columns + left, row * columns + right):
-                    step = minus(at(points, pixel), middle)
-                    if squared(step) <= limit:
-                        total, count = plus(total, step), count + 1
+            total, count = ZERO, 1
+            for pixel in around:
+                step = minus(at(points, pixel), middle)
+                if squared(step) <= limit:
+                    total, count = plus(total, step), count + 1
             source[block_row, block_column] = chosen
             cell = block_row * source.shape[1] + block_column
             put(means, cell, plus(middle, times(total, 1 / count)))
+
+
+@kernel
+def _three_within(block: int, size: int, length: int) -> tuple[int, int, int]:
+    """A block's middle row or column, with one on either side where the block has room."""
+    first, last = block * size, min((block + 1) * size, length) - 1
+    middle, spread = (first + last + 1) // 2, max(size // 3, 1)
+    return max(middle - spread, first), middle, min(middle + spread, last)

@@ -11,8 +11,9 @@ import numpy as np
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.vectors import at, dot, put, squared
 from spatial_context.kernels import kernel
-from spatial_context.segmentation.grid import POOLING_DEPTH, Grid
-from spatial_context.segmentation.returns import Returns, is_return, lengths
+from spatial_context.segmentation.conventions import camera_up, lies_beneath_table
+from spatial_context.segmentation.grid import FINEST_SPACING, POOLING_DEPTH, Grid
+from spatial_context.segmentation.returns import Returns, is_return, lengths, median
 from spatial_context.segmentation.samples import NONE
 
 FEWEST_POINTS = 2000
@@ -30,9 +31,13 @@ def projected_grid(returns: Returns) -> Grid | None:
         return None
     directions = returns.probe / lengths(returns.probe)[:, None]
     ahead = directions.sum(axis=0)
-    if not ahead.any():
+    if not ahead.any() or lies_beneath_table(returns.probe):
         return None
-    likely_up = _likely_up(ahead / math.hypot(*ahead))
+    likely_up = camera_up(returns.probe)
+    if likely_up is None:
+        likely_up = np.eye(3)[2]
+    if abs(ahead @ likely_up) > 0.99 * math.hypot(*ahead):
+        return None
     axes = _view_axes(ahead, likely_up)
     if (directions @ axes[2]).min() < WIDEST_VIEW:
         return None
@@ -42,6 +47,7 @@ def projected_grid(returns: Returns) -> Grid | None:
     angle = _cell_angle(places, low, high)
     if angle is None:
         return None
+    angle = max(angle, FINEST_SPACING / float(median(lengths(returns.probe))))
     columns, rows = ((high - low) / angle).astype(int) + 1
     cell_of_point = np.empty(len(places), np.int32)
     nearest = np.full(rows * columns + 1, np.inf, np.float32)
@@ -54,13 +60,6 @@ def projected_grid(returns: Returns) -> Grid | None:
     return Grid(
         means, source[:-1].reshape(rows, columns), cell_of_point, angle, np.zeros(3), likely_up
     )
-
-
-def _likely_up(ahead: Floats) -> Floats:
-    """A frame that looks along z is a camera's: ROS's along +z, OpenGL's along -z."""
-    if abs(ahead[2]) > 0.85:
-        return np.array([0.0, -np.sign(ahead[2]), 0.0])
-    return np.array([0.0, 0.0, 1.0])
 
 
 def _view_axes(ahead: Floats, likely_up: Floats) -> Floats:

@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Floats, Vector3
+from spatial_context.geometry.arrays import Bools, Floats, Ints, Vector3
 from spatial_context.geometry.vectors import squared
 from spatial_context.kernels import kernel
 
@@ -16,7 +17,7 @@ MAX_SPREAD = 50.0  # m. Half the points of an indoor scan lie closer than this t
 FAR_FROM_ORIGIN = 200.0  # m. Past this, coordinates are a map's, and float32 is too coarse.
 STRAY_RANGE = 400.0  # m. No indoor sensor sees so far.
 SHORTEST_MAX_RANGE = 4.0  # m. A pile of returns at a shorter range is a real surface.
-PROBE_SIZE = 512
+PROBE_SIZE = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,18 +28,25 @@ class Returns:
         points: (N, 3 or more) read-only float32. Only the first three columns may be read.
         origin: Where these coordinates have their zero, in the input's frame.
         reach: Points at this range or beyond are no returns.
+        spread: Half of the returns lie within this distance of their middle.
         probe: (n, 3) a few hundred of the returns, for estimates. Empty if there are none.
     """
 
     points: Floats
     origin: Floats
     reach: float
+    spread: float
     probe: Floats
 
 
 @kernel
 def is_return(point: Vector3, reach: float) -> bool:
     return 0 < squared(point) < reach * reach
+
+
+def are_returns(points: Floats, reach: float) -> Bools:
+    ranges = lengths(points)
+    return (ranges > 0) & (ranges < reach)
 
 
 def read_returns(points: Floats) -> Returns:
@@ -51,16 +59,17 @@ def read_returns(points: Floats) -> Returns:
             "thin it or split it"
         )
     points = points.reshape(-1, 3)
-    probe, origin = _probe(points), np.zeros(3)
+    probe, origin, spread = _probe(points), np.zeros(3), 0.0
     if len(probe):
         middle = median(probe)
-        _check_scale(float(median(lengths(probe - middle))))
+        spread = float(median(lengths(probe - middle)))
+        _check_scale(spread)
         if math.hypot(*middle) > FAR_FROM_ORIGIN:
             origin = middle + 0.5  # Off the middle, as a point at zero would be no return.
             points, probe = _recentred(points, origin), probe - origin
     ranges = lengths(probe)
     reach = _reach(ranges)
-    return Returns(_packed(points), origin, reach, probe[ranges < reach])
+    return Returns(_packed(points), origin, reach, spread, probe.compress(ranges < reach, axis=0))
 
 
 def lengths(vectors: Floats) -> Floats:
@@ -73,11 +82,16 @@ def median(values: Floats) -> Floats:
     return np.partition(values, middle, axis=0)[middle]
 
 
-def scattered(count: int, size: int) -> Floats:
+def scattered(count: int, size: int) -> Ints:
     """Up to ``size`` indices below ``count``. Golden-ratio steps never fall in with image rows."""
     if count <= size:
         return np.arange(count)
-    return (np.arange(size) * 0.6180339887498949 % 1 * count).astype(np.intp)
+    return (_golden_fractions(size) * count).astype(np.intp)
+
+
+@lru_cache(maxsize=8)
+def _golden_fractions(size: int) -> Floats:
+    return np.sort(np.arange(size) * 0.6180339887498949 % 1)
 
 
 def _probe(points: Floats) -> Floats:
@@ -85,8 +99,7 @@ def _probe(points: Floats) -> Floats:
     size = PROBE_SIZE
     while True:
         picked = points[scattered(len(points), size)].astype(np.float64)
-        ranges = lengths(picked)
-        picked = picked[(ranges > 0) & (ranges < np.inf)]
+        picked = picked.compress(are_returns(picked, np.inf), axis=0)
         if len(picked) >= PROBE_SIZE // 8 or size >= len(points):
             return picked
         size *= 16

@@ -52,6 +52,11 @@ class Samples:
     def __len__(self) -> int:
         return len(self.points)
 
+    @property
+    def on_grid(self) -> bool:
+        """Whether the neighbours are those to the left, right, above and below, in that order."""
+        return self.neighbours.shape[1] == 4
+
 
 @dataclass(frozen=True, eq=False)
 class Relief:
@@ -72,13 +77,13 @@ class Relief:
 
 def measure_relief(samples: Samples) -> Relief:
     normals = np.empty_like(samples.normals)
-    bend, protrusion = np.empty((2, len(samples)), np.float32)
+    bend, protrusion, tolerance = np.empty((3, len(samples)), np.float32)
     _compare_with_neighbours(
         samples.points, samples.normals, samples.spacing, samples.neighbours,
         samples.viewpoint is not None, normals, bend, protrusion,
     )  # fmt: skip
-    noise = _noise(samples.spacing, protrusion)
-    tolerance = TOLERANCE_IN_SPACINGS * samples.spacing + TOLERANCE_IN_NOISE * noise
+    typical, noise = _noise(samples.spacing, protrusion)
+    _tolerances(samples.spacing, typical, noise / typical, tolerance)
     return Relief(normals, bend, protrusion, tolerance)
 
 
@@ -88,14 +93,27 @@ def touch(step: Vector3, spacing: float) -> bool:
     return squared(step) < (TOUCHING * spacing) ** 2
 
 
-def _noise(spacing: Floats, protrusion: Floats) -> Floats:
-    """The sensor's noise at each sample: the median protrusion of those with like spacing."""
-    picked = scattered(len(spacing), 128 * NOISE_BANDS)
-    picked = np.resize(picked, max(len(picked) // NOISE_BANDS, 1) * NOISE_BANDS)
-    bands = picked[spacing[picked].argsort()].reshape(NOISE_BANDS, -1).T
-    noise = median(np.abs(protrusion[bands]))
-    typical = spacing[bands[len(bands) // 2]]
-    return (spacing * np.interp(spacing, typical, noise / typical)).astype(np.float32)
+def _noise(spacing: Floats, protrusion: Floats) -> tuple[Floats, Floats]:
+    """Typical spacings, and the sensor's noise at each: the median protrusion there."""
+    picked = scattered(len(spacing), 96 * NOISE_BANDS)
+    picked = picked[spacing[picked].argsort()]
+    bands = picked[len(picked) % NOISE_BANDS :].reshape(NOISE_BANDS, -1).T
+    return spacing[bands[len(bands) // 2]], median(np.abs(protrusion[bands]))
+
+
+@kernel
+def _tolerances(spacing: Floats, typical: Floats, noise: Floats, tolerance: Floats) -> None:
+    """Noise as a share of spacing is interpolated, and held level beyond the last band."""
+    band = 0
+    for sample in range(len(spacing)):
+        here = spacing[sample]
+        while band > 0 and here < typical[band]:
+            band -= 1
+        while band < len(typical) - 2 and here > typical[band + 1]:
+            band += 1
+        along = min(max((here - typical[band]) / (typical[band + 1] - typical[band] + 1e-9), 0.0), 1.0)
+        share = noise[band] + along * (noise[band + 1] - noise[band])
+        tolerance[sample] = here * (TOLERANCE_IN_SPACINGS + TOLERANCE_IN_NOISE * share)
 
 
 @kernel

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatial_context.geometry.arrays import Bools, Floats, Ints
-from spatial_context.geometry.extents import EAST, NORTH, SOUTH, WEST, widths
+from spatial_context.geometry.extents import gap_between, widths
 from spatial_context.geometry.vectors import at, dot, minus, squared
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.layout import Layout
@@ -55,12 +55,10 @@ def find_sheets(
     if not len(seeds):
         return []
     seeds = seeds[np.argsort(-patches.sizes[seeds], kind="stable")]
-    reaches = layout.extents.reaches
-    lows = np.column_stack([-reaches[:, WEST], -reaches[:, SOUTH], layout.extents.bottoms])
-    highs = np.column_stack([reaches[:, EAST], reaches[:, NORTH], layout.extents.tops])
+    extents = layout.extents
     sheet_of = np.full(len(patches), NONE)
     _join_coplanar(
-        layout.centers, layout.normals, patches.tolerance, lows, highs, seeds, np.minimum(gap, 4 * np.sqrt(layout.areas)),
+        layout.centers, layout.normals, patches.tolerance, extents.reaches, extents.bottoms, extents.tops, seeds, np.minimum(gap, 2 * np.sqrt(layout.areas) + 3 * patches.spacing),
         np.empty_like(sheet_of), sheet_of,
     )  # fmt: skip
     areas = np.bincount(sheet_of + 1, layout.areas, len(patches) + 1)[1:]
@@ -84,8 +82,9 @@ def _join_coplanar(
     centers: Floats,
     normals: Floats,
     tolerance: Floats,
-    lows: Floats,
-    highs: Floats,
+    reaches: Floats,
+    bottoms: Floats,
+    tops: Floats,
     seeds: Ints,
     gaps: Floats,
     queue: Ints,
@@ -100,17 +99,16 @@ def _join_coplanar(
         for patch in range(len(centers)):
             offset = minus(at(centers, patch), center)
             allowed = THICKNESS * tolerance[patch] + WARP * math.sqrt(squared(offset))
-            aligned = dot(at(normals, patch), normal) > ALIGNED
+            aligned = abs(dot(at(normals, patch), normal)) > ALIGNED
             if sheet_of[patch] == NONE and aligned and abs(dot(offset, normal)) < allowed:
                 queue[coplanar], coplanar = patch, coplanar + 1
         done, size = 0, 1
         while done < size:
             member, done = queue[done], done + 1
             for place in range(size, coplanar):
-                patch, apart = queue[place], 0.0
-                for axis in range(3):
-                    apart = max(apart, lows[patch, axis] - highs[member, axis])
-                    apart = max(apart, lows[member, axis] - highs[patch, axis])
-                if apart < min(gaps[patch], gaps[member]):
+                patch = queue[place]
+                gap = min(gaps[patch], gaps[member])
+                above = max(bottoms[patch] - tops[member], bottoms[member] - tops[patch])
+                if above < gap and gap_between(reaches, patch, member) < gap:
                     sheet_of[patch] = seed
                     queue[place], queue[size], size = queue[size], patch, size + 1

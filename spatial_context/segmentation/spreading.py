@@ -75,9 +75,9 @@ def _spread(
     values: Ints,
 ) -> None:
     """A point takes its cell's value; near a boundary, that of the sample that fits it best."""
-    for index in range(len(points)):
+    for index in range(np.uintp(len(points))):
         cell = cell_of_point[index]
-        if not wanted_cell[cell]:
+        if cell == NONE or not wanted_cell[np.uintp(cell)]:
             continue
         point, home = at(points, index), sample_of_cell[cell]
         if not is_return(point, reach):

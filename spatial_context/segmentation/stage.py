@@ -21,6 +21,8 @@ from spatial_context.segmentation.samples import NONE, Samples, measure_relief
 from spatial_context.segmentation.spreading import Segmentation
 from spatial_context.segmentation.supports import Footing, find_supports
 from spatial_context.segmentation.upright import find_up, upright_frame
+from spatial_context.segmentation.voxels import sample_voxels
+from spatial_context.segmentation.facing import faced_outward
 from spatial_context.segmentation.walls import TALLEST_FURNITURE, clearance_from_walls
 
 FEWEST_SAMPLES = 16
@@ -40,12 +42,14 @@ def segment(cloud: Cloud, parameters: SegmentationParameters) -> Segmentation:
     returns = read_returns(cloud.points)
     samples = _sample(cloud, returns, preset)
     if samples is None or len(samples) < FEWEST_SAMPLES:
-        parts = Parts.empty(preset, upright_frame(cloud, np.eye(3)[2]), anchored, cloud.stamp)
+        parts = Parts.empty(preset, upright_frame(cloud, None), anchored, cloud.stamp)
         return Segmentation(parts, returns, None, np.empty(0, np.int32), shape)
     relief = measure_relief(samples)
     patches = find_patches(samples, relief)
 
-    sensor_pose = upright_frame(cloud, find_up(samples, patches))
+    sensor_pose = upright_frame(cloud, find_up(samples, patches) if cloud.up is None else None)
+    if samples.viewpoint is None:
+        relief, patches = faced_outward(samples, relief, patches, sensor_pose[2, :3])
     to_upright = sensor_pose @ rigid(translation=returns.origin)
     layout = lay_out(samples, patches, to_upright)
     footing = find_supports(patches, layout, preset, anchored)
@@ -89,7 +93,7 @@ def _sample(cloud: Cloud, returns: Returns, preset: str) -> Samples | None:
         return None
     grid = image_grid(returns, *cloud.points.shape[:2]) if cloud.organised else None
     grid = grid or projected_grid(returns)
-    return sample_grid(grid) if grid else None
+    return sample_grid(grid) if grid else sample_voxels(returns, preset)
 
 
 def _in_scope(layout: Layout, footing: Footing, preset: str) -> Bools:

@@ -19,10 +19,12 @@ STANDING = (0.03, 0.4)  # m in front of a plane.
 WALL_WEIGHT = 0.3  # A wall leaves up free to turn about its normal, so it says less.
 
 
-def upright_frame(cloud: Cloud, up: Floats) -> Floats:
+def upright_frame(cloud: Cloud, up: Floats | None) -> Floats:
     """The 4x4 from the input's frame to the upright one. ``up`` serves if the cloud has none."""
     pose = np.eye(4) if cloud.pose is None else np.asarray(cloud.pose, np.float64)
-    fixed_up = pose[:3, :3] @ up if cloud.up is None else cloud.up
+    fixed_up = cloud.up
+    if fixed_up is None:
+        fixed_up = (0.0, 0.0, 1.0) if up is None else pose[:3, :3] @ up
     return rigid(rotation_to_upright(fixed_up)) @ pose
 
 

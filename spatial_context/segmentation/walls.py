@@ -12,7 +12,7 @@ from spatial_context.segmentation.sheets import Sheet, find_sheets
 from spatial_context.segmentation.supports import Footing
 
 PLUMB = math.sin(math.radians(12))
-SMALLEST = 0.08  # m^2 in view.
+SMALLEST = 0.04  # m^2 in view.
 HIDDEN = 0.6  # m of a wall that things may hide.
 RECESS = 0.4  # m. Windows and doors lie at most this far behind their wall.
 WIDEST_MONITOR = 0.8  # m
@@ -52,7 +52,7 @@ def _dwarfs_desk_things(sheet: Sheet, layout: Layout, footing: Footing) -> bool:
     if sheet.length > WIDEST_MONITOR:
         return _leaves_view(sheet, layout) or not raised
     behind_table = footing.aside[sheet.members].min() > -0.05
-    return height > 0.9 or (_leaves_view(sheet, layout) and (height > TALLEST_MONITOR or (behind_table and not raised)))
+    return height > 0.9 or (_leaves_view(sheet, layout) and (height > TALLEST_MONITOR or (behind_table and not raised and sheet.area > 0.08)))
 
 
 def _bounds_room(sheet: Sheet, layout: Layout, footing: Footing) -> bool:
