@@ -7,8 +7,8 @@ import numpy as np
 from spatial_context.discovery.grouping_boxes import fit_box
 from spatial_context.discovery.grouping_clumps import Clumps
 from spatial_context.discovery.grouping_desk import desk_things
-from spatial_context.discovery.grouping_stance import Stance, stance_of
 from spatial_context.discovery.grouping_room import furniture
+from spatial_context.discovery.grouping_stance import Stance, stance_of
 from spatial_context.geometry.arrays import Bools, Ints
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.scene import SceneObject
@@ -79,7 +79,9 @@ def _objects(clumps: Clumps, stance: Stance, accepted: Ints) -> Grouping:
     for number, clump in enumerate(accepted.tolist(), 1):
         points = parts.points.compress(clump_of_sample == clump, axis=0)
         box = fit_box(points, float(stance.bottom[clump]), float(clumps.extents.tops[clump]))
-        objects.append(SceneObject(box, number, int(stance.support[clump]) or None, bool(truncated[clump])))
+        objects.append(
+            SceneObject(box, number, int(stance.support[clump]) or None, bool(truncated[clump]))
+        )
     object_of_clump = np.zeros(len(clumps), np.int32)
     object_of_clump[accepted] = np.arange(1, len(accepted) + 1)
     return Grouping(object_of_clump[clumps.of_part], tuple(objects))

@@ -66,7 +66,9 @@ def _choose(shapes: Any, ends: Ints, meetings: Floats, placed: Bools, chosen: Bo
     """A clump is a piece of the nearest other at most, or a shred would tie two things together."""
     for pair in range(len(ends)):
         small, large = shapes[ends[pair, 0]], shapes[ends[pair, 1]]
-        meeting = Meeting(meetings[pair, 0], meetings[pair, 1], meetings[pair, 2], meetings[pair, 3])
+        meeting = Meeting(
+            meetings[pair, 0], meetings[pair, 1], meetings[pair, 2], meetings[pair, 3]
+        )
         if not placed[ends[pair, 0]] and _is_piece_of(small, large, meeting):
             chosen[pair] = placed[ends[pair, 0]] = True
         elif meeting.apart < NEAR:
@@ -133,7 +135,9 @@ def _is_lining(small: Shape, large: Shape, meeting: Meeting) -> bool:
 @kernel
 def _is_brim(small: Shape, large: Shape, meeting: Meeting) -> bool:
     """A low flap at the foot of a rounded thing, and of its colour: the peak of a cap."""
-    low = small.height < BRIM_HEIGHT_SHARE * large.height and abs(small.bottom - large.bottom) < LEVEL
+    low = (
+        small.height < BRIM_HEIGHT_SHARE * large.height and abs(small.bottom - large.bottom) < LEVEL
+    )
     if not (low and meeting.affinity != 0 and _is_curved(large) and large.red > 0):
         return False
     light = small.red + small.green + small.blue + 3 * BLACK  # Near black, hue is only noise.
@@ -154,7 +158,9 @@ def _is_stand(stand: Shape, screen: Shape, meeting: Meeting) -> bool:
     overlap = NECK_OVERLAP if stand.length < NECK_LENGTH else -LEVEL / 2
     beneath = stand.top < lower_edge + overlap and stand.bottom < lower_edge - LEVEL
     central = math.hypot(stand.x - screen.x, stand.y - screen.y) < FOOT_OFF_CENTRE
-    return beneath and central and meeting.aside < NEAR and stand.length < FOOT_SHARE * screen.length
+    return (
+        beneath and central and meeting.aside < NEAR and stand.length < FOOT_SHARE * screen.length
+    )
 
 
 @kernel
@@ -168,7 +174,9 @@ def _is_lid(lid: Shape, base: Shape, meeting: Meeting) -> bool:
     ahead, sideways = x * lid.facing_x + y * lid.facing_y, x * lid.facing_y - y * lid.facing_x
     faces = ahead > base.breadth / 3 and abs(sideways) < 1.5 * NEAR
     hinged = abs(lid.bottom - base.top) < LEVEL and abs(meeting.aside) < HINGE_GAP
-    return faces and hinged and meeting.affinity != 0 and meeting.length < HINGE_GROWTH * base.length
+    return (
+        faces and hinged and meeting.affinity != 0 and meeting.length < HINGE_GROWTH * base.length
+    )
 
 
 @kernel

@@ -80,7 +80,11 @@ def _independent(clumps: Clumps, pairs: Pairs, candidates: Ints) -> list[int]:
     for pair in candidates.tolist():
         small, large = pairs.small[pair], pairs.large[pair]
         minor = clumps.areas[small] < MINOR * clumps.areas[large]
-        if moved.isdisjoint((small, large)) and small not in grown and (minor or large not in grown):
+        if (
+            moved.isdisjoint((small, large))
+            and small not in grown
+            and (minor or large not in grown)
+        ):
             chosen.append(pair)
             moved.add(small)
             grown.add(large)

@@ -66,7 +66,9 @@ def fit(examples: list[Example], random: Generator) -> dict[str, Network]:
             assemble(example.parts, partial(judge, example))
         together = _trained(seen, (64, 32), epochs=12)
     assert together is not None
-    outcomes = [_outcome(example, *assemble(example.parts, partial(judge, example))) for example in examples]
+    outcomes = [
+        _outcome(example, *assemble(example.parts, partial(judge, example))) for example in examples
+    ]
     return {"together": together, "whole": _trained(outcomes, (32,), epochs=60)}
 
 
@@ -109,7 +111,12 @@ def _trained(batches: list[tuple[Floats, Bools]], widths: tuple[int, ...], epoch
     features, answers = (np.concatenate(column) for column in zip(*batches, strict=True))
     middle, spread = features.mean(axis=0), features.std(axis=0)
     model = MLPClassifier(
-        widths, alpha=0.02, batch_size=512, learning_rate_init=0.002, max_iter=epochs, random_state=0
+        widths,
+        alpha=0.02,
+        batch_size=512,
+        learning_rate_init=0.002,
+        max_iter=epochs,
+        random_state=0,
     )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -124,7 +131,9 @@ def main() -> None:
     random = np.random.default_rng(0)
     networks = fit(list(simulated_examples(parser.parse_args().seeds, random)), random)
     stored = {
-        name: [[array.astype(float).round(4).tolist() for array in layer] for layer in network.layers]
+        name: [
+            [array.astype(float).round(4).tolist() for array in layer] for layer in network.layers
+        ]
         for name, network in networks.items()
     }
     NETWORKS_FILE.write_text(json.dumps(stored, separators=(",", ":")) + "\n", encoding="utf-8")

@@ -15,7 +15,11 @@ LEVEL_THICKNESS = 0.01  # m
 def camera_up(probe: Floats) -> Floats | None:
     """The top of the image, if the frame is a camera's: ROS's looks along +z, OpenGL's along -z."""
     ahead = (probe / lengths(probe)[:, None]).mean(axis=0)
-    if abs(ahead[2]) <= ALONG_Z * math.hypot(*ahead) or abs(ahead[2]) < 0.7 or lies_beneath_table(probe):
+    if (
+        abs(ahead[2]) <= ALONG_Z * math.hypot(*ahead)
+        or abs(ahead[2]) < 0.7
+        or lies_beneath_table(probe)
+    ):
         return None
     return np.array([0.0, -np.sign(ahead[2]), 0.0])
 
@@ -24,4 +28,8 @@ def lies_beneath_table(probe: Floats) -> bool:
     """Whether the origin is under a level plane with things on it, which it cannot have seen."""
     heights = probe[:, 2] - median(probe[:, 2][probe[:, 2] <= median(probe[:, 2])])
     below, above = (heights < -LEVEL_THICKNESS).mean(), (heights > LEVEL_THICKNESS).mean()
-    return bool(probe[:, 2].min() > -LEVEL_THICKNESS and below + above < 1 - LEVEL_SHARE and above > 4 * below)
+    return bool(
+        probe[:, 2].min() > -LEVEL_THICKNESS
+        and below + above < 1 - LEVEL_SHARE
+        and above > 4 * below
+    )

@@ -14,7 +14,9 @@ LOWEST_CEILING = 2.1  # m above the lowest large level patch.
 LARGE = 0.5  # m^2. Walls are, and face the middle of the scene.
 
 
-def faced_outward(samples: Samples, relief: Relief, patches: Patches, up: Floats) -> tuple[Relief, Patches]:
+def faced_outward(
+    samples: Samples, relief: Relief, patches: Patches, up: Floats
+) -> tuple[Relief, Patches]:
     """Level patches face up, and the sides of things away from the patches that adjoin them."""
     if not len(patches):
         return relief, patches
@@ -37,4 +39,6 @@ def faced_outward(samples: Samples, relief: Relief, patches: Patches, up: Floats
 
     normals = patches.normals * np.where(outward < 0, -1, 1)[:, None]
     agree = (relief.normals * normals[patches.of_sample]).sum(axis=1, keepdims=True) >= 0
-    return replace(relief, normals=np.where(agree, relief.normals, -relief.normals)), replace(patches, normals=normals)
+    return replace(relief, normals=np.where(agree, relief.normals, -relief.normals)), replace(
+        patches, normals=normals
+    )

@@ -9,7 +9,14 @@ from spatial_context.geometry.arrays import Floats, Ints, Vector3
 from spatial_context.geometry.vectors import ZERO, at, minus, plus, put, squared, times, unit
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.grid import CELLS, FINEST_SPACING, POOLING_DEPTH, Grid
-from spatial_context.segmentation.returns import Returns, are_returns, is_return, lengths, median, scattered
+from spatial_context.segmentation.returns import (
+    Returns,
+    are_returns,
+    is_return,
+    lengths,
+    median,
+    scattered,
+)
 from spatial_context.segmentation.samples import NONE
 
 SMALLEST_SIDE = 8  # Pixels. A thinner cloud is a list of points, whatever its shape says.
@@ -86,7 +93,9 @@ def _meeting_of_rays(returns: Returns, columns: int) -> Floats:
     """The viewpoint: the pixels on either side of a jump in depth lie on a ray from it."""
     pixels = np.tile(scattered(len(returns.points) - columns, 20_000), 2)
     next_pixels = pixels + np.repeat([1, columns], len(pixels) // 2)
-    starts, ends = (returns.points[:, :3][index].astype(np.float64) for index in (pixels, next_pixels))
+    starts, ends = (
+        returns.points[:, :3][index].astype(np.float64) for index in (pixels, next_pixels)
+    )
     valid = are_returns(starts, returns.reach) & are_returns(ends, returns.reach)
     starts, ends = starts[valid], ends[valid]
     jumps = lengths(ends - starts)

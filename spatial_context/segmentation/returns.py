@@ -9,10 +9,10 @@ from numpy.lib.stride_tricks import as_strided
 
 from spatial_context.errors import InputError
 from spatial_context.geometry.arrays import Bools, Floats, Ints, Vector3
+from spatial_context.geometry.cloud import MAX_POINTS
 from spatial_context.geometry.vectors import squared
 from spatial_context.kernels import kernel
 
-MAX_POINTS = 100_000_000
 MAX_SPREAD = 50.0  # m. Half the points of an indoor scan lie closer than this to its middle.
 FAR_FROM_ORIGIN = 200.0  # m. Past this, coordinates are a map's, and float32 is too coarse.
 STRAY_RANGE = 400.0  # m. No indoor sensor sees so far.

@@ -111,7 +111,9 @@ def _tolerances(spacing: Floats, typical: Floats, noise: Floats, tolerance: Floa
             band -= 1
         while band < len(typical) - 2 and here > typical[band + 1]:
             band += 1
-        along = min(max((here - typical[band]) / (typical[band + 1] - typical[band] + 1e-9), 0.0), 1.0)
+        along = min(
+            max((here - typical[band]) / (typical[band + 1] - typical[band] + 1e-9), 0.0), 1.0
+        )
         share = noise[band] + along * (noise[band + 1] - noise[band])
         tolerance[sample] = here * (TOLERANCE_IN_SPACINGS + TOLERANCE_IN_NOISE * share)
 

@@ -1,7 +1,5 @@
 """The steps of segmentation, in order."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from spatial_context.geometry.arrays import Bools, Floats, Ints
@@ -9,11 +7,12 @@ from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.transforms import rigid, transformed
 from spatial_context.segmentation.contacts import find_contacts
+from spatial_context.segmentation.facing import faced_outward
 from spatial_context.segmentation.grid import sample_grid
 from spatial_context.segmentation.image import image_grid
 from spatial_context.segmentation.layout import Layout, lay_out
 from spatial_context.segmentation.parameters import SegmentationParameters
-from spatial_context.segmentation.patches import Patches, find_patches
+from spatial_context.segmentation.patches import find_patches
 from spatial_context.segmentation.projection import projected_grid
 from spatial_context.segmentation.returns import Returns, read_returns
 from spatial_context.segmentation.saliency import SALIENT, adapted_saliency, published_saliency
@@ -22,7 +21,6 @@ from spatial_context.segmentation.spreading import Segmentation
 from spatial_context.segmentation.supports import Footing, find_supports
 from spatial_context.segmentation.upright import find_up, upright_frame
 from spatial_context.segmentation.voxels import sample_voxels
-from spatial_context.segmentation.facing import faced_outward
 from spatial_context.segmentation.walls import TALLEST_FURNITURE, clearance_from_walls
 
 FEWEST_SAMPLES = 16
@@ -61,12 +59,16 @@ def segment(cloud: Cloud, parameters: SegmentationParameters) -> Segmentation:
         saliency = published_saliency(samples, relief, patches)
     else:
         saliency = np.ones(len(patches))
-    kept = np.flatnonzero((saliency > SALIENT[parameters.saliency]) & ~layout.veil & _in_scope(layout, footing, preset))
+    kept = np.flatnonzero(
+        (saliency > SALIENT[parameters.saliency])
+        & ~layout.veil
+        & _in_scope(layout, footing, preset)
+    )
 
     part_of_patch = np.full(len(patches) + 1, NONE, np.int32)
     part_of_patch[kept] = np.arange(len(kept))
     part_of_sample = part_of_patch.take(patches.of_sample)
-    contacts, affinity = find_contacts(samples, relief, patches, part_of_patch, preset)
+    contacts, affinity = find_contacts(samples, relief, patches, part_of_patch)
     chosen, starts = _thinned(part_of_sample, patches.sizes[kept])
     parts = Parts(
         points=transformed(to_upright, samples.points.take(chosen, axis=0)),
@@ -106,7 +108,9 @@ def _in_scope(layout: Layout, footing: Footing, preset: str) -> Bools:
     ground = floor.height if floor else layout.extents.bottoms.min(initial=np.inf)
     on_tables = (footing.piece_of == 0) & (footing.aside < 0) & (footing.height > 0.02)
     heights = layout.centers[:, 2] - ground
-    return (footing.piece_of != floor_id) & ~on_tables & (heights > 0) & (heights < TALLEST_FURNITURE)
+    return (
+        (footing.piece_of != floor_id) & ~on_tables & (heights > 0) & (heights < TALLEST_FURNITURE)
+    )
 
 
 def _thinned(part_of_sample: Ints, sizes: Ints) -> tuple[Ints, Ints]:

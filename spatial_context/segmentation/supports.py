@@ -80,12 +80,16 @@ def find_supports(patches: Patches, layout: Layout, preset: str, anchored: bool)
 
 def _level_sheets(patches: Patches, layout: Layout) -> list[Sheet]:
     """Those that can be supports. The one most in view is, however short."""
-    sheets = find_sheets(patches, layout, layout.normals[:, 2] > LEVEL, gap=HIDDEN, smallest=SMALLEST)
+    sheets = find_sheets(
+        patches, layout, layout.normals[:, 2] > LEVEL, gap=HIDDEN, smallest=SMALLEST
+    )
     sheets.sort(key=lambda sheet: -sheet.area)
     kept = sheets[:1]
     for sheet in sheets[1:]:
         lowest = sheet.height < min(other.height for other in kept)
-        if (lowest or sheet.length > SHORTEST) and not any(_lies_on(sheet, other) for other in kept):
+        if (lowest or sheet.length > SHORTEST) and not any(
+            _lies_on(sheet, other) for other in kept
+        ):
             kept.append(sheet)
     return kept
 

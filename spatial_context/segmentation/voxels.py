@@ -70,7 +70,9 @@ def _merge_sparse(keys: Ints, distinct: Floats) -> tuple[Ints, Ints, Ints]:
     return rank[leader], leads, levels[leads]
 
 
-def _neighbourhoods(points: Floats, keys: Ints, levels: Ints, side: float) -> tuple[Ints, Floats, Floats]:
+def _neighbourhoods(
+    points: Floats, keys: Ints, levels: Ints, side: float
+) -> tuple[Ints, Floats, Floats]:
     """Each sample's neighbours, normal and spacing, from the voxels of its own size around it."""
     neighbours = np.full((len(points), NEIGHBOURS), NONE, np.int32)
     normals, spacing = np.empty_like(points), np.empty(len(points), np.float32)

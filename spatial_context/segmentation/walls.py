@@ -48,11 +48,16 @@ def _dwarfs_desk_things(sheet: Sheet, layout: Layout, footing: Footing) -> bool:
     """Monitors side by side are as long as a wall, but low, and raised on their stands."""
     height = sheet.top - sheet.bottom
     below = [s.height for s in footing.supports if s.height < sheet.bottom + 0.03]
-    raised = bool(below) and 0.03 < sheet.bottom - max(below) < 0.35 and 0.2 < height < TALLEST_MONITOR
+    raised = (
+        bool(below) and 0.03 < sheet.bottom - max(below) < 0.35 and 0.2 < height < TALLEST_MONITOR
+    )
     if sheet.length > WIDEST_MONITOR:
         return _leaves_view(sheet, layout) or not raised
     behind_table = footing.aside[sheet.members].min() > -0.05
-    return height > 0.9 or (_leaves_view(sheet, layout) and (height > TALLEST_MONITOR or (behind_table and not raised and sheet.area > 0.08)))
+    return height > 0.9 or (
+        _leaves_view(sheet, layout)
+        and (height > TALLEST_MONITOR or (behind_table and not raised and sheet.area > 0.08))
+    )
 
 
 def _bounds_room(sheet: Sheet, layout: Layout, footing: Footing) -> bool:
