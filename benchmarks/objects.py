@@ -162,6 +162,25 @@ def scaling(_: Path) -> None:
     )
 
 
+def odd_clouds(_: Path) -> None:
+    organised = next(simulation.desk_scans(REPORTING_SEED, 1)).cloud.points
+    points = organised[has_return(organised)]
+    clouds = {
+        "A desk, unorganised": points,
+        "With one point a kilometre away": np.vstack([points, np.float32([[0, 0, 1000]])]),
+        "In map coordinates": points + np.array([500_000.0, 6_500_000.0, 100.0]),
+        "All points equal": np.ones_like(points),
+        "A single plane": points * np.float32([1, 1, 0]) + np.float32([0, 0, 1]),
+        "Three points": points[:3],
+    }
+    calls = {name: partial(detect, Cloud(cloud), DESK) for name, cloud in clouds.items()}
+    rows = (
+        [name, len(call().grouping.objects), median_ms(call), peak_megabytes(call)]
+        for name, call in calls.items()
+    )
+    print_table(f"Simulated: odd clouds, {CLOCK_NAME}", ["Cloud", "Objects", "ms", "MB"], rows)
+
+
 def _ours(settings: Settings) -> Finder:
     return lambda cloud: detect(cloud, settings).point_ids
 
@@ -210,5 +229,5 @@ def _shuffled(scan: LabelledScan) -> LabelledScan:
 
 
 if __name__ == "__main__":
-    sections = (mosd, speed, washington, offices, desks, bare_rooms, scaling)
+    sections = (mosd, speed, washington, offices, desks, bare_rooms, scaling, odd_clouds)
     run_sections(__doc__, {section.__name__: section for section in sections})

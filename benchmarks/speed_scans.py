@@ -96,6 +96,19 @@ def commands(data: Path) -> None:
             yield f"`simulate {scene}`", scans, made.seconds, made.megabytes, None
             yield run("`run` on that", out, folder / scene, "--preset", "room")
 
+        memory = ("--memory", folder / "memory.db")
+        offices = (folder / "offices", "--preset", "room")
+        for name, words in [
+            ("`run` on the offices, with `--memory`", ("run", *offices, *memory, "--out", out)),
+            (
+                "`categories list`, pictured",
+                ("categories", "list", *memory, "--picture", out / "a.png"),
+            ),
+            ("`evaluate discovery`", ("evaluate", "discovery", *offices)),
+        ]:
+            usage = command(*words)
+            yield name, 60, usage.seconds, usage.megabytes, None
+
     with scratch() as folder:
         header = ["Command", "Scans", "Seconds", "Peak MB", "Without pictures and labels, s"]
         title = f"Commands, with start-up, files, pictures and the report ({CLOCK_NAME})"

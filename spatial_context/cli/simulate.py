@@ -87,7 +87,9 @@ def _scans(arguments: argparse.Namespace) -> list[str]:
     if arguments.bag:
         _write_bag(arguments.out, shots, sensor, arguments.bag)
         return options
-    return options + _write_files(arguments.out, shots, sensor)
+    lens = _write_files(arguments.out, shots, sensor)
+    has_poses = lens and arguments.scene == "drive"
+    return options + lens + (["--up", "0", "0", "1"] if has_poses else [])
 
 
 def _sensor(arguments: argparse.Namespace) -> "Sensor":
@@ -109,7 +111,9 @@ def _write_files(folder: Path, shots: Iterable["Shot"], sensor: "Sensor") -> lis
     folder.mkdir(parents=True, exist_ok=True)
     for shot in shots:
         write_scan(folder, sensor.scan(shot), intrinsics)
-    return ["--intrinsics", *(f"{value:g}" for value in astuple(intrinsics))] if intrinsics else []
+    return (
+        ["--intrinsics", *(f"{value:.10g}" for value in astuple(intrinsics))] if intrinsics else []
+    )
 
 
 def _write_bag(folder: Path, shots: Iterable["Shot"], sensor: "Sensor", output: str) -> None:

@@ -94,9 +94,8 @@ class Camera:
 
 
 def _bright_enough(random: Generator, hits: Hits, shape: tuple[int, int]) -> Bools:
-    """Dark and glossy surfaces, and all that are seen at a grazing angle, get holes."""
-    returned = (hits.echo**2 * hits.facing).reshape(shape)
-    return returned > FAINTEST_RETURN * np.exp(0.6 * _blotches(random, shape, shape[1] / 200))
+    needed = FAINTEST_RETURN * np.exp(0.6 * _blotches(random, shape, shape[1] / 200))
+    return hits.returned_light.reshape(shape) > needed
 
 
 def _jittered_pixels(random: Generator, shape: tuple[int, int]) -> Ints:

@@ -27,7 +27,8 @@ RANGE_NOISE, NOISE_PER_METRE = 0.007, 0.001
 DARK_BIAS = 0.015
 # Half the width of a beam. One that straddles surfaces less than a pulse apart reads between.
 BEAM_RADIUS, PULSE_LENGTH = 0.3 * STEP, 1.5
-FAINTEST_RETURN = 0.04
+# With less light than this coming back, a beam may be lost.
+SURE_RETURN = 0.08
 # The error of the tilt joint's encoder, on each line.
 TILT_NOISE = math.radians(0.03)
 
@@ -93,20 +94,14 @@ class Laser:
 
 def _echoes(random: Generator, one: Hits, other: Hits) -> tuple[Floats, Ints]:
     """The range and instance of each beam, from what its two edges met."""
-    count = len(one.distances)
     distances = np.minimum([one.distances, other.distances], MAX_RANGE)
-    light = np.array([hits.echo**2 * hits.facing for hits in (one, other)])
-    split = random.random(count)
-    weights = light * [split, 1 - split] + 1e-9
-    first, second = np.argsort(distances, axis=0)
-    beams = np.arange(count)
-    too_far_to_mix = np.ptp(distances, axis=0) > PULSE_LENGTH
-    weights[second, beams] *= ~too_far_to_mix
-    ranges = (weights * distances).sum(axis=0) / weights.sum(axis=0)
+    heard = distances <= distances.min(axis=0) + PULSE_LENGTH
+    light = heard * np.array([one.returned_light, other.returned_light])
+    split = random.random(len(one.distances))
+    weights = heard * (light * [split, 1 - split] + 1e-9)
+    ranges = np.average(distances, axis=0, weights=weights)
     ranges += DARK_BIAS * (1 - np.maximum(one.echo, other.echo))
     ranges += random.normal(0, RANGE_NOISE + NOISE_PER_METRE * ranges)
-    lost = np.where(too_far_to_mix, light[first, beams], light.mean(axis=0)) <= (
-        FAINTEST_RETURN * random.random(count) * 2
-    )
+    lost = light.sum(axis=0) / heard.sum(axis=0) <= SURE_RETURN * random.random(len(ranges))
     instances = np.where(weights[0] >= weights[1], one.instances, other.instances)
     return np.where(lost, MAX_RANGE, ranges.round(3)).astype(np.float32), instances * ~lost

@@ -1,4 +1,4 @@
-"""Seeded sequences of shots. A longer sequence begins with the shorter one, but for offices."""
+"""The kinds of scene, each as a seeded sequence of shots."""
 
 import math
 from collections.abc import Callable, Iterator

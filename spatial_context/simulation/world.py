@@ -23,7 +23,10 @@ SHADOW_CLEARANCE = 0.001
 
 @dataclass(frozen=True, eq=False)
 class Hits:
-    """What each of N rays met. One that met nothing has infinite distance and no echo."""
+    """What each of N rays met. One that met nothing has infinite distance and no echo.
+
+    ``facing`` is the cosine of the angle of incidence.
+    """
 
     distances: Floats
     normals: Floats
@@ -31,7 +34,11 @@ class Hits:
     instances: Ints
     echo: Floats
     facing: Floats
-    """The cosine of the angle of incidence."""
+
+    @property
+    def returned_light(self) -> Floats:
+        """From 0 to 1. It is least from dark and glossy surfaces, and at grazing angles."""
+        return self.echo**2 * self.facing
 
 
 class World:

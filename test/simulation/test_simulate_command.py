@@ -1,3 +1,5 @@
+import shlex
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from spatial_context.evaluation.datasets import simulated
 from spatial_context.formats.bags.bag import Bag
 from spatial_context.formats.bags.scans import Replay
 from spatial_context.formats.options import ReadOptions
+from spatial_context.formats.scene_files import read_scenes
 from spatial_context.geometry.returns import has_return
 from spatial_context.geometry.transforms import transformed
 
@@ -56,6 +59,14 @@ def test_a_bag_puts_the_same_points_in_the_map(options, expected, tmp_path):
         true = transformed(scan.scene.sensor_pose, scan.cloud.points[has_return(scan.cloud.points)])
         assert np.abs(read - true).max() < 1e-3
         assert np.array_equal(cloud.colors, scan.cloud.colors)
+
+
+@pytest.mark.parametrize("options", [f"drive {SIZE}", f"desks {SIZE} --bag depth", "offices"])
+def test_the_suggested_run_command_reads_every_scan(options, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    simulate(f"{options} --scans 2", "my scans")
+    assert main(shlex.split(capsys.readouterr().out.splitlines()[-1])[1:]) == 0
+    assert len(read_scenes(tmp_path / "results" / "scans.jsonl")) == 2
 
 
 def test_a_folder_with_files_is_left_alone(tmp_path, capsys):
