@@ -144,7 +144,7 @@ def _align(tracks: Floats, seen: Sightings, unlike: Floats) -> bool:
         tolerance=_NOISE + _DRIFT / 2 * _diagonals(seen.boxes)[sighting],
         likeness=1 - unlike[sighting, rows],
     )
-    last_in_view = np.count_nonzero(tracks["last_scan"] == tracks["last_scan"].max())
+    last_in_view = int((tracks["last_scan"] == tracks["last_scan"].max()).sum())
     motion = register(pairings, min(len(seen), last_in_view))
     if motion is not None:
         _move(tracks, motion, seen.sensor)

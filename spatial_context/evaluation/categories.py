@@ -19,7 +19,7 @@ from spatial_context.discovery.sightings import Sightings
 from spatial_context.discovery.tracking import Tracker
 from spatial_context.discovery.views import enrich
 from spatial_context.evaluation.objects import Tally, match_image_boxes, match_points
-from spatial_context.geometry.arrays import Ints
+from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.scene import SceneObject
 from spatial_context.geometry.truth import BoxedScan, LabelledScan
@@ -128,7 +128,9 @@ class Trial:
     def batch(self) -> Ints:
         """Our own clustering, of all tracks at once when the last frame has been seen."""
         bands, patience = self.parameters.shape_bands, self.parameters.track_patience
-        tracker, ids, shapes, weights = Tracker(shape_features(bands)), [], {}, {}
+        tracker, ids = Tracker(shape_features(bands)), []
+        shapes: dict[int, Floats] = {}
+        weights: dict[int, float] = {}
         for frame, seen in zip(self.frames, self._sightings, strict=True):
             if not self.tracked:
                 tracker.reset()
@@ -170,7 +172,7 @@ class Trial:
         ]
         return Tally(
             matched=sum(category > 0 for _, category in self.found(categories)),
-            predicted=np.count_nonzero(categories[~np.array(excused, bool)]),
+            predicted=int(np.count_nonzero(categories[~np.array(excused, bool)])),
             true=sum(frame.labelled for frame in self.frames),
         )
 
