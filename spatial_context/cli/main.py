@@ -70,6 +70,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _own_the_process() -> None:
     # What is printed is often a scene file, and those are UTF-8 in any locale.
     cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="backslashreplace")
-    # Searching Numba's modules for garbage, as they load and at exit, is a sixth of a short run.
+    # Searching Numba's modules for garbage, as they load and at exit, is a third of a short run.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     atexit.register(gc.freeze)

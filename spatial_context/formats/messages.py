@@ -85,6 +85,8 @@ def grid_view(message: Any, item: np.dtype, declared_step: int) -> np.ndarray:
             f" with a row step of {declared_step}"
         )
     data = np.frombuffer(message.data, np.uint8)
+    if item.names and data.ctypes.data % 4:
+        data = data.copy()  # ROS 1 aligns nothing, and one copy is cheaper than one for each field.
     return np.ndarray((rows, columns), item, data, strides=(step, item.itemsize))
 
 

@@ -1,5 +1,6 @@
 """Bags of every kind, written by rosbags and read back as scans."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -133,6 +134,18 @@ def test_compressed_mcap_chunks_are_read_without_the_index(tmp_path):
     file = write(tmp_path / "a", drive(), "mcap", "STORAGE") / "a.mcap"
     file.write_bytes(file.read_bytes()[:-50])
     assert frames_of(read(file)[0]) == list(range(FRAMES))
+
+
+def test_messages_left_in_a_write_ahead_log_are_read(tmp_path):
+    file = write(tmp_path / "a", drive()) / "a.db3"
+    with closing(sqlite3.connect(file)) as database:
+        database.executescript(
+            "CREATE TABLE held AS SELECT * FROM messages; DELETE FROM messages;"
+            "PRAGMA journal_mode = WAL; INSERT INTO messages SELECT * FROM held"
+        )
+        for name in ("a.db3", "a.db3-wal"):
+            shutil.copy(file.with_name(name), tmp_path / f"killed #1? {name}")
+    assert frames_of(read(tmp_path / "killed #1? a.db3")[0]) == list(range(FRAMES))
 
 
 def test_a_bag_without_type_definitions_is_read_with_standard_types(tmp_path):

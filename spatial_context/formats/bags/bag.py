@@ -10,9 +10,10 @@ from typing import Any
 
 from spatial_context.errors import InputError
 from spatial_context.formats.bags.salvage import (
+    MCAP_MAGIC,
+    ROS1_MAGIC,
     SalvagedStorage,
-    has_write_ahead_log,
-    walk_for,
+    walk_mcap,
     walk_ros1,
 )
 from spatial_context.formats.bags.storage import (
@@ -27,7 +28,7 @@ from spatial_context.formats.bags.storage import (
 from spatial_context.formats.paths import listing, naming
 
 _BAG_FILE = re.compile(r".*\.(bag(\.active)?|(mcap|db3)(\.zstd)?)$", re.IGNORECASE | re.DOTALL)
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_ZSTD_MAGIC, _SQLITE_MAGIC = b"\x28\xb5\x2f\xfd", b"SQLite format 3\0"
 _METADATA = "metadata.yaml"
 
 
@@ -158,11 +159,18 @@ class Bag:
 
 
 def _open_storage(path: Path) -> Storage:
-    walk = walk_for(path)
-    if not has_write_ahead_log(path):
-        with suppress(Exception):  # A damaged index makes rosbags fail in many ways.
-            return IndexedStorage(path, ros1=walk is walk_ros1)
-    return SalvagedStorage(path, walk)
+    with path.open("rb") as file:
+        opening = file.read(len(_SQLITE_MAGIC))
+    if opening == _SQLITE_MAGIC:
+        from spatial_context.formats.bags.sqlite import SqliteStorage
+
+        return SqliteStorage(path)
+    if not opening.startswith((ROS1_MAGIC, MCAP_MAGIC)):
+        raise InputError("not a ROS bag" if opening else "the file is empty")
+    ros1 = opening.startswith(ROS1_MAGIC)
+    with suppress(Exception):  # A damaged index makes rosbags fail in many ways.
+        return IndexedStorage(path, ros1=ros1)
+    return SalvagedStorage(path, walk_ros1 if ros1 else walk_mcap)
 
 
 @cache

@@ -2,20 +2,17 @@
 
 import bz2
 import io
-import sqlite3
 import struct
 from collections.abc import Callable, Collection, Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO
 
-from spatial_context.errors import InputError
-from spatial_context.formats.bags.storage import Record, Storage, Topic, zstd
+from spatial_context.formats.bags.storage import CUT_SHORT, Record, Storage, Topic, zstd
 from spatial_context.formats.messages import SECOND
 
 Walk = Callable[[Path], Iterator[tuple[Topic, int, bytes]]]
 
-ROS1_MAGIC, MCAP_MAGIC, SQLITE_MAGIC = b"#ROSBAG V2.0\n", b"\x89MCAP0\r\n", b"SQLite format 3\0"
+ROS1_MAGIC, MCAP_MAGIC = b"#ROSBAG V2.0\n", b"\x89MCAP0\r\n"
 _ROS1_MESSAGE, _ROS1_CHUNK, _ROS1_CONNECTION = b"\x02", b"\x05", b"\x07"
 _MCAP_SCHEMA, _MCAP_CHANNEL, _MCAP_MESSAGE, _MCAP_CHUNK, _MCAP_END = 3, 4, 5, 6, 15
 
@@ -38,7 +35,7 @@ class SalvagedStorage(Storage):
         try:
             yield from self._walk(self._path)
         except Exception:  # Past the damage anything may go wrong, in any decompressor.
-            self.damage = "the bag is cut short or damaged"
+            self.damage = CUT_SHORT
 
 
 def walk_ros1(path: Path) -> Iterator[tuple[Topic, int, bytes]]:
@@ -109,27 +106,6 @@ def _mcap_records(
             yield topics[key], time, record.read()
 
 
-def walk_sqlite(path: Path) -> Iterator[tuple[Topic, int, bytes]]:
-    mode = "mode=ro" if has_write_ahead_log(path) else "immutable=1"
-    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as database:
-        # Makes SQLite read a file that is shorter than its header says. Nothing is written.
-        database.execute("PRAGMA writable_schema = ON")
-        rows = database.execute("SELECT id, name, type FROM topics")
-        topics = {key: Topic(name, type_) for key, name, type_ in rows}
-        key = 0
-        # Row by row, since a cursor that reads ahead would lose the last whole message.
-        query = "SELECT id, topic_id, timestamp, data FROM messages WHERE id = ?"
-        while row := database.execute(query, (key + 1,)).fetchone():
-            key = row[0]
-            yield topics[row[1]], row[2], row[3]
-
-
-def has_write_ahead_log(path: Path) -> bool:
-    """A killed recorder leaves its latest messages in one, which rosbags would not read."""
-    log = path.with_name(f"{path.name}-wal")
-    return log.exists() and log.stat().st_size > 0
-
-
 def _unpacked(compression: bytes, data: bytes) -> BinaryIO:
     import lz4.frame
 
@@ -149,13 +125,3 @@ def _remaining(file: BinaryIO) -> int:
     place = file.tell()
     end = file.seek(0, io.SEEK_END)
     return end - file.seek(place)
-
-
-def walk_for(path: Path) -> Walk:
-    with path.open("rb") as file:
-        opening = file.read(len(SQLITE_MAGIC))
-    walks = {ROS1_MAGIC: walk_ros1, MCAP_MAGIC: walk_mcap, SQLITE_MAGIC: walk_sqlite}
-    for magic, walk in walks.items():
-        if opening.startswith(magic):
-            return walk
-    raise InputError("not a ROS bag" if opening else "the file is empty")

@@ -8,6 +8,7 @@ from typing import Any
 from spatial_context.errors import InputError
 
 END_OF_TIME = 2**63 - 1
+CUT_SHORT = "the bag is cut short or damaged"
 
 # A topic's name, the time of recording in nanoseconds, and the serialised message.
 Record = tuple[str, int, bytes]
