@@ -21,9 +21,11 @@ from spatial_context.geometry.arrays import Floats
 TERMS = ("size", "density", "precedent", "direction", "elevation", "count", "relation", "repeat")
 # Both are fitted to KTH by `python -m benchmarks.labels_weights`. The first weighs the terms
 # of each class; the second turns those of the likely classes into log odds of being none.
-WEIGHTS = np.array([0.36, 0.3, 0.66, 0.57, 0.8, -0.15, 0.33, 0.6])
-NOVELTY_WEIGHTS = np.array([0.02, -0.39, -0.25, -0.33, -1.0, -1.3, -0.11, -0.34])
-NOVELTY_BIAS = -2.3
+# Elevation is set by reason, not by the fit: too few of KTH's boxes are raised to settle it.
+WEIGHTS = np.array([0.37, 0.31, 0.7, 0.6, 0.8, -0.14, 0.29, 0.64])
+NOVELTY_WEIGHTS = np.array([-0.01, -0.36, -0.26, -0.3, -1.0, -1.4, -0.11, -0.35])
+# As if about one drawn box in fifty were of no known class.
+_NOVELTY_BIAS = -2.3
 # A sensor also finds all the clutter that nobody would draw a box round.
 _CLUTTER_BIAS = 1.8
 # Some of that clutter passes for mugs and mice, so their number says less.
@@ -36,6 +38,7 @@ _STYLE_PRIORS = {False: np.array([0.0, -1.0, -2.0]), True: np.array([-8.0, -8.0,
 STRANGE = -4.5
 # Below this log density, the odds of being unknown grow as fast as the density falls.
 _ODD = -1.5
+# Examples that are odd for their class make boxes within this much log size ordinary.
 _MOST_OUTLIERS, _OUTLIER_WIDTH = 200, 0.1
 # A class's log count, against the mean, is heeded only this far: a new class is rare, not odd.
 _COUNT_RANGE = (-0.8, 1.0)
@@ -117,7 +120,7 @@ class CombinedModel:
         terms[5] = self._log_count
 
         oddness = np.maximum(_ODD - best_fit, 0) - self._habits.footing(layout)
-        oddness += NOVELTY_BIAS + _CLUTTER_BIAS * question.measured
+        oddness += _NOVELTY_BIAS + _CLUTTER_BIAS * question.measured
         links = Links(layout, partners)
         beliefs = _posterior(terms, oddness, question)
         for done in range(rounds):

@@ -1,10 +1,10 @@
 """A surface's front: the edge that faces the observer, held steady as they drive past."""
 
+import cmath
 import math
 from collections import deque
 from dataclasses import dataclass
-
-import numpy as np
+from itertools import pairwise
 
 from spatial_context.geometry.arrays import Floats, Vector2
 from spatial_context.geometry.scene import DEFAULT_FRONT, Support
@@ -16,37 +16,42 @@ _REMEMBERED_SURFACES = 64
 _LEAST_HALF_EXTENT = 0.3
 
 
-def facing_front(support: Support, rows: Floats, observer: Floats) -> Vector2:
+def facing_front(support: Support, rows: Floats, observer: complex) -> Vector2:
     """The outward normal of the edge that the observer is before.
 
     Args:
         rows: `box_rows` of what stands on the support. Things are put down square to its
             edges, so they show its axes even where the view cuts its outline short.
-        observer: x and y.
+        observer: x + iy.
     """
     points = _extent(support, rows)
-    if not len(points):
+    if not points:
         return DEFAULT_FRONT
     # Directions a quarter turn apart coincide once their angles are multiplied by four.
-    votes = np.sum((rows[:, 3] - rows[:, 4]) ** 2 * np.exp(4j * rows[:, 6]))
-    if support.outline is not None and len(support.outline):
-        corners = support.outline[:, 0] + 1j * support.outline[:, 1]
-        edges = np.diff(corners, append=corners[0])
-        votes += np.sum(np.abs(edges) ** 2 * np.exp(4j * np.angle(edges))) / len(edges)
-    angles = np.angle(votes) / 4 + np.arange(4) * (math.pi / 2)
-    normals = np.column_stack([np.cos(angles), np.sin(angles)])
-    along = (points - observer) @ normals.T
-    far, near = along.min(axis=0), along.max(axis=0)
+    votes = sum(cmath.rect((row[3] - row[4]) ** 2, 4 * row[6]) for row in rows.tolist())
+    if support.outline is not None:
+        edges = [end - start for start, end in pairwise(points + points[:1])]
+        votes += sum(edge**4 / abs(edge) ** 2 / len(edges) for edge in edges if edge)
+    axis = cmath.rect(1, cmath.phase(votes) / 4)
+    seen = [(point - observer) / axis for point in points]
     # In half extents, so that from a corner the long edge wins.
-    beyond = -(far + near) / np.maximum(near - far, 2 * _LEAST_HALF_EXTENT)
-    x, y = normals[np.argmax(beyond)].tolist()
-    return x, y
+    along, across = _offset([point.real for point in seen]), _offset([point.imag for point in seen])
+    front = -axis * (
+        math.copysign(1, along) if abs(along) > abs(across) else math.copysign(1, across) * 1j
+    )
+    return front.real, front.imag
+
+
+def _offset(values: list[float]) -> float:
+    """Where the middle of a range lies, in half its extents."""
+    low, high = min(values), max(values)
+    return (low + high) / max(high - low, 2 * _LEAST_HALF_EXTENT)
 
 
 @dataclass(eq=False)
 class _Seen:
     height: float
-    center: Floats
+    center: complex
     radius: float
     front: Vector2
 
@@ -60,32 +65,33 @@ class SteadyFronts:
     def __init__(self) -> None:
         self._seen: deque[_Seen] = deque(maxlen=_REMEMBERED_SURFACES)
 
-    def __call__(self, support: Support, rows: Floats, observer: Floats) -> Vector2:
+    def __call__(self, support: Support, rows: Floats, observer: complex) -> Vector2:
         points = _extent(support, rows)
-        if not len(points):
+        if not points:
             return DEFAULT_FRONT
-        low, high = points.min(axis=0), points.max(axis=0)
-        center, radius = (low + high) / 2, max(math.dist(low, high) / 2, _LEAST_HALF_EXTENT)
+        xs, ys = [point.real for point in points], [point.imag for point in points]
+        low, high = complex(min(xs), min(ys)), complex(max(xs), max(ys))
+        center, radius = (low + high) / 2, max(abs(high - low) / 2, _LEAST_HALF_EXTENT)
         front = None
         if before := self._recall(support.height, center, radius):
             self._seen.remove(before)
-            if np.dot(before.front, observer - center) > 0:
+            if ((observer - center) / complex(*before.front)).real > 0:
                 front = before.front
         front = front or facing_front(support, rows, observer)
         self._seen.append(_Seen(support.height, center, radius, front))
         return front
 
-    def _recall(self, height: float, center: Floats, radius: float) -> _Seen | None:
+    def _recall(self, height: float, center: complex, radius: float) -> _Seen | None:
         same = [
             seen
             for seen in self._seen
             if abs(seen.height - height) <= _SAME_HEIGHT
-            and math.dist(seen.center, center) <= max(seen.radius, radius)
+            and abs(seen.center - center) <= max(seen.radius, radius)
         ]
-        return min(same, key=lambda seen: math.dist(seen.center, center), default=None)
+        return min(same, key=lambda seen: abs(seen.center - center), default=None)
 
 
-def _extent(support: Support, rows: Floats) -> Floats:
-    """(N, 2) points that span the surface."""
-    has_outline = support.outline is not None and len(support.outline)
-    return np.asarray(support.outline if has_outline else rows[:, :2])
+def _extent(support: Support, rows: Floats) -> list[complex]:
+    """Points that span the surface."""
+    points = rows[:, :2] if support.outline is None else support.outline
+    return [complex(x, y) for x, y in points.tolist()]

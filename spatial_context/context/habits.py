@@ -26,8 +26,6 @@ _RAISED_ALLOWANCE = 100
 _DIRECTIONS = 8
 _IMAGINED_RELATIONS = 15.0
 _IMAGINED_BOXES = 3.0
-# Repeats are counted up to this many others of the class on one surface.
-_MOST_OTHERS = 2
 # A neighbour's less likely labels are skipped, as if they said nothing.
 _NEGLIGIBLE = 0.01
 
@@ -67,8 +65,9 @@ class Habits:
     def repeat(self, beliefs: Floats) -> Floats:
         """(N, K) log ratio for being one more of a class: monitors come in twos, mice do not."""
         others = beliefs.sum(axis=0) - beliefs
-        steps = np.clip(others[:, :, None] - np.arange(_MOST_OTHERS), 0, 1)
-        return self._repeat[:, 0] + (steps * np.diff(self._repeat)).sum(axis=2)
+        none, one, two = self._repeat.T
+        first = np.minimum(others, 1)
+        return none + (one - none) * first + (two - one) * np.minimum(others - first, 1)
 
     def relation(self, links: "Links", beliefs: Floats) -> Floats:
         """(N, K) log ratio for the IFRC relations to neighbours, whatever those may be."""
@@ -94,13 +93,13 @@ class Links:
 
 
 def _repeat_ratios(surface: Ints, label: Ints, weight: Floats, classes: int) -> Floats:
-    """(K, others) log ratio for a box being of a class that so many others there are of.
+    """(K, 3) log ratio for a box being of a class when 0, 1 or 2 others on its surface are.
 
     If s[n] surfaces have n of the class, the odds of one more are (n + 1) s[n + 1] / s[n].
     """
     surface = np.unique(surface, return_inverse=True)[1]
     cell = surface * classes + label
-    columns = _MOST_OTHERS + 2  # The last takes all larger numbers, and is not used.
+    columns = 4  # The last takes all larger numbers, and is not used.
     others = np.minimum(np.bincount(cell)[cell], columns) - 1.0
     boxes = _tally(label, weight, others, classes, columns)
     having = boxes / np.arange(1, columns + 1)

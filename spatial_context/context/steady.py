@@ -1,7 +1,5 @@
 """Holds labels steady from scan to scan, by object id."""
 
-import math
-from collections import Counter
 from dataclasses import dataclass
 
 from spatial_context.context.evidence import Ranking, trimmed
@@ -49,12 +47,13 @@ class SteadyLabels:
             and before.ranking != ranking
             and all(map(_alike, before.sides, sides))
         ):
-            blend = Counter({name: (1 - _INERTIA) * share for name, share in ranking})
-            blend.update({name: _INERTIA * share for name, share in before.ranking})
+            blend = {name: _INERTIA * share for name, share in before.ranking}
+            for name, share in ranking:
+                blend[name] = blend.get(name, 0.0) + (1 - _INERTIA) * share
             ranking = trimmed(list(blend.items()))
         self._beliefs[found.id] = _Belief(self._scan, sides, favourite, ranking)
         return ranking
 
 
 def _alike(first: float, second: float) -> bool:
-    return abs(math.log((first + _SLACK) / (second + _SLACK))) <= math.log(_GREATEST_CHANGE)
+    return 1 / _GREATEST_CHANGE <= (first + _SLACK) / (second + _SLACK) <= _GREATEST_CHANGE

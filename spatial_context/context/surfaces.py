@@ -23,7 +23,7 @@ _DEEPEST_SINKING = 0.1
 # Relations grow with the square of this.
 MOST_BOXES = 2000
 
-FrontFinder = Callable[[Support, Floats, Floats], Vector2]
+FrontFinder = Callable[[Support, Floats, complex], Vector2]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ def surfaces_of(scene: Scene, find_front: FrontFinder = facing_front) -> list[Su
         if support.front is None:
             front = scene.front
             if front is None and scene.sensor_pose is not None:
-                front = find_front(support, standing, scene.sensor_pose[:2, 3])
+                front = find_front(support, standing, complex(*scene.sensor_pose[:2, 3]))
             support = replace(support, front=front or DEFAULT_FRONT)
         if not math.isfinite(support.height + turn_of(support.front)):
             raise InputError(f"support {key} has a height or front that is not finite")

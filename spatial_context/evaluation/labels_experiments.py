@@ -76,11 +76,13 @@ class Experiments:
                 yield Point("Whole scenes right", "classes", count, name, hits)
 
     def subsets(self) -> Iterator[Point]:
-        """Fig. 6c."""
+        """Fig. 6c. Each set of classes is one trial."""
         random, size = np.random.default_rng(self._seed), min(_MIDDLING, len(self._classes))
         accuracies = []
         for _ in range(self._subsets):
-            trials = self._trials(random.choice(self._classes, size, replace=False).tolist())
+            trials = self._trials(
+                random.choice(self._classes, size, replace=False).tolist(), most=1
+            )
             accuracies.append([_accuracy(trials, method) for method in _KNN_AND_DEFAULT])
         table = f"Accuracy over {self._subsets} random sets of {size} classes"
         for percentile in (0, 25, 50, 75, 100):
@@ -127,9 +129,12 @@ class Experiments:
         """Of the default method, on all the classes."""
         return outcome_of(self._trials(self._classes)).confusion(self._classes)
 
-    def _trials(self, classes: Sequence[str], ghosts: Sequence[str] = ()) -> list[Trial]:
+    def _trials(
+        self, classes: Sequence[str], ghosts: Sequence[str] = (), most: int | None = None
+    ) -> list[Trial]:
         scenes = protocol.keeping(self._scenes, classes, ghosts)
-        return list(taught(SPLITS[self._split](scenes, np.random.default_rng(self._seed))))
+        splits = SPLITS[self._split](scenes, np.random.default_rng(self._seed))
+        return list(taught(splits[:most]))
 
 
 def _accuracy(trials: list[Trial], method: str, **changed: Any) -> float:

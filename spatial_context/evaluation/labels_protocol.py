@@ -79,7 +79,7 @@ def desk_folds(scenes: Sequence[Scene], random: np.random.Generator) -> list[Spl
 
 
 def paper_trials(
-    scenes: Sequence[Scene], random: np.random.Generator, trials: int = 10
+    scenes: Sequence[Scene], random: np.random.Generator, trials: int = FOLDS
 ) -> list[Split]:
     """A fifth of the scenes for each test, preferring those that hold the most classes."""
     variety = np.array([len({found.label for found in scene.objects}) for scene in scenes])
