@@ -46,7 +46,7 @@ class Recipe:
 
 TABLE_TOP = Recipe(0.005, 0.01, 100, 1.0, 0.008, 50)
 TABLE_TOP_LCCP = Recipe(0.005, 0.01, 100, 1.0, 0.02, 50)
-# The best overlap F of a dozen settings, on simulated offices with tuning seeds.
+# Of the settings tried, the best by overlap F on simulated offices with tuning seeds.
 ROOM = Recipe(0.03, 0.04, 200, 0.11, 0.06, 120)
 
 
