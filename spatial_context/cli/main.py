@@ -5,8 +5,6 @@ which returns the exit status. Only the chosen one is imported, so ``--help`` is
 """
 
 import argparse
-import atexit
-import gc
 import importlib
 import io
 import os
@@ -14,6 +12,7 @@ import sys
 from collections.abc import Sequence
 from typing import cast
 
+from spatial_context import process
 from spatial_context.errors import InputError
 
 COMMANDS = {
@@ -29,7 +28,6 @@ COMMANDS = {
     "simulate": "make scans of simulated offices and desks, with ground truth",
     "evaluate": "rerun the papers' experiments on labelled data",
 }
-_ALLOCATIONS_PER_COLLECTION = 50_000
 
 
 def complain(error: object) -> None:
@@ -70,6 +68,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _own_the_process() -> None:
     # What is printed is often a scene file, and those are UTF-8 in any locale.
     cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="backslashreplace")
-    # Searching Numba's modules for garbage, as they load and at exit, is a third of a short run.
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    atexit.register(gc.freeze)
+    process.use_one_thread()
+    process.reuse_large_blocks()
+    process.collect_garbage_rarely()

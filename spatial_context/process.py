@@ -1,0 +1,29 @@
+"""Settings of a whole process that a stream of clouds calls for. Only front ends make them."""
+
+import atexit
+import ctypes
+import gc
+import os
+
+_MEBIBYTE = 2**20
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's codes for mallopt
+_ALLOCATIONS_PER_COLLECTION = 50_000
+
+
+def use_one_thread() -> None:
+    """BLAS threads spin between calls, on other processes' cores. Call it before NumPy loads."""
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+
+
+def reuse_large_blocks() -> None:
+    """Keep freed memory for the next cloud: fresh pages triple the cost of receiving one."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_MMAP_THRESHOLD, 32 * _MEBIBYTE)
+        mallopt(_TRIM_THRESHOLD, 128 * _MEBIBYTE)
+
+
+def collect_garbage_rarely() -> None:
+    """Searching Numba's modules for it, as they load and at exit, is a third of a short run."""
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    atexit.register(gc.freeze)
