@@ -63,20 +63,7 @@ class Placement:
             examples.layout, slots, np.column_stack([start, end, rows]), own[:, [LENGTH, WIDTH]]
         )
         cells, covers = offsets(cases, _true_and_random_places(cases), self._lengths)
-        fold = np.arange(len(rows)) * _FOLDS // len(rows)
-        counts = np.array([_counts(cells[fold == k, 0], votes[fold == k]) for k in range(_FOLDS)])
-        blurred = _blurred(counts)
-        total = blurred.sum(axis=0)
-        held_out = [
-            _features(_log_densities(total - blurred[k]), cells[fold == k], covers[fold == k])
-            for k in range(_FOLDS)
-        ]
-        weights = _fitted_weights(np.concatenate(held_out), votes)
-        densities = _log_densities(total)
-        self._tables = np.einsum(
-            "kcb,kb->kc", densities, weights[:-COVERS].reshape(len(densities), -1)
-        )
-        self._cover_weights = weights[-COVERS:]
+        self._tables, self._cover_weights = _cross_fitted(cells, covers, votes)
 
     def scores(
         self, layout: Floats, labels: Ints, places: Floats, size: Floats
@@ -112,6 +99,21 @@ def _true_and_random_places(cases: Cases) -> Floats:
     places = low[:, None] + shares * (high - low)[:, None]
     places[:, 0] = centres[cases.spans[:, 2]]
     return places
+
+
+def _cross_fitted(cells: Ints, covers: Floats, votes: Floats) -> tuple[Floats, Floats]:
+    """(K, cell) scores of each landmark's offsets, and the weights of the covers."""
+    fold = np.arange(len(votes)) * _FOLDS // len(votes)
+    folds = [fold == k for k in range(_FOLDS)]
+    blurred = _blurred(np.array([_counts(cells[own, 0], votes[own]) for own in folds]))
+    total = blurred.sum(axis=0)
+    held_out = [
+        _features(_log_densities(total - part), cells[own], covers[own])
+        for own, part in zip(folds, blurred, strict=True)
+    ]
+    weights = _fitted_weights(np.concatenate(held_out), votes)
+    by_bandwidth = weights[:-COVERS].reshape(-1, len(_BANDWIDTHS))
+    return np.einsum("kcb,kb->kc", _log_densities(total), by_bandwidth), weights[-COVERS:]
 
 
 def _counts(cells: Ints, votes: Floats) -> Floats:
