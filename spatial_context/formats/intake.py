@@ -67,7 +67,10 @@ class Intake:
     """
 
     def __init__(
-        self, fixed_frame: str = "", timeout: float = 0.5, options: ReadOptions | None = None
+        self,
+        fixed_frame: str = "",
+        timeout: float = ReadOptions.transform_timeout,
+        options: ReadOptions | None = None,
     ) -> None:
         self.options = options or ReadOptions()
         self.transforms = TransformBuffer()

@@ -8,6 +8,7 @@ from spatial_context.errors import InputError
 from spatial_context.formats.depth import Intrinsics
 from spatial_context.geometry.arrays import Vector3
 from spatial_context.geometry.cloud import Cloud
+from spatial_context.node_parameters import FrameParameters
 
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 
@@ -37,8 +38,8 @@ class ReadOptions:
     topic: str | None = None
     camera_info_topic: str | None = None
     color_topic: str | None = None
-    fixed_frame: str = ""
-    transform_timeout: float = 0.5
+    fixed_frame: str = FrameParameters.fixed_frame
+    transform_timeout: float = FrameParameters.transform_timeout
 
     def __post_init__(self) -> None:
         if self.depth_scale is not None and not 0 < self.depth_scale < np.inf:

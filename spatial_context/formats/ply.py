@@ -1,7 +1,7 @@
 """The vertices of PLY files, as text or binary of either byte order."""
 
 from dataclasses import dataclass, field
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from spatial_context.formats.records import (
 )
 from spatial_context.geometry.cloud import Cloud
 
-_BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
+_BYTE_ORDERS: dict[str, Any] = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 # The format's other type names mean the same to NumPy.
 _TYPES = {"char": "i1", "uchar": "u1", "int": "i4", "uint": "u4", "float": "f4"}
 
@@ -28,14 +28,39 @@ class _Element:
 
     def read(self, file: BinaryIO, encoding: str) -> np.ndarray:
         check_point_count(self.count)
-        if self.count and any(words[0] == "list" for words in self.properties):
-            raise InputError(f"lists in or before the vertices are not read ({self.name})")
+        start = file.tell()
         try:
-            dtype = np.dtype([(w[-1], _TYPES.get(w[-2], w[-2])) for w in self.properties])
+            dtype, lengths = self._layout(file, encoding)
         except (TypeError, ValueError, IndexError) as error:
-            raise InputError(f"malformed PLY header: {error}") from error
+            raise InputError(f"truncated, or its header is malformed: {error}") from error
+        file.seek(start)
         read = read_text_records if encoding == "ascii" else read_binary_records
-        return read(file, dtype.newbyteorder(_BYTE_ORDERS[encoding]), self.count)  # type: ignore[arg-type]
+        records = read(file, dtype, self.count)
+        if any((records[name] != records[name][:1]).any() for name in lengths):
+            raise InputError(f"lists of varying length in the {self.name} element are not read")
+        return records
+
+    def _layout(self, file: BinaryIO, encoding: str) -> tuple[np.dtype, list[str]]:
+        """The first record's type, and which fields are lengths of lists.
+
+        PCL writes padding and descriptors as lists, each of one length throughout.
+        """
+        order, start = _BYTE_ORDERS[encoding], file.tell()
+        words = file.readline().split() if encoding == "ascii" else []
+        fields: list[tuple[Any, ...]] = []
+        lengths, column = [], 0
+        for number, (*kinds, name) in enumerate(self.properties):
+            types = [np.dtype(_TYPES.get(k, k)).newbyteorder(order) for k in kinds if k != "list"]
+            if "list" not in kinds:
+                fields.append((name, types[0]))
+            elif self.count:
+                file.seek(start + np.dtype(fields).itemsize)
+                length = int(words[column] if words else np.fromfile(file, types[0], 1)[0])
+                lengths.append(f"length of {number}")
+                fields += [(lengths[-1], types[0]), (f"list {number}", types[1], (length,))]
+                column += length
+            column += 1
+        return np.dtype(fields), lengths
 
 
 def read_ply(file: BinaryIO) -> Cloud:

@@ -58,7 +58,7 @@ class _DataUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if name in _PLAIN_DATA.get(module.partition(".")[0], ()):
             return super().find_class(module, name)
-        if module.startswith(_STATE_PACKAGES) and name not in _STORES:
+        if module.startswith(_STATE_PACKAGES) and name.isidentifier() and name not in _STORES:
             found = super().find_class(module, name)
             if isinstance(found, type) and found.__module__ == module:
                 return found

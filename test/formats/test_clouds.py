@@ -49,6 +49,7 @@ def ply(encoding, kind="float", notes="", later=""):
 
 TEXT_PCD = pcd("x y z rgb", "4 4 4 4", "F F F F", "1 1 1 1", "ascii")
 PCL_CAMERA = "element face 0\nelement camera 1\nproperty int viewportx\nproperty int viewporty\n"
+PADDING = "property list uint uchar _\n"
 ORGANISED = {
     "pcl_padded.pcd": pcd("x y z _ rgba _", "4 4 4 1 4 1", "F F F U U U", "1 1 1 4 1 12", "binary")
     + binary("<3f4xI12x", POINTS, PACKED[:, None])
@@ -78,6 +79,9 @@ UNORGANISED = {
     "mesh.ply": ply("ascii", later="element face 1\nproperty list uchar int vertex_indices\n")
     + rows("{} {} {} {} {} {} \r\n").encode()
     + b"3 0 1 2\n",
+    "pcl_padded.ply": ply("ascii", later=PADDING) + rows("{} {} {} {} {} {} 2 0 0\n").encode(),
+    "pcl_padded_binary.ply": ply("binary_little_endian", later=PADDING * 2)
+    + binary("<3f3BI2xI3x", POINTS, COLORS, np.tile([2, 3], (6, 1))),
     "cloudcompare.asc": (
         "//X Y Z Scalar_field R G B\n6\n" + rows("{0} {1} {2} 7 {3} {4} {5}\n")
     ).encode(),
@@ -102,7 +106,10 @@ def test_every_dialect_gives_the_same_cloud(tmp_path, name):
     assert np.array_equal(cloud.colors.reshape(6, 3), COLORS)
 
 
-@pytest.mark.parametrize("name", [*ORGANISED, "cloudcompare.ply", "mesh.ply", "cloudcompare.pts"])
+@pytest.mark.parametrize(
+    "name",
+    [*ORGANISED, "cloudcompare.ply", "mesh.ply", "pcl_padded_binary.ply", "cloudcompare.pts"],
+)
 def test_a_file_cut_anywhere_is_refused_or_still_has_all_its_points(tmp_path, name):
     whole = FILES[name]
     for size in range(0, len(whole), 3):
