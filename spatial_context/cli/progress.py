@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from spatial_context import kernels
 from spatial_context.cli.main import complain
 from spatial_context.errors import InputError
 from spatial_context.formats.bags.scans import BagRecording
@@ -48,6 +49,7 @@ def _follow(run: Run) -> None:
     repeats: Counter[str] = Counter()
     # In a log, a bar that redraws itself is only noise.
     with tqdm(initial=run.scans, unit=" scans", disable=None, leave=False) as bar:
+        kernels.log.addFilter(lambda _: bar.clear() or True)
         for problem in run.steps():
             recording = run.recordings[run.position[0]]
             if problem:

@@ -1,6 +1,5 @@
 """Depth and colour images, raw or compressed, and the CameraInfo that goes with them."""
 
-import operator
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -101,7 +100,11 @@ def color_pixels(image: Any) -> Callable[[], Bytes]:
         raise InputError(f"a colour image must be {known}, not {image.encoding!r}")
     channels, rgb = COLOR_CHANNELS[encoding_of(image)]
     pixels = grid_view(image, np.dtype((np.uint8, channels)), int(image.step))
-    return partial(operator.getitem, pixels, (..., rgb))
+    return partial(_channels, pixels, rgb)
+
+
+def _channels(pixels: Bytes, which: slice) -> Bytes:
+    return pixels[..., which]
 
 
 def cloud_of_pixels(

@@ -9,6 +9,7 @@ import pytest
 from spatial_context.cli.main import main
 from spatial_context.formats.bags.writer import BagWriter
 from spatial_context.formats.truth_folders import write_scan
+from spatial_context.kernels import COMPILING
 from spatial_context.simulation.camera import Camera
 from spatial_context.simulation.messages import Robot
 from spatial_context.simulation.scenarios import drive_shots
@@ -32,7 +33,7 @@ def drive(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def intrinsics():
     return ["--intrinsics", *vars(CAMERA.intrinsics).values()]
 
@@ -49,7 +50,7 @@ def run(capsys, intrinsics):
     def command(*arguments, out):
         words = ["run", "--pictures", "none", *intrinsics, *arguments, "--out", out]
         status = main([str(word) for word in words])
-        return status, capsys.readouterr().err.splitlines()
+        return status, [line for line in capsys.readouterr().err.splitlines() if line != COMPILING]
 
     return command
 

@@ -9,39 +9,42 @@ import threading
 import psutil
 import pytest
 
+from spatial_context.context import Bank
+from spatial_context.discovery import DiscoveryParameters
 from spatial_context.errors import InputError
 from spatial_context.formats.depth import Intrinsics
 from spatial_context.formats.options import ReadOptions
 from spatial_context.formats.scans import find_recordings
+from spatial_context.formats.scene_files import read_scenes
 from spatial_context.runs import run as run_module
 from spatial_context.runs.checkpoint import Checkpoint
 from spatial_context.runs.options import RunOptions
 from spatial_context.runs.run import Run
+from spatial_context.settings import Settings
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def archive(drive):
     """Both kinds of recording, several times over, and a bad file among them."""
     return [drive / "bag", drive / "frames", drive / "missing.pcd", drive / "bag"] * 2
 
 
-@pytest.fixture
-def serial(run, archive, results, tmp_path_factory, memo={}):  # noqa: B006
-    if not memo:
-        out = tmp_path_factory.mktemp("serial")
-        assert run(*archive, out=out)[0] == 1
-        memo["results"] = results(out)
-        assert any(item["category"] for line in memo["results"] for item in line["objects"])
-    return memo["results"]
-
-
-@pytest.fixture
+@pytest.fixture(scope="module")
 def opened(archive, intrinsics):
     def open_run(out, **options):
         reading = ReadOptions(intrinsics=Intrinsics(*map(float, intrinsics[1:])))
         return Run(find_recordings(archive, reading), out, RunOptions(pictures="none", **options))
 
     return open_run
+
+
+@pytest.fixture(scope="module")
+def serial(opened, results, tmp_path_factory):
+    out = tmp_path_factory.mktemp("serial")
+    with opened(out) as run:
+        list(run.steps())
+    assert any(item["category"] for line in results(out) for item in line["objects"])
+    return results(out)
 
 
 def test_local_workers_give_the_serial_results(run, archive, serial, results, tmp_path):
@@ -124,6 +127,20 @@ def stop_after(run, scans):
     for _ in run.steps():
         if run.scans == scans:
             run.stop.set()
+
+
+@pytest.mark.parametrize("method", ["online", "published"])
+def test_a_run_with_a_bank_resumes_by_either_method(drive, results, tmp_path, method):
+    with Bank(tmp_path / "bank", create=True) as bank:
+        bank.teach(read_scenes(drive / "frames/truth.jsonl"))
+    settings = Settings(discovery=DiscoveryParameters(method=method))
+    options = RunOptions(settings=settings, bank=tmp_path / "bank", pictures="none")
+    for out, done, stop in (("whole", 0, None), ("broken", 0, 2), ("broken", 2, None)):
+        recordings = find_recordings([drive / "bag"], ReadOptions(stride=3))
+        with Run(recordings, tmp_path / out, options) as run:
+            assert run.scans == done
+            stop_after(run, stop)
+    assert results(tmp_path / "broken") == results(tmp_path / "whole")
 
 
 def test_other_options_start_over(opened, tmp_path):
