@@ -1,20 +1,25 @@
-"""Names from real depth frames, through the whole pipeline, with built-in knowledge."""
+"""Names from depth frames, through the whole pipeline, with built-in knowledge."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.tables import at_least, at_most, print_table
+from spatial_context.context.builtin import builtin_classes
 from spatial_context.evaluation.datasets import washington
-from spatial_context.evaluation.objects import match_image_boxes
+from spatial_context.evaluation.labels import Outcome
+from spatial_context.evaluation.objects import match_image_boxes, match_points
 from spatial_context.formats.clouds import read_cloud
 from spatial_context.formats.depth import Intrinsics
 from spatial_context.formats.options import ReadOptions
-from spatial_context.geometry.scene import UNKNOWN, SceneObject
+from spatial_context.geometry.scene import UNKNOWN, Scene, SceneObject
 from spatial_context.pipeline import Pipeline
+from spatial_context.simulation import desk_scans
 
+SIMULATION_SEED, SIMULATED_DESKS = 1000, 40
 TUM = ReadOptions(intrinsics=Intrinsics(521, 521, 325, 250), depth_scale=5000)
 # The column and row of a pixel on each object in each frame. Model-labelled, from the pictures.
 TUM_PIXELS = (
@@ -60,6 +65,24 @@ def washington_table(data: Path) -> Iterator[tuple[object, ...]]:
         yield measure, max(scores, default=0.0), at_most(max(scores, default=0.0), 0.8)
 
 
+def simulated_desks() -> Iterator[tuple[object, ...]]:
+    """Every box on a table. One that is no whole object of a built-in class should be unknown."""
+    truth, answers = [], []
+    for simulated in desk_scans(SIMULATION_SEED, SIMULATED_DESKS):
+        with Pipeline() as pipeline:
+            scan = pipeline.process(simulated.cloud)
+        matches = match_points(scan.point_ids, simulated)
+        tables = {support.id for support in scan.scene.supports if not support.floor}
+        for found in (found for found in scan.scene.objects if found.support in tables):
+            true = simulated.classes.get(matches.get(found.id))
+            truth.append(replace(found, label=true if true in builtin_classes() else UNKNOWN))
+            answers.append(found)
+    outcome = Outcome([Scene(tuple(truth))], [Scene(tuple(answers))])
+    right = float(np.mean(outcome.labels == outcome.true_labels))
+    yield f"Simulated desks: share of {len(truth)} boxes named rightly", right, ""
+    yield "Simulated desks: expected calibration error", outcome.calibration_error, ""
+
+
 def print_tables(data: Path) -> None:
-    rows = [*tum_desk(data), *washington_table(data)]
-    print_table("Real depth, built-in knowledge", ("Measure", "Result", "Target"), rows)
+    rows = [*tum_desk(data), *washington_table(data), *simulated_desks()]
+    print_table("From depth, built-in knowledge", ("Measure", "Result", "Target"), rows)

@@ -22,14 +22,16 @@ TERMS = ("size", "density", "precedent", "direction", "elevation", "count", "rel
 # Both are fitted to KTH by `python -m benchmarks.labels_weights`. The first weighs the terms
 # of each class; the second turns those of the likely classes into log odds of being none.
 # Elevation is set by reason, not by the fit: too few of KTH's boxes are raised to settle it.
-WEIGHTS = np.array([0.37, 0.31, 0.7, 0.6, 0.8, -0.14, 0.29, 0.64])
-NOVELTY_WEIGHTS = np.array([-0.01, -0.36, -0.26, -0.3, -1.0, -1.4, -0.11, -0.35])
+WEIGHTS = np.array([0.37, 0.31, 0.7, 0.6, 0.8, 0.0, 0.29, 0.62])
+NOVELTY_WEIGHTS = np.array([-0.01, -0.36, -0.26, -0.32, -1.0, -1.5, -0.12, -0.45])
 # As if about one drawn box in fifty were of no known class.
 _NOVELTY_BIAS = -2.3
 # A sensor also finds all the clutter that nobody would draw a box round.
 _CLUTTER_BIAS = 1.8
-# Some of that clutter passes for mugs and mice, so their number says less.
-_SENSOR_WEIGHTS = WEIGHTS * [0.4 if term == "repeat" else 1.0 for term in TERMS]
+# Some of that clutter passes for mugs and mice, so their number says less. Size says more:
+# the blur of `MEASURED` already allows for its errors.
+_SENSOR_TRUST = {"repeat": 0.4, "size": 1.5, "density": 1.5}
+_SENSOR_WEIGHTS = WEIGHTS * [_SENSOR_TRUST.get(term, 1.0) for term in TERMS]
 
 # The styles that a scene's boxes may be in, and their log priors without and with a sensor.
 _STYLES = (DRAWN, ROUGH, MEASURED)

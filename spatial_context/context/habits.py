@@ -10,7 +10,7 @@ import numpy as np
 
 from spatial_context.context import ifrc
 from spatial_context.context.examples import Examples
-from spatial_context.context.layout import ELEVATION, HEIGHT, LENGTH, WIDTH, YAW, partner_pairs
+from spatial_context.context.layout import LENGTH, WIDTH, YAW, clearance, partner_pairs
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.kernels import kernel
 
@@ -19,8 +19,6 @@ _FIELDS = np.array([ifrc.BEHIND, ifrc.FRONT, ifrc.LEFT, ifrc.RIGHT, ifrc.OVERLAP
 _NEARNESS_KNOTS = np.array([0.0, 0.35, 0.6, 0.8, 1.0])
 _CELLS = len(_FIELDS) * len(_NEARNESS_KNOTS)
 _ELEVATION_KNOTS = np.array([0.0, 0.04, 0.12, 0.3])  # metres
-# A box's bottom is uncertain by this share of its height.
-_ELEVATION_SLACK = 0.3
 # An elevation is usual if one in this many examples has it.
 _RAISED_ALLOWANCE = 100
 _DIRECTIONS = 8
@@ -106,8 +104,10 @@ def _repeat_ratios(surface: Ints, label: Ints, weight: Floats, classes: int) -> 
     lacking = surface.max() + 1 - having.sum(axis=1, keepdims=True)
     # A rare class is no less likely for being the first of its kind on a desk.
     first = np.maximum((boxes[:, :1] + 1) / (lacking + 1), 1.0)
-    further = (boxes[:, 1:-1] + _IMAGINED_BOXES) / (having[:, :-2] + _IMAGINED_BOXES)
-    odds = np.concatenate([first, further], axis=1)
+    second = (boxes[:, 1:2] + _IMAGINED_BOXES) / (having[:, :1] + _IMAGINED_BOXES)
+    # Where a second is hardly ever seen, a third is taken to be as unlikely.
+    third = (boxes[:, 2:3] + _IMAGINED_BOXES * second) / (having[:, 1:2] + _IMAGINED_BOXES)
+    odds = np.concatenate([first, second, third], axis=1)
     return np.log(odds / odds.mean(axis=1, keepdims=True))
 
 
@@ -140,7 +140,7 @@ def _places(values: Floats, knots: Floats) -> Floats:
 
 
 def _elevation_places(layout: Floats) -> Floats:
-    return _places(layout[:, ELEVATION] - _ELEVATION_SLACK * layout[:, HEIGHT], _ELEVATION_KNOTS)
+    return _places(clearance(layout), _ELEVATION_KNOTS)
 
 
 def _direction_places(layout: Floats) -> Floats:

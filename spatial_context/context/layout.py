@@ -20,6 +20,8 @@ LARGEST_SIDE = 20.0
 FARTHEST_CENTER = 1e8
 # Radians. A box this close to 45 degrees shows its longer side, whatever the rounding.
 _DIAGONAL_TOLERANCE = 1e-6
+# A box's bottom is uncertain by this share of its height.
+_BOTTOM_ERROR = 0.3
 
 
 def box_fault(box: Box) -> str | None:
@@ -86,3 +88,8 @@ def partner_pairs(partners: Ints) -> tuple[Ints, Ints]:
     """`nearest_partners` as landmarks, and the trajectors whose partners they are."""
     linked = np.flatnonzero(partners >= 0)
     return partners.ravel()[linked], linked // partners.shape[1]
+
+
+def clearance(layout: Floats) -> Floats:
+    """(N,) the height above the support that errors in the box cannot explain."""
+    return np.maximum(layout[:, ELEVATION] - _BOTTOM_ERROR * layout[:, HEIGHT], 0)

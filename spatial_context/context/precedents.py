@@ -9,16 +9,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.context.layout import LENGTH, WIDTH, YAW, X, Y
+from spatial_context.context.layout import LENGTH, WIDTH, YAW, X, Y, clearance
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.kernels import kernel
 
 VOTERS = 48
 # Kernel widths: between a box and an example in log size, in metres of place on the surface,
-# and in `_directions`; then between their neighbours in log size, and in metres of offset.
+# in direction and in metres of clearance; then between their neighbours, in log size and in
+# metres of offset.
 _SIZE_WIDTH = np.array([0.13, 0.2, 0.2])
 _PLACE_WIDTH = 0.2
 _DIRECTION_WIDTH = 0.3
+_CLEARANCE_WIDTH = 0.04
 _NEIGHBOUR_SIZE_WIDTH = np.array([0.25, 0.33, 0.33])
 _OFFSET_WIDTH = 0.08
 # The offset's width grows by this share of the distance, as frames are a little askew.
@@ -38,7 +40,7 @@ class Votes:
     Attributes:
         density: (N, K) kernel estimate of each class's density at the box's size.
         voters: (N, V) rows of the examples that are most like each box.
-        likeness: (N, V) how near in size and direction each is, from 0 to 1.2.
+        likeness: (N, V) how near in size, direction and clearance each is, from 0 to 1.2.
         strength: (N, V) likeness, times the example's share of its class, times the gain
             from company.
     """
@@ -105,12 +107,13 @@ class Precedents:
 
 
 def _traits(layout: Floats, sizes: Floats) -> Floats:
-    """(N, 7): log size, place, and the long side's direction, which fades for square boxes."""
+    """(N, 8): log size, place, the long side's direction (fading if square), and clearance."""
     length, width, angle = layout[:, LENGTH], layout[:, WIDTH], 2 * layout[:, YAW]
     elongation = (length - width) / (length + width) / _DIRECTION_WIDTH
-    traits = np.empty((len(layout), 7))
+    traits = np.empty((len(layout), 8))
     traits[:, :3], traits[:, 3:5] = sizes, layout[:, X : Y + 1] / _PLACE_WIDTH
     traits[:, 5], traits[:, 6] = elongation * np.cos(angle), elongation * np.sin(angle)
+    traits[:, 7] = clearance(layout) / _CLEARANCE_WIDTH
     return traits
 
 
@@ -167,11 +170,11 @@ def _size_kernel(
 @kernel
 def _rank(box: Floats, examples: Floats, near: Floats, alike: Floats, rank: Floats) -> None:
     one, half, quarter = np.float32(1), np.float32(0.5), np.float32(0.25)
-    x, y, u, v = box[3], box[4], box[5], box[6]
+    x, y, u, v, z = box[3], box[4], box[5], box[6], box[7]
     for row in range(len(near)):
-        du, dv = examples[5, row] - u, examples[6, row] - v
+        du, dv, dz = examples[5, row] - u, examples[6, row] - v, examples[7, row] - z
         bell = one / (one + quarter * (du * du + dv * dv))
-        alike[row] = near[row] * (np.float32(_TURNED_VOTE) + bell * bell)
+        alike[row] = near[row] * (np.float32(_TURNED_VOTE) + bell * bell) / (one + dz * dz)
     for row in range(len(near)):
         dx, dy = examples[3, row] - x, examples[4, row] - y
         rank[row] = alike[row] / (one + half * (dx * dx + dy * dy))

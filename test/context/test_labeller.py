@@ -241,3 +241,20 @@ def test_a_stream_resumes_from_a_snapshot_and_restarts_on_reset(builtin):
     assert resumed.observe(wavering(2)).objects == stream.observe(wavering(2)).objects
     stream.reset()
     assert stream.observe(wavering(2)).objects == builtin.label(wavering(2)).objects
+
+
+def test_height_above_the_support_tells_apart_what_nothing_else_does():
+    def shelf(seed):
+        places = np.random.default_rng(seed).uniform(-0.4, 0.4, (2, 2)).tolist()
+        boxes = (
+            Box((*place, z), (0.1, 0.1, 0.1)) for place, z in zip(places, (0.05, 0.2), strict=True)
+        )
+        objects = (
+            SceneObject(box, label=name) for box, name in zip(boxes, ("low", "high"), strict=True)
+        )
+        return Scene(tuple(objects), name=str(seed))
+
+    with Bank() as bank:
+        bank.teach(map(shelf, range(5)))
+        labeller = Labeller(bank)
+        assert all(labels(labeller.label(shelf(seed))) == ["low", "high"] for seed in range(5, 45))
