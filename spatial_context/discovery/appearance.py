@@ -50,7 +50,7 @@ def describe(seen: Sightings, bands: int) -> Appearance:
     profiles = _profiles(moments) * (_BAND_WEIGHTS / math.sqrt(bands))
     shapes = np.concatenate(
         [
-            size_features(seen.boxes),
+            np.log(ordered_sizes(seen.boxes) + _SIZE_NOISE) * _SIZE_WEIGHTS,
             surfaces * _SURFACE_WEIGHTS,
             profiles.reshape(count, bands * len(_BAND_WEIGHTS)),
         ],
@@ -62,14 +62,14 @@ def describe(seen: Sightings, bands: int) -> Appearance:
     return Appearance(shapes, tints)
 
 
-def size_features(boxes: Floats) -> Floats:
-    """(K, 3) weighted logarithms of height, length and width."""
+def ordered_sizes(boxes: Floats) -> Floats:
+    """(K, 3) height, length and width."""
     sizes = np.empty((len(boxes), 3))
     sizes[:, 0] = boxes[:, 5]
     sizes[:, 1] = np.maximum(boxes[:, 3], boxes[:, 4])
     # Of a thin thing, how much width is seen depends on the view.
     sizes[:, 2] = np.minimum(boxes[:, 3], boxes[:, 4]) + sizes[:, 1] / 4
-    return np.log(sizes + _SIZE_NOISE) * _SIZE_WEIGHTS
+    return sizes
 
 
 def _profiles(moments: Floats) -> Floats:

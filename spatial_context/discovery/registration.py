@@ -4,38 +4,28 @@ Scans are upright already, so a motion is a turn and a shift in the plane. Place
 plane are complex numbers here: a motion takes ``place`` to ``turn * place + shift``.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.kernels import kernel
 
-# The likeliest pairings, any two of which propose a motion.
-_SEEDS = 20
-# Past this turn, the scans are taken to be unrelated.
-_WIDEST_TURN = math.radians(60)
+# The likeliest pairings of a layout, any two of which propose a motion.
+_SEEDS = 48
 # Any two objects can be made to fit, and a third often does by chance. Short of this many
 # perfect matches' worth, only a small motion is believed: a turn in radians, and a shift as a
 # share of the objects' range.
-_CONVINCING_FIT = 3.7
+_CONVINCING_FIT = 3.0
 _SMALL_MOTION = 0.3
-# More than this share of the objects must be found again.
-_LEAST_SHARE = 0.45
-
-
-@dataclass(frozen=True)
-class Motion:
-    turn: complex
-    shift: complex
-    rise: float
 
 
 @dataclass(frozen=True, eq=False)
 class Pairings:
-    """C guesses, best first, that a remembered object is one of those now in view.
+    """C guesses that a remembered object is in view, layout by layout, the likeliest first.
 
     Attributes:
+        layout: Objects of one layout are remembered in one frame.
         sighting: Which object in view.
         before: (C, 3) where the remembered object was, relative to the sensor as it is now.
         after: (C, 3) where the sighting is, relative to the sensor.
@@ -43,6 +33,7 @@ class Pairings:
         likeness: From 0 to 1.
     """
 
+    layout: Ints
     sighting: Ints
     before: Floats
     after: Floats
@@ -50,31 +41,45 @@ class Pairings:
     likeness: Floats
 
 
-def register(pairings: Pairings, expected: int) -> Motion | None:
-    """The motion that explains most pairings, or None if the scans seem unrelated.
+@dataclass(frozen=True)
+class Motion:
+    """What brings one layout into the scan's frame.
 
-    Args:
-        expected: How many objects could be in both scans.
+    Attributes:
+        found: How many objects in view it explains.
+        convincing: They fit too well for chance.
+        small: The sensor has hardly moved.
     """
-    if not len(pairings.sighting):
-        return None
+
+    layout: int
+    turn: complex
+    shift: complex
+    rise: float
+    found: int
+    convincing: bool
+    small: bool
+
+
+def register(pairings: Pairings) -> Motion:
+    """The motion that explains most pairings, of which there must be one at least."""
     before, after = in_plane(pairings.before), in_plane(pairings.after)
-    turns, shifts = _proposals(before[:_SEEDS], after[:_SEEDS], pairings.tolerance[:_SEEDS])
-    misses = np.abs(turns[:, None] * before + shifts[:, None] - after) / pairings.tolerance
-    fits = np.maximum(1 - misses**2, 0) * pairings.likeness
-    best = fits[fits.sum(axis=1).argmax()]
-    agreeing = np.flatnonzero(best)
-    motion = _least_squares(before[agreeing], after[agreeing], best[agreeing])
-    found = len(set(pairings.sighting[agreeing].tolist()))
-    if found <= _LEAST_SHARE * expected:
-        return None
-    if best.sum() < _CONVINCING_FIT:
-        moved = np.linalg.norm(pairings.after[agreeing] - pairings.before[agreeing], axis=1)
-        ranges = np.linalg.norm(pairings.after[agreeing], axis=1)
-        if abs(motion[0] - 1) > _SMALL_MOTION or (moved > _SMALL_MOTION * ranges).any():
-            return None
-    rises = np.sort(pairings.after[agreeing, 2] - pairings.before[agreeing, 2])
-    return Motion(*motion, float(rises[len(rises) // 2]))
+    fits = np.zeros(len(before))
+    table = np.column_stack([pairings.layout, pairings.sighting])
+    scores = np.zeros(pairings.sighting.max() + 1)
+    _search(table, before, after, pairings.tolerance, pairings.likeness, scores, fits)
+    agreeing = np.flatnonzero(fits)
+    turn, shift = _least_squares(before[agreeing], after[agreeing], fits[agreeing])
+    moves = pairings.after[agreeing] - pairings.before[agreeing]
+    ranges = (pairings.after[agreeing] ** 2).sum()
+    return Motion(
+        layout=int(pairings.layout[agreeing[0]]),
+        turn=turn,
+        shift=shift,
+        rise=float(np.sort(moves[:, 2])[len(moves) // 2]),
+        found=np.count_nonzero(scores),
+        convincing=scores.sum() >= _CONVINCING_FIT,
+        small=abs(turn - 1) < _SMALL_MOTION and (moves**2).sum() < _SMALL_MOTION**2 * ranges,
+    )
 
 
 def in_plane(places: Floats) -> Floats:
@@ -82,17 +87,60 @@ def in_plane(places: Floats) -> Floats:
     return places[..., 0] + 1j * places[..., 1]
 
 
-def _proposals(before: Floats, after: Floats, tolerance: Floats) -> tuple[Floats, Floats]:
-    """Turns and shifts: from each pairing alone, then from each two that keep their distance."""
-    old, new = before - before[:, None], after - after[:, None]
-    rigid = np.abs(np.abs(old) - np.abs(new)) < tolerance
-    turns = new * old.conj()
-    plausible = turns.real > math.cos(_WIDEST_TURN) * np.abs(turns)
-    first, second = np.nonzero(rigid & plausible)
-    turns = turns[first, second]
-    turns /= np.abs(turns)
-    shifts = after[first] - turns * before[first]
-    return np.concatenate([np.ones(len(before)), turns]), np.concatenate([after - before, shifts])
+@kernel
+def _search(
+    table: Ints,
+    before: Floats,
+    after: Floats,
+    tolerance: Floats,
+    likeness: Floats,
+    scores: Floats,
+    fits: Floats,
+) -> None:
+    """Try each seed alone, and each two that keep their distance. Leaves the best one's fits."""
+    pairings, start = (table, before, after, tolerance, likeness), 0
+    best_score, best = 0.0, (0, 0, 1 + 0j, 0j)
+    while start < len(table):
+        stop = start
+        while stop < len(table) and table[stop, 0] == table[start, 0]:
+            stop += 1
+        for second in range(start, min(stop, start + _SEEDS)):
+            for first in range(start, second + 1):
+                old, new = before[second] - before[first], after[second] - after[first]
+                slack, old_length, new_length = tolerance[first], _length(old), _length(new)
+                if first == second or (abs(old_length - new_length) < slack < old_length):
+                    turn = new * old.conjugate() * (1 / (old_length * new_length + 1e-12))
+                    turn = 1 + 0j if first == second else turn
+                    shift = 0.5 * (after[first] + after[second] - turn * (2 * before[first] + old))
+                    score = _fit(pairings, (start, stop, turn, shift), scores, fits)
+                    # Of the turns that fit a symmetric layout, the least is the likeliest.
+                    score *= 1 + 0.1 * turn.real
+                    if score > best_score:
+                        best_score, best = score, (start, stop, turn, shift)
+        start = stop
+    fits[:] = 0.0
+    _fit(pairings, best, scores, fits)
+
+
+@kernel
+def _fit(pairings: tuple, proposal: tuple, scores: Floats, fits: Floats) -> float:
+    """How well a motion fits each pairing of its layout, each sighting at best, and all."""
+    table, before, after, tolerance, likeness = pairings
+    start, stop, turn, shift = proposal
+    scores[:] = total = 0.0
+    for index in range(start, stop):
+        miss = turn * before[index] + shift - after[index]
+        square = (miss.real**2 + miss.imag**2) / tolerance[index] ** 2
+        fits[index] = max(1 - square, 0.0) * likeness[index]
+        gain = max(fits[index] - scores[table[index, 1]], 0.0)
+        scores[table[index, 1]] += gain
+        total += gain
+    return total
+
+
+@kernel
+def _length(offset: complex) -> float:
+    return (offset.real**2 + offset.imag**2) ** 0.5
 
 
 def _least_squares(before: Floats, after: Floats, weights: Floats) -> tuple[complex, complex]:

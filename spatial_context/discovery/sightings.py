@@ -67,7 +67,10 @@ class Sightings:
         bases[:, 2] -= boxes[:, 5] / 2
         heights = {support.id: support.height for support in parts.supports}
         chosen = np.zeros((len(objects), SAMPLES), np.int64)
-        owners, areas = grouping.object_of_part.astype(np.int64), parts.areas.astype(np.float64) + 1e-9
+        owners, areas = (
+            grouping.object_of_part.astype(np.int64),
+            parts.areas.astype(np.float64) + 1e-9,
+        )
         _choose(parts.starts.astype(np.int64), areas, owners, chosen)
         points = parts.points.take(chosen, axis=0)
         points.reshape(len(objects), 3 * SAMPLES)[:] -= np.tile(bases, SAMPLES)

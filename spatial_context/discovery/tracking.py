@@ -4,7 +4,7 @@ import cmath
 
 import numpy as np
 
-from spatial_context.discovery.appearance import TINT_FEATURES, Appearance, size_features
+from spatial_context.discovery.appearance import TINT_FEATURES, Appearance, ordered_sizes
 from spatial_context.discovery.class_graph import distances
 from spatial_context.discovery.registration import Motion, Pairings, in_plane, register
 from spatial_context.discovery.sightings import Sightings
@@ -14,6 +14,7 @@ from spatial_context.geometry.arrays import Floats, Ints
 
 _TRACK_FIELDS = [
     ("id", np.int64),
+    ("layout", np.int64),
     ("box", np.float64, 7),
     ("tint", np.float32, TINT_FEATURES),
     ("truncated", np.bool_),
@@ -30,29 +31,35 @@ _DRIFT = 0.3
 _NOISE = 0.02
 # Unlikeness is 1 for a size or tint that is clearly another. A partial view can be that.
 _MOST_UNLIKE = 2.0
+# Of one object's height, length and width, only the first is nearly the same in every view.
+_SIZE_WEIGHTS, _SIZE_SLACK = np.array([8.0, 0.8, 0.4]), np.array([0.1, 0.05, 0.05])
 _TRUNCATED_SIZE_WEIGHT = 0.3
-_PAIRINGS_PER_SIGHTING = 4
+_MOST_PAIRINGS = 2000
+# More than this share of the objects must be found again, or the scan shows another place.
+_LEAST_SHARE = 0.45
+# Pairings with other layouts than the last scan's count for less, so that ids do not alternate.
+_OLDER_LAYOUT = 0.9
 # An object that was in the last scan and looks the same may have been moved this many diagonals.
 _CARRIED = 1.5
 _CARRIED_UNLIKE = 0.5
 
 
 class Tracker:
-    """Remembers where objects were, in the frame of the latest scan.
+    """Remembers where objects were.
 
-    With poses that frame stays put. Without, the motion comes from the objects' layout, and a
-    scan that fits no remembered layout starts a new one.
+    With poses, that is in one frame that stays put. Without, it keeps layouts, each in the frame
+    of its latest scan. A scan that fits none starts a new one, which takes the scan's number.
     """
 
     def __init__(self, features: int) -> None:
         self.tracks = np.zeros(0, np.dtype([*_TRACK_FIELDS, *view_fields(features)], align=True))
-        self._last_layout = self.tracks
+        self._layout = 0
         self._anchored = False
         self._scan = 0
         self._next_id = 1
 
     def reset(self) -> None:
-        self.tracks = self._last_layout = self.tracks[:0]
+        self.tracks = self.tracks[:0]
 
     def follow(self, seen: Sightings, looks: Appearance, anchored: bool, patience: int) -> Ints:
         """Update the tracks, and give the row in `tracks` of each sighting."""
@@ -60,35 +67,43 @@ class Tracker:
             self.reset()
         self._anchored = anchored
         self._scan += 1
-        self.tracks = self._still_expected(self.tracks, patience)
+        self._drop_lost(patience)
         if not len(seen):
             return np.zeros(0, np.int64)
         unlike = _unlikeness(self.tracks, seen, looks)
-        if not anchored and not _align(self.tracks, seen, unlike):
-            self._change_layout(seen, looks, patience)
-            unlike = _unlikeness(self.tracks, seen, looks)
+        if not anchored:
+            self._layout = self._find_layout(seen, unlike)
+            unlike[:, self.tracks["layout"] != self._layout] = np.inf
         rows = _associate(self.tracks, seen, unlike, self._scan)
         self._start_tracks(rows, seen, looks)
         self._update(rows, seen, looks)
         return rows
 
-    def _still_expected(self, tracks: Floats, patience: int) -> Floats:
-        unseen = self._scan - 1 - tracks["last_scan"]
-        kept = unseen <= np.minimum(patience, _SCANS_PER_SIGHTING * tracks["sightings"])
-        if len(tracks) > _MOST_HIDDEN:
+    def _drop_lost(self, patience: int) -> None:
+        unseen = self._scan - 1 - self.tracks["last_scan"]
+        kept = unseen <= np.minimum(patience, _SCANS_PER_SIGHTING * self.tracks["sightings"])
+        if len(kept) > _MOST_HIDDEN:
             by_age = np.argsort(unseen, kind="stable")
             kept[by_age[np.count_nonzero(unseen == 0) + _MOST_HIDDEN :]] = False
-        return tracks if kept.all() else tracks[kept]
+        if not kept.all():
+            self.tracks = self.tracks[kept]
 
-    def _change_layout(self, seen: Sightings, looks: Appearance, patience: int) -> None:
-        """Go back to the last layout that held, as after a passer-by, or else start afresh."""
-        earlier = self._still_expected(self._last_layout, patience)
-        fits = _align(earlier, seen, _unlikeness(earlier, seen, looks))
-        if (self.tracks["sightings"] > 1).any():
-            self._last_layout = self.tracks
-        else:
-            self._last_layout = earlier[:0] if fits else earlier
-        self.tracks = earlier if fits else earlier[:0]
+    def _find_layout(self, seen: Sightings, unlike: Floats) -> int:
+        """The layout that the scan shows, moved into its frame; or else a new one."""
+        pairings = _pairings(self.tracks, seen, unlike, self._layout)
+        if not len(pairings.layout):
+            return self._scan
+        motion = register(pairings)
+        rows = np.flatnonzero(self.tracks["layout"] == motion.layout)
+        last_scans = self.tracks["last_scan"][rows]
+        expected = min(len(seen), int((last_scans == last_scans.max()).sum()))
+        # A layout that was seen once, some scans ago, is likely an unrelated frame.
+        familiar = motion.layout == self._layout or last_scans.max() > motion.layout
+        believable = motion.convincing or (motion.small and familiar)
+        if not believable or motion.found <= _LEAST_SHARE * expected:
+            return self._scan
+        _move(self.tracks, rows, motion, seen.sensor)
+        return motion.layout
 
     def _start_tracks(self, rows: Ints, seen: Sightings, looks: Appearance) -> None:
         new = np.flatnonzero(rows < 0)
@@ -98,6 +113,7 @@ class Tracker:
             tracks[: len(self.tracks)] = self.tracks
             started = tracks[len(self.tracks) :]
             started["id"] = self._next_id + np.arange(len(new))
+            started["layout"] = self._layout
             started["box"] = seen.boxes[new]
             started["tint"] = looks.tints[new]
             started["truncated"] = seen.truncated[new]
@@ -116,49 +132,43 @@ class Tracker:
 
 def _unlikeness(tracks: Floats, seen: Sightings, looks: Appearance) -> Floats:
     """(K, T) how much each sighting differs from each track in size and tint."""
-    sizes = distances(size_features(seen.boxes), size_features(tracks["box"]))
+    sizes = distances(_sizes(seen.boxes), _sizes(tracks["box"]))
     sizes[seen.truncated[:, None] | tracks["truncated"]] *= _TRUNCATED_SIZE_WEIGHT
     return np.hypot(sizes, distances(looks.tints, tracks["tint"]))
+
+
+def _sizes(boxes: Floats) -> Floats:
+    return np.log(ordered_sizes(boxes) + _SIZE_SLACK) * _SIZE_WEIGHTS
 
 
 def _diagonals(boxes: Floats) -> Floats:
     return np.sqrt(np.einsum("ij,ij->i", boxes[:, 3:6], boxes[:, 3:6]))
 
 
-def _align(tracks: Floats, seen: Sightings, unlike: Floats) -> bool:
-    """Bring the tracks into the scan's frame, if their layout is found in it."""
-    if not len(tracks):
-        return False
-    before, after = tracks["box"][:, :3] - seen.sensor, -seen.views
+def _pairings(tracks: Floats, seen: Sightings, unlike: Floats, latest_layout: int) -> Pairings:
+    sighting, rows = np.nonzero(unlike < 1)
+    before, after = tracks["box"][rows, :3] - seen.sensor, -seen.views[sighting]
+    layout, likeness = tracks["layout"][rows], 1 - unlike[sighting, rows]
+    likeness[layout != latest_layout] *= _OLDER_LAYOUT
     # Among objects that look alike, the one that moved least is the likeliest.
-    cost = unlike + distances(after, before) / np.linalg.norm(after, axis=1, keepdims=True)
-    rows = np.argsort(cost, axis=1)[:, :_PAIRINGS_PER_SIGHTING]
-    sighting, rows = np.repeat(np.arange(len(seen)), rows.shape[1]), rows.ravel()
-    order = np.argsort(cost[sighting, rows])
-    order = order[unlike[sighting, rows][order] < 1]
-    sighting, rows = sighting[order], rows[order]
-    pairings = Pairings(
-        sighting=sighting,
-        before=before[rows],
-        after=after[sighting],
-        tolerance=_NOISE + _DRIFT / 2 * _diagonals(seen.boxes)[sighting],
-        likeness=1 - unlike[sighting, rows],
+    moved = ((after - before) ** 2).sum(axis=1) / ((after**2).sum(axis=1) + _NOISE)
+    order = np.argsort(np.minimum(moved, 0.1) - likeness, kind="stable")[:_MOST_PAIRINGS]
+    order = order[np.argsort(layout[order], kind="stable")]
+    tolerance = _NOISE + _DRIFT / 2 * _diagonals(seen.boxes)[sighting[order]]
+    return Pairings(
+        layout[order], sighting[order], before[order], after[order], tolerance, likeness[order]
     )
-    last_in_view = int((tracks["last_scan"] == tracks["last_scan"].max()).sum())
-    motion = register(pairings, min(len(seen), last_in_view))
-    if motion is not None:
-        _move(tracks, motion, seen.sensor)
-    return motion is not None
 
 
-def _move(tracks: Floats, motion: Motion, sensor: Floats) -> None:
-    boxes, views, pivot = tracks["box"], tracks["views"], complex(*sensor[:2])
+def _move(tracks: Floats, rows: Ints, motion: Motion, sensor: Floats) -> None:
+    boxes, views, pivot = tracks["box"][rows], tracks["views"][rows], complex(*sensor[:2])
     places = motion.turn * (in_plane(boxes) - pivot) + motion.shift + pivot
     boxes[:, 0], boxes[:, 1] = places.real, places.imag
     boxes[:, 2] += motion.rise
     boxes[:, 6] += cmath.phase(motion.turn)
     turned = motion.turn * in_plane(views)
     views[..., 0], views[..., 1] = turned.real, turned.imag
+    tracks["box"][rows], tracks["views"][rows] = boxes, views
 
 
 def _associate(tracks: Floats, seen: Sightings, unlike: Floats, scan: int) -> Ints:
