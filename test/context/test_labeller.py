@@ -218,7 +218,7 @@ def test_an_explanation_names_the_neighbour_and_the_examples(dinners, dinner):
 
 
 def wavering(step, key=1):
-    height = 0.148 if step % 3 == 2 else 0.118
+    height = 0.148 if step % 3 == 2 else 0.105
     return Scene((SceneObject(Box((0, 0, height / 2), (0.115, 0.1, height)), id=key),))
 
 
@@ -252,7 +252,7 @@ def test_height_above_the_support_tells_apart_what_nothing_else_does():
         objects = (
             SceneObject(box, label=name) for box, name in zip(boxes, ("low", "high"), strict=True)
         )
-        return Scene(tuple(objects), name=str(seed))
+        return Scene(tuple(objects), (Support(1, 0.0),), name=str(seed))
 
     with Bank() as bank:
         bank.teach(map(shelf, range(5)))
