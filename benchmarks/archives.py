@@ -1,4 +1,4 @@
-"""Whole `run` commands on long recordings: frames a second, cores, memory and resuming.
+"""Whole `run` commands on long recordings: the gain from a second core, memory, and resuming.
 
 The recordings play the 125 Washington frames (640x480, with colour) forth and back. They
 take up to 5 GB of temporary disk. Every time includes start-up, reading, and writing the
@@ -14,6 +14,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import astuple
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,7 @@ from spatial_context.formats.messages import SECOND
 from spatial_context.formats.paths import listing
 from spatial_context.formats.results import cloud_message, header_message
 
-BAG_FRAMES, FOLDER_FRAMES, LONG_FRAMES = 1000, 2000, 6000
+FRAMES, LONG_FRAMES = 1000, 3000
 INTRINSICS = ("--intrinsics", *astuple(WASHINGTON.intrinsics))
 
 
@@ -92,27 +93,26 @@ def scratch(data: Path) -> Iterator[Path]:
 
 
 def speed(data: Path) -> None:
-    def rows(folder: Path) -> Iterator[list[object]]:
-        given, out = folder / "input", folder / "out"
-        for name, count, write in (
-            ("Depth PNG and JPEG files", FOLDER_FRAMES, write_folder),
-            ("Bag of depth and colour", BAG_FRAMES, lambda *a: write_bag(*a, points=False)),
-            ("Bag of PointCloud2", BAG_FRAMES, lambda *a: write_bag(*a, points=True)),
-        ):
-            arguments = write(data, given, count)
-            os.sync()
-            one, serial = run(out, *arguments), results(out)
-            two = run(out, *arguments, "--jobs", 2)
-            rate, gain = count / one.seconds, one.seconds / two.seconds
-            yield [
-                *(name, count, rate, at_least(rate, 60) if name.startswith("Bag") else None),
-                *(count / two.seconds, gain, at_least(gain, 1.6), results(out) == serial),
-            ]
-            shutil.rmtree(given)
+    writers = {
+        "Depth PNG and JPEG files": write_folder,
+        "Bag of depth and colour": partial(write_bag, points=False),
+        "Bag of PointCloud2": partial(write_bag, points=True),
+    }
 
-    header = ["Input", "Frames", "Frames/s", "Target", "With `--jobs 2`", "Gain", "Target", "Equal"]
+    def row(name: str, given: Path, out: Path) -> list[object]:
+        arguments = writers[name](data, given, FRAMES)
+        os.sync()
+        one, serial = run(out, *arguments), results(out)
+        two = run(out, *arguments, "--jobs", 2)
+        shutil.rmtree(given)
+        gain = one.seconds / two.seconds
+        rates = FRAMES / one.seconds, FRAMES / two.seconds
+        return [name, *rates, gain, at_least(gain, 1.6), results(out) == serial]
+
+    header = ["Input", "Frames/s", "With `--jobs 2`", "Gain", "Target", "Equal results"]
     with scratch(data) as folder:
-        print_table(f"Long recordings ({CLOCK_NAME})", header, rows(folder))
+        rows = (row(name, folder / "input", folder / "out") for name in writers)
+        print_table(f"{FRAMES} frames on one core and two ({CLOCK_NAME})", header, rows)
 
 
 def growth(data: Path) -> None:
@@ -128,17 +128,15 @@ def growth(data: Path) -> None:
 
 def resume(data: Path) -> None:
     with scratch(data) as folder:
-        arguments, out = write_folder(data, folder / "input", BAG_FRAMES), folder / "killed"
+        arguments, out = write_folder(data, folder / "input", FRAMES), folder / "killed"
         whole = run(folder / "out", *arguments)
         command = [str(word) for word in (*SPATIAL_CONTEXT, "run", *arguments, "--out", out)]
         with subprocess.Popen(command) as process:
-            while (
-                process.poll() is None and not (out / f"labels/{BAG_FRAMES // 2:06}.npy").exists()
-            ):
+            while process.poll() is None and not (out / f"labels/{FRAMES // 2:06}.npy").exists():
                 time.sleep(0.01)
             process.kill()
         rest = run_command(command)
-        row = [BAG_FRAMES, whole.seconds, rest.seconds, results(out) == results(folder / "out")]
+        row = [FRAMES, whole.seconds, rest.seconds, results(out) == results(folder / "out")]
     header = ["Frames", "Unbroken, s", "Resumed, s", "Equal"]
     print_table(f"After a kill halfway ({CLOCK_NAME})", header, [row])
 

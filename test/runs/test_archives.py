@@ -92,7 +92,7 @@ def test_a_kill_leaves_no_worker_and_the_run_resumes(
     started, run, archive, serial, results, tmp_path
 ):
     arguments, out = [*archive, "--memory", tmp_path / "memory"], tmp_path / "out"
-    process = started(*arguments, "--jobs", 2, out=out, after=35)
+    process = started(*arguments, "--jobs", 2, out=out, after=20)
     workers = psutil.Process(process.pid).children()
     process.kill()
     process.communicate(timeout=30)  # Returns when the workers have closed their output too.
