@@ -66,14 +66,14 @@ def _has_size_of_desk_thing(clumps: Clumps, stance: Stance) -> Bools:
         (clumps.sizes >= FEWEST_SAMPLES)
         & (clumps.areas > LEAST_AREA)
         & (clumps.lengths < LONGEST)
-        & (stature > LOWEST)
+        & (stature > np.maximum(LOWEST, stance.ground - clumps.extents.bottoms))
         & (stature < TALLEST)
     )
 
 
 def _objects(clumps: Clumps, stance: Stance, accepted: Ints) -> Grouping:
     parts = clumps.parts
-    truncated = np.bincount(clumps.of_part, parts.truncated) > 0
+    truncated = clumps.truncated
     clump_of_sample = clumps.of_part.repeat(parts.sizes)
     objects = []
     for number, clump in enumerate(accepted.tolist(), 1):

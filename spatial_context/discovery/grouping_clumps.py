@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from spatial_context.discovery.grouping_graph import components, contract
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.arrays import Bools, Floats, Ints
 from spatial_context.geometry.extents import EAST, WEST, Extents, gap_between, widths
 from spatial_context.geometry.parts import Parts
 from spatial_context.kernels import kernel
@@ -81,6 +81,10 @@ class Clumps:
     def sizes(self) -> Floats:
         """The number of samples in each."""
         return np.bincount(self.of_part, self.parts.sizes)
+
+    @cached_property
+    def truncated(self) -> Bools:
+        return np.bincount(self.of_part, self.parts.truncated) > 0
 
     def mean(self, value_of_part: Floats) -> Floats:
         """Of (P,) values, weighted by area."""

@@ -19,13 +19,14 @@ ROUNDS = 2  # A mug's inside is whole after one, and joins the outside in the ne
 FARTHEST = 0.2  # A monitor is at most this far above its foot.
 LEVEL = 0.03  # Heights that differ by less are the same.
 NEAR = 0.04  # A gap that missing returns can explain.
-CURVED = 0.4  # No one plane of a curved clump has this share of its area.
+CURVED = 0.35  # The typical plane of a curved clump has less than this share of its area.
 HOLLOW = 0.012  # Normals that converge by this much for each metre of length.
 CREASE = -2.0  # Affinity below which two clumps clearly meet in a crease.
 
 SHRED_AREA, SHRED_SAMPLES = 0.0012, 20
-HANDLE_AREA, HANDLE_SHARE, HANDLE_SIZE, HANDLE_GAP = 0.004, 0.12, 0.09, 0.01
-CAN_WIDTH = 0.09
+HANDLE_AREA, HANDLE_SHARE, HANDLE_SIZE, HANDLE_GAP = 0.004, 0.12, 0.11, 0.01
+LOOP_BREADTH, LOOP_SHARE = 0.04, 0.35
+CAN_WIDTH, WIDEST_ROUND_THING = 0.09, 0.34
 RIM_STEP, VESSEL_GROWTH, VESSEL_GAP, SLIVER_SHARE = 0.016, 1.25, 0.08, 0.3
 LINING_HEIGHT, LINING_GROWTH = 0.02, 1.05
 BRIM_HEIGHT_SHARE, BRIM_HUE, BRIM_SHADE, BLACK = 0.6, 0.1, 0.5, 10.0
@@ -34,7 +35,8 @@ NECK_LENGTH, NECK_OVERLAP, FOOT_OFF_CENTRE, FOOT_SHARE = 0.12, 0.08, 0.12, 0.8
 LID_LENGTH, LID_HEIGHT, BASE_HEIGHT, BASE_BREADTH = 0.24, 0.13, 0.045, 0.15
 HINGE_GAP, HINGE_GROWTH, HINGE_SHARE = 0.06, 1.25, 0.62
 STEM_HEIGHT, STEM_WIDTH, STEM_LEAN, SHADE_LENGTH = 0.07, 0.03, 0.6, 0.25
-LEAF_SAMPLES, LEAF_FILL = 45, 0.3
+SHADE_GAP = 0.12
+LEAF_SAMPLES, LEAF_FILL, LEAF_GAP = 45, 0.5, 0.06
 
 
 class Meeting(NamedTuple):
@@ -71,9 +73,10 @@ def _choose(shapes: Any, ends: Ints, meetings: Floats, placed: Bools, chosen: Bo
         )
         if not placed[ends[pair, 0]] and _is_piece_of(small, large, meeting):
             chosen[pair] = placed[ends[pair, 0]] = True
-        elif meeting.apart < NEAR:
-            leaves = _is_leaf(small) and _is_leaf(large)
-            chosen[pair] = leaves or _is_stem_of(small, large) or _is_stem_of(large, small)
+        elif _is_leaf(small) and _is_leaf(large):
+            chosen[pair] = meeting.apart < LEAF_GAP
+        elif meeting.aside < 2 * NEAR and meeting.apart < SHADE_GAP:
+            chosen[pair] = _is_stem_of(small, large) or _is_stem_of(large, small)
 
 
 @kernel
@@ -104,7 +107,8 @@ def _is_attachment(small: Shape, large: Shape, meeting: Meeting) -> bool:
     """A shred, a handle or a bottle's cap: too slight to be a thing beside what it is on."""
     if small.area < SHRED_AREA or small.samples < SHRED_SAMPLES:
         return meeting.apart < NEAR / 2
-    slight = small.area < min(HANDLE_AREA, HANDLE_SHARE * large.area)
+    loop = small.breadth < LOOP_BREADTH and _is_curved(large) and small.top < large.top + RIM_STEP
+    slight = small.area < min(HANDLE_AREA, (LOOP_SHARE if loop else HANDLE_SHARE) * large.area)
     touching = meeting.affinity != 0 and meeting.apart < HANDLE_GAP
     return slight and touching and max(small.length, small.height) < HANDLE_SIZE
 
@@ -119,7 +123,9 @@ def _is_wall_of_vessel(small: Shape, large: Shape, meeting: Meeting) -> bool:
     if meeting.length < CAN_WIDTH and meeting.apart < LEVEL:
         return same_rim or meeting.affinity > CREASE
     sliver = _is_curved(large) and small.area < SLIVER_SHARE * large.area
-    no_wider = meeting.length < VESSEL_GROWTH * max(small.length, large.length)
+    no_wider = meeting.length < min(
+        VESSEL_GROWTH * max(small.length, large.length), WIDEST_ROUND_THING
+    )
     round_ = sliver or _is_hollow(small) or _is_hollow(large)
     return round_ and same_rim and no_wider and meeting.apart < VESSEL_GAP
 
@@ -138,7 +144,8 @@ def _is_brim(small: Shape, large: Shape, meeting: Meeting) -> bool:
     low = (
         small.height < BRIM_HEIGHT_SHARE * large.height and abs(small.bottom - large.bottom) < LEVEL
     )
-    if not (low and meeting.affinity != 0 and _is_curved(large) and large.red > 0):
+    rounded = _is_curved(large) and meeting.length < WIDEST_ROUND_THING
+    if not (low and rounded and meeting.affinity != 0 and large.red > 0):
         return False
     light = small.red + small.green + small.blue + 3 * BLACK  # Near black, hue is only noise.
     shade = light / (large.red + large.green + large.blue + 3 * BLACK)
@@ -183,7 +190,7 @@ def _is_lid(lid: Shape, base: Shape, meeting: Meeting) -> bool:
 def _is_stem_of(rod: Shape, end: Shape) -> bool:
     """A rod holds together what is at its two ends: the foot and the shade of a lamp."""
     slender = rod.area < STEM_WIDTH * rod.height and rod.length < STEM_LEAN * rod.height
-    at_end = end.bottom > rod.top - 2 * LEVEL or end.top < rod.bottom + LEVEL
+    at_end = end.bottom > rod.top - 2 * LEVEL or abs(end.top - rod.bottom) < LEVEL
     return slender and rod.height > STEM_HEIGHT and at_end and end.length < SHADE_LENGTH
 
 

@@ -19,11 +19,14 @@ from spatial_context.geometry.parts import Parts
 
 NETWORKS_FILE = Path(__file__).with_name("furniture.json")
 FARTHEST_PIECE = 0.7  # m. Other furniture can hide this much between two pieces of one.
+BROADEST = 1.3  # m. No join makes anything broader, whatever the network says.
 STOREYS = np.array([0.1, 0.3, 0.45, 0.6, 0.75, 0.9, 1.1])  # m: feet to seats, tops and backs.
 STOREY_HEIGHT = 0.17
 LEVEL, PLUMB = 0.8, 0.4  # The z of a normal.
 TOGETHER = 0.4  # Probability above which two clumps are joined.
 WHOLE = 0.5  # Probability above which a clump is an object.
+FEWEST_SAMPLES = 30  # Of an object. Fewer have no shape to judge.
+LOWEST = 0.2  # m from the floor to the top of an object.
 ROUND_STEP = 0.1  # Surer joins come first, since each tells more about the next.
 MOST_ROUNDS = 30
 MINOR = 0.3  # Share of a clump's area. It may take several pieces so small in one round.
@@ -48,7 +51,9 @@ def furniture(parts: Parts) -> tuple[Clumps, Bools]:
     """The clumps, and which of them are furniture."""
     networks = _networks()
     clumps, features = assemble(parts, lambda _, __, pairs: networks["together"](pairs))
-    return clumps, networks["whole"](features) > WHOLE
+    tops = features[:, 1]
+    plausible = (clumps.sizes >= FEWEST_SAMPLES) & (tops > LOWEST)
+    return clumps, plausible & (networks["whole"](features) > WHOLE)
 
 
 def assemble(parts: Parts, judge: Judge) -> tuple[Clumps, Floats]:
@@ -65,7 +70,9 @@ def assemble(parts: Parts, judge: Judge) -> tuple[Clumps, Floats]:
         if not len(pairs):
             break
         features = _pair_features(clumps, pairs, _clump_features(clumps, means, floor), means)
-        chances = judge(clumps, pairs, features)
+        breadths = clumps.joint_widths(pairs.small, pairs.large).min(axis=1)
+        fits = breadths < np.maximum(BROADEST, clumps.breadths[pairs.large] + 0.1)
+        chances = judge(clumps, pairs, features) * fits
         sure = max(TOGETHER, min(chances.max(), 1.05 - ROUND_STEP * done) - ROUND_STEP)
         chosen = _independent(clumps, pairs, np.argsort(-chances)[: (chances > sure).sum()])
         if not chosen:
@@ -109,7 +116,7 @@ def _clump_features(clumps: Clumps, means: Floats, floor: float) -> Floats:
             _root(clumps.lengths),
             _root(clumps.breadths),
             np.log(clumps.areas),
-            clumps.mean(clumps.parts.truncated) > 0,
+            clumps.truncated,
             np.hypot(means[:, 3], means[:, 4]),
             means[:, 2],
             means[:, 5:],

@@ -30,7 +30,7 @@ def describe_parts(parts: Parts) -> Floats:
     table[:, 5] = table[:, 0] * table[:, 3] + table[:, 1] * table[:, 4]
     if len(parts.colors):
         table[:, 6:9] = part_means(parts, parts.colors)
-    table[:, 9], table[:, 10], table[:, 11] = parts.areas, parts.sizes, table[:, 2]
+    table[:, 9], table[:, 10], table[:, 11] = parts.areas, parts.sizes, table[:, 2].min()
     for support in parts.supports:
         table[parts.support == support.id, 11] = support.height
     return table

@@ -11,6 +11,7 @@ from spatial_context.geometry.polygons import distance_outside
 RESTING = 0.03  # m between a thing and what it rests on.
 BESIDE = 0.1  # m between a thing and one that it may lean on or hide behind.
 HIDDEN_FOOT = 0.3  # m. A thin stand, or whatever is in front, hides at most so much.
+BULKY = 0.03  # m^2
 ASIDE_WEIGHT = 3.0  # Being off a support's outline counts for more than being above it.
 
 
@@ -37,11 +38,23 @@ def stance_of(clumps: Clumps) -> Stance:
     pairs = clumps.pairs(BESIDE)
     stacked = _rests_on_another(clumps, pairs) & (clumps.parts.preset == "desk")
     held = (aside < RESTING) & (bottoms < ground + HIDDEN_FOOT)
+    whole = ~clumps.truncated
+    if all(surface.floor for surface in clumps.parts.supports):
+        # On the floor, what is cut off or hangs is a piece of furniture, and so is what it touches.
+        held &= whole & (bottoms < ground + BESIDE)
+        bulky = ~held & (clumps.areas > BULKY)
+        return Stance(support, ground, ground, held & ~_beside(bulky, pairs))
     for _ in range(3):  # Up a pile, and outward to where things hide the edge of the table.
-        reached = np.zeros_like(held)
-        reached[pairs.small[held[pairs.large]]] = reached[pairs.large[held[pairs.small]]] = True
-        held |= reached & (support > 0) & (stacked | (bottoms < ground + HIDDEN_FOOT))
+        on_table = (support > 0) & (whole | (aside < RESTING))
+        held |= _beside(held, pairs) & on_table & (stacked | (bottoms < ground + HIDDEN_FOOT))
     return Stance(support, ground, np.where(stacked, bottoms, ground), held)
+
+
+def _beside(chosen: Bools, pairs: Pairs) -> Bools:
+    """Which clumps are paired with a chosen one."""
+    beside = np.zeros_like(chosen)
+    beside[pairs.small[chosen[pairs.large]]] = beside[pairs.large[chosen[pairs.small]]] = True
+    return beside
 
 
 def _nearest_supports(clumps: Clumps) -> tuple[Ints, Floats, Floats]:

@@ -24,6 +24,7 @@ JUMP_VOTE = -0.2  # Across a jump in depth, which a thing's own edge can also ma
 WIDEST_JUMP = 5.0  # Spacings.
 
 RESUMED_VOTE = 0.5  # For a plane that goes on beyond something in front of it.
+SURE_COVER = 0.04  # m. The vote falls with a longer hidden stretch, as chance can explain more.
 RESUMED_ALIGNMENT = 0.95  # Cosine.
 RESUMED_DRIFT = 0.04  # Off the plane, for each metre that it is hidden.
 WIDEST_COVER = 60  # Samples.
@@ -153,4 +154,5 @@ def _vote_on_resumptions(
                 and dot(normal, far_normal) > RESUMED_ALIGNMENT
                 and off < tolerance[sample] + RESUMED_DRIFT * hidden
             ):
-                partners[place, slot], votes[place, slot] = patch_of[far], RESUMED_VOTE
+                partners[place, slot] = patch_of[far]
+                votes[place, slot] = RESUMED_VOTE * min(SURE_COVER / hidden, 1.0)

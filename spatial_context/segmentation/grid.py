@@ -11,7 +11,7 @@ from spatial_context.kernels import kernel
 from spatial_context.segmentation.samples import NONE, SIDE, TOP_OR_BOTTOM, Samples
 
 CELLS = 34_000  # Every third pixel of 640x480: a mouse at 1.5 m is still some fifty samples.
-FINEST_SPACING = 0.0052  # m. Closer samples show more of the noise, and no more of the objects.
+FINEST_SPACING = 0.006  # m. Closer samples show more of the noise, and no more of the objects.
 POOLING_DEPTH = 3.0  # Spacings. Points of one cell that are farther apart are not averaged.
 WIDEST_HOLE = 12  # Cells. Samples on either side of a narrower hole are neighbours.
 BLIND_MARGIN = 0.08  # Registration to colour leaves this share of each side without depth.

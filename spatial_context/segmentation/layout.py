@@ -12,8 +12,9 @@ from spatial_context.segmentation.returns import lengths
 from spatial_context.segmentation.samples import TOP_OR_BOTTOM, Samples
 
 MOST_GRAZING = 0.2  # Cosine. Caps the area that one sample is taken to cover.
-EDGE_ON = 0.2  # Cosine.
+EDGE_ON = 0.16  # Cosine.
 LARGEST_VEIL = 60  # Samples.
+VEIL_LEVEL = 0.95  # Cosine. A far table's top is seen edge-on too, but is level.
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,7 @@ def lay_out(samples: Samples, patches: Patches, to_upright: Floats) -> Layout:
         sights = samples.viewpoint - patches.centers
         facing = np.einsum("ij,ij->i", sights, patches.normals) / lengths(sights)
         areas /= np.maximum(facing, MOST_GRAZING)
-        veil = (facing < EDGE_ON) & (patches.sizes < LARGEST_VEIL) & (normals[:, 2] < 0.95)
+        veil = (facing < EDGE_ON) & (patches.sizes < LARGEST_VEIL) & (normals[:, 2] < VEIL_LEVEL)
         viewpoint = transformed(to_upright, samples.viewpoint)
     return Layout(
         centers=transformed(to_upright, patches.centers),

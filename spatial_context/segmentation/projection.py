@@ -9,11 +9,11 @@ import math
 import numpy as np
 
 from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.vectors import at, dot, put, squared
+from spatial_context.geometry.vectors import ZERO, at, cross, dot, put, squared, unit
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.conventions import camera_up, lies_beneath_table
 from spatial_context.segmentation.grid import FINEST_SPACING, POOLING_DEPTH, Grid
-from spatial_context.segmentation.returns import Returns, is_return, lengths, median
+from spatial_context.segmentation.returns import Returns, is_return, lengths, median, scattered
 from spatial_context.segmentation.samples import NONE
 
 FEWEST_POINTS = 2000
@@ -22,28 +22,27 @@ FINEST_ANGLE = 0.0052  # Radians: three pixels of a 640x480 camera.
 POINTS_PER_CELL = 3.5  # With fewer, rows of beams and rows of cells beat, and leave gaps.
 MOST_HIDDEN = 0.12  # Share of points behind others. One view has them only along edges.
 MOST_UNEVEN = 0.75  # Interquartile range over median of the points in a direction.
-SURVEY_SIDE = 24
+SURVEY_SIDE, SURVEY_POINTS = 16, 6000
 
 
 def projected_grid(returns: Returns) -> Grid | None:
     """None if the points do not look as if they were all seen from the origin."""
     if len(returns.points) < FEWEST_POINTS:
         return None
-    directions = returns.probe / lengths(returns.probe)[:, None]
-    ahead = directions.sum(axis=0)
-    if not ahead.any() or lies_beneath_table(returns.probe):
+    if lies_beneath_table(returns.probe):
         return None
     likely_up = camera_up(returns.probe)
     if likely_up is None:
         likely_up = np.eye(3)[2]
-    if abs(ahead @ likely_up) > 0.99 * math.hypot(*ahead):
-        return None
+    directions = returns.probe / lengths(returns.probe)[:, None]
+    ahead = directions.sum(axis=0)
     axes = _view_axes(ahead, likely_up)
-    if (directions @ axes[2]).min() < WIDEST_VIEW:
-        return None
-
     places = np.empty((len(returns.points), 3), np.float32)
-    low, high = np.reshape(_project(returns.points, returns.reach, axes, places), (2, 2))
+    if (directions @ axes[2]).min() > WIDEST_VIEW:
+        _project(returns.points, returns.reach, axes, places)
+    else:
+        _unroll(returns.points, returns.reach, places)
+    low, high = np.reshape(_bounds(places), (2, 2))
     angle = _cell_angle(places, low, high)
     if angle is None:
         return None
@@ -64,22 +63,22 @@ def projected_grid(returns: Returns) -> Grid | None:
 
 def _view_axes(ahead: Floats, likely_up: Floats) -> Floats:
     """Rows: across, up and ahead."""
-    ahead = ahead / math.hypot(*ahead)
-    up = likely_up - (likely_up @ ahead) * ahead
-    up /= math.hypot(*up)
-    return np.array([np.cross(up, ahead), up, ahead])
+    across = cross(tuple(likely_up), tuple(ahead))
+    if not any(across):
+        return np.eye(3)
+    across, forward = unit(across), unit(tuple(ahead))
+    return np.array([across, cross(forward, across), forward])
 
 
 def _cell_angle(places: Floats, low: Floats, high: Floats) -> float | None:
     """From how densely the beams fall. None if unevenly, as when seen from elsewhere."""
-    step = max(len(places) // 20_000, 1) | 1
-    some = places[::step]
-    some = some[some[:, 2] > 0]
+    some = places.take(scattered(len(places), SURVEY_POINTS), axis=0)
+    step, some = len(places) / len(some), some.compress(some[:, 2] > 0, axis=0)
     side = (high - low).max() / SURVEY_SIDE
-    if not side > 0:
+    if not (side > 0 and len(some)):
         return None
-    cells = ((some[:, :2] - low) / side).astype(np.intp)
-    counts = np.bincount(cells[:, 0] * (SURVEY_SIDE + 1) + cells[:, 1])
+    cells = [((some[:, axis] - low[axis]) / side).astype(np.intp) for axis in range(2)]
+    counts = np.bincount(cells[0] * (SURVEY_SIDE + 1) + cells[1])
     counts = np.sort(counts[counts > 0])
     lower, typical, upper = counts[np.array([1, 2, 3]) * len(counts) // 4]
     if upper - lower > MOST_UNEVEN * typical:
@@ -88,21 +87,31 @@ def _cell_angle(places: Floats, low: Floats, high: Floats) -> float | None:
 
 
 @kernel
-def _project(
-    points: Floats, reach: float, axes: Floats, places: Floats
-) -> tuple[float, float, float, float]:
-    """Give each point its stereographic place and its range, 0 if it is no return; and bounds."""
+def _project(points: Floats, reach: float, axes: Floats, places: Floats) -> None:
+    """Give each point its stereographic place and its range, which is 0 if it is no return."""
     across, up, ahead = at(axes, 0), at(axes, 1), at(axes, 2)
-    low_u = low_v = np.inf
-    high_u = high_v = -np.inf
     for index in range(len(points)):
         point = at(points, index)
         distance, depth = math.sqrt(squared(point)), dot(point, ahead)
-        if not (is_return(point, reach) and depth > -0.5 * distance):
-            put(places, index, (0.0, 0.0, 0.0))
-            continue
         scale = 2 / (distance + depth)
-        put(places, index, (dot(point, across) * scale, dot(point, up) * scale, distance))
+        place = dot(point, across) * scale, dot(point, up) * scale, distance
+        put(places, index, place if is_return(point, reach) and depth > -0.5 * distance else ZERO)
+
+
+@kernel
+def _unroll(points: Floats, reach: float, places: Floats) -> None:
+    """The same by bearing and elevation, for a scanner that turns all the way round z."""
+    for index in range(len(points)):
+        point = at(points, index)
+        distance = math.sqrt(squared(point))
+        place = math.atan2(point[1], point[0]), math.asin(point[2] / distance), distance
+        put(places, index, place if is_return(point, reach) else ZERO)
+
+
+@kernel
+def _bounds(places: Floats) -> tuple[float, float, float, float]:
+    low_u = low_v = high_u = high_v = 0.0
+    for index in range(len(places)):
         u, v, _ = at(places, index)
         low_u, low_v, high_u, high_v = min(low_u, u), min(low_v, v), max(high_u, u), max(high_v, v)
     return low_u, low_v, high_u, high_v

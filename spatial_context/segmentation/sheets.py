@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatial_context.geometry.arrays import Bools, Floats, Ints
-from spatial_context.geometry.extents import gap_between, widths
-from spatial_context.geometry.vectors import at, dot, minus, squared
+from spatial_context.geometry.extents import COMPASS, WAYS, gap_between, widths
+from spatial_context.geometry.vectors import at, dot, minus
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.layout import Layout
 from spatial_context.segmentation.patches import Patches
@@ -15,8 +15,7 @@ from spatial_context.segmentation.samples import NONE
 
 SMALLEST_SEED = 0.02  # m^2
 ALIGNED = math.cos(math.radians(20))
-THICKNESS = 1.5  # Tolerances.
-WARP = 0.008  # Depth cameras bend planes by about this much for each metre.
+WARP = 0.015  # Depth cameras bend planes by about this much for each metre.
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +41,13 @@ class Sheet:
 
 
 def find_sheets(
-    patches: Patches, layout: Layout, facing: Bools, *, gap: float, smallest: float
+    patches: Patches,
+    layout: Layout,
+    facing: Bools,
+    *,
+    gap: float,
+    smallest: float,
+    thickness: float,
 ) -> list[Sheet]:
     """The sheets of at least ``smallest`` square metres, largest patch first.
 
@@ -50,16 +55,19 @@ def find_sheets(
         facing: Which patches may begin one.
         gap: Patches that are farther apart than this are not joined. Small ones, which are
             often coplanar by chance, must be closer.
+        thickness: How many tolerances a patch may lie off the plane.
     """
     seeds = np.flatnonzero((facing & (layout.areas > SMALLEST_SEED))[: patches.flat])
     if not len(seeds):
         return []
     seeds = seeds[np.argsort(-patches.sizes[seeds], kind="stable")]
     extents = layout.extents
+    gaps = np.minimum(gap, 2 * np.sqrt(layout.areas) + 3 * patches.spacing)
+    drift = WARP + thickness / 3 * patches.tolerance / np.sqrt(layout.areas)
     sheet_of = np.full(len(patches), NONE)
     _join_coplanar(
-        layout.centers, layout.normals, patches.tolerance, extents.reaches, extents.bottoms, extents.tops, seeds, np.minimum(gap, 2 * np.sqrt(layout.areas) + 3 * patches.spacing),
-        np.empty_like(sheet_of), sheet_of,
+        layout.centers, layout.normals, thickness * patches.tolerance, drift, extents.reaches,
+        extents.bottoms, extents.tops, seeds, gaps, np.empty_like(sheet_of), sheet_of,
     )  # fmt: skip
     areas = np.bincount(sheet_of + 1, layout.areas, len(patches) + 1)[1:]
     return [
@@ -81,7 +89,8 @@ def _sheet(layout: Layout, seed: int, members: Ints, area: float) -> Sheet:
 def _join_coplanar(
     centers: Floats,
     normals: Floats,
-    tolerance: Floats,
+    thickness: Floats,
+    drift: Floats,
     reaches: Floats,
     bottoms: Floats,
     tops: Floats,
@@ -90,17 +99,24 @@ def _join_coplanar(
     queue: Ints,
     sheet_of: Ints,
 ) -> None:
-    """Name each sheet by its seed. The queue holds its members, then those that yet may be."""
+    """Name each sheet by its seed. The queue holds its members, then those that yet may be.
+
+    Beyond the seed's own extent its plane is less sure, by ``drift`` for each metre.
+    """
     for seed in seeds:
         if sheet_of[seed] != NONE:
             continue
         sheet_of[seed], queue[0], coplanar = seed, seed, 1
         center, normal = at(centers, seed), at(normals, seed)
         for patch in range(len(centers)):
-            offset = minus(at(centers, patch), center)
-            allowed = THICKNESS * tolerance[patch] + WARP * math.sqrt(squared(offset))
-            aligned = abs(dot(at(normals, patch), normal)) > ALIGNED
-            if sheet_of[patch] == NONE and aligned and abs(dot(offset, normal)) < allowed:
+            if sheet_of[patch] != NONE or abs(dot(at(normals, patch), normal)) < ALIGNED:
+                continue
+            point, beyond = at(centers, patch), 0.0
+            for way in range(WAYS):
+                reach = point[0] * COMPASS[way, 0] + point[1] * COMPASS[way, 1]
+                beyond = max(beyond, reach - reaches[seed, way])
+            beyond = max(beyond, point[2] - tops[seed], bottoms[seed] - point[2])
+            if abs(dot(minus(point, center), normal)) < thickness[patch] + drift[seed] * beyond:
                 queue[coplanar], coplanar = patch, coplanar + 1
         done, size = 0, 1
         while done < size:

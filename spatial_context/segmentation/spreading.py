@@ -42,8 +42,9 @@ class Segmentation:
             wanted = np.append(contested | (value_of_sample != 0), False)
             _spread(
                 self.returns.points, self.returns.reach, samples.cell_of_point,
-                samples.sample_of_cell, wanted.take(samples.sample_of_cell), samples.points, samples.normals,
-                samples.spacing, samples.neighbours, value_of_sample, contested, values,
+                samples.sample_of_cell, wanted.take(samples.sample_of_cell), samples.points,
+                samples.normals, samples.spacing, samples.neighbours, value_of_sample, contested,
+                values,
             )  # fmt: skip
         return values.reshape(self.shape)
 

@@ -25,6 +25,7 @@ from spatial_context.segmentation.walls import TALLEST_FURNITURE, clearance_from
 
 FEWEST_SAMPLES = 16
 OVERHANGING = 0.25  # m that a part of a thing may reach beyond the table that it stands on.
+TABLE_EDGE = 0.06  # m inside a table's outline, where the back of a chair may yet be.
 MOST_SAMPLES = 15_000  # In all the parts, since they travel in a message.
 FEWEST_KEPT = 24  # Samples of a part that is thinned.
 
@@ -106,7 +107,9 @@ def _in_scope(layout: Layout, footing: Footing, preset: str) -> Bools:
         return (footing.piece_of == 0) & ((footing.aside < OVERHANGING) | (not tables))
     floor_id = floor.id if floor else NONE
     ground = floor.height if floor else layout.extents.bottoms.min(initial=np.inf)
-    on_tables = (footing.piece_of == 0) & (footing.aside < 0) & (footing.height > 0.02)
+    on_tables = (
+        (footing.piece_of == 0) & (footing.aside < -TABLE_EDGE) & (footing.height > TABLE_EDGE / 3)
+    )
     heights = layout.centers[:, 2] - ground
     return (
         (footing.piece_of != floor_id) & ~on_tables & (heights > 0) & (heights < TALLEST_FURNITURE)

@@ -10,20 +10,25 @@ from spatial_context.geometry.polygons import distance_outside
 from spatial_context.geometry.scene import Support
 from spatial_context.segmentation.layout import Layout
 from spatial_context.segmentation.patches import Patches
+from spatial_context.segmentation.returns import lengths
 from spatial_context.segmentation.sheets import Sheet, find_sheets
 
 LEVEL = math.cos(math.radians(10))
-SMALLEST = 0.05  # m^2 in view.
+SMALLEST = 0.04  # m^2 in view.
+FEWEST_SAMPLES = 40
 SHORTEST = 0.72  # m from corner to corner: more than a large book or a chair's seat.
+SHORTEST_TABLE = 0.55  # m. At a table's height there are no seats, so less will do.
 HIDDEN = 0.35  # m of a support that things may hide.
+THICKNESS = 1.3  # Tolerances.
 FLAT_THINGS = 0.15  # m. A level sheet less high above a larger one is the top of things on it.
 FLOOR_WARP = 0.2  # m. Far from a depth camera, the floor seems to rise or fall by this much.
 LOWEST_TABLE = 0.55  # m above the floor. Lower surfaces are seats and steps.
 HIGHEST_TABLE = 1.3  # m above the floor.
 LOWEST_EYE = 1.15  # m. A lone surface so far below the sensor is the floor.
-LONGEST_TABLE = 4.0  # m. So is a lone surface that is longer.
+LONGEST_TABLE, LONGEST_LONE_TABLE = 3.5, 2.4  # m
+TALLEST_ABOVE_TABLE = 1.6  # m. A view that reaches higher above a table shows the floor too.
 OVERHANG = 0.03  # m that the middle of a patch may lie beyond its support's outline.
-REFLECTION_SHARE = 0.15  # A surface with less of the floor's area, beneath it, is a reflection.
+FLOOR_BEND = 0.015  # For each metre from its middle, the floor may seem this much higher.
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +68,11 @@ def find_supports(patches: Patches, layout: Layout, preset: str, anchored: bool)
     if floor:
         members = np.concatenate([sheet.members for sheet in floor])
         supports.append(Support(1, floor[0].height, None, layout.extents.outline(members), True))
-        piece_of[members], beneath[:] = 1, 1
         height = floor[0].ahead(layout.centers)
+        height -= FLOOR_BEND * lengths(layout.centers - floor[0].center) * (preset == "room")
+        piece_of[members], beneath[:] = 1, 1
+        if preset == "room":
+            piece_of[(layout.normals[:, 2] > LEVEL) & (height < FLOOR_WARP / 2)] = 1
     for number, sheet in enumerate(raised, len(supports) + 1):
         supports.append(Support(number, sheet.height, None, sheet.outline))
         piece_of[sheet.members] = number
@@ -81,21 +89,30 @@ def find_supports(patches: Patches, layout: Layout, preset: str, anchored: bool)
 def _level_sheets(patches: Patches, layout: Layout) -> list[Sheet]:
     """Those that can be supports. The one most in view is, however short."""
     sheets = find_sheets(
-        patches, layout, layout.normals[:, 2] > LEVEL, gap=HIDDEN, smallest=SMALLEST
+        patches,
+        layout,
+        layout.normals[:, 2] > LEVEL,
+        gap=HIDDEN,
+        smallest=SMALLEST,
+        thickness=THICKNESS,
     )
+    sheets = [sheet for sheet in sheets if patches.sizes[sheet.members].sum() >= FEWEST_SAMPLES]
     sheets.sort(key=lambda sheet: -sheet.area)
     kept = sheets[:1]
     for sheet in sheets[1:]:
-        lowest = sheet.height < min(other.height for other in kept)
-        if (lowest or sheet.length > SHORTEST) and not any(
-            _lies_on(sheet, other) for other in kept
-        ):
+        rise = sheet.height - min(other.height for other in sheets)
+        shortest = SHORTEST_TABLE if rise > LOWEST_TABLE else SHORTEST
+        if layout.truncated[sheet.members].any() and rise > LOWEST_TABLE:
+            shortest /= 2
+        if (rise == 0 or sheet.length > shortest) and not any(_lies_on(sheet, s) for s in kept):
             kept.append(sheet)
     return kept
 
 
 def _lies_on(sheet: Sheet, other: Sheet) -> bool:
-    if not 0 < sheet.height - other.height < FLAT_THINGS:
+    """Whether a sheet is only the top of things on another: flat ones, or a box."""
+    highest = FLAT_THINGS if sheet.length > SHORTEST else LOWEST_TABLE
+    if not 0 < sheet.height - other.height < highest:
         return False
     return bool(distance_outside(other.outline, sheet.center[None])[0] < 0)
 
@@ -105,16 +122,25 @@ def _floor_sheets(sheets: list[Sheet], layout: Layout, preset: str, anchored: bo
     if not sheets:
         return []
     largest = sheets[0]
-    reflections = largest.length > LONGEST_TABLE
-    real = [s for s in sheets if not reflections or s.area > REFLECTION_SHARE * largest.area]
-    lowest = min(sheet.height for sheet in real)
+    lowest = min(sheet.height for sheet in sheets)
+    if largest.length > LONGEST_TABLE:
+        lowest = largest.height  # Anything beneath it is a reflection, or down the stairs.
     if max(sheet.height for sheet in sheets) < lowest + LOWEST_TABLE:
         if anchored and LOWEST_TABLE < lowest < HIGHEST_TABLE:
             return []
         far_below = layout.viewpoint is not None and layout.viewpoint[2] > lowest + LOWEST_EYE
-        if not (far_below or preset == "room" or largest.length > LONGEST_TABLE):
+        if not (far_below or preset == "room" or _holds_everything(largest, layout)):
             return []
     return [sheet for sheet in sheets if abs(sheet.height - lowest) < FLOOR_WARP]
+
+
+def _holds_everything(sheet: Sheet, layout: Layout) -> bool:
+    """Whether a surface is too long for a table, or large and with nothing in view beneath it."""
+    beneath = layout.areas[layout.centers[:, 2] < sheet.height - FLOOR_WARP].sum()
+    if beneath > 0.02 * sheet.area:
+        return sheet.length > LONGEST_TABLE
+    tallest = layout.extents.tops.max() - sheet.height
+    return bool(sheet.length > LONGEST_LONE_TABLE or tallest > TALLEST_ABOVE_TABLE)
 
 
 def _is_seat(sheet: Sheet, floor: Sheet, layout: Layout) -> bool:

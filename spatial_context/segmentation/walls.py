@@ -1,6 +1,7 @@
 """Walls, and how far each patch stands clear of them."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,56 +15,92 @@ from spatial_context.segmentation.supports import Footing
 PLUMB = math.sin(math.radians(12))
 SMALLEST = 0.04  # m^2 in view.
 HIDDEN = 0.6  # m of a wall that things may hide.
+THICKNESS = 3.0  # Tolerances.
 RECESS = 0.4  # m. Windows and doors lie at most this far behind their wall.
+FITTINGS = 0.025  # m that posters, sockets and skirting stick out.
+HANGING, HUNG_THINGS = 0.9, 0.1  # m. Above this height, what sticks out so far is no furniture.
+LEAST_FILL = 0.4  # Of a sheet's rectangle. Things that line up by chance fill less.
+
 WIDEST_MONITOR = 0.8  # m
-TALLEST_MONITOR = 0.6  # m, without its stand.
+MONITOR_HEIGHTS = (0.2, 0.6)  # m, without the stand.
+STAND_HEIGHTS = (0.03, 0.35)  # m
+TALLEST_DESK_THING = 0.9  # m
+LARGEST_CARTON = 0.08  # m^2 of one face.
+BACK_EDGE = 0.05  # m inside a table's outline.
+
+WIDEST_DIVIDER = 1.7  # m
 LONGEST_FURNITURE = 3.0  # m
 TALLEST_FURNITURE = 2.15  # m
-FITTINGS = 0.025  # m that posters, sockets and skirting stick out.
+BEHIND = 0.12  # m
 
 
 def clearance_from_walls(patches: Patches, layout: Layout, footing: Footing, preset: str) -> Floats:
-    """(P,) metres from each patch's middle to what is fixed on the nearest wall; may be infinite."""
+    """(P,) metres from each patch's middle to the fittings of the nearest wall, or infinity."""
     plumb = np.abs(layout.normals[:, 2]) < PLUMB
     is_wall = _dwarfs_desk_things if preset == "desk" else _bounds_room
-    clearance = np.full(len(patches), np.inf)
-    for sheet in find_sheets(patches, layout, plumb, gap=HIDDEN, smallest=SMALLEST):
-        if is_wall(sheet, layout, footing):
-            ahead, heights = sheet.ahead(layout.centers), layout.centers[:, 2]
-            if layout.viewpoint is None:
-                ahead = np.abs(ahead)
-            near = (ahead > -RECESS) & (distance_outside(sheet.outline, layout.centers) < HIDDEN)
-            if not _leaves_view(sheet, layout):
-                near &= heights < sheet.top
-            clearance[near] = np.minimum(clearance, ahead - FITTINGS)[near]
-            clearance[sheet.members] = 0
+    clearance, fittings = np.full(len(patches), np.inf), np.full(len(patches), FITTINGS)
+    if preset == "room" and footing.floor:
+        fittings[layout.extents.bottoms > footing.floor.height + HANGING] = HUNG_THINGS
+    sheets = find_sheets(patches, layout, plumb, gap=HIDDEN, smallest=SMALLEST, thickness=THICKNESS)
+    for sheet in sheets:
+        if not is_wall(sheet, layout, footing):
+            continue
+        ahead = _refitted(sheet, layout).ahead(layout.centers)
+        if layout.viewpoint is None:
+            ahead = np.abs(ahead)
+        roughness = math.sqrt(ahead[sheet.members] ** 2 @ layout.areas[sheet.members] / sheet.area)
+        near = (ahead > -RECESS) & (distance_outside(sheet.outline, layout.centers) < HIDDEN)
+        if not _leaves_view(sheet, layout):
+            near &= layout.centers[:, 2] < sheet.top
+        clearance[near] = np.minimum(clearance, ahead - fittings - roughness)[near]
+        clearance[sheet.members] = 0
     return clearance
 
 
+def _refitted(sheet: Sheet, layout: Layout) -> Sheet:
+    """A far wall comes in many small patches, which together know its plane better."""
+    weights, centers = layout.areas[sheet.members] / sheet.area, layout.centers[sheet.members]
+    center, normals = weights @ centers, layout.normals[sheet.members]
+    # Each patch counts as a point, and as a square that holds the plane to its own normal.
+    points = ((centers - center).T * weights) @ (centers - center)
+    squares = (normals.T * weights**2) @ normals * sheet.area / 12
+    normal = np.linalg.eigh(points - squares)[1][:, 0]
+    return replace(sheet, center=center, normal=normal if normal @ sheet.normal > 0 else -normal)
+
+
 def _leaves_view(sheet: Sheet, layout: Layout) -> bool:
-    return bool(layout.cut_at[sheet.members].max() > (sheet.top + sheet.bottom) / 2)
+    """Whether the edge of the view cuts a sheet in its top fifth."""
+    return bool(layout.cut_at[sheet.members].max() > 0.8 * sheet.top + 0.2 * sheet.bottom)
 
 
 def _dwarfs_desk_things(sheet: Sheet, layout: Layout, footing: Footing) -> bool:
     """Monitors side by side are as long as a wall, but low, and raised on their stands."""
-    height = sheet.top - sheet.bottom
-    below = [s.height for s in footing.supports if s.height < sheet.bottom + 0.03]
-    raised = (
-        bool(below) and 0.03 < sheet.bottom - max(below) < 0.35 and 0.2 < height < TALLEST_MONITOR
-    )
+    height, endless = sheet.top - sheet.bottom, _leaves_view(sheet, layout)
+    gaps = [sheet.bottom - support.height for support in footing.supports]
+    gap = min((gap for gap in gaps if gap > -STAND_HEIGHTS[0]), default=np.inf)
+    raised = STAND_HEIGHTS[0] < gap < STAND_HEIGHTS[1]
+    screen = raised and MONITOR_HEIGHTS[0] < height < MONITOR_HEIGHTS[1]
     if sheet.length > WIDEST_MONITOR:
-        return _leaves_view(sheet, layout) or not raised
-    behind_table = footing.aside[sheet.members].min() > -0.05
-    return height > 0.9 or (
-        _leaves_view(sheet, layout)
-        and (height > TALLEST_MONITOR or (behind_table and not raised and sheet.area > 0.08))
+        solid = sheet.area > LEAST_FILL * sheet.length * min(height, MONITOR_HEIGHTS[1])
+        return endless or (solid and not screen)
+    if not endless:
+        return height > TALLEST_DESK_THING
+    behind_table = footing.aside[sheet.members].min() > -BACK_EDGE
+    return height > MONITOR_HEIGHTS[1] or (
+        behind_table and not screen and sheet.area > LARGEST_CARTON
     )
 
 
 def _bounds_room(sheet: Sheet, layout: Layout, footing: Footing) -> bool:
-    """A divider or a cabinet can be as large as the wall in view, but the room goes on behind."""
+    """A divider can be as large as the wall in view, but it has a top, or the room goes on."""
     floor = footing.floor.height if footing.floor else layout.extents.bottoms.min()
-    if sheet.length > LONGEST_FURNITURE or sheet.top > floor + TALLEST_FURNITURE:
+    if sheet.top > floor + TALLEST_FURNITURE:
         return True
-    behind = sheet.ahead(layout.centers) < -0.12
-    return bool(layout.areas[behind].sum() < 0.1 * sheet.area)
+    endless = _leaves_view(sheet, layout)
+    solid = sheet.area > LEAST_FILL * sheet.length * (sheet.top - sheet.bottom)
+    if solid and sheet.length > (WIDEST_DIVIDER if endless else LONGEST_FURNITURE):
+        return True
+    if layout.viewpoint is not None and not endless:
+        return False
+    behind = _refitted(sheet, layout).ahead(layout.centers) < -BEHIND
+    return bool(layout.areas[behind].sum() < (0.5 if endless else 0.1) * sheet.area)
