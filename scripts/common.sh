@@ -9,8 +9,6 @@ say() { echo "spatial_context: $*" >&2; }
 # need PACKAGE COMMAND...: the system package is missing if the command fails.
 need() { "${@:2}" >/dev/null 2>&1 || missing+=("$1"); }
 
-can_load() { "$python" -c 'import ctypes, sys; ctypes.CDLL(sys.argv[1])' "$1"; }
-
 as_root() { if ((EUID == 0)); then "$@"; else sudo -n "$@"; fi; }
 
 # Install the missing packages, or else fail with the line that would.
@@ -29,17 +27,12 @@ install_missing() {
     return 1
 }
 
-need_basics() {
+need_python() {
     if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))'; then
         say "Python 3.10 or later is needed. Name one with PYTHON=/path/to/python3"
         exit 1
     fi
     need python3-venv "$python" -c 'import ensurepip'
-    # Open3D links to these.
-    need libusb-1.0-0 can_load libusb-1.0.so.0
-    need libgl1 can_load libGL.so.1
-    need libegl1 can_load libEGL.so.1
-    need libgomp1 can_load libgomp.so.1
 }
 
 # environment FOLDER VENV_OPTIONS PIP_ARGUMENTS...: make a virtual environment, unless it is current.

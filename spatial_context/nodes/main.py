@@ -6,16 +6,18 @@ import os
 import signal
 from collections.abc import Callable
 
+from spatial_context import process
 from spatial_context.errors import InputError
-from spatial_context.nodes.process import large_message_profile, reuse_large_blocks, use_one_thread
+from spatial_context.nodes.middleware import large_message_profile
 
 
 def main(executable: str) -> int:
     """Run the node that the module of this name holds as ``NODE``."""
     # Nothing is lost while starting, and compiling kernels cannot be interrupted otherwise.
     _on_stop_signal(lambda: os._exit(0))
-    use_one_thread()
-    reuse_large_blocks()
+    process.use_one_thread()
+    process.reuse_large_blocks()
+    process.collect_garbage_rarely()
 
     import rclpy
     from rclpy.executors import SingleThreadedExecutor

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sensor_msgs.msg import PointCloud2
+from spatial_context.srv import Anomalies, Describe, Forget, Label, Search, Teach
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
 
@@ -23,7 +24,6 @@ from spatial_context.geometry.transforms import (
 )
 from spatial_context.nodes.inputs import latched
 from spatial_context.nodes.messages import make, transform_message
-from spatial_context.srv import Anomalies, Describe, Forget, Label, Search, Teach
 
 DESK = {
     "Monitor": Box((0.8, 0.6, 0.98), (0.56, 0.22, 0.46)),

@@ -23,7 +23,7 @@ from spatial_context.formats.messages import decode_point_cloud, stamp_of
 from spatial_context.formats.results import cloud_message, header_message
 from spatial_context.geometry.transforms import inverted, transformed
 from spatial_context.nodes.messages import make
-from spatial_context.nodes.process import socket_buffer
+from spatial_context.nodes.middleware import socket_buffer
 from spatial_context.nodes.warm_up import sample_cloud
 from spatial_context.simulation import Camera
 

@@ -4,14 +4,13 @@ import signal
 
 import numpy as np
 import pytest
-from vision_msgs.msg import Detection3DArray
+from spatial_context.srv import Teach
 
 from benchmarks.node_rig import FIRST_START, wait_for
 from spatial_context.context import Bank
 from spatial_context.formats.results import Placement, boxes_message
 from spatial_context.nodes.messages import make
 from spatial_context.nodes.warm_up import sample_scene
-from spatial_context.srv import Teach
 
 
 def started(rig, name, **options):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import PointCloud2
+from spatial_context.msg import Parts
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
@@ -13,7 +14,6 @@ from benchmarks.node_rig import wait_for
 from spatial_context.formats.messages import SECOND
 from spatial_context.formats.results import cloud_message, header_message
 from spatial_context.geometry.transforms import rigid
-from spatial_context.msg import Parts
 from spatial_context.nodes.inputs import latched
 from spatial_context.nodes.messages import make, parts_of, transform_message
 

@@ -1,6 +1,5 @@
-"""Settings of a node's process that large clouds call for."""
+"""Setting up Fast DDS so that large clouds arrive."""
 
-import ctypes
 import os
 import tempfile
 from collections.abc import Iterator
@@ -8,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 _MEBIBYTE = 2**20
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's codes for mallopt
 
 # Fast DDS 2 reads the first, and 3 the second.
 _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
@@ -37,19 +35,6 @@ _UDP_PROFILE = """<?xml version="1.0" encoding="UTF-8"?>
 </profiles>
 """
 _LOOPBACK = "<interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>"
-
-
-def use_one_thread() -> None:
-    """BLAS threads spin between calls, which takes the cores from the other nodes."""
-    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ.setdefault(name, "1")
-
-
-def reuse_large_blocks() -> None:
-    """Keep freed memory for the next cloud: fresh pages triple the cost of receiving one."""
-    mallopt = ctypes.CDLL(None).mallopt
-    mallopt(_MMAP_THRESHOLD, 32 * _MEBIBYTE)
-    mallopt(_TRIM_THRESHOLD, 128 * _MEBIBYTE)
 
 
 def socket_buffer() -> int:
