@@ -46,8 +46,10 @@ environment() {
         exit 1
     fi
     say "installing Python packages into $folder"
-    rm -rf "$folder" && mkdir -p "$folder" && touch "$folder/installed"
-    "$python" -m venv ${options:+"$options"} "$folder"
+    if [[ $("$folder/bin/python" -VV 2>/dev/null) != "$("$python" -VV)" ]] || ! "$folder/bin/pip" -V &>/dev/null; then
+        rm -rf "$folder" && mkdir -p "$folder" && touch "$folder/installed"
+        "$python" -m venv ${options:+"$options"} "$folder"
+    fi
     (cd "$root" && "$folder/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check "$@" >&2)
     echo "$wanted" >"$folder/installed"
 }

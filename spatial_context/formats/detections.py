@@ -28,6 +28,8 @@ MOST_DETECTIONS = 2000
 # Boxes on one surface share the axis that stands on it, to within a detector's jitter.
 _SAME_AXIS = math.cos(math.radians(8))
 _AGREEING_SHARE = 0.75
+# A shared axis farther than this from the likely up is a level one, as of books that lean.
+_STEEPEST_TILT = math.cos(math.radians(60))
 # By REP 103, y points down in an optical frame. Cameras look down more often than up.
 _OPTICAL_UP = np.array([0.0, -0.9, -0.44])
 _Z = np.array([0.0, 0.0, 1.0])
@@ -87,14 +89,13 @@ def upright_origin(frame: str, poses: Floats) -> Floats:
     likely = _OPTICAL_UP if optical else _Z
     axes = poses[np.isfinite(poses[:, 0, 0]), :3, :3].transpose(0, 2, 1)
     candidates = axes.reshape(-1, 3)
-    if len(axes) < (1 if optical else 2):
-        return rigid(rotation_to_upright(likely).T)
-    agreement = np.abs(axes @ candidates.T).max(axis=1) >= _SAME_AXIS
-    shared = candidates[agreement.mean(axis=0) >= _AGREEING_SHARE]
-    if not len(shared):
-        return rigid(rotation_to_upright(likely).T)
-    up = shared[np.abs(shared @ likely).argmax()]
-    up = up * math.copysign(1, up @ likely)
+    up = likely
+    if len(axes) >= (1 if optical else 2):
+        agreement = np.abs(axes @ candidates.T).max(axis=1) >= _SAME_AXIS
+        closeness = (candidates @ likely) * (agreement.mean(axis=0) >= _AGREEING_SHARE)
+        best = np.abs(closeness).argmax()
+        if abs(closeness[best]) >= _STEEPEST_TILT:
+            up = candidates[best] * np.sign(closeness[best])
     return rigid(rotation_to_upright(_Z if up @ _Z >= _SAME_AXIS else up).T)
 
 

@@ -34,6 +34,10 @@ class Health:
         self._fault = ("", -RECENT)
         self._logged: dict[str, float] = {}
 
+    def begin(self) -> None:
+        """From now on, input is expected."""
+        self._last_input = monotonic()
+
     def receive(self) -> None:
         now = monotonic()
         self._interval = now - self._last_input if self._received else 0.0

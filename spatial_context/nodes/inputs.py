@@ -13,6 +13,7 @@ from tf2_msgs.msg import TFMessage
 from spatial_context.formats.fixed_frame import FixedFrame
 
 SMALL_MESSAGES_QUEUED = 1000
+_OUR_RESULTS = ("/parts_cloud", "/objects_cloud", "/heat_map", "/labels")
 
 
 class Input:
@@ -111,7 +112,9 @@ def silence(node: Node, inputs: list[Input]) -> str:
     others = [
         topic
         for topic, types in node.get_topic_names_and_types()
-        if types[0].rpartition("/")[2] in kinds and node.count_publishers(topic)
+        if types[0].rpartition("/")[2] in kinds
+        and not topic.endswith(_OUR_RESULTS)
+        and node.count_publishers(topic)
     ]
     text = f"no input: nothing publishes {' or '.join(it.topic for it in inputs)}"
     return f"{text}; topics that would fit: {', '.join(others) or 'none'}"

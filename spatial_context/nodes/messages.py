@@ -25,6 +25,7 @@ _PARTS_ARRAYS: dict[str, tuple[type, tuple[int, ...]]] = {
     "normals": (np.float32, (3,)),
     "colors": (np.uint8, (3,)),
     "starts": (np.int32, ()),
+    "areas": (np.float32, ()),
     "saliency": (np.float32, ()),
     "support": (np.int32, ()),
     "truncated": (np.bool_, ()),
@@ -88,7 +89,7 @@ def parts_of(message: Any) -> Parts:
         and (parts.starts[1:] > parts.starts[:-1]).all()
         and len(parts.normals) == samples
         and len(parts.colors) in (0, samples)
-        and len(parts.saliency) == len(parts.support) == len(parts.truncated) == count
+        and {*map(len, (parts.areas, parts.saliency, parts.support, parts.truncated))} == {count}
         and len(parts.affinity) == len(parts.contacts)
         and ((parts.contacts >= 0) & (parts.contacts < count)).all()
         and set(parts.support.tolist()) <= {0, *(support.id for support in parts.supports)}

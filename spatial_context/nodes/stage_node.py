@@ -63,6 +63,7 @@ class StageNode(BaseNode):
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", _OUTPUT_DEPTH)
         self.create_timer(_TICK, self._tick, clock=self.steady_clock)
         self.create_timer(1.0, self._report, clock=self.steady_clock)
+        self.health.begin()
         self._tick()
         self.get_logger().info("ready")
 

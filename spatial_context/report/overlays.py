@@ -19,7 +19,7 @@ _FAINTEST = 0.02  # Of the peak. Cells below it are left out, so that the desk s
 
 
 def saliency_cloud(make: Make, parts: Parts, place: Placement) -> Any:
-    saliency = np.repeat(parts.saliency, np.diff(parts.starts))
+    saliency = np.repeat(parts.saliency, parts.sizes)
     return _cloud(make, place, parts.points, _heat(saliency))
 
 
@@ -27,7 +27,7 @@ def category_cloud(
     make: Make, parts: Parts, grouping: Grouping, scene: Scene, place: Placement
 ) -> Any:
     colors = np.array([category_color(it.category) for it in scene.objects], np.uint8)
-    owner = np.repeat(grouping.object_of_part, np.diff(parts.starts))
+    owner = np.repeat(grouping.object_of_part, parts.sizes)
     return _cloud(make, place, parts.points[owner > 0], colors[owner[owner > 0] - 1])
 
 

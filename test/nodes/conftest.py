@@ -2,11 +2,13 @@
 
 import itertools
 from dataclasses import replace
+from functools import cache
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
 
+from spatial_context.cli.main import main
 from spatial_context.formats.messages import SECOND, stamp_of
 from spatial_context.simulation import desk_scans
 
@@ -53,6 +55,19 @@ def desk():
     """A simulated 640x480 view, as the sensor gives it, and the sensor's true pose."""
     scan = next(desk_scans(1000, 1))
     return replace(scan.cloud, pose=scan.scene.sensor_pose)
+
+
+@pytest.fixture(scope="session")
+def simulated_bag(tmp_path_factory):
+    @cache
+    def simulated_bag(scene, output, scans):
+        folder = tmp_path_factory.mktemp("bags") / scene
+        size = ["--size", "320", "240"] * (output != "scan")
+        options = ["--bag", output, "--scans", str(scans), "--seed", "1000", *size]
+        assert main(["simulate", scene, "--out", str(folder), *options]) == 0
+        return folder
+
+    return simulated_bag
 
 
 @pytest.fixture(scope="session")

@@ -77,7 +77,9 @@ def test_boxes_come_back_in_order_with_their_ids_and_ranked_labels(send, detecti
     expected = Labeller().label(Scene(tuple(map(SceneObject, DESK.values()))))
     assert labelled.header == sent.header
     assert names(labelled) == NAMES
-    for before, after, found in zip(sent.detections, labelled.detections, expected.objects, strict=True):
+    for before, after, found in zip(
+        sent.detections, labelled.detections, expected.objects, strict=True
+    ):
         assert (after.id, after.bbox) == (before.id, before.bbox)
         scores = [result.hypothesis.score for result in after.results]
         assert scores == sorted(scores, reverse=True)
@@ -112,7 +114,9 @@ def test_class_scores_count_as_evidence(send, detections):
 
     scored = detections()
     hypothesis = make("vision_msgs/ObjectHypothesis", class_id="PenStand", score=0.95)
-    scored.detections[3].results = [make("vision_msgs/ObjectHypothesisWithPose", hypothesis=hypothesis)]
+    scored.detections[3].results = [
+        make("vision_msgs/ObjectHypothesisWithPose", hypothesis=hypothesis)
+    ]
     assert score_of_pen_stand(scored) > score_of_pen_stand(detections()) + 0.05
 
 
@@ -167,7 +171,9 @@ def test_a_bad_request_gets_its_cause(ccs, send, detections, kind, service, fiel
 def test_describe_says_where_a_thing_is(ccs, detections):
     boxes = detections()
     answer = ccs.call(Describe, "ccs_node/describe", boxes=boxes, subject=boxes.detections[2].id)
-    assert (2, 1, "right of") in [(it.subject, it.landmark, it.direction) for it in answer.relations]
+    assert (2, 1, "right of") in [
+        (it.subject, it.landmark, it.direction) for it in answer.relations
+    ]
     assert "right of the keyboard" in answer.message.lower() and answer.reasons
 
 
@@ -177,11 +183,15 @@ def test_search_answers_in_the_boxes_frame_and_publishes_a_heat_map(ccs, detecti
     answer = ccs.call(Search, "ccs_node/search", boxes=boxes, label="mouse")
     best = answer.places[0].position
     assert answer.header == boxes.header
-    assert (CAMERA @ (best.x, best.y, best.z, 1))[:3] == pytest.approx(DESK["Mouse"].center, abs=0.15)
+    assert (CAMERA @ (best.x, best.y, best.z, 1))[:3] == pytest.approx(
+        DESK["Mouse"].center, abs=0.15
+    )
 
     maps = ccs.inbox(PointCloud2, "heat_map", latched(1))
     heat = decode_point_cloud(wait_for(lambda: maps, "the heat map")[0])
-    assert heat.points[heat.colors.sum(axis=1).argmax()] == pytest.approx((best.x, best.y, best.z), abs=0.1)
+    assert heat.points[heat.colors.sum(axis=1).argmax()] == pytest.approx(
+        (best.x, best.y, best.z), abs=0.1
+    )
 
 
 def test_anomalies_finds_the_mouse_odder_behind_the_monitor(ccs, detections):
@@ -203,9 +213,15 @@ def test_with_tf_labels_are_in_the_fixed_frame_and_face_the_observer(ccs, send, 
     in_world = detections(frame="odom", origin=desk)
     for frame in ("camera_optical_frame", "base_link"):
         tf.publish(transform_message("odom", frame, stamp_of(in_camera), desk @ CAMERA))
-    wait_for(lambda: ccs.call(Label, "ccs_node/label", boxes=in_camera).labels.header.frame_id == "odom", "tf")
+    wait_for(
+        lambda: ccs.call(Label, "ccs_node/label", boxes=in_camera).labels.header.frame_id == "odom",
+        "tf",
+    )
     for message in (in_camera, in_world):
         labelled = send(message)
         assert labelled.header.frame_id == "odom"
         assert table(labelled) == pytest.approx(table(in_world))
-        assert "mouse is right of the keyboard" in ccs.call(Describe, "ccs_node/describe").message.lower()
+        assert (
+            "mouse is right of the keyboard"
+            in ccs.call(Describe, "ccs_node/describe").message.lower()
+        )

@@ -30,7 +30,10 @@ class Robot:
         static.publish(transform_message("base_link", "camera", 0, desk.pose))
         rig.start(NODE, fixed_frame="map", transform_timeout=2)
         rig.wait_until_ready(NODE)
-        self._tf, self._points = rig.publisher(TFMessage, "/tf"), rig.publisher(PointCloud2, "points")
+        self._tf, self._points = (
+            rig.publisher(TFMessage, "/tf"),
+            rig.publisher(PointCloud2, "points"),
+        )
 
     def stand(self, stamp, x):
         self._tf.publish(transform_message("map", "base_link", stamp, rigid(None, (x, 0, 0))))

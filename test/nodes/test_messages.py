@@ -1,0 +1,81 @@
+"""The parts of the nodes that need message classes, but no process."""
+
+import re
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from rclpy.serialization import deserialize_message, serialize_message
+
+from benchmarks.node_rig import CONFIG, EXECUTABLES
+from benchmarks.timing import run_command
+from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
+from spatial_context.errors import InputError
+from spatial_context.formats.results import Placement
+from spatial_context.nodes.messages import (
+    objects_message,
+    parts_message,
+    parts_of,
+    placement_of,
+    scene_of,
+)
+from spatial_context.nodes.warm_up import sample_cloud
+from spatial_context.segmentation import SegmentationParameters, segment
+
+
+@pytest.fixture(scope="module")
+def parts(desk):
+    return segment(replace(desk, pose=None, stamp=12), SegmentationParameters()).parts
+
+
+@pytest.fixture(scope="module")
+def place(parts):
+    return Placement.of("camera", 12, None, parts.sensor_pose)
+
+
+def sent(message):
+    return deserialize_message(serialize_message(message), type(message))
+
+
+def test_parts_cross_a_topic_without_loss(parts, place):
+    message = sent(parts_message(parts, place))
+    received = parts_of(message)
+    np.testing.assert_equal(asdict(received), asdict(parts))
+    for name, value in vars(parts).items():
+        assert getattr(getattr(received, name), "dtype", None) == getattr(value, "dtype", None)
+    assert placement_of(message).origin == pytest.approx(place.origin)
+
+
+def test_objects_cross_a_topic_without_loss(parts, place):
+    scene = Discovery().observe(parts, group_parts(parts, DiscoveryParameters()))
+    np.testing.assert_equal(asdict(scene_of(sent(objects_message(scene, place)))), asdict(scene))
+
+
+@pytest.mark.parametrize("field", ["points", "normals", "starts", "areas", "contacts", "colors"])
+def test_parts_that_are_cut_short_are_refused(parts, place, field):
+    message = parts_message(parts, place)
+    getattr(message, field).pop()
+    with pytest.raises(InputError):
+        parts_of(message)
+
+
+def test_the_warm_up_cloud_has_objects_for_the_kernels_to_work_on():
+    parts = segment(sample_cloud(), SegmentationParameters()).parts
+    assert len(group_parts(parts, DiscoveryParameters()).objects) >= 4
+
+
+def test_the_rviz_config_has_only_stock_displays_on_documented_topics():
+    displays = yaml.safe_load((CONFIG / "perception.rviz").read_text())["Visualization Manager"][
+        "Displays"
+    ]
+    documented = re.findall(
+        r"`(\w+)`", (Path(__file__).parents[2] / "docs/interfaces.md").read_text()
+    )
+    assert all(it["Class"].startswith("rviz_default_plugins/") for it in displays)
+    assert {it["Topic"]["Value"] for it in displays if "Topic" in it} <= set(documented)
+
+
+def test_colcon_installs_the_command():
+    assert "COMMAND" in run_command([EXECUTABLES / "spatial-context", "--help"]).output
