@@ -50,11 +50,13 @@ def actions(context):
     settings = {
         "bag": given["bag"],
         "topic": inputs.scans,
-        "fixed_frame": given.get("fixed_frame", ""),
         "rate": float(given["rate"]),
         "loop": loop,
         "lockstep": lockstep,
     }
+    if given.get("fixed_frame"):
+        settings["fixed_frame"] = given["fixed_frame"]
+    files = [str(Path(given["params_file"]).expanduser())] if given.get("params_file") else []
 
     def at_end(event, _context):
         return [Shutdown(reason="the player has ended")] if stop_at_end or event.returncode else []
@@ -65,7 +67,7 @@ def actions(context):
             package="spatial_context",
             executable="player_node",
             namespace="/" + given.get("namespace", "").strip("/"),
-            parameters=[settings],
+            parameters=[*files, settings],
             output="screen",
             on_exit=at_end,
         ),

@@ -1,6 +1,7 @@
 """These tests run the installed executables as processes, and talk to them over real DDS."""
 
 import itertools
+import os
 from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
@@ -12,6 +13,8 @@ from spatial_context.cli.main import main
 from spatial_context.formats.messages import SECOND, stamp_of
 from spatial_context.simulation import desk_scans
 
+# Humble always checks the types of message fields, and Jazzy only when asked.
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 HAS_ROS = all(find_spec(name) for name in ("rclpy", "vision_msgs"))
 
 
