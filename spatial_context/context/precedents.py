@@ -29,6 +29,11 @@ _OFFSET_SLACK = 0.1
 _TURNED_VOTE = 0.2
 # Company that agrees fully multiplies a vote by e to this power.
 _COMPANY_GAIN = 28.0
+# A lone box and a lone example agree this well if they are just alike.
+_LONE_AGREEMENT = 0.5
+# A class with few examples is counted as having this many more, none of which match; else
+# one chance resemblance would decide.
+_UNSEEN_EXAMPLES = 10
 # The width of a class's own density kernel, as a share of its spread.
 _DENSITY_WIDTH = 0.45
 
@@ -79,6 +84,8 @@ class Precedents:
         self._traits = _traits(layout[rows], sizes[rows]).T.astype(np.float32, order="C")
         self._share = share.astype(np.float32)
         self._spread = spread
+        counts = np.diff(class_starts)
+        self._vote_share = share * np.repeat(counts / (counts + _UNSEEN_EXAMPLES), counts)
 
     def vote(self, layout: Floats, sizes: Floats, blur: Floats, partners: Ints) -> Votes:
         """``blur`` is each box's `Style.blur`; ``partners`` are its neighbours, -1 for none."""
@@ -102,7 +109,10 @@ class Precedents:
         )
         rows = self._rows[chosen]
         _compare(_company(layout, sizes), partners, self._company, *self._spans, rows, agreement)
-        strength = likeness * self._share[chosen] * np.exp(_COMPANY_GAIN * agreement)
+        if count == 1:
+            alone = self._spans[1][rows] - self._spans[0][rows] == 1
+            agreement = _LONE_AGREEMENT * alone * (likeness / (1 + _TURNED_VOTE)) ** 4
+        strength = likeness * self._vote_share[chosen] * np.exp(_COMPANY_GAIN * agreement)
         return Votes(density / widths.prod(axis=2), rows, likeness, strength)
 
 
@@ -118,7 +128,9 @@ def _traits(layout: Floats, sizes: Floats) -> Floats:
 
 
 def _company(layout: Floats, sizes: Floats) -> Floats:
-    return np.concatenate([layout[:, X : Y + 1], sizes / _NEIGHBOUR_SIZE_WIDTH], axis=1)
+    """(N, 6): place, and then what makes a neighbour the same one: size and clearance."""
+    raised = clearance(layout)[:, None] / _CLEARANCE_WIDTH
+    return np.concatenate([layout[:, X : Y + 1], sizes / _NEIGHBOUR_SIZE_WIDTH, raised], axis=1)
 
 
 @kernel
@@ -224,7 +236,7 @@ def _compare(
                     if other == voter:
                         continue
                     miss = ((examples[other, 0] - x) ** 2 + (examples[other, 1] - y) ** 2) * scale
-                    for axis in range(2, 5):
+                    for axis in range(2, 6):
                         miss += (examples[other, axis] - boxes[partner, axis]) ** 2
                     least = min(least, miss)
                 found += 1 / (1 + least / 4) ** 2

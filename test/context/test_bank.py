@@ -217,3 +217,10 @@ def test_a_kill_during_teaching_loses_nothing_acknowledged(tmp_path):
     with Bank(tmp_path / "b.db") as bank:
         assert len(bank) in (10 * len(acknowledged), 10 * len(acknowledged) + 10)
         assert bank.classes() == {"a": 9 * len(bank)}
+
+
+def test_a_lone_box_follows_its_correction(bank, office, edited):
+    lone = Scene(office().objects[3:4])
+    bank.correct([edited(lone, 0, label="PenStand", confirmed=True)])
+    assert labels(Labeller(bank).label(lone)) == ["PenStand"]
+    assert labels(Labeller(bank).label(office())) == labels(office())
