@@ -45,7 +45,7 @@ class Tally:
 
     @property
     def precision(self) -> float:
-        return self.matched / self.predicted if self.predicted else 1.0
+        return self.matched / self.predicted if self.predicted else float(not self.true)
 
     @property
     def recall(self) -> float:

@@ -80,3 +80,7 @@ def test_image_boxes_are_inclusive_and_need_half_their_union():
     boxes = [ImageBox("mug", 1, 2, bottom, 2, 5) for bottom in (3, 5, 6)]
     assert match_image_boxes(ids, boxes) == [400, 400, 0]
     assert match_image_boxes(0 * ids, boxes) == [0, 0, 0]
+
+
+def test_finding_nothing_is_precise_only_if_nothing_is_there():
+    assert (Tally(0, 0, 3).precision, Tally(0, 0, 0).precision) == (0.0, 1.0)
