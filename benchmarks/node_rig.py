@@ -6,6 +6,7 @@ The node tests use it too. DDS stays on this machine, in a domain of its own.
 import itertools
 import os
 import pkgutil
+import posixpath
 import signal
 import subprocess
 import threading
@@ -145,7 +146,7 @@ class Rig:
 
     def status(self, name: str) -> dict[str, Any]:
         """A node's latest diagnostics: ``level``, ``message`` and its values."""
-        return self._statuses.get(f"{self.namespace}/{name}", {})
+        return self._statuses.get(posixpath.join(self.namespace, name), {})
 
     def publisher(
         self, kind: type, topic: str, qos: QoSProfile | int = 10, readers: int = 1

@@ -19,7 +19,12 @@ SENSORS = {
     "nodding_laser": ("scan", "nodding_laser.yaml"),
 }
 # Launch arguments that, when given, replace the parameter file's value.
-OVERRIDES = {"fixed_frame": str, "preset": str, "memory": str, "bank": str, "max_wait": float}
+OVERRIDES = {
+    "assembler_node": ("fixed_frame",),
+    "segmentation_node": ("fixed_frame", "preset", "max_wait"),
+    "discovery_node": ("memory", "max_wait"),
+    "ccs_node": ("fixed_frame", "bank", "max_wait"),
+}
 ARGUMENTS = [
     DeclareLaunchArgument(
         "sensor",
@@ -35,7 +40,10 @@ ARGUMENTS = [
             ("color", "color", "For depth: a colour image registered to it, if there is one"),
             ("namespace", "", "Give each sensor its own"),
             ("params_file", "", "Empty: the shipped file for the sensor"),
-            *((name, "", f"Sets the parameter {name}") for name in OVERRIDES),
+            *(
+                (name, "", f"Sets the parameter {name}")
+                for name in sorted(set().union(*OVERRIDES.values()))
+            ),
             ("use_sim_time", "false", "Follow /clock"),
             ("rviz", "false", "Also start rviz"),
             ("rviz_frame", "", "rviz's fixed frame. Empty: fixed_frame, or else odom"),
@@ -51,14 +59,17 @@ def nodes(context):
     if not params_file.is_file():  # launch_ros would only warn, and start with defaults.
         raise RuntimeError(f"params_file: there is no file {params_file}")
     namespace = "/" + given["namespace"].strip("/")
-    overrides = {name: kind(given[name]) for name, kind in OVERRIDES.items() if given[name]}
     clock = {"use_sim_time": is_true("use_sim_time", context)}
 
     source = given["input"] or topic
     camera_info = given["camera_info"] or str(Path(source).with_name("camera_info"))
     remappings = [(topic, source), ("camera_info", camera_info), ("color", given["color"])]
-    executables = ["segmentation_node", "discovery_node", "ccs_node"]
-    for executable in executables + ["assembler_node"] * (topic == "scan"):
+    for executable, names in OVERRIDES.items():
+        if executable == "assembler_node" and topic != "scan":
+            continue
+        overrides = {name: given[name] for name in names if given[name]}
+        if "max_wait" in overrides:
+            overrides["max_wait"] = float(overrides["max_wait"])
         yield Node(
             package="spatial_context",
             executable=executable,

@@ -145,7 +145,9 @@ class StageNode(BaseNode):
     def _report(self) -> None:
         silent = self.health.is_silent() and not self._paused
         cause = silence(self, self._scan_inputs) if silent else ""
-        if cause and cause != self._silence:
+        # A reliable source that is merely idle, such as the stage before, is not worth a warning.
+        idle = any(it.publishers and it.reliable for it in self._scan_inputs)
+        if cause and cause != self._silence and not idle:
             self.get_logger().warning(cause)
         self._silence = cause
         status = self.health.status(

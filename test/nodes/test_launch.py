@@ -44,6 +44,8 @@ def test_the_demo_labels_a_desk_and_a_crashed_node_comes_back(rig):
     assert labels[-1].header.frame_id == "odom"
     assert "Monitor" in [it.results[0].hypothesis.class_id for it in labels[-1].detections]
 
+    assert "[ERROR]" not in demo.log
+
     children = psutil.Process(demo.popen.pid).children()
     (ccs,) = [it for it in children if "__node:=ccs_node" in it.cmdline()]
     ccs.kill()
