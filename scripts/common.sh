@@ -3,6 +3,8 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 python=${PYTHON:-python3}
 missing=()
+# Packages are installed uncompiled, which is quick, so Python must keep what it compiles.
+unset PYTHONDONTWRITEBYTECODE
 
 say() { echo "spatial_context: $*" >&2; }
 
