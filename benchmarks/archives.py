@@ -30,7 +30,7 @@ from spatial_context.formats.messages import SECOND
 from spatial_context.formats.paths import listing
 from spatial_context.formats.results import cloud_message, header_message
 
-FRAMES, LONG_FRAMES = 1000, 3000
+FRAMES, LONG_FRAMES = 1000, 1500
 INTRINSICS = ("--intrinsics", *astuple(WASHINGTON.intrinsics))
 
 

@@ -1,6 +1,7 @@
 """From the paths that a user gives to recordings: sequences of files, and bags."""
 
 import math
+import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -104,8 +105,9 @@ def _scans_in(folder: Path) -> list[Path]:
     scans = []
     for path in _without_companions(listing(folder)):
         if path.is_dir():
-            bags = [file for file in listing(path) if is_bag_file(file)]
-            scans += [path] if is_bag_folder(path) else bags
+            # A disk's lost+found must not cost the scans beside it.
+            bags = list(filter(is_bag_file, listing(path))) if os.access(path, os.R_OK) else []
+            scans += [path] if bags and is_bag_folder(path) else bags
         elif path.suffix.lower() in CLOUD_READERS or is_bag_file(path) or _is_depth_png(path):
             scans.append(path)
     if not scans:

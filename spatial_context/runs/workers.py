@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 # Enough to keep a worker busy while a picture is drawn, and few enough to hold in memory.
 _AHEAD_PER_WORKER, _MOST_AHEAD = 4, 32
-_MOST_ASIDE = 8
+_MOST_ASIDE = 16
 # Dask spends milliseconds on each task, as much as a scan takes.
 _CLUSTER_BATCH = 4
 _POLL_SECONDS = 0.2

@@ -51,7 +51,9 @@ def test_the_order_of_a_box_s_axes_does_not_matter(box, order):
 @given(rotations, sizes)
 def test_a_tilted_box_fits_tightly_in_its_upright_one(rotation, size):
     box = upright_box(rigid(rotation), xyz_message(make, size))
-    corners = transformed(rigid(rotation_about_z(-box.yaw) @ rotation), Box((0, 0, 0), size).corners())
+    corners = transformed(
+        rigid(rotation_about_z(-box.yaw) @ rotation), Box((0, 0, 0), size).corners()
+    )
     assert np.ptp(corners, axis=0) == pytest.approx(box.size)
 
 
@@ -72,10 +74,14 @@ def test_one_leaning_box_does_not_tilt_the_world():
 @given(st.lists(boxes, max_size=4), rotations)
 def test_boxes_and_evidence_survive_serialisation_in_any_frame(boxes, rotation):
     evidence = {"Mug": 0.25, "Tasse à café": 0.5}
-    scene = Scene(tuple(SceneObject(box, id=i + 1, evidence=evidence) for i, box in enumerate(boxes)))
+    scene = Scene(
+        tuple(SceneObject(box, id=i + 1, evidence=evidence) for i, box in enumerate(boxes))
+    )
     place = Placement("eye", 5, rigid(rotation, (1, 2, 3)))
     kind = "vision_msgs/msg/Detection3DArray"
-    message = TYPES.deserialize_cdr(TYPES.serialize_cdr(boxes_message(make, scene, place), kind), kind)
+    message = TYPES.deserialize_cdr(
+        TYPES.serialize_cdr(boxes_message(make, scene, place), kind), kind
+    )
     read = scene_of_detections(message, poses_of(message), place.origin, None, False)
     assert len({it.id for it in read.objects}) == len(boxes)
     for found, box in zip(read.objects, boxes, strict=True):
@@ -86,7 +92,10 @@ def test_a_detection_always_has_a_hypothesis_and_plain_numbers():
     box = Box(tuple(np.float32([1, 2, 3])), (1, 1, 1))
     named = SceneObject(box, label="Mug", score=np.float32(0.5), runners_up=(("Pen", 0.25),))
     message = labels_message(make, Scene((SceneObject(box), named)), MAP)
-    ranked = [[(it.hypothesis.class_id, it.hypothesis.score) for it in d.results] for d in message.detections]
+    ranked = [
+        [(it.hypothesis.class_id, it.hypothesis.score) for it in d.results]
+        for d in message.detections
+    ]
     assert ranked == [[("unknown", 0.0)], [("Mug", 0.5), ("Pen", 0.25)]]
     assert type(ranked[1][0][1]) is type(message.detections[0].bbox.center.position.x) is float
     assert (message.header.stamp.sec, message.header.stamp.nanosec) == (3, 7)

@@ -1,5 +1,6 @@
 """Workers, interruptions and kills all give the results of one unbroken serial run."""
 
+import multiprocessing
 import os
 import pickle
 import shutil
@@ -72,6 +73,21 @@ def test_a_cluster_that_loses_a_worker_gives_the_serial_results(opened, serial, 
                 os.kill(victim, signal.SIGKILL)
         assert run.finished and cluster.workers[0].pid != victim
     assert results(tmp_path / "out") == serial
+
+
+def test_losing_a_local_worker_stops_the_run_where_it_can_resume(opened, serial, results, tmp_path):
+    earlier = set(multiprocessing.active_children())
+    with opened(tmp_path, jobs=2) as run:
+        problems = []
+        for count, problem in enumerate(run.steps()):
+            problems.append(problem)
+            if count == 3:
+                (set(multiprocessing.active_children()) - earlier).pop().kill()
+        assert not run.finished and "the workers failed" in str(problems[-1])
+    with opened(tmp_path) as run:
+        assert run.scans >= 4
+        list(run.steps())
+    assert results(tmp_path) == serial
 
 
 def test_ctrl_c_keeps_what_is_done_and_the_same_command_resumes(
