@@ -19,6 +19,7 @@ from spatial_context.context.sizes import CUT_OFF, DRAWN, MEASURED, ROUGH, SizeM
 from spatial_context.geometry.arrays import Floats
 
 TERMS = ("size", "density", "precedent", "direction", "elevation", "count", "relation", "repeat")
+_SIZE, _DENSITY, _PRECEDENT, _DIRECTION, _ELEVATION, _COUNT, _RELATION, _REPEAT = range(len(TERMS))
 # Both are fitted to KTH by `python -m benchmarks.labels_weights`. The first weighs the terms
 # of each class; the second turns those of the likely classes into log odds of being none.
 # Elevation is set by reason, not by the fit: too few of KTH's boxes are raised to settle it.
@@ -44,8 +45,6 @@ _ODD = -1.5
 _MOST_OUTLIERS, _OUTLIER_WIDTH = 200, 0.1
 # A class's log count, against the mean, is heeded only this far: a new class is rare, not odd.
 _COUNT_RANGE = (-0.8, 1.0)
-# Votes weaker than this are chance.
-_VOTE_FLOOR = 1.0
 _JOINT_ROUNDS = 3
 
 
@@ -104,8 +103,8 @@ class CombinedModel:
         """Each round, every box takes in what its neighbours are now believed to be."""
         count, classes = question.evidence.shape
         terms = np.zeros((len(TERMS), count, classes))
-        sizes, blur, terms[0] = self._read_sizes(question)
-        best_fit = np.maximum(terms[0].max(axis=1), self._outlier_fit(sizes))
+        sizes, blur, terms[_SIZE] = self._read_sizes(question)
+        best_fit = np.maximum(terms[_SIZE].max(axis=1), self._outlier_fit(sizes))
         confirmed = question.fixed != FREE
         ordinary = (best_fit > STRANGE) | (confirmed & (question.fixed < classes))
 
@@ -116,10 +115,11 @@ class CombinedModel:
         votes = self._precedents.vote(layout, sizes, blur, partners)
         cells = self.examples.label[votes.voters] + classes * np.arange(count)[:, None]
         vote = np.bincount(cells.ravel(), votes.strength.ravel(), count * classes)
-        terms[1] = np.log(votes.density + 1e-12)
-        terms[2] = np.log1p(vote.reshape(count, classes) / _VOTE_FLOOR)
-        terms[3], terms[4] = self._habits.direction(layout), self._habits.elevation(layout)
-        terms[5] = self._log_count
+        terms[_DENSITY] = np.log(votes.density + 1e-12)
+        terms[_PRECEDENT] = np.log1p(vote.reshape(count, classes))
+        terms[_DIRECTION] = self._habits.direction(layout)
+        terms[_ELEVATION] = self._habits.elevation(layout)
+        terms[_COUNT] = self._log_count
 
         oddness = np.maximum(_ODD - best_fit, 0) - self._habits.footing(layout)
         oddness += _NOVELTY_BIAS + _CLUTTER_BIAS * question.measured
@@ -127,8 +127,8 @@ class CombinedModel:
         beliefs = _posterior(terms, oddness, question)
         for done in range(rounds):
             known = np.ascontiguousarray(beliefs[:, :classes])
-            terms[6] = self._habits.relation(links, known)
-            terms[7] = self._habits.repeat(known)
+            terms[_RELATION] = self._habits.relation(links, known)
+            terms[_REPEAT] = self._habits.repeat(known)
             probabilities = _posterior(terms, oddness, question)
             # Damped, or two boxes that want one label would swap it back and forth.
             beliefs = (beliefs + probabilities) / 2 if done else probabilities
