@@ -236,6 +236,8 @@ def test_depth_finds_its_own_camera_info_and_only_registered_colour(tmp_path, fr
     cloud = scan.load()
     assert cloud.points[0, 1, 0] == (0.5 if registered else 0.25) and not errors
     assert (cloud.colors is not None) == registered
+    _, errors = read(tmp_path / "a", color_topic="/head/color/image")
+    assert ["must be registered" in str(error) for error in errors] == [True] * (not registered)
 
 
 def test_another_lenss_camera_info_is_not_taken(tmp_path):

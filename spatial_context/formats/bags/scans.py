@@ -71,14 +71,14 @@ class Replay:
     def scans(self) -> Iterator[PendingScan | InputError]:
         path, topic = self.bag.path, self.inputs.scans
         prefix = unique_name(path, self.bag.files[0], topic)
-        made, last, repeats, refused = 0, None, 0, False
+        made, last, repeats, refused, restarted = 0, None, 0, False, False
         for item in self._arrivals():
             if isinstance(item, InputError):
                 refused = True
                 yield (Skipped if isinstance(item, NotYet) else InputError)(f"{path}: {item}")
                 continue
-            made += 1
-            # Unlike stamps, times of recording are unique in a bag of a looping bag, or nearly.
+            made, restarted = made + 1, restarted or item.restarted
+            # Named by the time of recording, since stamps may be missing or may loop.
             moment = f"{item.received:.3f}"
             repeats, last = repeats + 1 if moment == last else 0, moment
             recorded = self.bag.contents.start + round(item.received * SECOND)
@@ -87,10 +87,11 @@ class Replay:
                     name=f"{prefix}-{moment}" + f"-{repeats}" * bool(repeats),
                     source=f"{printable(path)}@{seconds(item.stamp)}",
                     load=item.decode,
-                    restarted=item.restarted,
+                    restarted=restarted,
                     frame=item.frame,
                     recorded=recorded,
                 )
+                restarted = False
         if not made:
             reason = "" if refused else f": {self._why_none()}"
             raise InputError(f"no scan could be made from {topic}{reason}")

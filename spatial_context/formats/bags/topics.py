@@ -57,6 +57,11 @@ def choose_inputs(bag: Bag, options: ReadOptions | None = None) -> Inputs:
         color = survey.registered_color_of(scans, info)
     elif options.color_topic != NO_TOPIC:
         color = survey.named(options.color_topic, *_IMAGES)
+        if survey.frame(color) != survey.frame(scans):
+            raise InputError(
+                f"{color} is in the frame '{survey.frame(color)}' and {scans} in"
+                f" '{survey.frame(scans)}': colour must be registered to depth"
+            )
     return Inputs(scans, kind, moving, static, info, color)
 
 
@@ -76,6 +81,9 @@ class _Survey:
                     self._first[topic] = self.bag.decode(topic, data)
                     break
         return self._first[topic]
+
+    def frame(self, topic: str) -> str | None:
+        return frame_of(self.first(topic)) if self.first(topic) else None
 
     def of_type(self, *types: str) -> list[str]:
         return sorted(t.name for t in self.bag.topics.values() if t.type in types and t.count)
@@ -112,11 +120,11 @@ class _Survey:
 
     def camera_info_of(self, image: str) -> str | None:
         """The nearest by name among those that are not another lens's; None in a tie."""
-        frame = self.first(image) and frame_of(self.first(image))
+        frame = self.frame(image)
         ranked = sorted(
-            (_kinship(name, image), frame_of(self.first(name)) == frame, name)
+            (_kinship(name, image), self.frame(name) == frame, name)
             for name in filter(self.first, self.of_type("CameraInfo"))
-            if frame_of(self.first(name)) in (frame, "") or _namespace(name) == _namespace(image)
+            if self.frame(name) in (frame, "") or _namespace(name) == _namespace(image)
         )
         if not ranked:
             return None
@@ -125,14 +133,12 @@ class _Survey:
 
     def registered_color_of(self, depth: str, info: str | None) -> str | None:
         """Colour from the same lens: in the same frame, with the same intrinsics."""
-        if self.first(depth) is None:
-            return None
         registered = [
             name
             for name in self.images(COLOR_CHANNELS)
-            if frame_of(self.first(name)) == frame_of(self.first(depth))
+            if self.frame(name) == self.frame(depth)
             and self._camera(self.camera_info_of(name) or info) == self._camera(info)
-            and (self.camera_info_of(name) or frame_of(self.first(name)))
+            and (self.camera_info_of(name) or self.frame(name))
         ]
         return max(
             registered,
