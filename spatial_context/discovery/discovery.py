@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from spatial_context.discovery.appearance import describe, shape_features
+from spatial_context.discovery.appearance import SHAPE_FEATURES, describe
 from spatial_context.discovery.catalogue import Catalogue
 from spatial_context.discovery.category import Category
 from spatial_context.discovery.grouping import Grouping
@@ -50,7 +50,7 @@ class Discovery:
         self, memory: Path | None = None, parameters: DiscoveryParameters | None = None
     ) -> None:
         self.parameters = parameters or DiscoveryParameters()
-        self._bands = self.parameters.shape_bands
+        self._metric = self.parameters.furniture_metric
         batch = None
         if self.parameters.method == "published":
             if memory is not None:
@@ -58,10 +58,9 @@ class Discovery:
             from spatial_context.discovery.published.batch import Batch
 
             batch = Batch()
-        features = shape_features(self._bands)
-        self._memory = None if memory is None else Memory(Path(memory), self._bands)
-        catalogue = self._memory.catalogue if self._memory else Catalogue(features)
-        self._state = Snapshot(Tracker(features), Learner(catalogue), batch)
+        self._memory = None if memory is None else Memory(Path(memory), self._metric)
+        catalogue = self._memory.catalogue if self._memory else Catalogue(SHAPE_FEATURES)
+        self._state = Snapshot(Tracker(), Learner(catalogue), batch)
 
     def observe(self, parts: Parts, grouping: Grouping) -> Scene:
         """The objects in their order, with id, steadied box, local class, category and evidence."""
@@ -149,7 +148,7 @@ class Discovery:
         if parts.stamp is not None and parts.stamp < (state.last_stamp or 0):
             self.reset()
         state.last_stamp = parts.stamp
-        looks = describe(seen, self._bands)
+        looks = describe(seen, parts.preset, self._metric)
         rows = state.tracker.follow(seen, looks, parts.anchored, parameters.track_patience)
         tracks = state.tracker.tracks
         lessons = enrich(tracks, rows, seen.views, looks.shapes, seen.truncated)

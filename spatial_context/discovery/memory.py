@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from spatial_context.discovery.appearance import VERSION, shape_features
+from spatial_context.discovery.appearance import descriptor_version
 from spatial_context.discovery.catalogue import Catalogue
 from spatial_context.discovery.memory_tables import SCHEMA, read_catalogue, write_changes
+from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.errors import InputError
 from spatial_context.store import StoreFormat
 
@@ -20,24 +21,25 @@ class Memory:
     """A memory file, open for writing.
 
     Args:
-        bands: The descriptors' setting, which must be the file's. None takes the file's, and
-            so needs one that exists.
+        metric: The setting of `furniture_metric`, which must be the file's. None takes the
+            file's, and so needs one that exists.
 
     Attributes:
         catalogue: What the file held when it was opened.
         writer: Marks the file as last written by this run.
     """
 
-    def __init__(self, path: Path, bands: int | None) -> None:
+    def __init__(self, path: Path, metric: str | None) -> None:
         self._path = path
         self.writer = uuid.uuid4().hex
         with ExitStack() as stack, _naming(path):
-            self._connection = FORMAT.open(path, create=bands is not None)
+            self._connection = FORMAT.open(path, create=metric is not None)
             stack.callback(self._connection.close)
-            self._bands = _bands(self._connection, path, bands)
+            metric = _agreed_metric(self._connection, path, metric)
+            self._descriptors = (descriptor_version(metric), metric)
             _check(self._connection)
             self._lock(stack)
-            self.catalogue = read_catalogue(self._connection, shape_features(self._bands))
+            self.catalogue = read_catalogue(self._connection)
             self._open = stack.pop_all()
 
     def save(self, *, durable: bool = False) -> None:
@@ -46,7 +48,7 @@ class Memory:
             # Waiting for the disk would stall a scan.
             self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             with self._connection:
-                write_changes(self._connection, self.catalogue, (VERSION, self._bands, self.writer))
+                write_changes(self._connection, self.catalogue, (*self._descriptors, self.writer))
         self.catalogue.forget_changes()
 
     def rewind(self, catalogue: Catalogue, writer: str | None) -> None:
@@ -99,24 +101,27 @@ def read_memory(path: Path) -> Catalogue:
     with _naming(path), closing(FORMAT.open(path, create=False)) as connection:
         connection.execute("BEGIN")
         _check(connection)
-        return read_catalogue(connection, shape_features(_bands(connection, path, None)))
+        _agreed_metric(connection, path, None)
+        return read_catalogue(connection)
 
 
-def _bands(connection: sqlite3.Connection, path: Path, wanted: int | None) -> int:
-    """The descriptors' setting, if the file's descriptors can be compared with today's."""
-    state = connection.execute("SELECT descriptor_version, shape_bands FROM state").fetchone()
-    version, bands = state or (VERSION, wanted or 1)
-    if version != VERSION:
+def _agreed_metric(connection: sqlite3.Connection, path: Path, wanted: str | None) -> str:
+    """The file's metric, if its descriptors can be compared with today's."""
+    state = connection.execute("SELECT descriptor_version, furniture_metric FROM state").fetchone()
+    if state is None:
+        return wanted or DiscoveryParameters().furniture_metric
+    version, metric = state
+    if wanted not in (None, metric):
+        raise InputError(
+            f"{path}: the memory was made with other descriptors: furniture_metric was {metric},"
+            f" and is now {wanted}"
+        )
+    if version != descriptor_version(metric):
         raise InputError(
             f"{path}: the memory was made with descriptors of version {version}, and this release"
-            f" has version {VERSION}; start a new memory"
+            f" has {descriptor_version(metric)}; start a new memory"
         )
-    if wanted not in (None, bands):
-        raise InputError(
-            f"{path}: the memory was made with other descriptors: shape_bands was {bands}, and is"
-            f" now {wanted}"
-        )
-    return int(bands)
+    return str(metric)
 
 
 def _check(connection: sqlite3.Connection) -> None:

@@ -4,6 +4,7 @@ import sqlite3
 
 import numpy as np
 
+from spatial_context.discovery.appearance import SHAPE_FEATURES
 from spatial_context.discovery.catalogue import Catalogue
 from spatial_context.discovery.examples import NO_CATEGORY, Example, Portrait
 from spatial_context.geometry.arrays import Floats
@@ -11,8 +12,8 @@ from spatial_context.geometry.arrays import Floats
 SCHEMA = """
 CREATE TABLE state (
     id INTEGER PRIMARY KEY CHECK (id = 1),
-    descriptor_version INTEGER NOT NULL,
-    shape_bands INTEGER NOT NULL,
+    descriptor_version TEXT NOT NULL,
+    furniture_metric TEXT NOT NULL,
     writer TEXT NOT NULL,
     scans INTEGER NOT NULL,
     examples_made INTEGER NOT NULL
@@ -38,9 +39,9 @@ CREATE TABLE examples (
 
 
 def write_changes(
-    connection: sqlite3.Connection, catalogue: Catalogue, header: tuple[int, int, str]
+    connection: sqlite3.Connection, catalogue: Catalogue, header: tuple[str, str, str]
 ) -> None:
-    """``header`` holds the descriptors' version and bands, and the writer."""
+    """``header`` holds the descriptors' version and metric, and the writer."""
     connection.execute(
         "REPLACE INTO state VALUES (1, ?, ?, ?, ?, ?)",
         (*header, catalogue.scans, catalogue.examples_made),
@@ -63,8 +64,8 @@ def write_changes(
     )
 
 
-def read_catalogue(connection: sqlite3.Connection, features: int) -> Catalogue:
-    catalogue = Catalogue(features)
+def read_catalogue(connection: sqlite3.Connection) -> Catalogue:
+    catalogue = Catalogue(SHAPE_FEATURES)
     try:
         for state in connection.execute("SELECT scans, examples_made FROM state").fetchall():
             catalogue.scans, catalogue.examples_made = map(int, state)
@@ -75,7 +76,7 @@ def read_catalogue(connection: sqlite3.Connection, features: int) -> Catalogue:
             if successor is not None:
                 catalogue.successors[category] = successor
         for row in connection.execute("SELECT * FROM examples").fetchall():
-            _add_example(catalogue, row, features)
+            _add_example(catalogue, row)
         _check_categories(catalogue)
     except (TypeError, ValueError) as error:
         raise sqlite3.DatabaseError(f"it is damaged: {error}") from error
@@ -102,7 +103,7 @@ def _row(catalogue: Catalogue, example: Example) -> tuple:
     )
 
 
-def _add_example(catalogue: Catalogue, row: tuple, features: int) -> None:
+def _add_example(catalogue: Catalogue, row: tuple) -> None:
     example_id, category, objects, sightings, weight, repeated, pinned, last_scan = row[:8]
     shape, quality, view, size, points, colors = row[8:]
     portrait = Portrait(
@@ -124,7 +125,7 @@ def _add_example(catalogue: Catalogue, row: tuple, features: int) -> None:
         bool(pinned),
         int(last_scan),
     )
-    catalogue.examples.add(example, _floats(shape, features), category)
+    catalogue.examples.add(example, _floats(shape, SHAPE_FEATURES), category)
 
 
 def _check_categories(catalogue: Catalogue) -> None:

@@ -28,10 +28,11 @@ class DiscoveryParameters(GroupingParameters):
     edge_weight: float = parameter(
         2.0, "How much each neighbour counts in belief propagation.", bounds=(0.0, 1000.0)
     )
-    shape_bands: int = parameter(
-        4,
-        "Levels at which an object's shape is described. A memory is bound to its value.",
-        bounds=(1, 16),
+    furniture_metric: str = parameter(
+        "fitted",
+        "How the `room` preset compares shapes: as `fitted` to simulated offices, or by `plain` "
+        "weights. A memory is bound to its value.",
+        choices=("fitted", "plain"),
         live=False,
     )
     track_patience: int = parameter(

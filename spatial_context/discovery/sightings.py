@@ -22,6 +22,7 @@ class Sightings:
         boxes: (K, 7) centre, size and yaw.
         elevations: (K,) how far each bottom is above its support.
         counts: (K,) how many samples there were to choose from.
+        areas: (K,) square metres in view.
         points: (K, SAMPLES, 3) float32, from the middle of the box's bottom.
         normals: Likewise.
         colors: (K, SAMPLES, 3) uint8, or (K, 0, 3) if the scan has no colour.
@@ -32,6 +33,7 @@ class Sightings:
     elevations: Floats
     truncated: Bools
     counts: Floats
+    areas: Floats
     points: Floats
     normals: Floats
     colors: Bytes
@@ -81,6 +83,7 @@ class Sightings:
             ),
             truncated=np.array([o.truncated for o in objects], bool),
             counts=np.bincount(owners, parts.sizes, len(objects) + 1)[1:],
+            areas=np.bincount(owners, areas, len(objects) + 1)[1:],
             points=points.astype(np.float32),
             normals=parts.normals.take(chosen, axis=0).astype(np.float32, copy=False),
             colors=parts.colors.take(chosen if len(parts.colors) else chosen[:, :0], axis=0),

@@ -4,15 +4,16 @@ import cmath
 
 import numpy as np
 
-from spatial_context.discovery.appearance import TINT_FEATURES, Appearance, ordered_sizes
+from spatial_context.discovery.appearance import TINT_FEATURES, Appearance
+from spatial_context.discovery.shape_features import ordered_sizes
 from spatial_context.discovery.class_graph import distances
 from spatial_context.discovery.registration import Motion, Pairings, in_plane, register
 from spatial_context.discovery.sightings import Sightings
 from spatial_context.discovery.steady_box import steady_boxes
-from spatial_context.discovery.views import view_fields
+from spatial_context.discovery.views import VIEW_FIELDS
 from spatial_context.geometry.arrays import Floats, Ints
 
-_TRACK_FIELDS = [
+_TRACK = np.dtype([
     ("id", np.int64),
     ("layout", np.int64),
     ("box", np.float64, 7),
@@ -20,7 +21,8 @@ _TRACK_FIELDS = [
     ("truncated", np.bool_),
     ("sightings", np.int64),
     ("last_scan", np.int64),
-]
+    *VIEW_FIELDS,
+], align=True)
 
 # Besides those in view. The longest unseen go first.
 _MOST_HIDDEN = 256
@@ -51,8 +53,8 @@ class Tracker:
     of its latest scan. A scan that fits none starts a new one, which takes the scan's number.
     """
 
-    def __init__(self, features: int) -> None:
-        self.tracks = np.zeros(0, np.dtype([*_TRACK_FIELDS, *view_fields(features)], align=True))
+    def __init__(self) -> None:
+        self.tracks = np.zeros(0, _TRACK)
         self._layout = 0
         self._anchored = False
         self._scan = 0
@@ -109,7 +111,7 @@ class Tracker:
         new = np.flatnonzero(rows < 0)
         if len(new):
             rows[new] = len(self.tracks) + np.arange(len(new))
-            tracks = np.zeros(len(self.tracks) + len(new), self.tracks.dtype)
+            tracks = np.zeros(len(self.tracks) + len(new), _TRACK)
             tracks[: len(self.tracks)] = self.tracks
             started = tracks[len(self.tracks) :]
             started["id"] = self._next_id + np.arange(len(new))

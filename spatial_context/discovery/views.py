@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spatial_context.discovery.appearance import SHAPE_FEATURES
 from spatial_context.geometry.arrays import Bools, Floats, Ints
 
 # How far the sensor has moved about an object, as a share of its range: some 3° and 17°.
@@ -17,15 +18,14 @@ _TRUNCATED_WEIGHT = 0.05
 _MOST_WEIGHT = 30.0
 
 
-def view_fields(features: int) -> list[tuple]:
-    """The fields of a track that `enrich` keeps."""
-    return [
-        # Where the sensor was, from the object: at first, and at the latest new view.
-        ("views", np.float64, (2, 3)),
-        # The mean shape, and that of the latest new view.
-        ("shapes", np.float32, (2, features)),
-        ("weight", np.float64),
-    ]
+# The fields of a track that `enrich` keeps.
+VIEW_FIELDS = [
+    # Where the sensor was, from the object: at first, and at the latest new view.
+    ("views", np.float64, (2, 3)),
+    # The mean shape, and that of the latest new view.
+    ("shapes", np.float32, (2, SHAPE_FEATURES)),
+    ("weight", np.float64),
+]
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,12 +4,13 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import v_measure_score
 
 from spatial_context.discovery import Discovery, DiscoveryParameters, Grouping, group_parts
-from spatial_context.discovery.appearance import describe, shape_features
+from spatial_context.discovery.appearance import Appearance, describe
 from spatial_context.discovery.class_graph import distances
 from spatial_context.discovery.clustering import cluster_examples
 from spatial_context.discovery.published.affinity import cluster
@@ -105,9 +106,9 @@ class Trial:
         order = np.random.default_rng(seed).permutation(len(self.frames))
         return Trial([self.frames[index] for index in order], self.parameters, tracked=False)
 
-    def observed(self, **changes: float) -> list[list[SceneObject]]:
+    def observed(self, **changes: Any) -> list[list[SceneObject]]:
         """Each frame's objects as the online method gives them, with their final categories."""
-        discovery = Discovery(None, replace(self.parameters, method="online", **changes))  # type: ignore[arg-type]
+        discovery = Discovery(None, replace(self.parameters, method="online", **changes))
         scenes = []
         for frame in self.frames:
             if not self.tracked:
@@ -121,20 +122,18 @@ class Trial:
             for scene in scenes
         ]
 
-    def online(self, **changes: float) -> Ints:
+    def online(self, **changes: Any) -> Ints:
         observed = self.observed(**changes)
         return np.array([one.category or 0 for objects in observed for one in objects], np.int64)
 
     def batch(self) -> Ints:
         """Our own clustering, of all tracks at once when the last frame has been seen."""
-        bands, patience = self.parameters.shape_bands, self.parameters.track_patience
-        tracker, ids = Tracker(shape_features(bands)), []
+        tracker, patience, ids = Tracker(), self.parameters.track_patience, []
         shapes: dict[int, Floats] = {}
         weights: dict[int, float] = {}
-        for frame, seen in zip(self.frames, self._sightings, strict=True):
+        for frame, seen, looks in zip(self.frames, self._sightings, self._looks, strict=True):
             if not self.tracked:
                 tracker.reset()
-            looks = describe(seen, bands)
             rows = tracker.follow(seen, looks, frame.parts.anchored, patience)
             lessons = enrich(tracker.tracks, rows, seen.views, looks.shapes, seen.truncated)
             ids += (in_view := tracker.tracks["id"][rows].tolist())
@@ -147,15 +146,15 @@ class Trial:
 
     def plain(self) -> Ints:
         """Affinity propagation on our descriptors of all sightings."""
-        shapes = [describe(seen, self.parameters.shape_bands).shapes for seen in self._sightings]
+        shapes = [looks.shapes for looks in self._looks]
         return cluster(np.concatenate(shapes).astype(np.float64), distances) + 1
 
-    def published(self, *, smoothed: bool = True, **changes: float) -> Ints:
+    def published(self, *, smoothed: bool = True, **changes: Any) -> Ints:
         if self._class_graph is None:
             return np.zeros(0, np.int64)
         if not smoothed:
             return self._class_graph.clustered()
-        return self._class_graph.smoothed(replace(self.parameters, **changes))  # type: ignore[arg-type]
+        return self._class_graph.smoothed(replace(self.parameters, **changes))
 
     def v_measure(self, categories: Ints) -> float:
         """Over the real objects that were found. One without a category is its own cluster."""
@@ -197,6 +196,11 @@ class Trial:
     @cached_property
     def _sightings(self) -> list[Sightings]:
         return [Sightings.of(frame.parts, frame.grouping) for frame in self.frames]
+
+    @cached_property
+    def _looks(self) -> list[Appearance]:
+        pairs, metric = zip(self._sightings, self.frames, strict=True), self.parameters.furniture_metric
+        return [describe(seen, frame.parts.preset, metric) for seen, frame in pairs]
 
     @cached_property
     def _class_graph(self) -> ClassGraph | None:

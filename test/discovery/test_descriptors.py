@@ -12,7 +12,7 @@ places = st.floats(-5e6, 5e6)
 
 
 def shapes(parts, grouping):
-    return describe(Sightings.of(parts, grouping), 4).shapes
+    return describe(Sightings.of(parts, grouping), "desk", "fitted").shapes
 
 
 def of_parts(parts, _):

@@ -1,0 +1,122 @@
+"""Measures of an object's shape that do not depend on its place, yaw or point density."""
+
+import math
+
+import numpy as np
+
+from spatial_context.discovery.sightings import SAMPLES, Sightings
+from spatial_context.geometry.arrays import Floats
+from spatial_context.kernels import kernel
+
+BANDS = 4
+_SIZES = ("height", "length", "width")
+_SURFACE = ("hollow", "square", "flat", "sloping", "level_top")
+_PROFILE = ("level", "long", "wide", "share", "outward", "wall_area", "level_area")
+NAMES = (
+    *_SIZES,
+    *(f"coarse_{name}" for name in _SIZES),
+    *_SURFACE,
+    *(f"{name}_{band}" for name in _PROFILE for band in range(BANDS)),
+)
+
+# Sizes are logarithms, with so many metres added, so that smaller differences count for little.
+_FINE, _COARSE = 0.02, 0.5
+# So many samples of nothing, which keep the means of a nearly empty band near 0.
+_PRIOR = 2.0
+
+
+def shape_features(seen: Sightings) -> Floats:
+    """(K, len(NAMES)): sizes, the surface as a whole, and its profile from bottom to top."""
+    sizes = ordered_sizes(seen.boxes)
+    surfaces, moments = np.zeros((len(seen), len(_SURFACE))), np.zeros((9, len(seen), BANDS))
+    _surfaces(seen.points, seen.normals, sizes, surfaces)
+    _band_moments(seen.points, seen.normals, sizes, moments)
+    profiles = _profiles(moments, seen.areas)
+    return np.hstack([np.log(sizes + _FINE), np.log(sizes + _COARSE), surfaces, *profiles])
+
+
+def ordered_sizes(boxes: Floats) -> Floats:
+    """(K, 3) height, length and width."""
+    sizes = np.empty((len(boxes), 3))
+    sizes[:, 0] = boxes[:, 5]
+    sizes[:, 1] = np.maximum(boxes[:, 3], boxes[:, 4])
+    # Of a thin thing, how much width is seen depends on the view.
+    sizes[:, 2] = np.minimum(boxes[:, 3], boxes[:, 4]) + sizes[:, 1] / 4
+    return sizes
+
+
+def _profiles(moments: Floats, areas: Floats) -> list[Floats]:
+    """A (K, BANDS) table for each name in `_PROFILE`."""
+    count, level_count = moments[:2]
+    level, outward, x, y, xx, yy, xy = moments[2:] / (count + _PRIOR)
+    xx, yy, xy = xx - x * x, yy - y * y, xy - x * y
+    middle, reach = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
+    sample_area = areas[:, None] / SAMPLES
+    long, wide, share, wall_area, level_area = np.sqrt(
+        np.abs(
+            [
+                middle + reach,
+                middle - reach,
+                count / SAMPLES,
+                (count - level_count) * sample_area,
+                level_count * sample_area,
+            ]
+        )
+    )
+    return [level, long, wide, share, outward, wall_area, level_area]
+
+
+@kernel
+def _surfaces(points: Floats, normals: Floats, sizes: Floats, surfaces: Floats) -> None:
+    """Fill in a row of `_SURFACE` for each object, each from 0 to 1."""
+    for index in range(len(points)):
+        inward = sides = sloping = top = level_top = 0.0
+        twice = four_times = 0j
+        for sample in range(SAMPLES):
+            point, normal = points[index, sample], normals[index, sample]
+            inward += max(-_outward(point, normal, sizes[index, 1]), 0.0)
+            # At twice their bearing, both sides of a board point one way; at four times, a box's.
+            side = normal[0] ** 2 + normal[1] ** 2 + 1e-9
+            doubled = complex(normal[0] ** 2 - normal[1] ** 2, 2.0 * normal[0] * normal[1])
+            twice += doubled
+            four_times += doubled * doubled * (1 / side)
+            sides += side
+            sloping += 4 * side * (1 - side)
+            nearness = max(4 * point[2] / (sizes[index, 0] + 1e-6) - 3, 0.0)
+            top += nearness
+            level_top += nearness * _levelness(normal)
+        surfaces[index, 0] = inward / SAMPLES
+        surfaces[index, 1] = abs(four_times) / (sides + _PRIOR)
+        surfaces[index, 2] = abs(twice) / (sides + _PRIOR)
+        surfaces[index, 3] = sloping / SAMPLES
+        # A top is level or it is not, however much of it is in view.
+        surfaces[index, 4] = min(max(2.2 * level_top / (top + _PRIOR) - 0.3, 0.0), 1.0)
+
+
+@kernel
+def _band_moments(points: Floats, normals: Floats, sizes: Floats, moments: Floats) -> None:
+    """Sums over each band, with each sample shared between its two nearest."""
+    for index in range(len(points)):
+        scale, rise = 2 / (sizes[index, 1] + 1e-6), BANDS / (sizes[index, 0] + 1e-6)
+        for sample in range(SAMPLES):
+            point, normal = points[index, sample], normals[index, sample]
+            x, y, outward = scale * point[0], scale * point[1], _outward(point, normal, sizes[index, 1])
+            terms = (1.0, _levelness(normal), 1.0 * abs(normal[2]), outward, x, y, x * x, y * y, x * y)
+            place = min(max(rise * point[2] - 0.5, 0.0), BANDS - 1.0)
+            lower = min(int(place), BANDS - 2)
+            for term in range(len(terms)):
+                moments[term, index, lower] += (lower + 1 - place) * terms[term]
+                moments[term, index, lower + 1] += (place - lower) * terms[term]
+
+
+@kernel
+def _outward(point: Floats, normal: Floats, length: float) -> float:
+    """1 where the surface faces away from the object's axis, -1 toward it, 0 close to it."""
+    away = normal[0] * point[0] + normal[1] * point[1]
+    return away / math.sqrt(point[0] ** 2 + point[1] ** 2 + (length / 6) ** 2 + 1e-12)
+
+
+@kernel
+def _levelness(normal: Floats) -> float:
+    """1 within 25° of level, and 0 past 60°."""
+    return min(max((abs(normal[2]) - 0.5) / 0.4, 0.0), 1.0)
