@@ -26,13 +26,13 @@ from spatial_context.settings import Settings
 
 FITTING_SEEDS, TEST_SEEDS = range(1, 9), (1000, 1001, 1002)
 # Added to the variance within classes, as a share of each feature's whole variance.
-RIDGE = 0.02
+RIDGE = 0.01
 # A direction counts half once the classes' variance along it is this share of that within them.
 TELLING = 0.3
 # The others still count for this much, since they may tell unseen kinds apart.
 LEAST_GAIN = 0.2
 # The category distance, in standard deviations within a class.
-SPREADS = 5.5
+SPREADS = 4.2
 
 
 def offices(seeds: Iterable[int]) -> list[Trial]:

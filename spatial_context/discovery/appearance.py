@@ -90,7 +90,11 @@ def _tints(colors: Bytes, tints: Floats) -> None:
     for index in range(len(colors)):
         light = squares = red = blue = 0.0
         for sample in range(colors.shape[1]):
-            r, g, b = 1.0 * colors[index, sample, 0], colors[index, sample, 1], colors[index, sample, 2]
+            r, g, b = (
+                1.0 * colors[index, sample, 0],
+                colors[index, sample, 1],
+                colors[index, sample, 2],
+            )
             # The addend keeps the hue of dark pixels, which is noise, near grey.
             total = 30 + r + g + b
             brightness = total / (30 + 3 * 255)

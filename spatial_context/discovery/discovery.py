@@ -151,7 +151,7 @@ class Discovery:
         looks = describe(seen, parts.preset, self._metric)
         rows = state.tracker.follow(seen, looks, parts.anchored, parameters.track_patience)
         tracks = state.tracker.tracks
-        lessons = enrich(tracks, rows, seen.views, looks.shapes, seen.truncated)
+        lessons = enrich(tracks, rows, seen, looks.shapes)
         ids = tracks["id"][rows].tolist()
         categories = state.learner.learn(ids, seen, lessons, parameters)
         if self._catalogue.changed_categories or self._catalogue.scans % _SAVE_INTERVAL == 0:

@@ -11,7 +11,7 @@ from spatial_context.kernels import kernel
 BANDS = 4
 _SIZES = ("height", "length", "width")
 _SURFACE = ("hollow", "square", "flat", "sloping", "level_top")
-_PROFILE = ("level", "long", "wide", "share", "outward", "wall_area", "level_area")
+_PROFILE = ("level", "long", "wide", "share", "outward", "wall_area", "level_area", "span", "depth")
 NAMES = (
     *_SIZES,
     *(f"coarse_{name}" for name in _SIZES),
@@ -31,7 +31,7 @@ def shape_features(seen: Sightings) -> Floats:
     surfaces, moments = np.zeros((len(seen), len(_SURFACE))), np.zeros((9, len(seen), BANDS))
     _surfaces(seen.points, seen.normals, sizes, surfaces)
     _band_moments(seen.points, seen.normals, sizes, moments)
-    profiles = _profiles(moments, seen.areas)
+    profiles = _profiles(moments, seen.areas, sizes)
     return np.hstack([np.log(sizes + _FINE), np.log(sizes + _COARSE), surfaces, *profiles])
 
 
@@ -45,7 +45,7 @@ def ordered_sizes(boxes: Floats) -> Floats:
     return sizes
 
 
-def _profiles(moments: Floats, areas: Floats) -> list[Floats]:
+def _profiles(moments: Floats, areas: Floats, sizes: Floats) -> list[Floats]:
     """A (K, BANDS) table for each name in `_PROFILE`."""
     count, level_count = moments[:2]
     level, outward, x, y, xx, yy, xy = moments[2:] / (count + _PRIOR)
@@ -63,7 +63,9 @@ def _profiles(moments: Floats, areas: Floats) -> list[Floats]:
             ]
         )
     )
-    return [level, long, wide, share, outward, wall_area, level_area]
+    # The same spreads in metres: a uniform bar is √12 standard deviations long.
+    span, depth = np.log(np.array([long, wide]) * 3**0.5 * sizes[:, 1:2] + sizes[:, :1] / 10 + 1e-3)
+    return [level, long, wide, share, outward, wall_area, level_area, span, depth]
 
 
 @kernel
@@ -100,8 +102,22 @@ def _band_moments(points: Floats, normals: Floats, sizes: Floats, moments: Float
         scale, rise = 2 / (sizes[index, 1] + 1e-6), BANDS / (sizes[index, 0] + 1e-6)
         for sample in range(SAMPLES):
             point, normal = points[index, sample], normals[index, sample]
-            x, y, outward = scale * point[0], scale * point[1], _outward(point, normal, sizes[index, 1])
-            terms = (1.0, _levelness(normal), 1.0 * abs(normal[2]), outward, x, y, x * x, y * y, x * y)
+            x, y, outward = (
+                scale * point[0],
+                scale * point[1],
+                _outward(point, normal, sizes[index, 1]),
+            )
+            terms = (
+                1.0,
+                _levelness(normal),
+                1.0 * abs(normal[2]),
+                outward,
+                x,
+                y,
+                x * x,
+                y * y,
+                x * y,
+            )
             place = min(max(rise * point[2] - 0.5, 0.0), BANDS - 1.0)
             lower = min(int(place), BANDS - 2)
             for term in range(len(terms)):

@@ -5,24 +5,27 @@ import cmath
 import numpy as np
 
 from spatial_context.discovery.appearance import TINT_FEATURES, Appearance
-from spatial_context.discovery.shape_features import ordered_sizes
 from spatial_context.discovery.class_graph import distances
 from spatial_context.discovery.registration import Motion, Pairings, in_plane, register
+from spatial_context.discovery.shape_features import ordered_sizes
 from spatial_context.discovery.sightings import Sightings
 from spatial_context.discovery.steady_box import steady_boxes
 from spatial_context.discovery.views import VIEW_FIELDS
 from spatial_context.geometry.arrays import Floats, Ints
 
-_TRACK = np.dtype([
-    ("id", np.int64),
-    ("layout", np.int64),
-    ("box", np.float64, 7),
-    ("tint", np.float32, TINT_FEATURES),
-    ("truncated", np.bool_),
-    ("sightings", np.int64),
-    ("last_scan", np.int64),
-    *VIEW_FIELDS,
-], align=True)
+_TRACK = np.dtype(
+    [
+        ("id", np.int64),
+        ("layout", np.int64),
+        ("box", np.float64, 7),
+        ("tint", np.float32, TINT_FEATURES),
+        ("truncated", np.bool_),
+        ("sightings", np.int64),
+        ("last_scan", np.int64),
+        *VIEW_FIELDS,
+    ],
+    align=True,
+)
 
 # Besides those in view. The longest unseen go first.
 _MOST_HIDDEN = 256

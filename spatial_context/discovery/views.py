@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatial_context.discovery.appearance import SHAPE_FEATURES
+from spatial_context.discovery.sightings import Sightings
 from spatial_context.geometry.arrays import Bools, Floats, Ints
 
 # How far the sensor has moved about an object, as a share of its range: some 3° and 17°.
@@ -13,7 +14,7 @@ _OTHER_VIEW = 0.3
 # A view from the same place is new if the shape has changed this much: something hid part of it.
 _NEW_SHAPE = 0.5
 # What a view counts for if the edge of the image cuts it.
-_TRUNCATED_WEIGHT = 0.05
+_TRUNCATED_WEIGHT = 0.25
 # The mean follows about this many views, so that it recovers from a bad start.
 _MOST_WEIGHT = 30.0
 
@@ -24,7 +25,9 @@ VIEW_FIELDS = [
     ("views", np.float64, (2, 3)),
     # The mean shape, and that of the latest new view.
     ("shapes", np.float32, (2, SHAPE_FEATURES)),
+    # How many views the mean stands for, and their mean area.
     ("weight", np.float64),
+    ("area", np.float64),
 ]
 
 
@@ -50,17 +53,20 @@ def _differ(first: Floats, second: Floats, share: float) -> Bools:
     return ((first - second) ** 2).sum(axis=-1) > share**2 * (first**2).sum(axis=-1)
 
 
-def enrich(tracks: Floats, rows: Ints, views: Floats, shapes: Floats, truncated: Bools) -> Lessons:
-    """Add the new views to the mean shapes of their tracks."""
-    earlier, weights = tracks["views"][rows], tracks["weight"][rows]
+def enrich(tracks: Floats, rows: Ints, seen: Sightings, shapes: Floats) -> Lessons:
+    """Add the new views to the mean shapes of their tracks. A fuller view counts for more."""
+    earlier, weights, areas = tracks["views"][rows], tracks["weight"][rows], tracks["area"][rows]
     means, latest = tracks["shapes"][rows].transpose(1, 0, 2)
-    new = _differ(earlier[:, 1], views, _NEW_VIEW) | (weights == 0)
+    new = _differ(earlier[:, 1], seen.views, _NEW_VIEW) | (weights == 0)
     new |= ((shapes - latest) ** 2).sum(axis=1) > _NEW_SHAPE**2
-    added = np.where(truncated, _TRUNCATED_WEIGHT, 1.0) * new
+    added = np.where(seen.truncated, _TRUNCATED_WEIGHT, 1.0) * new
+    total_area = weights * areas + added * seen.areas
+    gains = added * seen.areas / total_area
+    means = (means + gains[:, None] * (shapes - means)).astype(np.float32)
     weights += added
-    means = (means + (added / weights)[:, None] * (shapes - means)).astype(np.float32)
+    tracks["area"][rows] = total_area / weights
     tracks["weight"][rows] = np.minimum(weights, _MOST_WEIGHT)
     tracks["shapes"][rows, 0] = means
     tracks["shapes"][rows[new], 1] = shapes[new]
-    tracks["views"][rows[new], 1] = views[new]
-    return Lessons(means, weights, new, _differ(earlier[:, 0], views, _OTHER_VIEW))
+    tracks["views"][rows[new], 1] = seen.views[new]
+    return Lessons(means, weights, new, _differ(earlier[:, 0], seen.views, _OTHER_VIEW))

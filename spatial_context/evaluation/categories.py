@@ -135,7 +135,7 @@ class Trial:
             if not self.tracked:
                 tracker.reset()
             rows = tracker.follow(seen, looks, frame.parts.anchored, patience)
-            lessons = enrich(tracker.tracks, rows, seen.views, looks.shapes, seen.truncated)
+            lessons = enrich(tracker.tracks, rows, seen, looks.shapes)
             ids += (in_view := tracker.tracks["id"][rows].tolist())
             shapes.update(zip(in_view, lessons.shapes, strict=True))
             weights.update(zip(in_view, lessons.weights.clip(max=1), strict=True))
@@ -199,7 +199,10 @@ class Trial:
 
     @cached_property
     def _looks(self) -> list[Appearance]:
-        pairs, metric = zip(self._sightings, self.frames, strict=True), self.parameters.furniture_metric
+        pairs, metric = (
+            zip(self._sightings, self.frames, strict=True),
+            self.parameters.furniture_metric,
+        )
         return [describe(seen, frame.parts.preset, metric) for seen, frame in pairs]
 
     @cached_property

@@ -112,7 +112,9 @@ def test_a_damaged_file_is_refused_untouched(memory, damage):
 
 
 def test_other_descriptor_settings_are_refused_untouched(memory):
-    refused_untouched(memory, "furniture_metric was fitted", DiscoveryParameters(furniture_metric="plain"))
+    refused_untouched(
+        memory, "furniture_metric was fitted", DiscoveryParameters(furniture_metric="plain")
+    )
 
 
 def test_restore_takes_the_file_back_unless_another_has_written(memory, thing, scan):
