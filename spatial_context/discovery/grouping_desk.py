@@ -21,12 +21,13 @@ LEVEL = 0.03  # Heights that differ by less are the same.
 NEAR = 0.04  # A gap that missing returns can explain.
 CURVED = 0.35  # The typical plane of a curved clump has less than this share of its area.
 HOLLOW = 0.012  # Normals that converge by this much for each metre of length.
+BULGING = 0.05  # Normals that diverge by this much.
 CREASE = -2.0  # Affinity below which two clumps clearly meet in a crease.
 
 SHRED_AREA, SHRED_SAMPLES = 0.0012, 20
 HANDLE_AREA, HANDLE_SHARE, HANDLE_SIZE, HANDLE_GAP = 0.004, 0.12, 0.11, 0.01
 LOOP_BREADTH, LOOP_SHARE = 0.04, 0.35
-CAN_WIDTH, WIDEST_ROUND_THING = 0.09, 0.34
+CAN_WIDTH, MUG_WIDTH, WIDEST_ROUND_THING = 0.09, 0.15, 0.34
 RIM_STEP, VESSEL_GROWTH, VESSEL_GAP, SLIVER_SHARE = 0.016, 1.25, 0.08, 0.3
 LINING_HEIGHT, LINING_GROWTH = 0.02, 1.05
 BRIM_HEIGHT_SHARE, BRIM_HUE, BRIM_SHADE, BLACK = 0.6, 0.1, 0.5, 10.0
@@ -35,6 +36,7 @@ NECK_LENGTH, NECK_OVERLAP, FOOT_OFF_CENTRE, FOOT_SHARE = 0.12, 0.08, 0.12, 0.8
 LID_LENGTH, LID_HEIGHT, BASE_HEIGHT, BASE_BREADTH = 0.24, 0.13, 0.045, 0.15
 HINGE_GAP, HINGE_GROWTH, HINGE_SHARE = 0.06, 1.25, 0.62
 STEM_HEIGHT, STEM_WIDTH, STEM_LEAN, SHADE_LENGTH = 0.07, 0.03, 0.6, 0.25
+BUSH_FILL, BUSH_SIZE = 0.8, 0.18
 SHADE_GAP = 0.12
 LEAF_SAMPLES, LEAF_FILL, LEAF_GAP = 45, 0.5, 0.06
 
@@ -73,7 +75,7 @@ def _choose(shapes: Any, ends: Ints, meetings: Floats, placed: Bools, chosen: Bo
         )
         if not placed[ends[pair, 0]] and _is_piece_of(small, large, meeting):
             chosen[pair] = placed[ends[pair, 0]] = True
-        elif _is_leaf(small) and _is_leaf(large):
+        elif _is_leaf(small) and (_is_leaf(large) or _is_bush(large)):
             chosen[pair] = meeting.apart < LEAF_GAP
         elif meeting.aside < 2 * NEAR and meeting.apart < SHADE_GAP:
             chosen[pair] = _is_stem_of(small, large) or _is_stem_of(large, small)
@@ -126,8 +128,16 @@ def _is_wall_of_vessel(small: Shape, large: Shape, meeting: Meeting) -> bool:
     no_wider = meeting.length < min(
         VESSEL_GROWTH * max(small.length, large.length), WIDEST_ROUND_THING
     )
+    far_wall = meeting.length < MUG_WIDTH and (_backs(small, large) or _backs(large, small))
     round_ = sliver or _is_hollow(small) or _is_hollow(large)
-    return round_ and same_rim and no_wider and meeting.apart < VESSEL_GAP
+    return (far_wall or (round_ and no_wider)) and same_rim and meeting.apart < VESSEL_GAP
+
+
+@kernel
+def _backs(far: Shape, near: Shape) -> bool:
+    """Whether a piece that does not bulge looks into the back of a round one."""
+    faces = (near.x - far.x) * far.facing_x + (near.y - far.y) * far.facing_y > 0
+    return faces and _is_curved(near) and far.outward < BULGING * far.length and far.z > near.z
 
 
 @kernel
@@ -192,6 +202,15 @@ def _is_stem_of(rod: Shape, end: Shape) -> bool:
     slender = rod.area < STEM_WIDTH * rod.height and rod.length < STEM_LEAN * rod.height
     at_end = end.bottom > rod.top - 2 * LEVEL or abs(end.top - rod.bottom) < LEVEL
     return slender and rod.height > STEM_HEIGHT and at_end and end.length < SHADE_LENGTH
+
+
+@kernel
+def _is_bush(shape: Shape) -> bool:
+    """Leaves that have been joined, down to the table."""
+    airy = shape.area < BUSH_FILL * shape.length * shape.height
+    return (
+        airy and shape.part_samples < LEAF_SAMPLES and min(shape.length, shape.height) > BUSH_SIZE
+    )
 
 
 @kernel

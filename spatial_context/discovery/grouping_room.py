@@ -19,7 +19,8 @@ from spatial_context.geometry.parts import Parts
 
 NETWORKS_FILE = Path(__file__).with_name("furniture.json")
 FARTHEST_PIECE = 0.7  # m. Other furniture can hide this much between two pieces of one.
-BROADEST = 1.3  # m. No join makes anything broader, whatever the network says.
+BROADEST = 1.3  # m
+AISLE, CHAIR_BACK, COUNTER = 0.25, 0.1, 1.0  # m, m^2, m^2. Pieces so large and far apart are two.
 STOREYS = np.array([0.1, 0.3, 0.45, 0.6, 0.75, 0.9, 1.1])  # m: feet to seats, tops and backs.
 STOREY_HEIGHT = 0.17
 LEVEL, PLUMB = 0.8, 0.4  # The z of a normal.
@@ -70,15 +71,21 @@ def assemble(parts: Parts, judge: Judge) -> tuple[Clumps, Floats]:
         if not len(pairs):
             break
         features = _pair_features(clumps, pairs, _clump_features(clumps, means, floor), means)
-        breadths = clumps.joint_widths(pairs.small, pairs.large).min(axis=1)
-        fits = breadths < np.maximum(BROADEST, clumps.breadths[pairs.large] + 0.1)
-        chances = judge(clumps, pairs, features) * fits
+        chances = judge(clumps, pairs, features) * _are_conceivable(clumps, pairs)
         sure = max(TOGETHER, min(chances.max(), 1.05 - ROUND_STEP * done) - ROUND_STEP)
         chosen = _independent(clumps, pairs, np.argsort(-chances)[: (chances > sure).sum()])
         if not chosen:
             break
         clumps = clumps.joined(pairs.small[chosen], pairs.large[chosen])
     return clumps, _clump_features(clumps, clumps.means(profiles), floor)
+
+
+def _are_conceivable(clumps: Clumps, pairs: Pairs) -> Bools:
+    """Bounds on the network, for scenes unlike any that it was fitted to."""
+    breadths = clumps.joint_widths(pairs.small, pairs.large).min(axis=1)
+    too_broad = breadths > np.maximum(BROADEST, clumps.breadths[pairs.large] + AISLE / 2)
+    both_large = (clumps.areas[pairs.small] > CHAIR_BACK) & (clumps.areas[pairs.large] > COUNTER)
+    return ~too_broad & ~(both_large & (pairs.aside > AISLE))
 
 
 def _independent(clumps: Clumps, pairs: Pairs, candidates: Ints) -> list[int]:

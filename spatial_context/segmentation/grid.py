@@ -14,7 +14,6 @@ CELLS = 34_000  # Every third pixel of 640x480: a mouse at 1.5 m is still some f
 FINEST_SPACING = 0.006  # m. Closer samples show more of the noise, and no more of the objects.
 POOLING_DEPTH = 3.0  # Spacings. Points of one cell that are farther apart are not averaged.
 WIDEST_HOLE = 12  # Cells. Samples on either side of a narrower hole are neighbours.
-BLIND_MARGIN = 0.08  # Registration to colour leaves this share of each side without depth.
 LEFT, RIGHT, ABOVE, BELOW = range(4)
 
 
@@ -27,12 +26,14 @@ class Grid:
         source: (rows, columns) int32 index of one point in each cell, or `NONE`.
         cell_of_point: int32 index into ``means`` for each input point, or `NONE`.
         angle: Radians from one cell to the next.
+        margin: The share of each side within which the view may end.
     """
 
     means: Floats
     source: Ints
     cell_of_point: Ints
     angle: float
+    margin: float
     viewpoint: Floats
     likely_up: Floats
 
@@ -46,8 +47,8 @@ def sample_grid(grid: Grid) -> Samples:
     neighbours = np.full((len(filled), 4), NONE, np.int32)
     border = np.zeros(len(filled), np.uint8)
     rows, columns = grid.source.shape
-    _link_lines(sample_of_cell, rows, columns, columns, 1, LEFT, neighbours, border)
-    _link_lines(sample_of_cell, columns, 1, rows, columns, ABOVE, neighbours, border)
+    _link_lines(sample_of_cell, rows, columns, columns, 1, LEFT, grid.margin, neighbours, border)
+    _link_lines(sample_of_cell, columns, 1, rows, columns, ABOVE, grid.margin, neighbours, border)
 
     normals, spacing = np.empty_like(points), np.empty(len(points), np.float32)
     _face_viewpoint(points, neighbours, tuple(grid.viewpoint), grid.angle, normals, spacing)
@@ -65,11 +66,12 @@ def _link_lines(
     length: int,
     step: int,
     backward: int,
+    margin_share: float,
     neighbours: Ints,
     border: Bytes,
 ) -> None:
     """Link each sample to the one before it in its row, or in its column, and mark the ends."""
-    margin, edge = BLIND_MARGIN * length, SIDE if backward == LEFT else TOP_OR_BOTTOM
+    margin, edge = margin_share * length, SIDE if backward == LEFT else TOP_OR_BOTTOM
     for line in range(lines):
         last, last_place = NONE, 0
         for place in range(length):

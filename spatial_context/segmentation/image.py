@@ -20,6 +20,7 @@ from spatial_context.segmentation.returns import (
 from spatial_context.segmentation.samples import NONE
 
 SMALLEST_SIDE = 8  # Pixels. A thinner cloud is a list of points, whatever its shape says.
+BLIND_MARGIN = 0.08  # Registration to colour leaves this share of each side without depth.
 FEWEST_PAIRS = 24
 EVEN_STEPS = 0.35  # Seen from the sensor, nine in ten steps between pixels vary less than this.
 
@@ -48,7 +49,15 @@ def image_grid(returns: Returns, rows: int, columns: int) -> Grid | None:
         means, source,
     )  # fmt: skip
     likely_up = _likely_up(image_down, returns.probe - viewpoint)
-    return Grid(means, source, _blocks(rows, columns, height, width), angle, viewpoint, likely_up)
+    return Grid(
+        means,
+        source,
+        _blocks(rows, columns, height, width),
+        angle,
+        BLIND_MARGIN,
+        viewpoint,
+        likely_up,
+    )
 
 
 def _pixel_steps(

@@ -22,6 +22,7 @@ FINEST_ANGLE = 0.0052  # Radians: three pixels of a 640x480 camera.
 POINTS_PER_CELL = 3.5  # With fewer, rows of beams and rows of cells beat, and leave gaps.
 MOST_HIDDEN = 0.12  # Share of points behind others. One view has them only along edges.
 MOST_UNEVEN = 0.75  # Interquartile range over median of the points in a direction.
+CURVED_MARGIN = 0.2  # The edges of a view come out curved, by up to this share of a side.
 SURVEY_SIDE, SURVEY_POINTS = 16, 6000
 
 
@@ -57,7 +58,13 @@ def projected_grid(returns: Returns) -> Grid | None:
         return None
     means = sums[:-1, :3] / np.maximum(sums[:-1, 3:], 1)
     return Grid(
-        means, source[:-1].reshape(rows, columns), cell_of_point, angle, np.zeros(3), likely_up
+        means,
+        source[:-1].reshape(rows, columns),
+        cell_of_point,
+        angle,
+        CURVED_MARGIN,
+        np.zeros(3),
+        likely_up,
     )
 
 
