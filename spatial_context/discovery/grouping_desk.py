@@ -15,12 +15,13 @@ from spatial_context.geometry.arrays import Bools, Floats, Ints
 from spatial_context.geometry.parts import Parts
 from spatial_context.kernels import kernel
 
-ROUNDS = 2  # A mug's inside is whole after one, and joins the outside in the next.
+ROUNDS = 3  # A mug's inside is whole after one, then joins the outside, then the handle.
 FARTHEST = 0.2  # A monitor is at most this far above its foot.
 LEVEL = 0.03  # Heights that differ by less are the same.
 NEAR = 0.04  # A gap that missing returns can explain.
 CURVED = 0.35  # The typical plane of a curved clump has less than this share of its area.
 HOLLOW = 0.012  # Normals that converge by this much for each metre of length.
+LIDLESS = 0.65  # The horizontal part of a mean normal.
 BULGING = 0.05  # Normals that diverge by this much.
 CREASE = -2.0  # Affinity below which two clumps clearly meet in a crease.
 
@@ -37,7 +38,7 @@ LID_LENGTH, LID_HEIGHT, BASE_HEIGHT, BASE_BREADTH = 0.24, 0.13, 0.045, 0.15
 HINGE_GAP, HINGE_GROWTH, HINGE_SHARE = 0.06, 1.25, 0.62
 STEM_HEIGHT, STEM_WIDTH, STEM_LEAN, SHADE_LENGTH = 0.07, 0.03, 0.6, 0.25
 BUSH_FILL, BUSH_SIZE = 0.8, 0.18
-SHADE_GAP = 0.12
+SHADE_HEIGHT, SHADE_GAP = 0.22, 0.14
 LEAF_SAMPLES, LEAF_FILL, LEAF_GAP = 45, 0.5, 0.06
 
 
@@ -77,8 +78,8 @@ def _choose(shapes: Any, ends: Ints, meetings: Floats, placed: Bools, chosen: Bo
             chosen[pair] = placed[ends[pair, 0]] = True
         elif _is_leaf(small) and (_is_leaf(large) or _is_bush(large)):
             chosen[pair] = meeting.apart < LEAF_GAP
-        elif meeting.aside < 2 * NEAR and meeting.apart < SHADE_GAP:
-            chosen[pair] = _is_stem_of(small, large) or _is_stem_of(large, small)
+        else:
+            chosen[pair] = _is_stem_of(small, large, meeting) or _is_stem_of(large, small, meeting)
 
 
 @kernel
@@ -109,7 +110,7 @@ def _is_attachment(small: Shape, large: Shape, meeting: Meeting) -> bool:
     """A shred, a handle or a bottle's cap: too slight to be a thing beside what it is on."""
     if small.area < SHRED_AREA or small.samples < SHRED_SAMPLES:
         return meeting.apart < NEAR / 2
-    loop = small.breadth < LOOP_BREADTH and _is_curved(large) and small.top < large.top + RIM_STEP
+    loop = small.breadth < LOOP_BREADTH and small.top < large.top + RIM_STEP
     slight = small.area < min(HANDLE_AREA, (LOOP_SHARE if loop else HANDLE_SHARE) * large.area)
     touching = meeting.affinity != 0 and meeting.apart < HANDLE_GAP
     return slight and touching and max(small.length, small.height) < HANDLE_SIZE
@@ -135,9 +136,10 @@ def _is_wall_of_vessel(small: Shape, large: Shape, meeting: Meeting) -> bool:
 
 @kernel
 def _backs(far: Shape, near: Shape) -> bool:
-    """Whether a piece that does not bulge looks into the back of a round one."""
+    """Whether a piece that has no top and does not bulge looks into the back of another."""
     faces = (near.x - far.x) * far.facing_x + (near.y - far.y) * far.facing_y > 0
-    return faces and _is_curved(near) and far.outward < BULGING * far.length and far.z > near.z
+    lidless = math.hypot(far.facing_x, far.facing_y) > LIDLESS
+    return faces and lidless and far.outward < BULGING * far.length and far.z > near.z
 
 
 @kernel
@@ -197,10 +199,13 @@ def _is_lid(lid: Shape, base: Shape, meeting: Meeting) -> bool:
 
 
 @kernel
-def _is_stem_of(rod: Shape, end: Shape) -> bool:
+def _is_stem_of(rod: Shape, end: Shape, meeting: Meeting) -> bool:
     """A rod holds together what is at its two ends: the foot and the shade of a lamp."""
     slender = rod.area < STEM_WIDTH * rod.height and rod.length < STEM_LEAN * rod.height
-    at_end = end.bottom > rod.top - 2 * LEVEL or abs(end.top - rod.bottom) < LEVEL
+    aloft = end.bottom > max(rod.top - 2 * LEVEL, end.ground + SHADE_HEIGHT)
+    shade = aloft and end.bottom < rod.top + SHADE_GAP  # It leans out, and hides the rod's end.
+    next_piece = end.bottom > rod.top - 2 * LEVEL or end.top < rod.bottom + LEVEL
+    at_end = shade or (next_piece and meeting.apart < 2 * NEAR)
     return slender and rod.height > STEM_HEIGHT and at_end and end.length < SHADE_LENGTH
 
 

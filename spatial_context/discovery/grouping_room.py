@@ -27,6 +27,7 @@ LEVEL, PLUMB = 0.8, 0.4  # The z of a normal.
 TOGETHER = 0.4  # Probability above which two clumps are joined.
 WHOLE = 0.5  # Probability above which a clump is an object.
 FEWEST_SAMPLES = 30  # Of an object. Fewer have no shape to judge.
+LEAST_AREA = 0.03  # m^2
 LOWEST = 0.2  # m from the floor to the top of an object.
 ROUND_STEP = 0.1  # Surer joins come first, since each tells more about the next.
 MOST_ROUNDS = 30
@@ -53,7 +54,7 @@ def furniture(parts: Parts) -> tuple[Clumps, Bools]:
     networks = _networks()
     clumps, features = assemble(parts, lambda _, __, pairs: networks["together"](pairs))
     tops = features[:, 1]
-    plausible = (clumps.sizes >= FEWEST_SAMPLES) & (tops > LOWEST)
+    plausible = (clumps.sizes >= FEWEST_SAMPLES) & (clumps.areas > LEAST_AREA) & (tops > LOWEST)
     return clumps, plausible & (networks["whole"](features) > WHOLE)
 
 

@@ -14,8 +14,8 @@ LARGEST = 24  # Patches that have a say.
 PARALLEL = math.cos(math.radians(8))
 PERPENDICULAR = math.sin(math.radians(8))
 PLAUSIBLE_TILT = math.cos(math.radians(55))  # Between a support's normal and the likely up.
-STEEPEST_TILT = math.cos(math.radians(80))  # Believed only of a plane that things stand on.
-STANDING = (0.03, 0.4)  # m in front of a plane.
+STEEPEST_TILT = math.cos(math.radians(78))  # Believed only of a plane that things stand on.
+STANDING = (0.05, 0.4)  # m in front of a plane.
 WALL_WEIGHT = 0.3  # A wall leaves up free to turn about its normal, so it says less.
 
 
@@ -44,12 +44,10 @@ def find_up(samples: Samples, patches: Patches) -> Floats:
     cosines = candidates @ normals.T
     level, plumb = np.abs(cosines) > PARALLEL, np.abs(cosines) < PERPENDICULAR
     likeliness = candidates @ samples.likely_up
+    for steep in np.flatnonzero(likeliness[: len(largest)] < PLAUSIBLE_TILT).tolist():
+        table = tilts[steep] > STEEPEST_TILT and _bears_things(patches, largest[steep])
+        likeliness[steep] = PLAUSIBLE_TILT if table else 0
     scores = (level @ sizes + WALL_WEIGHT * (plumb @ sizes)) * likeliness**2
-    for steep in np.flatnonzero(likeliness[: len(largest)] < PLAUSIBLE_TILT):
-        if scores[steep] >= scores[-1] and not (
-            tilts[steep] > STEEPEST_TILT and _bears_things(patches, largest[steep])
-        ):
-            scores[steep] = 0
     best = scores.argmax()
     # Large planes are known far better than small ones.
     up = (level[best] * np.sign(cosines[best]) * sizes**2) @ normals

@@ -32,6 +32,7 @@ WIDEST_DIVIDER = 1.7  # m
 LONGEST_FURNITURE = 3.0  # m
 TALLEST_FURNITURE = 2.15  # m
 WORKTOP = 0.8  # m. Between a worktop and the cupboards above it, a wall has both edges in view.
+TALLEST_CHAIR = 1.25  # m
 BEHIND = 0.12  # m
 
 
@@ -101,7 +102,8 @@ def _bounds_room(sheet: Sheet, layout: Layout, footing: Footing) -> bool:
     solid = sheet.area > LEAST_FILL * sheet.length * (sheet.top - sheet.bottom)
     if solid and sheet.length > (WIDEST_DIVIDER if endless else LONGEST_FURNITURE):
         return True
-    if layout.viewpoint is not None and not endless and sheet.bottom < floor + WORKTOP:
+    grounded = layout.viewpoint is not None and sheet.bottom < floor + WORKTOP
+    if not endless and (grounded or sheet.top < floor + TALLEST_CHAIR):
         return False
     behind = _refitted(sheet, layout).ahead(layout.centers) < -BEHIND
     return bool(layout.areas[behind].sum() < (0.5 if endless else 0.1) * sheet.area)
