@@ -20,7 +20,7 @@ from spatial_context.nodes.ccs_services import Services
 from spatial_context.nodes.inputs import TransformListener
 from spatial_context.nodes.messages import make
 from spatial_context.nodes.stage_node import StageNode
-from spatial_context.nodes.warm_up import sample_scene
+from spatial_context.nodes.warm_up import warm_context
 from spatial_context.report.markers import scene_markers
 
 
@@ -39,8 +39,7 @@ class CcsNode(StageNode):
         self._tf = TransformListener(self, self._intake.fixed_frame, self._release)
         self._labels = self.output(Detection3DArray, "labels")
         self._markers = self.create_publisher(MarkerArray, "markers", 1)
-        self._labeller.observe(sample_scene())
-        self._labeller.reset()
+        warm_context(self._labeller)
 
         self._objects = self.listen(Objects, "objects", self._on_objects)
         self.listen_for_scans(Detection3DArray, "boxes", self._on_boxes)

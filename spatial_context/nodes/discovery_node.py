@@ -12,12 +12,9 @@ from spatial_context.msg import Category, Objects, Parts
 from spatial_context.node_parameters import MemoryParameters
 from spatial_context.nodes.messages import make, objects_message, parts_of, placement_of
 from spatial_context.nodes.stage_node import StageNode
-from spatial_context.nodes.warm_up import sample_cloud
+from spatial_context.nodes.warm_up import warm_discovery
 from spatial_context.report.overlays import category_cloud
-from spatial_context.segmentation import SegmentationParameters, segment
 from spatial_context.srv import ForgetCategory, ListCategories, MergeCategories, NameCategory
-
-_WARM_UP_SCANS = 3
 
 
 class DiscoveryNode(StageNode):
@@ -29,7 +26,7 @@ class DiscoveryNode(StageNode):
         self._objects = self.output(Objects, "objects")
         self._boxes = self.output(Detection3DArray, "boxes")
         self._overlay = self.create_publisher(PointCloud2, "objects_cloud", 1)
-        self._warm_up()
+        warm_discovery(self._discovery.parameters)
 
         self.listen_for_scans(Parts, "parts", lambda it: self.submit(partial(self._discover, it)))
         self.serve(ListCategories, "list_categories", self._list)
@@ -77,14 +74,6 @@ class DiscoveryNode(StageNode):
 
     def _merge(self, request: Any, response: Any) -> None:
         response.id = int(self._discovery.merge(request.first, request.second))
-
-    def _warm_up(self) -> None:
-        """On a memory of its own, so that nothing made up is remembered."""
-        parts = segment(sample_cloud(), SegmentationParameters()).parts
-        scratch = Discovery(None, self._discovery.parameters)
-        for _ in range(_WARM_UP_SCANS):
-            scratch.observe(parts, group_parts(parts, scratch.parameters))
-        scratch.close()
 
 
 NODE = DiscoveryNode

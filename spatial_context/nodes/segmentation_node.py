@@ -8,13 +8,12 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
 from spatial_context.formats.intake import Arrival, Intake
 from spatial_context.formats.results import Placement
-from spatial_context.geometry.cloud import Cloud
 from spatial_context.msg import Parts
 from spatial_context.node_parameters import FrameParameters
 from spatial_context.nodes.inputs import TransformListener
 from spatial_context.nodes.messages import make, parts_message
 from spatial_context.nodes.stage_node import StageNode
-from spatial_context.nodes.warm_up import sample_cloud
+from spatial_context.nodes.warm_up import warm_segmentation
 from spatial_context.report.overlays import saliency_cloud
 from spatial_context.segmentation import SegmentationParameters, segment
 
@@ -28,7 +27,7 @@ class SegmentationNode(StageNode):
         self._tf = TransformListener(self, self._intake.fixed_frame, self._release)
         self._parts = self.output(Parts, "parts")
         self._overlay = self.create_publisher(PointCloud2, "parts_cloud", 1)
-        self._warm_up()
+        warm_segmentation(self.parameters[SegmentationParameters])
 
         self.listen(CameraInfo, "camera_info", self._on_camera_info)
         self._colors = [
@@ -77,13 +76,6 @@ class SegmentationNode(StageNode):
         self._parts.publish(parts_message(parts, place))
         if self._overlay.get_subscription_count():
             self._overlay.publish(saliency_cloud(make, parts, place))
-
-    def _warm_up(self) -> None:
-        """An image, loose points seen from the origin, and points with no one viewpoint."""
-        cloud = sample_cloud()
-        loose = Cloud(cloud.points.reshape(-1, 3))
-        for sample in (cloud, loose, Cloud(loose.points - loose.points.mean(axis=0))):
-            segment(sample, self.parameters[SegmentationParameters])
 
 
 NODE = SegmentationNode

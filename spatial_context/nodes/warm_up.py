@@ -1,11 +1,18 @@
 """A made-up view of a table, which a node runs at its start so that its kernels are ready."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from spatial_context.context import Labeller
+from spatial_context.context.queries import Questions
+from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
+from spatial_context.formats.depth import Intrinsics, back_project
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.scene import Scene, SceneObject
 from spatial_context.geometry.transforms import rigid, rotation_from_quaternion
+from spatial_context.segmentation import SegmentationParameters, segment
 
 _BOXES = (
     Box((0.0, 1.25, 0.2), (0.5, 0.1, 0.4)),
@@ -14,6 +21,7 @@ _BOXES = (
     Box((0.38, 0.95, 0.05), (0.1, 0.1, 0.1)),
 )
 _CAMERA = rigid(rotation_from_quaternion((-2, 0, 0, 1)), (0, 0, 0.7))  # Looks along y, and down.
+_SCANS = 4  # Enough to track, and to consolidate categories.
 
 
 def sample_scene() -> Scene:
@@ -34,3 +42,32 @@ def sample_cloud(columns: int = 160) -> Cloud:
         depth = np.where(enters < leaves, np.minimum(depth, enters), depth)
     points = (rays * depth[..., None]).astype(np.float32)
     return Cloud(points, np.full(points.shape, 128, np.uint8))
+
+
+def warm_segmentation(parameters: SegmentationParameters) -> None:
+    """An image; loose points ahead of the sensor, all round it, and with no one viewpoint."""
+    cloud = sample_cloud()
+    back_project(np.ones((2, 2), np.uint16), Intrinsics(1, 1, 0, 0))
+    loose = cloud.points.reshape(-1, 3)
+    all_round = np.vstack([loose, loose * np.float32([1, 1, -1])])
+    for sample in (cloud, *map(Cloud, (loose, all_round, loose - loose.mean(axis=0)))):
+        segment(sample, parameters)
+
+
+def warm_discovery(parameters: DiscoveryParameters) -> None:
+    """On a memory of its own, so that nothing made up is remembered. Parts bring their preset."""
+    cloud = sample_cloud()
+    for preset, scale in (("desk", 1), ("room", 3)):
+        view = replace(cloud, points=cloud.points * scale)
+        parts = segment(view, SegmentationParameters(preset=preset)).parts
+        with Discovery(None, parameters) as discovery:
+            for _ in range(_SCANS):
+                discovery.observe(parts, group_parts(parts, parameters))
+
+
+def warm_context(labeller: Labeller) -> None:
+    scene = labeller.observe(sample_scene())
+    labeller.reset()
+    questions = Questions(labeller)
+    questions.describe(scene, 0)
+    questions.anomalies(scene)

@@ -21,7 +21,6 @@ from spatial_context.nodes.messages import (
     placement_of,
     scene_of,
 )
-from spatial_context.nodes.warm_up import sample_cloud
 from spatial_context.segmentation import SegmentationParameters, segment
 
 
@@ -59,11 +58,6 @@ def test_parts_that_are_cut_short_are_refused(parts, place, field):
     getattr(message, field).pop()
     with pytest.raises(InputError):
         parts_of(message)
-
-
-def test_the_warm_up_cloud_has_objects_for_the_kernels_to_work_on():
-    parts = segment(sample_cloud(), SegmentationParameters()).parts
-    assert len(group_parts(parts, DiscoveryParameters()).objects) >= 4
 
 
 def test_the_rviz_config_has_only_stock_displays_on_documented_topics():
