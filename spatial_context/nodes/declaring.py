@@ -40,9 +40,10 @@ class NodeParameters:
 
     def __init__(self, node: Node, executable: str, on_change: Callable[[], None]) -> None:
         self._on_change = on_change
+        overrides: dict[str, Any] = node.get_parameters_by_prefix("")
         given = {
             name: parameter.value
-            for name, parameter in node.get_parameters_by_prefix("").items()
+            for name, parameter in overrides.items()
             if not is_declared_by_ros(name)
         }
         for name in given:

@@ -49,7 +49,7 @@ def warm_segmentation(parameters: SegmentationParameters) -> None:
     cloud = sample_cloud()
     back_project(np.ones((2, 2), np.uint16), Intrinsics(1, 1, 0, 0))
     loose = cloud.points.reshape(-1, 3)
-    all_round = np.vstack([loose, loose * np.float32([1, 1, -1])])
+    all_round = np.vstack([loose, loose * np.array([1, 1, -1], np.float32)])
     for sample in (cloud, *map(Cloud, (loose, all_round, loose - loose.mean(axis=0)))):
         segment(sample, parameters)
 
