@@ -23,10 +23,10 @@ class DiscoveryParameters(GroupingParameters):
         bounds=(0.1, 10.0),
     )
     node_weight: float = parameter(
-        10.0, "How much a node's own looks count in belief propagation.", bounds=(0.01, 1000.0)
+        200.0, "How much a node's own looks count in belief propagation.", bounds=(0.01, 10_000.0)
     )
     edge_weight: float = parameter(
-        2.0, "How much each neighbour counts in belief propagation.", bounds=(0.0, 1000.0)
+        40.0, "How much each neighbour counts in belief propagation.", bounds=(0.0, 10_000.0)
     )
     furniture_metric: str = parameter(
         "fitted",
@@ -48,7 +48,7 @@ class DiscoveryParameters(GroupingParameters):
         2000, "Past this many examples, the least seen are forgotten.", bounds=(20, 50_000)
     )
     part_distance: float = parameter(
-        0.5,
+        0.4,
         "Published method: parts whose centres are closer make one object. A fifth of it on desks.",
         unit="m",
         bounds=(0.0, 10.0),

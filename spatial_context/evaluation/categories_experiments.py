@@ -8,9 +8,9 @@ from spatial_context.geometry.arrays import Ints
 Table = tuple[str, Sequence[str], Sequence[Sequence[object]]]
 
 SCORES = ("Precision", "Recall", "V-measure", "Categories")
-_NODE_WEIGHTS = (2.0, 5.0, 10.0, 20.0, 50.0)
-_EDGE_WEIGHTS = (0.0, 1.0, 2.0, 5.0, 20.0)
-_OBJECT_DISTANCES = (0.1, 0.25, 0.5, 0.75, 1.0, 1.5, 2.0)
+_NODE_WEIGHTS = (20.0, 50.0, 200.0, 500.0, 2000.0)
+_EDGE_WEIGHTS = (0.0, 10.0, 40.0, 200.0, 1000.0)
+_OBJECT_DISTANCES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
 _CATEGORY_DISTANCES = (0.7, 0.85, 1.0, 1.2, 1.4)
 
 

@@ -12,7 +12,7 @@ from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.discovery.published import LENGTH_UNIT
 from spatial_context.discovery.published.affinity import cluster
 from spatial_context.discovery.published.part_features import part_features
-from spatial_context.geometry.arrays import Bools, Floats, Ints
+from spatial_context.geometry.arrays import Bools, Floats
 from spatial_context.geometry.parts import Parts
 
 # Identical objects tie as labels. This makes all their parts settle on the first.
@@ -31,8 +31,12 @@ def discover_objects(parts: Parts, parameters: DiscoveryParameters) -> Grouping:
     near = distances(centres, centres) < parameters.part_distance * LENGTH_UNIT[parts.preset]
     count, instances = connected_components(near, directed=False)
 
-    class_given_type = _parts_graph(types, instances, parameters)
-    classes = _scene_graph(class_given_type[types], near, parameters).argmax(axis=1)
+    makeups = group_means(np.eye(types.max() + 1)[types], instances)
+    class_given_type = _parts_graph(makeups.T, parameters)
+    # How like its own instance each instance is, for each part (Bhattacharyya's coefficient).
+    likeness = (np.sqrt(makeups) @ np.sqrt(makeups).T)[instances]
+    features = likeness * (class_given_type[types] + likeness) / 2
+    classes = _scene_graph(features, near, parameters).argmax(axis=1)
     votes = np.zeros((count, count), np.int64)
     np.add.at(votes, (instances, classes), 1)
     accepted = votes.max(axis=1) >= _FEWEST_PARTS
@@ -51,9 +55,11 @@ def _centres(parts: Parts) -> Floats:
     return sums / np.diff(parts.starts)[:, None]
 
 
-def _parts_graph(types: Ints, instances: Ints, parameters: DiscoveryParameters) -> Floats:
-    """p(class | part type). Types that occur in the same instances are drawn to one class."""
-    share = group_means(np.eye(instances.max() + 1)[instances], types)
+def _parts_graph(share: Floats, parameters: DiscoveryParameters) -> Floats:
+    """p(class | part type), from each type's share of each instance's parts.
+
+    Types that occur in the same instances are drawn to one class.
+    """
     occurs = (share > 0).astype(np.float64)
     together = occurs @ occurs.T
     overlap = together / (np.diag(together) + np.diag(together)[:, None] - together)
@@ -66,8 +72,8 @@ def _parts_graph(types: Ints, instances: Ints, parameters: DiscoveryParameters) 
     )
 
 
-def _scene_graph(class_given_part: Floats, near: Bools, parameters: DiscoveryParameters) -> Floats:
+def _scene_graph(features: Floats, near: Bools, parameters: DiscoveryParameters) -> Floats:
     """p(class | part). Parts that lie close together are drawn to one class."""
     edges = np.argwhere(np.triu(near, 1))
-    pull = np.full((len(edges), class_given_part.shape[1]), parameters.edge_weight)
-    return propagate(parameters.node_weight * class_given_part, edges, pull)
+    pull = np.full((len(edges), features.shape[1]), parameters.edge_weight)
+    return propagate(parameters.node_weight * features, edges, pull)
