@@ -7,18 +7,20 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from statistics import mean, median
+from statistics import fmean, mean, median
 
 import numpy as np
 
 from benchmarks.tables import at_least, at_most, print_table, run_sections
 from benchmarks.timing import CLOCK_NAME, timed
 from spatial_context import simulation
+from spatial_context.context import Labeller
 from spatial_context.discovery import Discovery
 from spatial_context.evaluation import datasets
 from spatial_context.evaluation.categories import Frame, Identity, Trial
 from spatial_context.evaluation.categories_experiments import SCORES, methods
 from spatial_context.geometry.arrays import Ints
+from spatial_context.geometry.scene import SceneObject
 from spatial_context.pipeline import Detection, Pipeline, detect
 from spatial_context.segmentation import SegmentationParameters
 from spatial_context.settings import Settings
@@ -71,15 +73,18 @@ def washington(data: Path) -> None:
         ("Identity, without poses or colour", colorless.identity(), ""),
     ]
     print_table("Washington", HEADER, rows)
+    header = ("Memory", "Mugs labelled Mug", "Their mean score for it", "Other things labelled Mug")
+    print_table("Washington, a second run", header, _naming_one_mug(ours))
     # Other clutter is unlabelled there, so precision would mean nothing.
     rows = [(name, *scores[1:]) for name, *scores in methods(ours, published)]
     print_table("Washington, by method", ("Method", *SCORES[1:]), rows)
 
 
 def laser(_: Path) -> None:
-    tables = [
-        list(methods(*Trial.of_methods(simulation.office_scans(seed, 60), ROOM))) for seed in SEEDS
-    ]
+    trials = [Trial.of_methods(simulation.office_scans(seed, 60), ROOM) for seed in SEEDS]
+    tables = [list(methods(*pair)) for pair in trials]
+    plain = mean(ours.v_measure(ours.online(furniture_metric="plain")) for ours, _ in trials)
+    untracked = mean(ours.v_measure(replace(ours, tracked=False).online()) for ours, _ in trials)
     means = {
         rows[0][0]: np.mean([row[1:] for row in rows], axis=0) for rows in zip(*tables, strict=True)
     }
@@ -89,6 +94,8 @@ def laser(_: Path) -> None:
     rows = [
         _at_least("V", online, 0.85),
         ("V of each seed", ", ".join(f"{table[0][3]:.3f}" for table in tables), ""),
+        ("V with `furniture_metric: plain`", plain, ""),
+        ("V without tracking", untracked, ""),
         _at_least("Lead over plain clustering and the published method", online - max(rivals), 0),
         ("Online against our batch", abs(online - batch), at_most(abs(online - batch), 0.03)),
     ]
@@ -162,6 +169,31 @@ def _shared(trial: Trial, categories: Ints, kind: str) -> str:
     own = [category for real, category in commonest.items() if real.category == kind]
     others = {category for real, category in commonest.items() if real.category != kind}
     return "yes" if len(own) == 2 and own[0] == own[1] not in {0, *others} else "**no**"
+
+
+def _naming_one_mug(trial: Trial) -> Iterator[tuple[str, float, float, float]]:
+    """Labels from the built-in knowledge, before and after one mug's category has a name."""
+    discovery = Discovery()
+
+    def run() -> list[tuple[bool, SceneObject]]:
+        discovery.reset()
+        labeller, found = Labeller(None), []
+        for frame in trial.frames:
+            objects = labeller.observe(discovery.observe(frame.parts, frame.grouping)).objects
+            found += [(it.category == "coffee_mug", objects[i]) for i, it in frame.truth.items()]
+        return found
+
+    *_, last_mug = (one for is_mug, one in run() if is_mug and one.category)
+    for memory, name in (("No names", ""), ("One mug's category named", "Mug")):
+        discovery.name(last_mug.category, name)
+        found = run()
+        mugs = [one for is_mug, one in found if is_mug]
+        yield (
+            memory,
+            fmean(one.label == "Mug" for one in mugs),
+            fmean(dict([(one.label, one.score), *one.runners_up]).get("Mug", 0) for one in mugs),
+            fmean(one.label == "Mug" for is_mug, one in found if not is_mug),
+        )
 
 
 def _without_color(frame: Frame) -> Frame:

@@ -90,7 +90,7 @@ class Learner:
             examples.shapes[example.row] = shape
         example.weight = max(example.weight, float(lessons.weights[index]))
         example.repeated |= bool(lessons.repeated[index])
-        if seen.qualities[index] > example.portrait.quality:
+        if lessons.typical[index] and seen.qualities[index] > example.portrait.quality:
             example.portrait = seen.portrait(index)
         transformed = example is own and not in_place and not own.pinned
         if transformed or not examples.category(example):

@@ -40,12 +40,14 @@ class Lessons:
         weights: How many views that stands for.
         new: This sighting has changed the mean.
         repeated: It is clearly another view than the first.
+        typical: It is like the mean, so probably neither a fragment nor two things in one.
     """
 
     shapes: Floats
     weights: Floats
     new: Bools
     repeated: Bools
+    typical: Bools
 
 
 def _differ(first: Floats, second: Floats, share: float) -> Bools:
@@ -53,12 +55,16 @@ def _differ(first: Floats, second: Floats, share: float) -> Bools:
     return ((first - second) ** 2).sum(axis=-1) > share**2 * (first**2).sum(axis=-1)
 
 
+def _alike(first: Floats, second: Floats) -> Bools:
+    return ((first - second) ** 2).sum(axis=1) < _NEW_SHAPE**2
+
+
 def enrich(tracks: Floats, rows: Ints, seen: Sightings, shapes: Floats) -> Lessons:
     """Add the new views to the mean shapes of their tracks. A fuller view counts for more."""
     earlier, weights, areas = tracks["views"][rows], tracks["weight"][rows], tracks["area"][rows]
     means, latest = tracks["shapes"][rows].transpose(1, 0, 2)
     new = _differ(earlier[:, 1], seen.views, _NEW_VIEW) | (weights == 0)
-    new |= ((shapes - latest) ** 2).sum(axis=1) > _NEW_SHAPE**2
+    new |= ~_alike(shapes, latest)
     added = np.where(seen.truncated, _TRUNCATED_WEIGHT, 1.0) * new
     total_area = weights * areas + added * seen.areas
     gains = added * seen.areas / total_area
@@ -69,4 +75,5 @@ def enrich(tracks: Floats, rows: Ints, seen: Sightings, shapes: Floats) -> Lesso
     tracks["shapes"][rows, 0] = means
     tracks["shapes"][rows[new], 1] = shapes[new]
     tracks["views"][rows[new], 1] = seen.views[new]
-    return Lessons(means, weights, new, _differ(earlier[:, 0], seen.views, _OTHER_VIEW))
+    repeated = _differ(earlier[:, 0], seen.views, _OTHER_VIEW)
+    return Lessons(means, weights, new, repeated, _alike(shapes, means))

@@ -155,3 +155,12 @@ def test_a_restored_snapshot_goes_on_as_the_run_did(scan, desk):
     resumed.restore(pickle.loads(pickle.dumps(unbroken.snapshot())))
     for scanned in scans[13:]:
         assert resumed.observe(*scanned).objects == unbroken.observe(*scanned).objects
+
+
+@pytest.mark.parametrize("metric", ["fitted", "plain"])
+def test_the_presets_keep_their_categories_apart(thing, scan, metric):
+    discovery = Discovery(None, DiscoveryParameters(furniture_metric=metric))
+    cartons = [thing("carton", x, scale=2) for x in (0, 2)]
+    for preset, category in (("desk", 1), ("room", 2), ("desk", 1)):
+        discovery.reset()
+        assert categories(discovery, scan(cartons, preset=preset)) == [category] * 2

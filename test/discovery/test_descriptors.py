@@ -15,18 +15,24 @@ def shapes(parts, grouping):
     return describe(Sightings.of(parts, grouping), "desk", "fitted").shapes
 
 
+def room_shapes(parts, grouping):
+    return describe(Sightings.of(parts, grouping), "room", "fitted").shapes
+
+
 def of_parts(parts, _):
     return part_features(parts, np.ones(len(parts), bool))
 
 
-@pytest.mark.parametrize("descriptor", [shapes, of_parts])
+@pytest.mark.parametrize("descriptor", [shapes, room_shapes, of_parts])
 @given(kind=st.sampled_from(KINDS), x=places, y=places, yaw=st.floats(-7, 7))
 def test_yaw_and_position_change_nothing(thing, scan, descriptor, kind, x, y, yaw):
     moved = descriptor(*scan([thing(kind, x, y, yaw)]))
     np.testing.assert_allclose(moved, descriptor(*scan([thing(kind)])), atol=2e-3)
 
 
-@pytest.mark.parametrize(("descriptor", "limit"), [(shapes, 0.25), (of_parts, 0.4)])
+@pytest.mark.parametrize(
+    ("descriptor", "limit"), [(shapes, 0.25), (room_shapes, 0.4), (of_parts, 0.4)]
+)
 @pytest.mark.parametrize("kind", KINDS)
 def test_density_changes_little(thing, scan, descriptor, limit, kind):
     sparse, dense = (descriptor(*scan([thing(kind)], samples=count)) for count in (80, 4000))

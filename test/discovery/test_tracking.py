@@ -104,3 +104,17 @@ def test_a_box_stays_whole_as_it_leaves_the_view(thing, scan):
     (book,) = discovery.observe(*scan([cut], posed=True)).objects
     assert book.truncated
     assert book.box.size[0] > 0.25
+
+
+def test_a_place_is_found_again_from_its_other_side_after_unrelated_scans(thing, scan, desk):
+    discovery = Discovery()
+    for things in (desk, [thing("screen", 1), thing("screen", -1)], [thing("book", scale=3)]):
+        ids(discovery, scan(things))
+    assert ids(discovery, scan(desk, eye=(0.5, 2), heading=3.0)) == [1, 2, 3, 4, 5]
+
+
+def test_an_object_keeps_its_id_when_its_lower_part_is_hidden(thing, scan):
+    discovery, (parts, grouping) = Discovery(), scan([thing("screen")], posed=True)
+    (whole,) = discovery.observe(parts, grouping).objects
+    top = replace(whole, box=replace(whole.box, center=(0, 0, 0.37), size=(0.55, 0.08, 0.1)))
+    assert ids(discovery, (parts, replace(grouping, objects=(top,)))) == [whole.id]
