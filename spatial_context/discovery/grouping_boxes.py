@@ -11,7 +11,7 @@ from spatial_context.kernels import kernel
 THINNEST = 0.01  # m. A face seen from one side has no depth, but a box must.
 COARSE_STEPS = 18
 FINE_STEPS = 5
-MOST_POINTS = 150  # That choose the yaw. All of them set the size.
+MOST_POINTS = 80  # That choose the yaw. All of them set the size.
 
 
 def fit_box(points: Floats, bottom: float, top: float) -> Box:

@@ -91,7 +91,9 @@ def _are_conceivable(clumps: Clumps, pairs: Pairs) -> Bools:
 
 def _independent(clumps: Clumps, pairs: Pairs, candidates: Ints) -> list[int]:
     """The first of the candidates that do not change what the others were judged on."""
-    chosen, moved, grown = [], set(), set()
+    chosen: list[int] = []
+    moved: set[int] = set()
+    grown: set[int] = set()
     for pair in candidates.tolist():
         small, large = pairs.small[pair], pairs.large[pair]
         minor = clumps.areas[small] < MINOR * clumps.areas[large]

@@ -10,6 +10,11 @@ from spatial_context.kernels import kernel
 ZERO = (0.0, 0.0, 0.0)
 
 
+def as_tuple(vector: Floats) -> Vector3:
+    x, y, z = vector.tolist()
+    return x, y, z
+
+
 @kernel
 def at(vectors: Floats, index: int) -> Vector3:
     row = np.uintp(index)  # Unsigned, so that Numba makes no test for counting from the end.

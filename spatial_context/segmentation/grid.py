@@ -6,7 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatial_context.geometry.arrays import Bytes, Floats, Ints, Vector3
-from spatial_context.geometry.vectors import at, cross, dot, minus, put, squared, times, unit
+from spatial_context.geometry.vectors import (
+    as_tuple,
+    at,
+    cross,
+    dot,
+    minus,
+    put,
+    squared,
+    times,
+    unit,
+)
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.samples import NONE, SIDE, TOP_OR_BOTTOM, Samples
 
@@ -51,7 +61,7 @@ def sample_grid(grid: Grid) -> Samples:
     _link_lines(sample_of_cell, columns, 1, rows, columns, ABOVE, grid.margin, neighbours, border)
 
     normals, spacing = np.empty_like(points), np.empty(len(points), np.float32)
-    _face_viewpoint(points, neighbours, tuple(grid.viewpoint), grid.angle, normals, spacing)
+    _face_viewpoint(points, neighbours, as_tuple(grid.viewpoint), grid.angle, normals, spacing)
     return Samples(
         points, normals, spacing, neighbours, border, grid.source.take(filled),
         grid.cell_of_point, sample_of_cell, grid.viewpoint, grid.likely_up,

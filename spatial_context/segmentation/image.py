@@ -6,7 +6,17 @@ from functools import lru_cache
 import numpy as np
 
 from spatial_context.geometry.arrays import Floats, Ints, Vector3
-from spatial_context.geometry.vectors import ZERO, at, minus, plus, put, squared, times, unit
+from spatial_context.geometry.vectors import (
+    ZERO,
+    as_tuple,
+    at,
+    minus,
+    plus,
+    put,
+    squared,
+    times,
+    unit,
+)
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.grid import CELLS, FINEST_SPACING, POOLING_DEPTH, Grid
 from spatial_context.segmentation.returns import (
@@ -45,7 +55,7 @@ def image_grid(returns: Returns, rows: int, columns: int) -> Grid | None:
     source = np.full((-(-rows // height), -(-columns // width)), NONE, np.int32)
     means = np.empty((source.size, 3), np.float32)
     _pool_blocks(
-        returns.points, returns.reach, columns, height, width, tuple(viewpoint), angle,
+        returns.points, returns.reach, columns, height, width, as_tuple(viewpoint), angle,
         means, source,
     )  # fmt: skip
     likely_up = _likely_up(image_down, returns.probe - viewpoint)
@@ -71,7 +81,7 @@ def _pixel_steps(
         pixels = scattered(len(returns.points) - columns, count)
         angles = np.empty((2, len(pixels)))
         found, down = _measure_steps(
-            returns.points, returns.reach, pixels, columns, tuple(viewpoint), angles
+            returns.points, returns.reach, pixels, columns, as_tuple(viewpoint), angles
         )
         if found >= FEWEST_PAIRS:
             ranks = [found // 10, found // 2, -found // 10]

@@ -13,6 +13,8 @@ from spatial_context.segmentation.returns import lengths
 from spatial_context.segmentation.samples import NONE, Relief, Samples, touch
 
 MAX_TURN = math.cos(math.radians(24))  # Between a sample's normal and its patch's.
+QUIET, TURN_PER_NOISE = 0.72, 0.33  # Past this tolerance in spacings, normals may turn further.
+GRAZING_REACH, RIM_REACH = 3.0, 1.5  # Times the usual, where a plane vouches for the link.
 FEWEST_FLAT = 8  # Samples. A smaller patch has no plane to speak of.
 FEWEST_ROUGH = 3  # Samples. Fewer that touch nothing else are mixed pixels or strays.
 FEWEST_FITTED = 64  # Samples. From here a fitted plane is truer than the mean normal.
@@ -71,25 +73,22 @@ def find_patches(samples: Samples, relief: Relief) -> Patches:
     np.maximum(of_sample, NONE, out=of_sample)
 
     sums = np.zeros((count, 9))
-    rim = queue[
-        : _sum_up(
-            points,
-            relief.normals,
-            spacing,
-            relief.tolerance,
-            neighbours,
-            of_sample,
-            flat,
-            sums,
-            queue,
-        )
-    ]
+    on_rims = _sum_up(
+        points, relief.normals, spacing, relief.tolerance, neighbours, of_sample, flat, sums, queue
+    )
     means = sums / sums[:, 8:]
     centers[flat:count] = means[flat:, :3]
     normals[flat:count] = means[flat:, 3:6] / (lengths(means[flat:, 3:6])[:, None] + 1e-9)
     sizes = sums[:, 8].astype(np.int64)
     return Patches(
-        of_sample, rim, sizes, centers[:count], normals[:count], means[:, 6], means[:, 7], flat
+        of_sample,
+        queue[:on_rims],
+        sizes,
+        centers[:count],
+        normals[:count],
+        means[:, 6],
+        means[:, 7],
+        flat,
     )
 
 
@@ -126,11 +125,11 @@ def _grow_planes(
                     continue
                 other_point, other_normal = at(points, other), at(normals, other)
                 cosine = dot(other_normal, normal)
+                noisiness = max(tolerance[other] / spacing[other] - QUIET, 0.0)
                 if (
-                    (cosine if oriented else abs(cosine))
-                    > min(MAX_TURN, 1.15 - 0.33 * tolerance[other] / spacing[other])
+                    (cosine if oriented else abs(cosine)) > MAX_TURN - TURN_PER_NOISE * noisiness
                     and abs(dot(minus(other_point, center), normal)) < tolerance[other]
-                    and touch(minus(other_point, point), 3.0 * spacing[other])
+                    and touch(minus(other_point, point), GRAZING_REACH * spacing[other])
                 ):
                     patch_of[other], queue[size], size = patch, other, size + 1
                     normal_sum = plus(normal_sum, times(other_normal, cosine))
@@ -172,7 +171,9 @@ def _widen(
                 continue
             patch = patch_of[other]
             off = abs(dot(minus(point, at(patch_centers, patch)), at(patch_normals, patch)))
-            if off < nearest and touch(minus(point, at(points, other)), 1.5 * spacing[sample]):
+            if off < nearest and touch(
+                minus(point, at(points, other)), RIM_REACH * spacing[sample]
+            ):
                 nearest, chosen[place] = off, patch
 
 

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.vectors import ZERO, at, cross, dot, put, squared, unit
+from spatial_context.geometry.vectors import ZERO, as_tuple, at, cross, dot, put, squared, unit
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.conventions import camera_up, lies_beneath_table
 from spatial_context.segmentation.grid import FINEST_SPACING, POOLING_DEPTH, Grid
@@ -57,23 +57,16 @@ def projected_grid(returns: Returns) -> Grid | None:
     if hidden > MOST_HIDDEN * sums[:, 3].sum():
         return None
     means = sums[:-1, :3] / np.maximum(sums[:-1, 3:], 1)
-    return Grid(
-        means,
-        source[:-1].reshape(rows, columns),
-        cell_of_point,
-        angle,
-        CURVED_MARGIN,
-        np.zeros(3),
-        likely_up,
-    )
+    source = source[:-1].reshape(rows, columns)
+    return Grid(means, source, cell_of_point, angle, CURVED_MARGIN, np.zeros(3), likely_up)
 
 
 def _view_axes(ahead: Floats, likely_up: Floats) -> Floats:
     """Rows: across, up and ahead."""
-    across = cross(tuple(likely_up), tuple(ahead))
+    across = cross(as_tuple(likely_up), as_tuple(ahead))
     if not any(across):
         return np.eye(3)
-    across, forward = unit(across), unit(tuple(ahead))
+    across, forward = unit(across), unit(as_tuple(ahead))
     return np.array([across, cross(forward, across), forward])
 
 

@@ -22,7 +22,8 @@ def published_saliency(samples: Samples, relief: Relief, patches: Patches) -> Fl
     if not len(patches):
         return np.empty(0)
     inside = patches.of_sample != NONE
-    local = _normalised(np.abs(relief.protrusion[inside]))  # Eq. 1
+    protrusion = relief.protrusion[inside]
+    local = _normalised(protrusion - protrusion.min())  # Eq. 1, whose sum may be negative.
     global_ = _global_saliency(samples.points[inside], samples.viewpoint)
     weight = _local_weight(local, global_, None)
     blend = weight * local + (1 - weight) * global_

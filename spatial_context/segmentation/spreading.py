@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bools, Floats, Ints
+from spatial_context.geometry.arrays import Bools, Floats, Ints, Vector3
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.vectors import at, dot, minus, squared
 from spatial_context.kernels import kernel
@@ -12,6 +12,7 @@ from spatial_context.segmentation.returns import Returns, is_return
 from spatial_context.segmentation.samples import NONE, Samples
 
 OFF_PLANE_WEIGHT = 4.0  # Leaving a sample's plane counts for more than moving along it.
+SURE = 0.7  # Spacings, so weighted. A point so near its own sample needs no other.
 FARTHEST = 8.0  # Spacings, so weighted. A point that is farther from every sample is a stray.
 
 
@@ -86,11 +87,19 @@ def _spread(
         if not contested[home]:
             values[index] = value_of[home]
             continue
-        best = (FARTHEST * spacing[home]) ** 2
-        for slot in range(neighbours.shape[1] + 1):
-            sample = neighbours[home, slot - 1] if slot else home
+        best = min(_misfit(point, sample_points, normals, home), (FARTHEST * spacing[home]) ** 2)
+        values[index] = value_of[home] if best < (FARTHEST * spacing[home]) ** 2 else 0
+        if best < (SURE * spacing[home]) ** 2:
+            continue
+        for slot in range(neighbours.shape[1]):
+            sample = neighbours[home, slot]
             if sample != NONE:
-                step = minus(point, at(sample_points, sample))
-                misfit = squared(step) + OFF_PLANE_WEIGHT * dot(step, at(normals, sample)) ** 2
+                misfit = _misfit(point, sample_points, normals, sample)
                 if misfit < best:
                     best, values[index] = misfit, value_of[sample]
+
+
+@kernel
+def _misfit(point: Vector3, sample_points: Floats, normals: Floats, sample: int) -> float:
+    step = minus(point, at(sample_points, sample))
+    return squared(step) + OFF_PLANE_WEIGHT * dot(step, at(normals, sample)) ** 2

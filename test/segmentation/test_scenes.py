@@ -22,11 +22,11 @@ def test_up_is_found_from_the_scene(desk, find):
     assert not found.parts.anchored
 
 
-@pytest.mark.parametrize("pitch", [0.0, 0.15, -0.3])
+@pytest.mark.parametrize("pitch", [0.0, 0.15, 0.7, -0.3])
 @pytest.mark.parametrize("organised", [True, False])
 def test_a_wall_ahead_is_not_taken_for_the_floor(blocks, find, pitch, organised):
     blocks.wall(0)
-    blocks.add((0, 0, 1.3), (0.5, 0.04, 0.4))
+    blocks.add((0, 0, 1.0), (0.5, 0.04, 0.4))
     points, _, pose = blocks.view((0, -1, 1.3), pitch, columns=320)
     found = find(points if organised else points.reshape(-1, 3))
     assert tilt(found, pose) < 2

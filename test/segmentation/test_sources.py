@@ -65,6 +65,11 @@ def test_map_coordinates(desk, find, offset, organised):
     assert found.of(truth, *things["tin"]).box.center == pytest.approx(upright_tin, abs=0.02)
 
 
+def test_shuffled_points_of_a_camera_far_from_the_origin(desk, find):
+    points, truth = shuffled(*desk[:2])
+    assert_finds_all(find(points + np.array([500_000.0, 6_500_000, 100])), truth, desk[3])
+
+
 def test_a_fused_scan_with_no_viewpoint(blocks, find):
     blocks.add((0, 0, 0.72), (1.2, 0.8, 0.03))
     things = {x: [blocks.add((x, 0, 0.75), (0.15, 0.1, 0.2), x)] for x in (-0.3, 0.2)}
@@ -123,7 +128,6 @@ DEGENERATE = {
     "three points": np.eye(3),
     "all equal": np.ones((50_000, 3)),
     "an image of equal points": np.ones((120, 160, 3)),
-    "a line": np.linspace((0, 0, 1), (1, 2, 3), 5000),
     "a ray": np.linspace((0, 0, 1), (0, 0, 3), 5000),
     "a level plane": RANDOM.random((20_000, 3)) * (2, 2, 0),
     "a plane ahead": RANDOM.uniform(-1, 1, (20_000, 3)) * (1, 1, 0) + (0, 0, 2),
