@@ -18,10 +18,12 @@ from spatial_context.geometry.vectors import (
     unit,
 )
 from spatial_context.kernels import kernel
+from spatial_context.segmentation.returns import lengths, median
 from spatial_context.segmentation.samples import NONE, SIDE, TOP_OR_BOTTOM, Samples
 
 CELLS = 34_000  # Every third pixel of 640x480: a mouse at 1.5 m is still some fifty samples.
-FINEST_SPACING = 0.006  # m. Closer samples show more of the noise, and no more of the objects.
+FINEST_SPACING = 0.007  # m. Closer samples show more of the noise, and no more of the objects.
+NEAREST_RANGE = 0.6  # m. Something closer to the lens must not coarsen the rest of the view.
 POOLING_DEPTH = 3.0  # Spacings. Points of one cell that are farther apart are not averaged.
 WIDEST_HOLE = 12  # Cells. Samples on either side of a narrower hole are neighbours.
 LEFT, RIGHT, ABOVE, BELOW = range(4)
@@ -46,6 +48,11 @@ class Grid:
     margin: float
     viewpoint: Floats
     likely_up: Floats
+
+
+def finest_angle(sights: Floats) -> float:
+    """The smallest useful cell, from the vectors from the viewpoint to some of the points."""
+    return FINEST_SPACING / max(float(median(lengths(sights))), NEAREST_RANGE)
 
 
 def sample_grid(grid: Grid) -> Samples:

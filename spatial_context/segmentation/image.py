@@ -18,7 +18,7 @@ from spatial_context.geometry.vectors import (
     unit,
 )
 from spatial_context.kernels import kernel
-from spatial_context.segmentation.grid import CELLS, FINEST_SPACING, POOLING_DEPTH, Grid
+from spatial_context.segmentation.grid import CELLS, POOLING_DEPTH, Grid, finest_angle
 from spatial_context.segmentation.returns import (
     Returns,
     are_returns,
@@ -47,8 +47,9 @@ def image_grid(returns: Returns, rows: int, columns: int) -> Grid | None:
     if steps is None:
         return None
     row_angle, column_angle, image_down = steps
+    sights = returns.probe - viewpoint
     wanted = math.sqrt(row_angle * column_angle * rows * columns / CELLS)
-    wanted = max(wanted, FINEST_SPACING / float(median(lengths(returns.probe - viewpoint))))
+    wanted = max(wanted, finest_angle(sights))
     height, width = (max(1, round(wanted / step)) for step in (row_angle, column_angle))
     angle = max(height * row_angle, width * column_angle)
 
@@ -58,7 +59,7 @@ def image_grid(returns: Returns, rows: int, columns: int) -> Grid | None:
         returns.points, returns.reach, columns, height, width, as_tuple(viewpoint), angle,
         means, source,
     )  # fmt: skip
-    likely_up = _likely_up(image_down, returns.probe - viewpoint)
+    likely_up = _likely_up(image_down, sights)
     return Grid(
         means,
         source,

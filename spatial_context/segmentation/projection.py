@@ -12,8 +12,8 @@ from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.vectors import ZERO, as_tuple, at, cross, dot, put, squared, unit
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.conventions import camera_up, lies_beneath_table
-from spatial_context.segmentation.grid import FINEST_SPACING, POOLING_DEPTH, Grid
-from spatial_context.segmentation.returns import Returns, is_return, lengths, median, scattered
+from spatial_context.segmentation.grid import POOLING_DEPTH, Grid, finest_angle
+from spatial_context.segmentation.returns import Returns, is_return, lengths, scattered
 from spatial_context.segmentation.samples import NONE
 
 FEWEST_POINTS = 2000
@@ -47,7 +47,7 @@ def projected_grid(returns: Returns) -> Grid | None:
     angle = _cell_angle(places, low, high)
     if angle is None:
         return None
-    angle = max(angle, FINEST_SPACING / float(median(lengths(returns.probe))))
+    angle = max(angle, finest_angle(returns.probe))
     columns, rows = ((high - low) / angle).astype(int) + 1
     cell_of_point = np.empty(len(places), np.int32)
     nearest = np.full(rows * columns + 1, np.inf, np.float32)
