@@ -62,7 +62,7 @@ def labelling(bank: Bank, training: list[Scene], test: list[Scene]) -> Iterator[
         labeller = Labeller(bank, parameters)
         for boxes, target in ((2, None), (10, 3), (50, 30), (200, None)):
             scenes = list(islice(of_size(test, boxes), SCENES_TIMED if boxes <= 10 else 7))
-            ms = median_ms_over(labeller.label, scenes)
+            ms = median_ms_over(labeller.label, scenes * (5 if boxes <= 10 else 1))
             verdict = at_most(ms, target) if target else ""
             if boxes == 10:
                 verdict += f"; {plain / ms:.1f}× the plain one: {at_least(plain / ms, 10)}"
