@@ -29,6 +29,7 @@ def live_labels(
 ) -> list[Detection3DArray]:
     labels = rig.inbox(Detection3DArray, "labels")
     rig.start(*STAGES, *["assembler_node"] * laser, params_file=params_file, max_wait=60)
+    rig.wait_until_ready(*STAGES)
     rig.start("player_node", params_file=params_file, bag=bag, lockstep=True)
     player = rig.processes["player_node"]
     if player.popen.wait(FIRST_START):

@@ -13,9 +13,9 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import rclpy
 from ament_index_python import get_package_prefix, get_package_share_directory
@@ -36,11 +36,16 @@ STAGES = ("segmentation_node", "discovery_node", "ccs_node")
 PATIENCE = 30.0  # Seconds
 FIRST_START = 240.0  # Kernels may have to be compiled, on a busy machine.
 
+# It changes how often a process announces itself, and nothing about how messages travel.
+_PROFILE = """<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
+<participant profile_name="probe" is_default_profile="true"><rtps><builtin><discovery_config>
+<leaseAnnouncement><sec>{}</sec><nanosec>{}</nanosec></leaseAnnouncement>
+</discovery_config></builtin></rtps></participant></profiles>"""
+_DOMAINS = range(30, 100)
 _numbers = itertools.count(1)
 
 
-@cache
-def isolate() -> None:
+def _isolate() -> None:
     """Confine this process and its children to loopback, with stock DDS settings."""
     for name in [name for name in os.environ if name.startswith(("FASTRTPS_", "FASTDDS_"))]:
         del os.environ[name]
@@ -50,11 +55,6 @@ def isolate() -> None:
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
     else:
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    os.environ["ROS_DOMAIN_ID"] = str(30 + os.getpid() % 70)
-    rclpy.init(
-        args=["--ros-args", "--disable-external-lib-logs"],
-        signal_handler_options=SignalHandlerOptions.NO,
-    )
 
 
 def wait_for(condition: Callable[[], Any], what: str, patience: float = PATIENCE) -> Any:
@@ -98,23 +98,42 @@ class Process:
 
 
 class Rig:
-    """One namespace, with a tf tree of its own. ``folder`` is its ``ROS_HOME``."""
+    """One DDS domain and namespace, with a tf tree of its own. ``folder`` is its ``ROS_HOME``."""
+
+    # Seconds; the first rig of a process settles it. With Fast DDS 2.14 most new processes see
+    # an older one only when it next announces itself, which by default is every three seconds.
+    announcement_period = 0.2
 
     def __init__(self, folder: Path, *, own_tf: bool = True) -> None:
-        isolate()
+        _isolate()
         self.folder = folder
-        self.namespace = f"/rig{os.getpid()}_{next(_numbers)}"
+        number = next(_numbers)
+        self.namespace = f"/rig{os.getpid()}_{number}"
+        self._domain = _DOMAINS[(os.getpid() + number) % len(_DOMAINS)]
+        self._context = rclpy.Context()
+        rclpy.init(
+            args=["--ros-args", "--disable-external-lib-logs"],
+            context=self._context,
+            domain_id=self._domain,
+            signal_handler_options=SignalHandlerOptions.NO,
+        )
         self.processes: dict[str, Process] = {}
         self._remaps = ["-r", f"__ns:={self.namespace}"]
         if own_tf:
             self._remaps += ["-r", "/tf:=tf", "-r", "/tf_static:=tf_static"]
-        self.node = rclpy.create_node(
-            "probe", cli_args=["--ros-args", *self._remaps], start_parameter_services=False
-        )
+        profile = folder / "probe.xml"
+        profile.write_text(_PROFILE.format(*divmod(round(self.announcement_period * 1e9), 10**9)))
+        with patch.dict(os.environ, FASTRTPS_DEFAULT_PROFILES_FILE=str(profile)):
+            self.node = rclpy.create_node(
+                "probe",
+                context=self._context,
+                cli_args=["--ros-args", *self._remaps],
+                start_parameter_services=False,
+            )
         self._statuses: dict[str, dict[str, Any]] = {}
         self._clients: dict[str, Any] = {}
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 50)
-        self._executor = SingleThreadedExecutor()
+        self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._closing = False
         self._thread = threading.Thread(target=self._spin, daemon=True)
@@ -122,7 +141,11 @@ class Rig:
 
     def run(self, name: str, command: list[Any], **environment: str) -> Process:
         self._statuses.pop(f"{self.namespace}/{name}", None)
-        environment = {"ROS_HOME": str(self.folder), **environment}
+        environment = {
+            "ROS_HOME": str(self.folder),
+            "ROS_DOMAIN_ID": str(self._domain),
+            **environment,
+        }
         self.processes[name] = Process(command, self.folder / f"{name}.log", environment)
         return self.processes[name]
 
@@ -183,6 +206,7 @@ class Rig:
         self._thread.join()
         self._executor.shutdown()
         self.node.destroy_node()
+        self._context.shutdown()
 
     def __enter__(self) -> "Rig":
         return self

@@ -78,7 +78,11 @@ def start(folder: Path, clouds: list[PointCloud2]) -> None:
 
     seconds_to_labels()  # It may compile.
     seconds = median(seconds_to_labels() for _ in range(STARTS))
-    row = ("Three processes, kernels cached", seconds, at_most(seconds, 3))
+    row = (
+        f"Kernels cached; the driver announces itself every {Rig.announcement_period:g} s",
+        seconds,
+        at_most(seconds, 3),
+    )
     print_table("Start to first labels", ("", "Seconds", "Target"), [row])
 
 
@@ -102,7 +106,7 @@ def stream(folder: Path, clouds: list[PointCloud2], seconds: float) -> None:
         return (driver_name, *judged, cpu)
 
     print_table(
-        f"640×480 clouds at {RATE} Hz for {seconds:g} s, from a driver with stock DDS settings",
+        f"640×480 clouds at {RATE} Hz for {seconds:g} s, from a driver with stock DDS transports",
         (
             "Driver",
             "% labelled",

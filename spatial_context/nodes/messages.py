@@ -18,6 +18,7 @@ from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.scene import Scene, SceneObject, Support
 
 _NONE = -1  # Object.NONE
+_WIDEST = 1e8  # Metres between any two coordinates: more than a map of the Earth has.
 
 # The type of each array of `Parts`, and the shape of one of its rows.
 _PARTS_ARRAYS: dict[str, tuple[type, tuple[int, ...]]] = {
@@ -82,7 +83,7 @@ def parts_of(message: Any) -> Parts:
         name: _rows(getattr(message, name), *layout, name) for name, layout in _PARTS_ARRAYS.items()
     }
     parts = Parts(**arrays, preset=message.preset, **_setting_of(message))
-    samples, count = len(parts.points), len(parts)
+    samples, count = len(parts.points), len(parts.starts) - 1
     consistent = (
         count >= 0
         and (parts.starts[0], parts.starts[-1]) == (0, samples)
@@ -97,6 +98,8 @@ def parts_of(message: Any) -> Parts:
     )
     if not consistent:
         raise InputError("the fields of a Parts message do not agree with each other")
+    if samples and (np.ptp(parts.points) > _WIDEST or np.abs(parts.normals).max() > 1.01):
+        raise InputError("a Parts message has points too far apart, or normals that are too long")
     return parts
 
 

@@ -32,6 +32,7 @@ from spatial_context.nodes.messages import make, message_class
 _POLL = 0.002  # Seconds
 _CLOCK_PERIOD = 0.05
 _LONGEST_SCAN = 10.0  # A scan with no labels by then has failed in some node.
+_LONGEST_DISCOVERY = 5.0
 _SCAN_TOPICS = {POINTS: "points", DEPTH: "depth", LASER: "scan"}
 
 
@@ -57,7 +58,7 @@ class PlayerNode(BaseNode):
         self._clock_outlet = self.create_publisher(Clock, "/clock", 1)
         self._clock_sent = 0.0
         self._flush = self.create_client(Trigger, "assembler_node/flush")
-        self._connected: set[str] = set()
+        self._subscribers: dict[str, int] = {}
         self._labelled: deque[int] = deque(maxlen=100)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
         self.create_subscription(Detection3DArray, "labels", self._on_labels, 100)
@@ -93,8 +94,9 @@ class PlayerNode(BaseNode):
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         for status in message.status:
-            if any(it.key == "subscribers" and it.value != "0" for it in status.values):
-                self._connected.add(status.name)
+            for pair in status.values:
+                if pair.key == "subscribers" and pair.value.isdecimal():
+                    self._subscribers[status.name] = int(pair.value)
 
     def _on_labels(self, message: Detection3DArray) -> None:
         self._labelled.append(stamp_of(message))
@@ -118,9 +120,16 @@ class PlayerNode(BaseNode):
         names = ["segmentation_node", "discovery_node", "ccs_node"]
         names += ["assembler_node"] * (self._inputs.kind == LASER)
         self.get_logger().info(f"waiting for {', '.join(names)}")
-        chain = {f"{self.get_namespace().rstrip('/')}/{name}" for name in names}
-        self._wait_until(lambda: chain <= self._connected)
+        prefix = self.get_namespace().rstrip("/") + "/"
+        self._wait_until(lambda: all(self._subscribers.get(prefix + name) for name in names))
         self._wait_until(lambda: all(it.get_subscription_count() for it in self._outlets.values()))
+        # Whoever else reads the labels, such as a recorder, should get the first ones too.
+        self._wait_until(
+            lambda: (
+                self._subscribers[prefix + "ccs_node"] >= self.count_subscribers(prefix + "labels")
+            ),
+            _LONGEST_DISCOVERY,
+        )
         self.get_logger().info(f"playing {self._inputs.scans}")
 
     def _play(self) -> None:

@@ -13,14 +13,18 @@ from benchmarks.node_rig import CONFIG, EXECUTABLES
 from benchmarks.timing import run_command
 from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
 from spatial_context.errors import InputError
-from spatial_context.formats.results import Placement
+from spatial_context.formats.results import Placement, labels_message
+from spatial_context.geometry.box import Box
+from spatial_context.geometry.scene import Scene, SceneObject
 from spatial_context.nodes.messages import (
+    make,
     objects_message,
     parts_message,
     parts_of,
     placement_of,
     scene_of,
 )
+from spatial_context.report.markers import scene_markers
 from spatial_context.segmentation import SegmentationParameters, segment
 
 
@@ -73,3 +77,12 @@ def test_the_rviz_config_has_only_stock_displays_on_documented_topics():
 
 def test_colcon_installs_the_command():
     assert "COMMAND" in run_command([EXECUTABLES / "spatial-context", "--help"]).output
+
+
+def test_numpy_values_are_cast_at_the_boundary(place):
+    box = Box(tuple(np.float32([1, 2, 3])), tuple(np.ones(3, np.int64)), np.float32(0.5))
+    found = SceneObject(box, id=np.int32(4), label=np.str_("Mug"), score=np.float32(0.5))
+    scene = Scene((found,), sensor_pose=np.eye(4, dtype=np.float32), anchored=np.True_)
+    assert sent(labels_message(make, scene, place)).detections[0].results[0].hypothesis.score == 0.5
+    assert sent(objects_message(scene, place)).objects[0].id == 4
+    assert len(sent(scene_markers(make, scene, place)).markers) == 3
