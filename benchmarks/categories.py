@@ -103,10 +103,12 @@ def laser(_: Path) -> None:
 
 
 def drive(_: Path) -> None:
-    (posed,) = Trial.of_methods(simulation.drive_scans(SEEDS[0], 100), DESK, ["online"])
+    drives = (simulation.drive_scans(seed, 100) for seed in SEEDS)
+    kept = [Trial.of_methods(scans, DESK, ["online"])[0].identity() for scans in drives]
     (desks,) = Trial.of_methods(simulation.desk_scans(SEEDS[0], 30), DESK, ["online"])
     rows = [
-        _at_least("Identity on a drive with poses, 100 frames", posed.identity(), 0.98),
+        _at_least("Identity on drives of 100 frames, with poses", mean(kept), 0.98),
+        ("Identity on each", ", ".join(f"{share:.3f}" for share in kept), ""),
         ("V on 30 unrelated desks", desks.v_measure(desks.online()), ""),
     ]
     print_table("Simulated RGB-D", HEADER, rows)

@@ -17,6 +17,7 @@ _MOST_UNLIKE = 2.0
 # Of one object's height, length and width, only the first is nearly the same in every view.
 _SIZE_WEIGHTS, _SIZE_SLACK = np.array([8.0, 0.8, 0.4]), np.array([0.1, 0.05, 0.05])
 _TRUNCATED_SIZE_WEIGHT = 0.3
+_HIDDEN_COST = 1.5
 _MOST_PAIRINGS = 2000
 # An object that was in the last scan and looks the same may have been moved this many diagonals.
 _CARRIED = 1.5
@@ -56,13 +57,20 @@ def associate(tracks: Floats, seen: Sightings, unlike: Floats, just_seen: Bools)
     aside, diagonals = np.hypot(offsets[..., 0], offsets[..., 1]), _diagonals(seen.boxes)
     diagonals = np.maximum(diagonals[:, None], _diagonals(boxes))
     apart, drift = np.hypot(aside, offsets[..., 2]), _NOISE + _DRIFT * diagonals
-    stayed = (apart < drift) & (unlike < _MOST_UNLIKE)
+    stayed = (apart < drift) & (unlike < np.where(just_seen, 2 * _MOST_UNLIKE, _MOST_UNLIKE))
     carried = (apart < _CARRIED * diagonals) & (unlike < _CARRIED_UNLIKE)
     # Its lower part has just been hidden, or has come into view.
     same_top = (aside < drift) & (np.abs(offsets[..., 2] + offsets[..., 5] / 2) < _NOISE / 2)
-    cost = apart / drift + unlike + ~just_seen  # Of two tracks, the one in use keeps the object.
-    possible = stayed | (just_seen & (carried | same_top))
-    sightings, candidates = np.nonzero(possible & (cost < np.inf))
+    possible = (stayed | (just_seen & (carried | same_top))) & (unlike < np.inf)
+    # Where an object falls into pieces, or they join again, its id goes with the largest.
+    close = possible & just_seen & (apart < drift)
+    now, before = close * seen.counts[:, None], close * tracks["samples"]
+    lesser = (now < now.max(axis=0)) | (before < before.max(axis=1, initial=0, keepdims=True))
+    # Of two tracks of one object, the one in use keeps it.
+    cost = apart / drift + np.where(
+        just_seen, np.minimum(unlike, 1) + lesser, unlike + _HIDDEN_COST
+    )
+    sightings, candidates = np.nonzero(possible)
     order = np.argsort(cost[sightings, candidates], kind="stable")
     rows, taken = [-1] * len(seen), set()
     for sighting, row in zip(sightings[order].tolist(), candidates[order].tolist(), strict=True):

@@ -19,6 +19,7 @@ _TRACK = np.dtype(
         ("box", np.float64, 7),
         ("tint", np.float32, TINT_FEATURES),
         ("truncated", np.bool_),
+        ("samples", np.float64),
         ("sightings", np.int64),
         ("last_scan", np.int64),
         *VIEW_FIELDS,
@@ -125,6 +126,7 @@ class Tracker:
         tracks["box"][rows] = steady_boxes(tracks["box"][rows], seen.boxes, seen.truncated)
         tracks["tint"][rows] = (tracks["tint"][rows] + looks.tints) / 2
         tracks["truncated"][rows] = seen.truncated
+        tracks["samples"][rows] = seen.counts
         tracks["sightings"][rows] += 1
         tracks["last_scan"][rows] = self._scan
 

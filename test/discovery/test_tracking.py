@@ -118,3 +118,10 @@ def test_an_object_keeps_its_id_when_its_lower_part_is_hidden(thing, scan):
     (whole,) = discovery.observe(parts, grouping).objects
     top = replace(whole, box=replace(whole.box, center=(0, 0, 0.37), size=(0.55, 0.08, 0.1)))
     assert ids(discovery, (parts, replace(grouping, objects=(top,)))) == [whole.id]
+
+
+def test_the_larger_piece_of_a_split_object_keeps_the_id(thing, scan):
+    discovery, whole = Discovery(), scan([thing("carton")], posed=True)
+    # The can has two faces and the carton three, so the carton has more samples.
+    pieces = scan([thing("can", scale=2.2), thing("carton", 0.03, scale=0.7)], posed=True)
+    assert [ids(discovery, one) for one in (whole, pieces, whole)] == [[1], [2, 1], [1]]
