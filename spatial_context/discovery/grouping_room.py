@@ -28,6 +28,7 @@ TOGETHER = 0.4  # Probability above which two clumps are joined.
 WHOLE = 0.5  # Probability above which a clump is an object.
 FEWEST_SAMPLES = 30  # Of an object. Fewer have no shape to judge.
 LEAST_AREA = 0.03  # m^2
+WORKTOP, RAGGED = 0.8, 0.3  # What is seen only above this height must be mostly one plane.
 LOWEST = 0.2  # m from the floor to the top of an object.
 ROUND_STEP = 0.1  # Surer joins come first, since each tells more about the next.
 MOST_ROUNDS = 30
@@ -53,8 +54,10 @@ def furniture(parts: Parts) -> tuple[Clumps, Bools]:
     """The clumps, and which of them are furniture."""
     networks = _networks()
     clumps, features = assemble(parts, lambda _, __, pairs: networks["together"](pairs))
-    tops = features[:, 1]
-    plausible = (clumps.sizes >= FEWEST_SAMPLES) & (clumps.areas > LEAST_AREA) & (tops > LOWEST)
+    bottoms, tops = features[:, :2].T
+    clutter = (bottoms > WORKTOP) & (clumps.mean(parts.areas) < RAGGED * clumps.areas)
+    plausible = (clumps.sizes >= FEWEST_SAMPLES) & (clumps.areas > LEAST_AREA)
+    plausible &= (tops > LOWEST) & ~clutter
     return clumps, plausible & (networks["whole"](features) > WHOLE)
 
 

@@ -13,14 +13,21 @@ from spatial_context.segmentation.layout import Layout
 from spatial_context.segmentation.patches import Patches
 from spatial_context.segmentation.samples import NONE
 
+LEVEL = math.cos(math.radians(10))
+PLUMB = math.sin(math.radians(12))
+SMALLEST = 0.04  # m^2 in view.
 SMALLEST_SEED = 0.02  # m^2
 ALIGNED = math.cos(math.radians(20))
+HIDDEN_WALL = 0.6  # m of a wall that things may hide.
 WARP = 0.015  # Depth cameras bend planes by about this much for each metre.
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """``center`` and ``normal`` are those of its largest patch."""
+    """``center`` and ``normal`` are those of its largest patch.
+
+    It ``leaves_view`` if the edge of the view cuts its top fifth, so that it may go on upward.
+    """
 
     members: Ints
     center: Floats
@@ -30,6 +37,7 @@ class Sheet:
     length: float
     bottom: float
     top: float
+    leaves_view: bool
 
     @property
     def height(self) -> float:
@@ -40,21 +48,26 @@ class Sheet:
         return (points - self.center) @ self.normal
 
 
-def find_sheets(
-    patches: Patches,
-    layout: Layout,
-    facing: Bools,
-    *,
-    gap: float,
-    smallest: float,
-    thickness: float,
+def level_sheets(patches: Patches, layout: Layout) -> list[Sheet]:
+    """Thin, so that a keyboard is not taken for the table."""
+    return _find_sheets(patches, layout, layout.normals[:, 2] > LEVEL, gap=0.35, thickness=1.3)
+
+
+def plumb_sheets(patches: Patches, layout: Layout) -> list[Sheet]:
+    """Thick, since walls are far away and have things pinned to them."""
+    plumb = np.abs(layout.normals[:, 2]) < PLUMB
+    return _find_sheets(patches, layout, plumb, gap=HIDDEN_WALL, thickness=3.0)
+
+
+def _find_sheets(
+    patches: Patches, layout: Layout, facing: Bools, *, gap: float, thickness: float
 ) -> list[Sheet]:
-    """The sheets of at least ``smallest`` square metres, largest patch first.
+    """Find the sheets that are not too small, largest patch first.
 
     Args:
         facing: Which patches may begin one.
-        gap: Patches that are farther apart than this are not joined. Small ones, which are
-            often coplanar by chance, must be closer.
+        gap: Patches that are more metres apart are not joined. Small ones, which are often
+            coplanar by chance, must be closer.
         thickness: How many tolerances a patch may lie off the plane.
     """
     seeds = np.flatnonzero((facing & (layout.areas > SMALLEST_SEED))[: patches.flat])
@@ -72,7 +85,7 @@ def find_sheets(
     areas = np.bincount(sheet_of + 1, layout.areas, len(patches) + 1)[1:]
     return [
         _sheet(layout, seed, np.flatnonzero(sheet_of == seed), areas[seed])
-        for seed in seeds[areas[seeds] >= smallest]
+        for seed in seeds[areas[seeds] >= SMALLEST]
     ]
 
 
@@ -80,9 +93,9 @@ def _sheet(layout: Layout, seed: int, members: Ints, area: float) -> Sheet:
     extents = layout.extents
     outline, length = extents.outline(members), widths(extents.reaches[members].max(axis=0)).max()
     bottom, top = extents.bottoms[members].min(), extents.tops[members].max()
-    return Sheet(
-        members, layout.centers[seed], layout.normals[seed], area, outline, length, bottom, top
-    )
+    cut = bool(layout.cut_at[members].max() > 0.8 * top + 0.2 * bottom)
+    center, normal = layout.centers[seed], layout.normals[seed]
+    return Sheet(members, center, normal, area, outline, length, bottom, top, cut)
 
 
 @kernel

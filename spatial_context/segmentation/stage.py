@@ -17,6 +17,7 @@ from spatial_context.segmentation.projection import projected_grid
 from spatial_context.segmentation.returns import Returns, read_returns
 from spatial_context.segmentation.saliency import SALIENT, adapted_saliency, published_saliency
 from spatial_context.segmentation.samples import NONE, Samples, measure_relief
+from spatial_context.segmentation.sheets import plumb_sheets
 from spatial_context.segmentation.spreading import Segmentation
 from spatial_context.segmentation.supports import Footing, find_supports
 from spatial_context.segmentation.upright import find_up, upright_frame
@@ -51,10 +52,11 @@ def segment(cloud: Cloud, parameters: SegmentationParameters) -> Segmentation:
         relief, patches = faced_outward(samples, relief, patches, sensor_pose[2, :3])
     to_upright = sensor_pose @ rigid(translation=returns.origin)
     layout = lay_out(samples, patches, to_upright)
-    footing = find_supports(patches, layout, preset, anchored)
+    plumb = plumb_sheets(patches, layout)
+    footing = find_supports(patches, layout, plumb, preset, anchored)
 
     if parameters.saliency == "adapted":
-        clearance = clearance_from_walls(patches, layout, footing, preset)
+        clearance = clearance_from_walls(plumb, layout, footing, preset)
         saliency = adapted_saliency(patches, layout, footing, clearance, preset)
     elif parameters.saliency == "published":
         saliency = published_saliency(samples, relief, patches)

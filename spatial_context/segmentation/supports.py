@@ -1,6 +1,5 @@
 """The floor, tables and shelves, and which of them lies beneath each patch."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,15 +10,13 @@ from spatial_context.geometry.scene import Support
 from spatial_context.segmentation.layout import Layout
 from spatial_context.segmentation.patches import Patches
 from spatial_context.segmentation.returns import lengths
-from spatial_context.segmentation.sheets import Sheet, find_sheets
+from spatial_context.segmentation.sheets import LEVEL, Sheet, level_sheets
+from spatial_context.segmentation.worktops import with_worktops
 
-LEVEL = math.cos(math.radians(10))
-SMALLEST = 0.04  # m^2 in view.
 FEWEST_SAMPLES = 40
 SHORTEST = 0.72  # m from corner to corner: more than a large book or a chair's seat.
 SHORTEST_TABLE = 0.55  # m. At a table's height there are no seats, so less will do.
 HIDDEN = 0.35  # m of a support that things may hide.
-THICKNESS = 1.3  # Tolerances.
 FLAT_THINGS = 0.15  # m. A level sheet less high above a larger one is the top of things on it.
 FLOOR_WARP = 0.2  # m. Far from a depth camera, the floor seems to rise or fall by this much.
 LOWEST_TABLE = 0.55  # m above the floor. Lower surfaces are seats and steps.
@@ -29,6 +26,8 @@ LONGEST_TABLE, LONGEST_LONE_TABLE = 3.5, 2.4  # m
 TALLEST_ABOVE_TABLE = 1.6  # m. A view that reaches higher above a table shows the floor too.
 OVERHANG = 0.03  # m that the middle of a patch may lie beyond its support's outline.
 FLOOR_BEND = 0.015  # For each metre from its middle, the floor may seem this much higher.
+BACK_HEIGHTS, BACK_GAP = (0.15, 0.7), 0.2  # m above a seat, and beyond its outline.
+BACK_LEAN, BACK_SHARE = 0.6, 0.4  # The z of its normal, and its area over the seat's.
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,13 +52,17 @@ class Footing:
         return self.supports[0] if self.supports and self.supports[0].floor else None
 
 
-def find_supports(patches: Patches, layout: Layout, preset: str, anchored: bool) -> Footing:
-    sheets = _level_sheets(patches, layout)
+def find_supports(
+    patches: Patches, layout: Layout, plumb: list[Sheet], preset: str, anchored: bool
+) -> Footing:
+    sheets = _possible_supports(patches, layout)
     floor = _floor_sheets(sheets, layout, preset, anchored)
     above_floor = floor[0].height + FLOOR_WARP if floor else -np.inf
-    raised = sorted((s for s in sheets if s.height > above_floor), key=lambda s: s.height)
+    raised = [sheet for sheet in sheets if sheet.height > above_floor]
     if floor:
         raised = [s for s in raised if not _is_seat(s, floor[0], layout)]
+        raised = with_worktops(raised, plumb, layout, floor[0].height)
+    raised.sort(key=lambda sheet: sheet.height)
 
     supports = []
     piece_of, beneath = np.zeros((2, len(patches)), np.int32)
@@ -86,16 +89,9 @@ def find_supports(patches: Patches, layout: Layout, preset: str, anchored: bool)
     return Footing(tuple(supports), piece_of, beneath, height, aside)
 
 
-def _level_sheets(patches: Patches, layout: Layout) -> list[Sheet]:
+def _possible_supports(patches: Patches, layout: Layout) -> list[Sheet]:
     """Those that can be supports. The one most in view is, however short."""
-    sheets = find_sheets(
-        patches,
-        layout,
-        layout.normals[:, 2] > LEVEL,
-        gap=HIDDEN,
-        smallest=SMALLEST,
-        thickness=THICKNESS,
-    )
+    sheets = level_sheets(patches, layout)
     sheets = [sheet for sheet in sheets if patches.sizes[sheet.members].sum() >= FEWEST_SAMPLES]
     sheets.sort(key=lambda sheet: -sheet.area)
     kept = sheets[:1]
@@ -148,7 +144,11 @@ def _is_seat(sheet: Sheet, floor: Sheet, layout: Layout) -> bool:
     if sheet.height > floor.height + LOWEST_TABLE:
         return False
     rise = layout.extents.tops - sheet.height
-    upright = (np.abs(layout.normals[:, 2]) < 0.6) & (rise > 0.15) & (rise < 0.7)
+    upright = (
+        (np.abs(layout.normals[:, 2]) < BACK_LEAN)
+        & (rise > BACK_HEIGHTS[0])
+        & (rise < BACK_HEIGHTS[1])
+    )
     upright &= layout.centers[:, 2] > sheet.height
-    back = upright & (distance_outside(sheet.outline, layout.centers) < 0.2)
-    return bool(layout.areas[back].sum() > 0.4 * sheet.area)
+    back = upright & (distance_outside(sheet.outline, layout.centers) < BACK_GAP)
+    return bool(layout.areas[back].sum() > BACK_SHARE * sheet.area)

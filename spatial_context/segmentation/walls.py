@@ -8,14 +8,9 @@ import numpy as np
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.polygons import distance_outside
 from spatial_context.segmentation.layout import Layout
-from spatial_context.segmentation.patches import Patches
-from spatial_context.segmentation.sheets import Sheet, find_sheets
+from spatial_context.segmentation.sheets import HIDDEN_WALL, Sheet
 from spatial_context.segmentation.supports import Footing
 
-PLUMB = math.sin(math.radians(12))
-SMALLEST = 0.04  # m^2 in view.
-HIDDEN = 0.6  # m of a wall that things may hide.
-THICKNESS = 3.0  # Tolerances.
 RECESS = 0.4  # m. Windows and doors lie at most this far behind their wall.
 FITTINGS = 0.025  # m that posters, sockets and skirting stick out.
 HANGING, HUNG_THINGS = 0.9, 0.1  # m. Above this height, what sticks out so far is no furniture.
@@ -36,23 +31,24 @@ TALLEST_CHAIR = 1.25  # m
 BEHIND = 0.12  # m
 
 
-def clearance_from_walls(patches: Patches, layout: Layout, footing: Footing, preset: str) -> Floats:
+def clearance_from_walls(
+    plumb: list[Sheet], layout: Layout, footing: Footing, preset: str
+) -> Floats:
     """(P,) metres from each patch's middle to the fittings of the nearest wall, or infinity."""
-    plumb = np.abs(layout.normals[:, 2]) < PLUMB
-    is_wall = _dwarfs_desk_things if preset == "desk" else _bounds_room
-    clearance, fittings = np.full(len(patches), np.inf), np.full(len(patches), FITTINGS)
+    clearance, fittings = np.full(len(layout.areas), np.inf), np.full(len(layout.areas), FITTINGS)
     if preset == "room" and footing.floor:
         fittings[layout.extents.bottoms > footing.floor.height + HANGING] = HUNG_THINGS
-    sheets = find_sheets(patches, layout, plumb, gap=HIDDEN, smallest=SMALLEST, thickness=THICKNESS)
-    for sheet in sheets:
-        if not is_wall(sheet, layout, footing):
-            continue
+    if preset == "desk":
+        walls = [sheet for sheet in plumb if _dwarfs_desk_things(sheet, footing)]
+    else:
+        walls = [sheet for sheet in plumb if _bounds_room(sheet, layout, footing)]
+    for sheet in walls:
         ahead = _refitted(sheet, layout).ahead(layout.centers)
         if layout.viewpoint is None:
             ahead = np.abs(ahead)
         roughness = math.sqrt(ahead[sheet.members] ** 2 @ layout.areas[sheet.members] / sheet.area)
-        near = (ahead > -RECESS) & (distance_outside(sheet.outline, layout.centers) < HIDDEN)
-        if not _leaves_view(sheet, layout):
+        near = (ahead > -RECESS) & (distance_outside(sheet.outline, layout.centers) < HIDDEN_WALL)
+        if not sheet.leaves_view:
             near &= layout.centers[:, 2] < sheet.top
         clearance[near] = np.minimum(clearance, ahead - fittings - roughness)[near]
         clearance[sheet.members] = 0
@@ -70,14 +66,9 @@ def _refitted(sheet: Sheet, layout: Layout) -> Sheet:
     return replace(sheet, center=center, normal=normal if normal @ sheet.normal > 0 else -normal)
 
 
-def _leaves_view(sheet: Sheet, layout: Layout) -> bool:
-    """Whether the edge of the view cuts a sheet in its top fifth."""
-    return bool(layout.cut_at[sheet.members].max() > 0.8 * sheet.top + 0.2 * sheet.bottom)
-
-
-def _dwarfs_desk_things(sheet: Sheet, layout: Layout, footing: Footing) -> bool:
+def _dwarfs_desk_things(sheet: Sheet, footing: Footing) -> bool:
     """Monitors side by side are as long as a wall, but low, and raised on their stands."""
-    height, endless = sheet.top - sheet.bottom, _leaves_view(sheet, layout)
+    height, endless = sheet.top - sheet.bottom, sheet.leaves_view
     gaps = [sheet.bottom - support.height for support in footing.supports]
     gap = min((gap for gap in gaps if gap > -STAND_HEIGHTS[0]), default=np.inf)
     raised = STAND_HEIGHTS[0] < gap < STAND_HEIGHTS[1]
@@ -98,7 +89,7 @@ def _bounds_room(sheet: Sheet, layout: Layout, footing: Footing) -> bool:
     floor = footing.floor.height if footing.floor else layout.extents.bottoms.min()
     if sheet.top > floor + TALLEST_FURNITURE:
         return True
-    endless = _leaves_view(sheet, layout)
+    endless = sheet.leaves_view
     solid = sheet.area > LEAST_FILL * sheet.length * (sheet.top - sheet.bottom)
     if solid and sheet.length > (WIDEST_DIVIDER if endless else LONGEST_FURNITURE):
         return True

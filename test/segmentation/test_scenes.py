@@ -102,6 +102,17 @@ def test_each_thing_is_told_its_own_surface(blocks, find):
     assert floor.id not in [thing.support for thing in found.objects]
 
 
+def test_a_worktop_too_dark_to_see_is_known_by_its_front(blocks, find):
+    blocks.floor(), blocks.wall(0.6)
+    counter = blocks.add((0, 0.3, 0), (2, 0.6, 0.9))
+    tin = blocks.add((0.2, 0.25, 0.9), (0.2, 0.15, 0.1))
+    points, truth, pose = blocks.view((0, -1.7, 1.5), 0.5)
+    points[(truth == counter) & (points @ pose[2, :3] + pose[2, 3] > 0.89)] = np.nan
+    found = find(points, pose=pose, up=UP)
+    assert [s.height for s in found.parts.supports] == pytest.approx([0, 0.9], abs=0.03)
+    assert found.objects == (found.of(truth, tin),)
+
+
 def test_a_bare_room_has_no_things(blocks, find):
     blocks.floor(), blocks.wall(0.4), blocks.table()
     assert find(blocks.view(columns=320)[0]).objects == ()
