@@ -17,6 +17,7 @@ from spatial_context.parameters import Parameters, parameter
 # What `desk` takes for a thing.
 FEWEST_SAMPLES = 14
 LEAST_AREA = 0.0012  # m^2 in view: half of a mouse.
+EDGE_BREADTH, EDGE_HEIGHT = 0.02, 0.035  # m. A strip so slight is the edge of a table.
 LONGEST = 1.3  # m
 LOWEST, TALLEST = 0.012, 0.9  # m from its support to its top.
 
@@ -62,8 +63,10 @@ def boxed(parts: Parts, object_of_part: Ints) -> Grouping:
 
 def _has_size_of_desk_thing(clumps: Clumps, stance: Stance) -> Bools:
     stature = clumps.extents.tops - stance.ground
+    edge = (clumps.breadths < EDGE_BREADTH) & (clumps.heights < EDGE_HEIGHT)
     return (
-        (clumps.sizes >= FEWEST_SAMPLES)
+        ~edge
+        & (clumps.sizes >= FEWEST_SAMPLES)
         & (clumps.areas > LEAST_AREA)
         & (clumps.lengths < LONGEST)
         & (stature > np.maximum(LOWEST, stance.ground - clumps.extents.bottoms))

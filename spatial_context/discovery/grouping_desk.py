@@ -25,21 +25,35 @@ LIDLESS = 0.65  # The horizontal part of a mean normal.
 BULGING = 0.05  # Normals that diverge by this much.
 CREASE = -2.0  # Affinity below which two clumps clearly meet in a crease.
 
-SHRED_AREA, SHRED_SAMPLES = 0.0012, 20
+# Areas are in square metres. A share is of the larger clump's, and a growth is over its length.
+SHRED_AREA, SHRED_SAMPLES = 0.0012, 20  # Less than half of a mouse.
 HANDLE_AREA, HANDLE_SHARE, HANDLE_SIZE, HANDLE_GAP = 0.004, 0.12, 0.11, 0.01
-LOOP_BREADTH, LOOP_SHARE = 0.04, 0.35
+LOOP_BREADTH, LOOP_SHARE = 0.04, 0.35  # A mug's handle is thin, but large beside the mug.
+
 CAN_WIDTH, MUG_WIDTH, WIDEST_ROUND_THING = 0.09, 0.15, 0.34
-RIM_STEP, VESSEL_GROWTH, VESSEL_GAP, SLIVER_SHARE = 0.016, 1.25, 0.08, 0.3
+RIM_STEP = 0.016  # Between the tops of a vessel's near and far walls.
+VESSEL_GROWTH, VESSEL_GAP = 1.25, 0.08  # Its sides are seen edge-on, and so are missing.
+SLIVER_SHARE = 0.3  # A piece of the inside that is too narrow to look hollow.
 LINING_HEIGHT, LINING_GROWTH = 0.02, 1.05
-BRIM_HEIGHT_SHARE, BRIM_HUE, BRIM_SHADE, BLACK = 0.6, 0.1, 0.5, 10.0
-SCREEN_LENGTH, SCREEN_HEIGHT, SCREEN_THINNESS = 0.28, 0.18, 0.45
-NECK_LENGTH, NECK_OVERLAP, FOOT_OFF_CENTRE, FOOT_SHARE = 0.12, 0.08, 0.12, 0.8
-LID_LENGTH, LID_HEIGHT, BASE_HEIGHT, BASE_BREADTH = 0.24, 0.13, 0.045, 0.15
-HINGE_GAP, HINGE_GROWTH, HINGE_SHARE = 0.06, 1.25, 0.62
-STEM_HEIGHT, STEM_WIDTH, STEM_LEAN, SHADE_LENGTH = 0.07, 0.03, 0.6, 0.25
-BUSH_FILL, BUSH_SIZE = 0.8, 0.18
-SHADE_HEIGHT, SHADE_GAP = 0.22, 0.14
-LEAF_SAMPLES, LEAF_FILL, LEAF_GAP = 45, 0.5, 0.06
+
+BRIM_HEIGHT_SHARE = 0.6
+BRIM_HUE, BRIM_SHADE = 0.1, 0.5  # Share of the light, and log ratio: the peak is lit otherwise.
+BLACK = 10.0  # Added to each colour, since near black, hue is only noise.
+
+SCREEN_LENGTH, SCREEN_HEIGHT, SCREEN_THINNESS = 0.28, 0.18, 0.45  # From a 13-inch screen up.
+NECK_LENGTH, NECK_OVERLAP = 0.12, 0.08  # A neck goes on up behind the screen; a foot does not.
+FOOT_OFF_CENTRE, FOOT_SHARE = 0.12, 0.8
+
+LID_LENGTH, LID_HEIGHT, BASE_HEIGHT, BASE_BREADTH = 0.24, 0.13, 0.045, 0.15  # A small laptop.
+HINGE_GAP, HINGE_GROWTH = 0.06, 1.25
+HINGE_SHARE = 0.62  # Of the base's diagonal.
+
+STEM_HEIGHT, STEM_WIDTH, STEM_LEAN = 0.07, 0.03, 0.6
+SHADE_LENGTH, SHADE_HEIGHT, SHADE_GAP = 0.25, 0.22, 0.14
+
+LEAF_SAMPLES, LEAF_GAP = 45, 0.06
+LEAF_FILL, BUSH_FILL = 0.5, 0.8  # Area over size squared. A solid has more.
+BUSH_SIZE = 0.18
 
 
 class Meeting(NamedTuple):
@@ -126,9 +140,8 @@ def _is_wall_of_vessel(small: Shape, large: Shape, meeting: Meeting) -> bool:
     if meeting.length < CAN_WIDTH and meeting.apart < LEVEL:
         return same_rim or meeting.affinity > CREASE
     sliver = _is_curved(large) and small.area < SLIVER_SHARE * large.area
-    no_wider = meeting.length < min(
-        VESSEL_GROWTH * max(small.length, large.length), WIDEST_ROUND_THING
-    )
+    widest = min(VESSEL_GROWTH * max(small.length, large.length), WIDEST_ROUND_THING)
+    no_wider = meeting.length < widest
     far_wall = meeting.length < MUG_WIDTH and (_backs(small, large) or _backs(large, small))
     round_ = sliver or _is_hollow(small) or _is_hollow(large)
     return (far_wall or (round_ and no_wider)) and same_rim and meeting.apart < VESSEL_GAP
@@ -144,22 +157,30 @@ def _backs(far: Shape, near: Shape) -> bool:
 
 @kernel
 def _is_lining(small: Shape, large: Shape, meeting: Meeting) -> bool:
-    """The bottom of a bowl is hollow or flat, unlike a thing that lies in it."""
-    within = small.top < large.top and small.bottom > large.bottom - LINING_HEIGHT
-    within &= meeting.length < LINING_GROWTH * large.length
-    return within and _is_hollow(large) and (_is_hollow(small) or small.height < LINING_HEIGHT)
+    """The bottom of a bowl is hollow or flat, unlike a thing that lies in it.
+
+    Its underside reaches up past its inside, unlike a thing that it stands on.
+    """
+    if (
+        not _is_hollow(large)
+        or small.top > large.top
+        or meeting.length > LINING_GROWTH * large.length
+    ):
+        return False
+    if small.bottom < large.bottom - LINING_HEIGHT:
+        return small.top > large.bottom + LINING_HEIGHT / 2
+    return _is_hollow(small) or small.height < LINING_HEIGHT
 
 
 @kernel
 def _is_brim(small: Shape, large: Shape, meeting: Meeting) -> bool:
     """A low flap at the foot of a rounded thing, and of its colour: the peak of a cap."""
-    low = (
-        small.height < BRIM_HEIGHT_SHARE * large.height and abs(small.bottom - large.bottom) < LEVEL
-    )
+    low = small.height < BRIM_HEIGHT_SHARE * large.height
+    low &= abs(small.bottom - large.bottom) < LEVEL
     rounded = _is_curved(large) and meeting.length < WIDEST_ROUND_THING
     if not (low and rounded and meeting.affinity != 0 and large.red > 0):
         return False
-    light = small.red + small.green + small.blue + 3 * BLACK  # Near black, hue is only noise.
+    light = small.red + small.green + small.blue + 3 * BLACK
     shade = light / (large.red + large.green + large.blue + 3 * BLACK)
     off = abs(small.red + BLACK - shade * (large.red + BLACK))
     off += abs(small.green + BLACK - shade * (large.green + BLACK))
@@ -177,9 +198,8 @@ def _is_stand(stand: Shape, screen: Shape, meeting: Meeting) -> bool:
     overlap = NECK_OVERLAP if stand.length < NECK_LENGTH else -LEVEL / 2
     beneath = stand.top < lower_edge + overlap and stand.bottom < lower_edge - LEVEL
     central = math.hypot(stand.x - screen.x, stand.y - screen.y) < FOOT_OFF_CENTRE
-    return (
-        beneath and central and meeting.aside < NEAR and stand.length < FOOT_SHARE * screen.length
-    )
+    smaller = stand.length < FOOT_SHARE * screen.length
+    return beneath and central and smaller and meeting.aside < NEAR
 
 
 @kernel
@@ -191,11 +211,10 @@ def _is_lid(lid: Shape, base: Shape, meeting: Meeting) -> bool:
         return False
     x, y = base.x - lid.x, base.y - lid.y
     ahead, sideways = x * lid.facing_x + y * lid.facing_y, x * lid.facing_y - y * lid.facing_x
-    faces = ahead > base.breadth / 3 and abs(sideways) < 1.5 * NEAR
+    faces = ahead > base.breadth / 3 and abs(sideways) < HINGE_GAP
     hinged = abs(lid.bottom - base.top) < LEVEL and abs(meeting.aside) < HINGE_GAP
-    return (
-        faces and hinged and meeting.affinity != 0 and meeting.length < HINGE_GROWTH * base.length
-    )
+    no_wider = meeting.length < HINGE_GROWTH * base.length
+    return faces and hinged and no_wider and meeting.affinity != 0
 
 
 @kernel
@@ -213,9 +232,8 @@ def _is_stem_of(rod: Shape, end: Shape, meeting: Meeting) -> bool:
 def _is_bush(shape: Shape) -> bool:
     """Leaves that have been joined, down to the table."""
     airy = shape.area < BUSH_FILL * shape.length * shape.height
-    return (
-        airy and shape.part_samples < LEAF_SAMPLES and min(shape.length, shape.height) > BUSH_SIZE
-    )
+    large = min(shape.length, shape.height) > BUSH_SIZE
+    return airy and large and shape.part_samples < LEAF_SAMPLES
 
 
 @kernel

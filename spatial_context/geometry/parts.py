@@ -21,9 +21,9 @@ class Parts:
         saliency: (P,) float32, from 0 to 1.
         support: (P,) int32 id of the surface beneath each part, 0 for none.
         truncated: (P,) whether the part reaches the edge of the view.
-        contacts: (C, 2) int32 pairs of parts that touch or nearly do.
+        contacts: (C, 2) int32 pairs of parts that touch, or that continue one plane.
         affinity: (C,) float32. Above 0, the contact looks like the inside of one object.
-        supports: The level surfaces of the scan.
+        supports: The level surfaces of the scan, lowest first.
         preset: "desk" or "room": the scale of the objects sought.
         sensor_pose: 4x4 matrix from the input's frame to the upright one.
         anchored: The upright frame stays put from scan to scan.

@@ -57,8 +57,8 @@ def projected_grid(returns: Returns) -> Grid | None:
     if hidden > MOST_HIDDEN * sums[:, 3].sum():
         return None
     means = sums[:-1, :3] / np.maximum(sums[:-1, 3:], 1)
-    source = source[:-1].reshape(rows, columns)
-    return Grid(means, source, cell_of_point, angle, CURVED_MARGIN, np.zeros(3), likely_up)
+    sources = source[:-1].reshape(rows, columns)
+    return Grid(means, sources, cell_of_point, angle, CURVED_MARGIN, np.zeros(3), likely_up)
 
 
 def _view_axes(ahead: Floats, likely_up: Floats) -> Floats:

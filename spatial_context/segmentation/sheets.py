@@ -18,6 +18,7 @@ PLUMB = math.sin(math.radians(12))
 SMALLEST = 0.04  # m^2 in view.
 SMALLEST_SEED = 0.02  # m^2
 ALIGNED = math.cos(math.radians(20))
+WALL_THICKNESS = {"desk": 1.8, "room": 3.0}  # Tolerances. A monitor may be flat on the wall.
 HIDDEN_WALL = 0.6  # m of a wall that things may hide.
 WARP = 0.015  # Depth cameras bend planes by about this much for each metre.
 
@@ -53,10 +54,10 @@ def level_sheets(patches: Patches, layout: Layout) -> list[Sheet]:
     return _find_sheets(patches, layout, layout.normals[:, 2] > LEVEL, gap=0.35, thickness=1.3)
 
 
-def plumb_sheets(patches: Patches, layout: Layout) -> list[Sheet]:
-    """Thick, since walls are far away and have things pinned to them."""
+def plumb_sheets(patches: Patches, layout: Layout, preset: str) -> list[Sheet]:
+    """Thicker, since walls are far away and have things pinned to them."""
     plumb = np.abs(layout.normals[:, 2]) < PLUMB
-    return _find_sheets(patches, layout, plumb, gap=HIDDEN_WALL, thickness=3.0)
+    return _find_sheets(patches, layout, plumb, gap=HIDDEN_WALL, thickness=WALL_THICKNESS[preset])
 
 
 def _find_sheets(

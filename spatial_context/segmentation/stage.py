@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bools, Floats, Ints
+from spatial_context.geometry.arrays import Bools, Bytes, Ints
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.transforms import rigid, transformed
@@ -52,7 +52,7 @@ def segment(cloud: Cloud, parameters: SegmentationParameters) -> Segmentation:
         relief, patches = faced_outward(samples, relief, patches, sensor_pose[2, :3])
     to_upright = sensor_pose @ rigid(translation=returns.origin)
     layout = lay_out(samples, patches, to_upright)
-    plumb = plumb_sheets(patches, layout)
+    plumb = plumb_sheets(patches, layout, preset)
     footing = find_supports(patches, layout, plumb, preset, anchored)
 
     if parameters.saliency == "adapted":
@@ -62,11 +62,8 @@ def segment(cloud: Cloud, parameters: SegmentationParameters) -> Segmentation:
         saliency = published_saliency(samples, relief, patches)
     else:
         saliency = np.ones(len(patches))
-    kept = np.flatnonzero(
-        (saliency > SALIENT[parameters.saliency])
-        & ~layout.veil
-        & _in_scope(layout, footing, preset)
-    )
+    salient = saliency > SALIENT[parameters.saliency]
+    kept = np.flatnonzero(salient & ~layout.veil & _in_scope(layout, footing, preset))
 
     part_of_patch = np.full(len(patches) + 1, NONE, np.int32)
     part_of_patch[kept] = np.arange(len(kept))
@@ -109,13 +106,10 @@ def _in_scope(layout: Layout, footing: Footing, preset: str) -> Bools:
         return (footing.piece_of == 0) & ((footing.aside < OVERHANGING) | (not tables))
     floor_id = floor.id if floor else NONE
     ground = floor.height if floor else layout.extents.bottoms.min(initial=np.inf)
-    on_tables = (
-        (footing.piece_of == 0) & (footing.aside < -TABLE_EDGE) & (footing.height > TABLE_EDGE / 3)
-    )
+    on_tables = (footing.aside < -TABLE_EDGE) & (footing.height > TABLE_EDGE / 3)
     heights = layout.centers[:, 2] - ground
-    return (
-        (footing.piece_of != floor_id) & ~on_tables & (heights > 0) & (heights < TALLEST_FURNITURE)
-    )
+    standing = (heights > 0) & (heights < TALLEST_FURNITURE) & (footing.piece_of != floor_id)
+    return standing & ~(on_tables & (footing.piece_of == 0))
 
 
 def _thinned(part_of_sample: Ints, sizes: Ints) -> tuple[Ints, Ints]:
@@ -131,7 +125,7 @@ def _thinned(part_of_sample: Ints, sizes: Ints) -> tuple[Ints, Ints]:
     return chosen, np.append(0, sizes.cumsum()).astype(np.int32)
 
 
-def _colors(cloud: Cloud, points: Ints) -> Floats:
+def _colors(cloud: Cloud, points: Ints) -> Bytes:
     if cloud.colors is None:
         return np.empty((0, 3), np.uint8)
     return cloud.colors.reshape(-1, 3)[points]

@@ -25,6 +25,7 @@ LOWEST_EYE = 1.15  # m. A lone surface so far below the sensor is the floor.
 LONGEST_TABLE, LONGEST_LONE_TABLE = 3.5, 2.4  # m
 TALLEST_ABOVE_TABLE = 1.6  # m. A view that reaches higher above a table shows the floor too.
 OVERHANG = 0.03  # m that the middle of a patch may lie beyond its support's outline.
+EDGE = 0.05  # m from a support's outline.
 FLOOR_BEND = 0.015  # For each metre from its middle, the floor may seem this much higher.
 BACK_HEIGHTS, BACK_GAP = (0.15, 0.7), 0.2  # m above a seat, and beyond its outline.
 BACK_LEAN, BACK_SHARE = 0.6, 0.4  # The z of its normal, and its area over the seat's.
@@ -55,15 +56,7 @@ class Footing:
 def find_supports(
     patches: Patches, layout: Layout, plumb: list[Sheet], preset: str, anchored: bool
 ) -> Footing:
-    sheets = _possible_supports(patches, layout)
-    floor = _floor_sheets(sheets, layout, preset, anchored)
-    above_floor = floor[0].height + FLOOR_WARP if floor else -np.inf
-    raised = [sheet for sheet in sheets if sheet.height > above_floor]
-    if floor:
-        raised = [s for s in raised if not _is_seat(s, floor[0], layout)]
-        raised = with_worktops(raised, plumb, layout, floor[0].height)
-    raised.sort(key=lambda sheet: sheet.height)
-
+    floor, raised = _floor_and_tables(patches, layout, plumb, preset, anchored)
     supports = []
     piece_of, beneath = np.zeros((2, len(patches)), np.int32)
     height, aside = np.full((2, len(patches)), np.inf)
@@ -72,15 +65,18 @@ def find_supports(
         members = np.concatenate([sheet.members for sheet in floor])
         supports.append(Support(1, floor[0].height, None, layout.extents.outline(members), True))
         height = floor[0].ahead(layout.centers)
-        height -= FLOOR_BEND * lengths(layout.centers - floor[0].center) * (preset == "room")
         piece_of[members], beneath[:] = 1, 1
-        if preset == "room":
+        if preset == "room":  # No furniture is so low that it pays to risk a bent floor for it.
+            height -= FLOOR_BEND * lengths(layout.centers - floor[0].center)
             piece_of[(layout.normals[:, 2] > LEVEL) & (height < FLOOR_WARP / 2)] = 1
     for number, sheet in enumerate(raised, len(supports) + 1):
         supports.append(Support(number, sheet.height, None, sheet.outline))
         piece_of[sheet.members] = number
         above = sheet.ahead(layout.centers)
         outside = distance_outside(sheet.outline, layout.centers)
+        rise = above + layout.extents.tops - layout.centers[:, 2]
+        if preset == "desk":  # What hangs from the edge is its apron, or a sill's riser.
+            piece_of[(np.abs(outside) < EDGE) & (np.abs(rise) < slack) & (above < 0)] = number
         outside[(above < -slack) & (layout.extents.tops < sheet.height + OVERHANG + slack)] = np.inf
         # Things hide the table behind them, so it may go on beyond its outline.
         on = (outside < OVERHANG) | ((outside < HIDDEN) & (aside > outside))
@@ -89,8 +85,21 @@ def find_supports(
     return Footing(tuple(supports), piece_of, beneath, height, aside)
 
 
+def _floor_and_tables(
+    patches: Patches, layout: Layout, plumb: list[Sheet], preset: str, anchored: bool
+) -> tuple[list[Sheet], list[Sheet]]:
+    """The pieces of the floor, largest first; and the other supports, lowest first."""
+    raised = _possible_supports(patches, layout)
+    floor = _floor_sheets(raised, layout, preset, anchored)
+    if floor:
+        raised = [sheet for sheet in raised if sheet.height > floor[0].height + FLOOR_WARP]
+        raised = [sheet for sheet in raised if not _is_seat(sheet, floor[0], layout)]
+        raised = with_worktops(raised, plumb, layout, floor[0].height)
+    return floor, sorted(raised, key=lambda sheet: sheet.height)
+
+
 def _possible_supports(patches: Patches, layout: Layout) -> list[Sheet]:
-    """Those that can be supports. The one most in view is, however short."""
+    """Level sheets, largest first. The largest and the lowest count, however short."""
     sheets = level_sheets(patches, layout)
     sheets = [sheet for sheet in sheets if patches.sizes[sheet.members].sum() >= FEWEST_SAMPLES]
     sheets.sort(key=lambda sheet: -sheet.area)
@@ -114,7 +123,7 @@ def _lies_on(sheet: Sheet, other: Sheet) -> bool:
 
 
 def _floor_sheets(sheets: list[Sheet], layout: Layout, preset: str, anchored: bool) -> list[Sheet]:
-    """The pieces of the floor, largest first. None if the lowest surface is a table."""
+    """The pieces of the floor, largest first; none if the lowest surface is a table."""
     if not sheets:
         return []
     largest = sheets[0]
@@ -144,11 +153,7 @@ def _is_seat(sheet: Sheet, floor: Sheet, layout: Layout) -> bool:
     if sheet.height > floor.height + LOWEST_TABLE:
         return False
     rise = layout.extents.tops - sheet.height
-    upright = (
-        (np.abs(layout.normals[:, 2]) < BACK_LEAN)
-        & (rise > BACK_HEIGHTS[0])
-        & (rise < BACK_HEIGHTS[1])
-    )
-    upright &= layout.centers[:, 2] > sheet.height
+    upright = (np.abs(layout.normals[:, 2]) < BACK_LEAN) & (layout.centers[:, 2] > sheet.height)
+    upright &= (rise > BACK_HEIGHTS[0]) & (rise < BACK_HEIGHTS[1])
     back = upright & (distance_outside(sheet.outline, layout.centers) < BACK_GAP)
     return bool(layout.areas[back].sum() > BACK_SHARE * sheet.area)

@@ -17,7 +17,7 @@ PERPENDICULAR = math.sin(math.radians(8))
 PLAUSIBLE_TILT = math.cos(math.radians(55))  # Between a support's normal and the likely up.
 STEEPEST_TILT = math.cos(math.radians(78))  # Believed only of a plane that things stand on.
 STANDING = (0.05, 0.4)  # m in front of a plane.
-BEARING = 0.004
+BEARING = 0.004  # Of the samples, that must stand on a steep plane.
 CEILING = math.cos(math.radians(25))  # A plane that faces down less squarely is a wall.
 WALL_WEIGHT = 0.3  # A wall leaves up free to turn about its normal, so it says less.
 

@@ -12,7 +12,7 @@ from spatial_context.segmentation.sheets import HIDDEN_WALL, Sheet
 from spatial_context.segmentation.supports import Footing
 
 RECESS = 0.4  # m. Windows and doors lie at most this far behind their wall.
-FITTINGS = 0.025  # m that posters, sockets and skirting stick out.
+FITTINGS = {"desk": 0.015, "room": 0.025}  # m that posters, sockets and skirting stick out.
 HANGING, HUNG_THINGS = 0.9, 0.1  # m. Above this height, what sticks out so far is no furniture.
 LEAST_FILL = 0.4  # Of a sheet's rectangle. Things that line up by chance fill less.
 
@@ -35,11 +35,14 @@ def clearance_from_walls(
     plumb: list[Sheet], layout: Layout, footing: Footing, preset: str
 ) -> Floats:
     """(P,) metres from each patch's middle to the fittings of the nearest wall, or infinity."""
-    clearance, fittings = np.full(len(layout.areas), np.inf), np.full(len(layout.areas), FITTINGS)
+    clearance, fittings = (
+        np.full(len(layout.areas), np.inf),
+        np.full(len(layout.areas), FITTINGS[preset]),
+    )
     if preset == "room" and footing.floor:
         fittings[layout.extents.bottoms > footing.floor.height + HANGING] = HUNG_THINGS
     if preset == "desk":
-        walls = [sheet for sheet in plumb if _dwarfs_desk_things(sheet, footing)]
+        walls = [sheet for sheet in plumb if _dwarfs_desk_things(sheet, layout, footing)]
     else:
         walls = [sheet for sheet in plumb if _bounds_room(sheet, layout, footing)]
     for sheet in walls:
@@ -66,7 +69,7 @@ def _refitted(sheet: Sheet, layout: Layout) -> Sheet:
     return replace(sheet, center=center, normal=normal if normal @ sheet.normal > 0 else -normal)
 
 
-def _dwarfs_desk_things(sheet: Sheet, footing: Footing) -> bool:
+def _dwarfs_desk_things(sheet: Sheet, layout: Layout, footing: Footing) -> bool:
     """Monitors side by side are as long as a wall, but low, and raised on their stands."""
     height, endless = sheet.top - sheet.bottom, sheet.leaves_view
     gaps = [sheet.bottom - support.height for support in footing.supports]
@@ -78,10 +81,11 @@ def _dwarfs_desk_things(sheet: Sheet, footing: Footing) -> bool:
         return endless or (solid and not screen)
     if not endless:
         return height > TALLEST_DESK_THING
-    behind_table = footing.aside[sheet.members].min() > -BACK_EDGE
-    return height > MONITOR_HEIGHTS[1] or (
-        behind_table and not screen and sheet.area > LARGEST_CARTON
-    )
+    if height > MONITOR_HEIGHTS[1]:
+        return True
+    off_table = footing.aside[sheet.members].min() > -BACK_EDGE
+    hindmost = _area_behind(sheet, layout, STAND_HEIGHTS[0]) < sheet.area
+    return off_table and hindmost and not screen and sheet.area > LARGEST_CARTON
 
 
 def _bounds_room(sheet: Sheet, layout: Layout, footing: Footing) -> bool:
@@ -96,5 +100,8 @@ def _bounds_room(sheet: Sheet, layout: Layout, footing: Footing) -> bool:
     grounded = layout.viewpoint is not None and sheet.bottom < floor + WORKTOP
     if not endless and (grounded or sheet.top < floor + TALLEST_CHAIR):
         return False
-    behind = _refitted(sheet, layout).ahead(layout.centers) < -BEHIND
-    return bool(layout.areas[behind].sum() < (0.5 if endless else 0.1) * sheet.area)
+    return _area_behind(sheet, layout, BEHIND) < (0.5 if endless else 0.1) * sheet.area
+
+
+def _area_behind(sheet: Sheet, layout: Layout, depth: float) -> float:
+    return float(layout.areas[_refitted(sheet, layout).ahead(layout.centers) < -depth].sum())

@@ -118,6 +118,16 @@ def test_a_bare_room_has_no_things(blocks, find):
     assert find(blocks.view(columns=320)[0]).objects == ()
 
 
+@pytest.mark.parametrize("distance", [1.0, 2.0])
+def test_a_monitor_flat_against_the_wall_is_a_thing(blocks, find, distance):
+    blocks.floor(), blocks.wall(0.4), blocks.table()
+    screen = blocks.add((0, 0.375, 0.85), (0.5, 0.05, 0.3))
+    neck = blocks.add((0, 0.38, 0.75), (0.06, 0.03, 0.1))
+    points, truth, _ = blocks.view((0, -0.88 * distance, 0.75 + 0.47 * distance), 0.5, noise=0.0015)
+    found = find(points)
+    assert found.objects == (found.of(truth, screen, neck),)
+
+
 def test_monitors_side_by_side_are_no_wall(blocks, find):
     blocks.wall(0.4), blocks.table()
     screens = [blocks.add((x, 0.2, 0.85), (0.5, 0.04, 0.3)) for x in (-0.29, 0.29)]
