@@ -4,6 +4,7 @@ Scans are upright already, so a motion is a turn and a shift in the plane. Place
 plane are complex numbers here: a motion takes ``place`` to ``turn * place + shift``.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,11 +14,14 @@ from spatial_context.kernels import kernel
 
 # The likeliest pairings of a layout, any two of which propose a motion.
 _SEEDS = 48
-# Any two objects can be made to fit, and a third often does by chance. Short of this many
-# perfect matches' worth, only a small motion is believed: a turn in radians, and a shift as a
-# share of the objects' range.
+# Any two objects can be made to fit, and a third often does by chance.
 _CONVINCING_FIT = 3.0
+# More than this share of the objects must be found again, or the scan shows another place.
+_LEAST_SHARE = 0.45
 _SMALL_MOTION = 0.3
+# Short of a convincing fit, only a small motion is believed. The fit needed for each object
+# rises with the motion, as the chance of a false match does.
+_FIT_AT_REST, _FIT_PER_MOTION = 0.25, 1.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +51,8 @@ class Motion:
 
     Attributes:
         found: How many objects in view it explains.
-        convincing: They fit too well for chance.
-        small: The sensor has hardly moved.
+        fit: How many perfect matches those are worth.
+        size: The turn in radians, or if more, the shift as a share of the objects' range.
     """
 
     layout: int
@@ -56,8 +60,20 @@ class Motion:
     shift: complex
     rise: float
     found: int
-    convincing: bool
-    small: bool
+    fit: float
+    size: float
+
+    @property
+    def small(self) -> bool:
+        return self.size < _SMALL_MOTION
+
+    def convinces(self, expected: int) -> bool:
+        """Whether it fits too well for chance, if ``expected`` objects could be in both scans."""
+        return self.fit >= _CONVINCING_FIT and self.found > _LEAST_SHARE * expected
+
+    def continues(self, expected: int) -> bool:
+        """Whether it fits well enough for the next frame of a film."""
+        return self.small and self.fit >= (_FIT_AT_REST + _FIT_PER_MOTION * self.size) * expected
 
 
 def register(pairings: Pairings) -> Motion:
@@ -76,9 +92,9 @@ def register(pairings: Pairings) -> Motion:
         turn=turn,
         shift=shift,
         rise=float(np.sort(moves[:, 2])[len(moves) // 2]),
-        found=np.count_nonzero(scores),
-        convincing=scores.sum() >= _CONVINCING_FIT,
-        small=abs(turn - 1) < _SMALL_MOTION and (moves**2).sum() < _SMALL_MOTION**2 * ranges,
+        found=int(np.count_nonzero(scores)),
+        fit=float(scores.sum()),
+        size=max(abs(turn - 1), math.sqrt((moves**2).sum() / (ranges + 1e-9))),
     )
 
 

@@ -31,8 +31,6 @@ _TRACK = np.dtype(
 _MOST_HIDDEN = 256
 # A track outlasts this many scans for each of its sightings, so flicker is soon forgotten.
 _SCANS_PER_SIGHTING = 10
-# More than this share of the objects must be found again, or the scan shows another place.
-_LEAST_SHARE = 0.45
 
 
 class Tracker:
@@ -100,10 +98,12 @@ class Tracker:
         motion = register(pairings)
         last_scans = self.tracks["last_scan"][self.tracks["layout"] == motion.layout]
         expected = min(len(seen), int((last_scans == last_scans.max()).sum()))
-        # A layout that was seen once, some scans ago, is likely an unrelated frame.
-        familiar = motion.layout == self._layout or last_scans.max() > motion.layout
-        likely = motion.convincing or (motion.small and familiar)
-        return motion if likely and motion.found > _LEAST_SHARE * expected else None
+        if motion.layout == self._layout:
+            continued = motion.continues(expected)
+        else:
+            # As after a passer-by. A layout that was seen only once is likely an unrelated frame.
+            continued = last_scans.max() > motion.layout and motion.continues(len(seen))
+        return motion if continued or motion.convinces(expected) else None
 
     def _start_tracks(self, rows: Ints, seen: Sightings, looks: Appearance) -> None:
         new = np.flatnonzero(rows < 0)
