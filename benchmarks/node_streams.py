@@ -98,7 +98,7 @@ def stream(folder: Path, clouds: list[PointCloud2], seconds: float) -> None:
                 time.sleep(max(began + index / RATE - time.monotonic(), 0))
                 send(driver, cloud)
             time.sleep(0.5)
-            cpu = " + ".join(f"{it:.1f}" for it in 1000 * (_cpu_seconds(rig) - used) / count)
+            cpu = _cpu_per_scan(rig, used, count)
         share = 100 * len(labels) / count
         delays = [(came - stamp) / 1e6 for stamp, came in labels] or [np.inf]
         usual, worst = np.percentile(delays, (50, 99)).tolist()
@@ -135,6 +135,7 @@ def loop(folder: Path, minutes: float) -> None:
         wait_for(lambda: labels, "labels", FIRST_START)
         for period in range(1, LOOP_ROWS + 1):
             del sent[:], labels[:]
+            used = _cpu_seconds(rig)
             time.sleep(60 * minutes / LOOP_ROWS)
             events = sorted(
                 [(at, False, stamp) for stamp, at in sent]
@@ -147,13 +148,21 @@ def loop(folder: Path, minutes: float) -> None:
                 elif stamp in went_in:
                     delays.append((at - went_in.pop(stamp)) / 1e6)
             megabytes = [it.memory_info().rss / 2**20 for it in _processes(rig)]
+            cpu = _cpu_per_scan(rig, used, len(labels))
             latencies = np.percentile(delays, (50, 99)).tolist()
-            yield (period * minutes / LOOP_ROWS, len(labels), *latencies, *megabytes)
+            yield (period * minutes / LOOP_ROWS, len(labels), *latencies, *megabytes, cpu)
 
     with Rig(folder) as rig:
         print_table(
             f"A looping simulated bag, 640×480 depth and colour at {RATE} Hz. Target: no growth",
-            ("Minute", "Scans", "Median ms", "99th percentile", *(f"{it} MB" for it in STAGES)),
+            (
+                "Minute",
+                "Scans",
+                "Median ms",
+                "99th percentile",
+                *(f"{it} MB" for it in STAGES),
+                "CPU ms a scan, by node",
+            ),
             rows(rig),
         )
 
@@ -191,3 +200,7 @@ def _processes(rig: Rig) -> list[psutil.Process]:
 
 def _cpu_seconds(rig: Rig) -> np.ndarray:
     return np.array([sum(it.cpu_times()[:2]) for it in _processes(rig)])
+
+
+def _cpu_per_scan(rig: Rig, before: np.ndarray, scans: int) -> str:
+    return " + ".join(f"{it:.1f}" for it in 1000 * (_cpu_seconds(rig) - before) / scans)
