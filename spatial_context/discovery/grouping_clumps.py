@@ -21,17 +21,27 @@ class Pairs:
     Attributes:
         aside: (E,) the gap between them seen from above; negative where they overlap.
         apart: (E,) the gap in space: the greater of that and the gap in height.
-        affinity: (E,) summed over their contacts; 0 if they do not touch.
     """
 
     small: Ints
     large: Ints
     aside: Floats
     apart: Floats
-    affinity: Floats
+    clumps: "Clumps"
 
     def __len__(self) -> int:
         return len(self.small)
+
+    @cached_property
+    def affinity(self) -> Floats:
+        """(E,) summed over their contacts; 0 if they do not touch."""
+        parts, count, small, large = self.clumps.parts, len(self.clumps), self.small, self.large
+        a, b = self.clumps.of_part[parts.contacts].T
+        keys = np.minimum(a, b) * count + np.maximum(a, b)
+        order = keys.argsort(kind="stable")
+        sums = np.concatenate([[0.0], parts.affinity[order]]).cumsum()
+        keys, wanted = keys[order], np.minimum(small, large) * count + np.maximum(small, large)
+        return sums[keys.searchsorted(wanted, "right")] - sums[keys.searchsorted(wanted)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +124,7 @@ class Clumps:
             )  # fmt: skip
         order = gaps[:count, 1].argsort(kind="stable")
         (small, large), (aside, apart) = ends[order].T, gaps[order].T
-        return Pairs(small, large, aside, apart, self._affinity(small, large))
+        return Pairs(small, large, aside, apart, self)
 
     def joined(self, a: Ints, b: Ints) -> "Clumps":
         """With each of the clumps ``a`` made one with its partner in ``b``."""
@@ -122,14 +132,6 @@ class Clumps:
         areas = np.bincount(union, self.areas)
         extents = self.extents.joined(union, len(areas))
         return Clumps(self.parts, union[self.of_part], extents, areas)
-
-    def _affinity(self, small: Ints, large: Ints) -> Floats:
-        a, b = self.of_part[self.parts.contacts].T
-        keys = np.minimum(a, b) * len(self) + np.maximum(a, b)
-        order = keys.argsort(kind="stable")
-        sums = np.concatenate([[0.0], self.parts.affinity[order]]).cumsum()
-        keys, wanted = keys[order], np.minimum(small, large) * len(self) + np.maximum(small, large)
-        return sums[keys.searchsorted(wanted, "right")] - sums[keys.searchsorted(wanted)]
 
 
 def part_means(parts: Parts, values_of_sample: Floats) -> Floats:

@@ -16,6 +16,7 @@ from spatial_context.geometry.parts import Parts
 from spatial_context.kernels import kernel
 
 ROUNDS = 3  # A mug's inside is whole after one, then joins the outside, then the handle.
+TELLING_GROWTH = 0.12  # Of its area. If no clump grew by this, another round finds nothing new.
 FARTHEST = 0.2  # A monitor is at most this far above its foot.
 LEVEL = 0.03  # Heights that differ by less are the same.
 NEAR = 0.04  # A gap that missing returns can explain.
@@ -76,7 +77,11 @@ def desk_things(parts: Parts) -> Clumps:
         _choose(shapes_of(clumps, described), ends, meetings, placed, chosen)
         if not chosen.any():
             break
-        clumps = clumps.joined(pairs.small[chosen], pairs.large[chosen])
+        small, large = pairs.small[chosen], pairs.large[chosen]
+        growth = np.bincount(large, clumps.areas[small], len(clumps)) / clumps.areas
+        clumps = clumps.joined(small, large)
+        if growth.max() < TELLING_GROWTH:
+            break
     return clumps
 
 

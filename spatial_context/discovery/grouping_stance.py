@@ -44,9 +44,12 @@ def stance_of(clumps: Clumps) -> Stance:
         held &= whole & (bottoms < ground + BESIDE)
         bulky = ~held & (clumps.areas > BULKY)
         return Stance(support, ground, ground, held & ~_beside(bulky, pairs))
-    for _ in range(3):  # Up a pile, and outward to where things hide the edge of the table.
-        on_table = (support > 0) & (whole | (aside < RESTING))
-        held |= _beside(held, pairs) & on_table & (stacked | (bottoms < ground + HIDDEN_FOOT))
+    # Up a pile, and outward to where things hide the edge of the table.
+    leaning = (
+        (support > 0) & (whole | (aside < RESTING)) & (stacked | (bottoms < ground + HIDDEN_FOOT))
+    )
+    while (reached := _beside(held, pairs) & leaning & ~held).any():
+        held |= reached
     return Stance(support, ground, np.where(stacked, bottoms, ground), held)
 
 

@@ -40,7 +40,7 @@ def find_contacts(
         part_of_patch: With one more entry at the end, of `NONE`.
     """
     is_part = part_of_patch != NONE
-    rim = patches.rim[is_part[patches.of_sample[patches.rim]]]
+    rim = patches.rim.compress(is_part.take(patches.of_sample.take(patches.rim)))
     partners = np.full((len(rim), samples.neighbours.shape[1]), NONE, np.int32)
     votes = np.zeros(partners.shape)
     _vote_on_meetings(
@@ -53,8 +53,8 @@ def find_contacts(
             rim, patches.of_sample, patches.normals, is_part, partners, votes,
         )  # fmt: skip
     links = np.flatnonzero(partners != NONE)
-    a = part_of_patch[patches.of_sample[rim[links // partners.shape[1]]]].astype(np.int64)
-    b = part_of_patch[partners.take(links)].astype(np.int64)
+    owners = patches.of_sample.take(rim.take(links // partners.shape[1]))
+    a, b = (part_of_patch.take(ends).astype(np.int64) for ends in (owners, partners.take(links)))
     keys = np.minimum(a, b) * len(is_part) + np.maximum(a, b)
     distinct, contact_of_link = np.unique(keys, return_inverse=True)
     contacts = np.column_stack(np.divmod(distinct, len(is_part))).astype(np.int32)

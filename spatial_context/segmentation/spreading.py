@@ -36,7 +36,7 @@ class Segmentation:
         values = np.zeros(len(self.returns.points), np.int32)
         samples = self.samples
         if samples is not None and len(self.parts):
-            value_of_sample = np.append(value_of_part, 0).astype(np.int32)[self.part_of_sample]
+            value_of_sample = np.append(value_of_part, 0).astype(np.int32).take(self.part_of_sample)
             valued = np.flatnonzero(value_of_sample)
             contested = np.zeros(len(samples), np.bool_)
             _mark_contested(samples.neighbours, value_of_sample, valued, contested)

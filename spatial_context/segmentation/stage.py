@@ -128,4 +128,6 @@ def _thinned(part_of_sample: Ints, sizes: Ints) -> tuple[Ints, Ints]:
 def _colors(cloud: Cloud, points: Ints) -> Bytes:
     if cloud.colors is None:
         return np.empty((0, 3), np.uint8)
-    return cloud.colors.reshape(-1, 3)[points]
+    colors = cloud.colors.reshape(-1, 3)
+    # take is several times as fast, but would first copy all of a strided view.
+    return colors.take(points, axis=0) if colors.flags.c_contiguous else colors[points]
