@@ -35,14 +35,13 @@ class BoxIntake:
 
     Attributes:
         expects_objects: Someone publishes `objects`, so boxes are worth holding for them.
-        needs_tf: The latest boxes came without objects.
     """
 
     def __init__(self, fixed_frame: str, observer_frame: str) -> None:
         self.fixed_frame = FixedFrame(TransformBuffer(), fixed_frame)
-        self.observer_frame = observer_frame
+        self._observer_frame = observer_frame
         self.expects_objects = False
-        self.needs_tf = False
+        self._last_came_alone = False
         self._objects: deque[Any] = deque(maxlen=_OBJECTS_KEPT)
 
     def add_objects(self, message: Any) -> None:
@@ -51,11 +50,11 @@ class BoxIntake:
     def attempt(self, message: Any, overdue: bool) -> Callable[[], Boxes]:
         """A call that reads the boxes, for the worker. Raises `NotYet` if they should wait."""
         if objects := self._objects_for(message):
-            self.needs_tf = False
+            self._last_came_alone = False
             return partial(_paired, message, objects)
-        if self.expects_objects and not (self.needs_tf or overdue):
+        if self.expects_objects and not (self._last_came_alone or overdue):
             raise NotYet("the objects of these boxes have not come")
-        self.needs_tf = True
+        self._last_came_alone = True
         return self._placed(message, overdue)
 
     def read_now(self, message: Any) -> Callable[[], Boxes]:
@@ -80,7 +79,7 @@ class BoxIntake:
             # An exact time matters little for which side of a desk the robot is on.
             for when in (0, stamp):
                 with suppress(TransformError):
-                    observer = self.fixed_frame.transforms.lookup(frame, self.observer_frame, when)
+                    observer = self.fixed_frame.transforms.lookup(frame, self._observer_frame, when)
         return partial(_foreign, message, frame, pose, observer)
 
 
