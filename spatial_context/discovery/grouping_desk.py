@@ -16,7 +16,7 @@ from spatial_context.geometry.parts import Parts
 from spatial_context.kernels import kernel
 
 ROUNDS = 3  # A mug's inside is whole after one, then joins the outside, then the handle.
-TELLING_GROWTH = 0.12  # Of its area. If no clump grew by this, another round finds nothing new.
+TELLING_GROWTH = 0.12  # Of its area. If no clump grew by this, another round seldom pays.
 FARTHEST = 0.2  # A monitor is at most this far above its foot.
 LEVEL = 0.03  # Heights that differ by less are the same.
 NEAR = 0.04  # A gap that missing returns can explain.
@@ -149,7 +149,7 @@ def _is_wall_of_vessel(small: Shape, large: Shape, meeting: Meeting) -> bool:
     no_wider = meeting.length < widest
     far_wall = meeting.length < MUG_WIDTH and (_backs(small, large) or _backs(large, small))
     round_ = sliver or _is_hollow(small) or _is_hollow(large)
-    return (far_wall or (round_ and no_wider)) and same_rim and meeting.apart < VESSEL_GAP
+    return same_rim and (far_wall or (round_ and no_wider and meeting.apart < VESSEL_GAP))
 
 
 @kernel
