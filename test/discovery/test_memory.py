@@ -153,3 +153,29 @@ def test_the_command_makes_no_memory(tmp_path, capsys, words):
     assert main(["categories", *words, "--memory", str(tmp_path / "typo")]) == 1
     assert "no such category memory" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_id_handed_out_resolves_through_learning_edits_and_restarts(
+    tmp_path, thing, scan, seed
+):
+    random, path, handed_out = np.random.default_rng(seed), tmp_path / "memory", set()
+    for _ in range(3):
+        with Discovery(path, DiscoveryParameters(consolidation_interval=1)) as discovery:
+            for _ in range(25):
+                kinds = random.choice(["mug", "can", "book", "carton", "screen"], 8)
+                things = [
+                    thing(kind, *random.uniform(-3, 3, 2), scale=3 ** random.uniform(-1, 1))
+                    for kind in kinds
+                ]
+                objects = discovery.observe(*scan(things, samples=20)).objects
+                handed_out |= {found.category for found in objects if found.category}
+            first, second, third = random.choice(sorted(handed_out), 3).tolist()
+            discovery.merge(first, second)
+            discovery.name(third, "Named")
+            living = {one.id for one in discovery.categories()}
+            resolved = {category: discovery.resolve(category) for category in handed_out}
+        assert set(resolved.values()) <= living
+        stored = read_memory(path)
+        assert {category: stored.resolve(category) for category in handed_out} == resolved
+    assert len(stored.examples) > 128, "too few to make consolidation take only a part"
