@@ -161,11 +161,11 @@ def test_every_id_handed_out_resolves_through_learning_edits_and_restarts(
 ):
     random, path, handed_out = np.random.default_rng(seed), tmp_path / "memory", set()
     for _ in range(3):
-        with Discovery(path, DiscoveryParameters(consolidation_interval=1)) as discovery:
+        with Discovery(path, DiscoveryParameters(category_distance=0.5)) as discovery:
             for _ in range(25):
                 kinds = random.choice(["mug", "can", "book", "carton", "screen"], 8)
                 things = [
-                    thing(kind, *random.uniform(-3, 3, 2), scale=3 ** random.uniform(-1, 1))
+                    thing(kind, *random.uniform(-3, 3, 2), scale=6 ** random.uniform(-1, 1))
                     for kind in kinds
                 ]
                 objects = discovery.observe(*scan(things, samples=20)).objects
