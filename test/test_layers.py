@@ -1,0 +1,52 @@
+"""Imports run one way, down the table in docs/architecture.md."""
+
+import ast
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[1] / "spatial_context"
+LAYERS = [
+    {"__main__"},
+    {"nodes", "cli"},
+    {"runs", "evaluation"},
+    {"pipeline", "report", "simulation"},
+    {"settings"},
+    {"formats"},
+    {"segmentation", "discovery", "context"},
+    {"geometry"},
+    {"node_parameters", "store", "kernels", "process"},
+    {"parameters"},
+    {"errors", "__init__"},
+]
+DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
+GENERATED = {"msg", "srv"}
+
+
+def imports():
+    """Each file's place in the package, with every dotted name that it imports, even late."""
+    for path in sorted(SOURCE.rglob("*.py")):
+        place = path.relative_to(SOURCE).with_suffix("")
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from ((place, alias.name.split(".")) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                assert not node.level, f"{place} has a relative import"
+                yield from ((place, [*node.module.split("."), alias.name]) for alias in node.names)
+
+
+def test_imports_run_down_the_layers():
+    upward = {
+        f"{place} imports {name[1]}"
+        for place, name in imports()
+        if name[0] == "spatial_context"
+        and name[1] not in {place.parts[0], *GENERATED}
+        and DEPTH[name[1]] <= DEPTH[place.parts[0]]
+    }
+    assert not upward
+
+
+def test_only_the_nodes_import_ros():
+    def is_ros(name):
+        generated = name[0] == "spatial_context" and name[1] in GENERATED
+        return generated or name[0].startswith("rcl") or name[0].endswith(("_msgs", "_srvs"))
+
+    assert {place.parts[0] for place, name in imports() if is_ros(name)} == {"nodes"}
