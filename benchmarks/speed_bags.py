@@ -1,5 +1,6 @@
 """Long bags through ``run``, from the start of Python to the finished report."""
 
+import os
 import shutil
 from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
@@ -48,6 +49,7 @@ def rows(folder: Path) -> Iterator[Sequence[object]]:
 
     for name, output in [("PointCloud2", "points"), ("depth and colour images", "depth")]:
         write_camera_bag(bag, output)
+        os.sync()  # Or the run competes with the writing of its input.
         command("run", bag, "--end", 1, "--out", out)  # compiles, if need be
         yield row(f"640×480 {name}", target=60)
         yield row("The same, `--result-bag`", "--result-bag")

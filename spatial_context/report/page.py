@@ -25,7 +25,7 @@ from spatial_context.report.summary import Summary
 from spatial_context.report.views import view_of
 
 # A picture costs as much as several scans, so they thin out: up to this index, one in so many.
-_PICTURE_STRIDES = ((8, 1), (200, 10), (math.inf, 30))
+_PICTURE_STRIDES = ((8, 1), (200, 20), (math.inf, 100))
 # Each adds about half a megabyte to the page.
 _MOST_CLOUDS = 40
 _SCANS_IN_BLOCK = 100

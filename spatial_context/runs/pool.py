@@ -14,6 +14,8 @@ from typing import Any
 # Holds a 1920x1080 cloud with its result. Only the part that is used takes memory.
 _SLOT_BYTES = 96 << 20
 _ALIGNMENT = 64
+# The parent does the part that cannot be shared out, so it must never wait for a core.
+_NICENESS = 10
 
 # In a worker: the slots that it shares with its parent.
 _inherited: list[mmap.mmap] = []
@@ -88,6 +90,7 @@ def _start_worker(slots: list[mmap.mmap]) -> None:
             os._exit(1)
 
     _inherited[:] = slots
+    os.nice(_NICENESS)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=exit_with_parent, daemon=True).start()
