@@ -29,7 +29,9 @@ class Box:
     def footprint(self) -> Floats:
         """(4, 2) corners seen from above, counter-clockwise."""
         cos, sin = math.cos(self.yaw), math.sin(self.yaw)
-        return (_UNIT_SQUARE * self.size[:2]) @ np.array([[cos, sin], [-sin, cos]]) + self.center[:2]
+        return (_UNIT_SQUARE * self.size[:2]) @ np.array([[cos, sin], [-sin, cos]]) + self.center[
+            :2
+        ]
 
     def corners(self) -> Floats:
         """(8, 3): the footprint at the bottom, then at the top."""
