@@ -34,18 +34,38 @@ def read_xyz(file: BinaryIO) -> Cloud:
         words = _words(_spaced(line, separators))
         numeric = [_is_number(word) for word in words]
         if sum(numeric[:3]) >= 2:
-            named = len(names) >= len(words)
-            axes = [names.index(axis) for axis in "xyz"] if named else [0, 1, 2]
+            names = _fitted(names, len(words))
+            axes = [names.index(axis) for axis in "xyz"] if names else [0, 1, 2]
             if not all(axis < len(words) and numeric[axis] for axis in axes):
                 raise InputError(_fault(number, line, "a point"))
             table = np.concatenate(list(_blocks(text, line, number, separators, numeric)))
-            return _cloud(complete(table, declared), list(compress(names, numeric)) * named)
+            return _cloud(complete(table, declared), list(compress(names, numeric)))
         if numeric == [True] and words[0].isdecimal():
             declared = int(words[0])
-        heading = re.sub(r"[(\[].*?[)\]]", "", line.lower()).translate(_TO_SPACES).lstrip("/# ")
-        if {"x", "y", "z"} <= set(heading.split()):
-            names = heading.split()
+        names = _column_names(line) or names
     raise InputError("not an XYZ file: no line begins with three numbers")
+
+
+def _column_names(line: str) -> list[str]:
+    """Empty unless x, y and z are among them. A name may have spaces, or be blank as in pandas."""
+    heading = re.sub(r'[(\[].*?[)\]]|"|^\s*[/#]+\s*', "", line.lower()).rstrip()
+    cells = [cell.strip() for cell in re.split(r"[,;]|\t+", heading)]
+    for names in (cells, heading.translate(_TO_SPACES).split()):
+        if {"x", "y", "z"} <= set(names):
+            return names
+    return []
+
+
+def _fitted(names: list[str], columns: int) -> list[str]:
+    """The names from the first column on, or none if they leave columns unnamed."""
+    if len(names) in (0, columns):
+        return names
+    leading = min(map(names.index, "xyz"))
+    if leading == 0:
+        return names if len(names) > columns else []
+    if columns in (3, len(names) - leading):
+        return names[leading:]  # After a title, such as "Columns:".
+    raise InputError(f"its heading has {len(names)} names, but its points have {columns} columns")
 
 
 def _blocks(

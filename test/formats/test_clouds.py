@@ -131,6 +131,29 @@ def test_compressed_pcd_reads_and_its_truncation_is_seen(tmp_path):
         read_cloud(path)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",x,y,z\n0,1,2,3",
+        "\tx\ty\tz\n0\t1\t2\t3",
+        '"","x","y","z"\n"1",1,2,3',
+        "Point ID,X,Y,Z,Intensity\n7,1,2,3,9",
+        "# columns: x y z r g b\n1 2 3 4 5 6",
+        "# x y z\n1 2 3 4",
+        "\tx\ty\tz\n\t1\t2\t3",
+    ],
+)
+def test_a_heading_does_not_shift_the_columns(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    assert read_cloud(tmp_path / "a.csv").points.tolist() == [[1, 2, 3]]
+
+
+def test_a_heading_that_leaves_the_columns_in_doubt_is_refused(tmp_path):
+    (tmp_path / "a.xyz").write_text("Point ID X Y Z\n7 1 2 3")
+    with pytest.raises(InputError, match="5 names, but its points have 4 columns"):
+        read_cloud(tmp_path / "a.xyz")
+
+
 def test_whatever_open3d_writes_reads(tmp_path):
     open3d = pytest.importorskip("open3d", exc_type=ImportError)
     vectors = open3d.utility.Vector3dVector
