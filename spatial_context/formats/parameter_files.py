@@ -15,6 +15,9 @@ from spatial_context.parameters import Declaration
 _VALUES_KEY = "ros__parameters"
 _WILDCARDS = ("*", "**")
 _MISSPELLING = 0.85  # difflib's ratio: one or two letters in a node's name
+# Ours, but other nodes have them too, so they do not show whom a section is meant for.
+_COMMON_NAMES = {"fixed_frame", "transform_timeout", "depth_scale", "unit", "method", "radius"}
+_COMMON_NAMES |= {"bag", "topic", "rate", "loop"}
 
 
 class _Loader(yaml.SafeLoader):
@@ -107,8 +110,10 @@ def _check_foreign(
 ) -> None:
     """A robot's file may also set other nodes, but this one may be ours under a wrong name."""
     for node, declared in nodes.items():
-        ours = bool(values) and values.keys() <= declared.keys()
-        if difflib.get_close_matches(node, [name.lower(), f"{name.lower()}_node"], 1, _MISSPELLING):
+        all_ours = bool(values) and values.keys() <= declared.keys()
+        telling = (values.keys() & declared.keys()) - _COMMON_NAMES
+        spellings = [name.lower(), f"{name.lower()}_node"]
+        if (all_ours or telling) and difflib.get_close_matches(node, spellings, 1, _MISSPELLING):
             raise InputError(f"there is no node {name}; did you mean {node}?")
-        if ours and values.keys() != {"fixed_frame"}:
+        if all_ours and telling:
             raise InputError(f"there is no node {name}, and its parameters are those of {node}")

@@ -39,6 +39,8 @@ def test_each_shipped_file_is_valid_and_has_its_sensor_s_preset(path):
         (ROOM.replace("/segmentation_node", ""), "utf-8"),
         ("head:\n" + "".join(f"  {line}\n" for line in ROOM[4:].splitlines()), "utf-8"),
         (ROOM + "amcl:\n  ros__parameters: {max_beams: 60, use_sim_time: true}\n", "utf-8"),
+        (ROOM + "laser_node:\n  ros__parameters: {port: /dev/ttyACM0, topic: scan}\n", "utf-8"),
+        (ROOM + "imu_filter:\n  ros__parameters: {rate: 200, fixed_frame: odom}\n", "utf-8"),
     ],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(read, text, encoding):
