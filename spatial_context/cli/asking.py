@@ -43,7 +43,12 @@ class Inquiry:
     def answer(self, ask: Callable[["Scene"], Any]) -> int:
         """Print the answer for each labelled scene, a dataclass with ``text``; give the status."""
         for scene in self.scenes:
-            answer = ask(self.questions.labelled(scene))
+            try:
+                labelled = self.questions.labelled(scene)
+            except InputError as error:
+                self._input.fail(f"scene {scene.name!r}: {error}")
+                continue
+            answer = ask(labelled)
             if self._json:
                 fields = {"scene": scene.name, **asdict(answer)}
                 print(json.dumps(fields, default=lambda array: array.tolist()))

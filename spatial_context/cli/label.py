@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from spatial_context.cli.main import complain
-from spatial_context.cli.scene_input import SceneInput, add_scenes_argument
+from spatial_context.cli.scene_input import SceneInput, add_scenes_argument, files_at
 from spatial_context.errors import InputError
 
 _CHOICES = {
@@ -45,7 +45,7 @@ def main(arguments: argparse.Namespace) -> int:
     with ExitStack() as stack:
         bank = stack.enter_context(Bank(arguments.bank)) if arguments.bank else None
         labeller = Labeller(bank, replace(parameters, **chosen))
-        for path in arguments.scenes:
+        for path in (file for given in arguments.scenes for file in files_at(given)):
             labeller.reset()
             for scene in source.read(path):
                 try:

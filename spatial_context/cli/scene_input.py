@@ -1,6 +1,7 @@
 """Scene files on the command line: faults are reported, and the rest goes on."""
 
 import argparse
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,15 @@ def add_scenes_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def files_at(path: Path) -> list[Path]:
+    """A folder's scene files. Anything else stands for itself, and reading it names its fault."""
+    from spatial_context.formats.scene_files import scene_files_in
+
+    with suppress(OSError):
+        return scene_files_in(path) or [path]
+    return [path]
+
+
 class SceneInput:
     """Reads files, and remembers in ``status`` whether any of it was lost."""
 
@@ -34,11 +44,9 @@ class SceneInput:
     def read(self, path: Path, *, whole: bool = False) -> list["Scene"]:
         """The scenes that can be read; with ``whole``, none unless all of a file's can."""
         from spatial_context.context.layout import scene_faults
-        from spatial_context.formats.paths import listing
-        from spatial_context.formats.scene_files import SCENE_SUFFIXES, read_scenes
+        from spatial_context.formats.scene_files import read_scenes
 
-        inside = listing(path) if path.is_dir() else []
-        if files := [file for file in inside if file.suffix.lower() in SCENE_SUFFIXES]:
+        if (files := files_at(path)) != [path]:
             return [scene for file in files for scene in self.read(file, whole=whole)]
         try:
             scenes = read_scenes(path, None if whole else self.fail)

@@ -13,7 +13,7 @@ from spatial_context.formats.paths import listing, naming
 from spatial_context.formats.scene_fields import fields_of_scene, scene_from_fields
 from spatial_context.geometry.scene import Scene
 
-SCENE_SUFFIXES = (".jsonl", ".ndjson", ".json", ".xml")
+_SCENE_SUFFIXES = (".jsonl", ".ndjson", ".json", ".xml")
 
 
 def read_scenes(
@@ -36,6 +36,10 @@ def read_scenes(
         else:
             raise scene
     return scenes
+
+
+def scene_files_in(folder: Path) -> list[Path]:
+    return [file for file in listing(folder) if file.suffix.lower() in _SCENE_SUFFIXES]
 
 
 def scene_from_json(line: str) -> Scene:
@@ -67,8 +71,7 @@ def _scenes_or_errors(path: Path) -> Iterator[Scene | InputError]:
     try:
         with naming(path):
             if path.is_dir():
-                files = [file for file in listing(path) if file.suffix.lower() in SCENE_SUFFIXES]
-                if not files:
+                if not (files := scene_files_in(path)):
                     raise InputError("the folder has no scene files (.jsonl or .xml)")
                 for file in files:
                     yield from _scenes_or_errors(file)
@@ -81,19 +84,28 @@ def _scenes_or_errors(path: Path) -> Iterator[Scene | InputError]:
 
 
 def _lines(path: Path) -> Iterator[Scene | InputError]:
-    empty = True
     piped = str(path) == "-"
     with open(sys.stdin.fileno() if piped else path, encoding="utf-8", closefd=not piped) as file:
-        for number, line in enumerate(file, 1):
-            # Joining files leaves byte-order marks on later lines too.
-            if line := line.lstrip("\ufeff").strip():
-                empty = False
-                try:
-                    yield scene_from_json(line)
-                except InputError as error:
-                    yield InputError(f"{path}: line {number}: {error}")
-    if empty:
+        # Joining files leaves byte-order marks on later lines too.
+        stripped = (line.lstrip("\ufeff").strip() for line in file)
+        lines = {number: line for number, line in enumerate(stripped, 1) if line}
+    if not lines:
         raise InputError("the file is empty")
+    if _is_json(whole := " ".join(lines.values())):  # One scene, perhaps pretty-printed.
+        lines = {min(lines): whole}
+    for number, line in lines.items():
+        try:
+            yield scene_from_json(line)
+        except InputError as error:
+            yield InputError(f"{path}: line {number}: {error}")
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _finite(value: Any) -> Any:

@@ -136,6 +136,11 @@ def test_kth_poses_are_corners(saved, text, encoding):
     assert mouse.box.center == pytest.approx((0.95, 2.1, 0.02))
 
 
+def test_a_pretty_printed_scene_reads(saved):
+    (scene,) = read_scenes(saved(json.dumps(SCENE, indent=2), "a.json"))
+    assert json.loads(scene_to_json(scene)) == SCENE
+
+
 def test_kth_errors_name_the_object_and_the_value(saved):
     with pytest.raises(InputError, match=r"a.xml: object 0: dimensions/width .* not '0,1'"):
         read_scenes(saved(XML.replace("0.1", "0,1"), "a.xml"))

@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from spatial_context.cli.main import main
+from spatial_context.context.surfaces import MOST_BOXES
 from spatial_context.formats.scene_files import write_scenes
 from spatial_context.report.colors import HEAT
 
@@ -52,6 +53,15 @@ def test_a_bad_file_is_named_and_the_rest_is_answered(scenes, tmp_path, capsys):
     printed = capsys.readouterr()
     assert "absent.jsonl" in printed.err
     assert printed.out.startswith("The mouse is missing")
+
+
+def test_a_scene_past_the_limit_is_named_and_the_rest_is_answered(scenes, tmp_path, capsys):
+    box = {"center": [0, 0, 0], "size": [0.1, 0.1, 0.1]}
+    heap = tmp_path / "heap.jsonl"
+    heap.write_text(json.dumps({"scene": "heap", "objects": [box] * (MOST_BOXES + 1)}))
+    assert main(["anomalies", str(heap), scenes]) == 1
+    printed = capsys.readouterr()
+    assert "'heap'" in printed.err and "The mouse is missing" in printed.out
 
 
 @pytest.mark.parametrize(
