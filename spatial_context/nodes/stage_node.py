@@ -115,10 +115,10 @@ class StageNode(BaseNode):
 
     def store_path(self, setting: str, file_name: str) -> Path | None:
         """Where a store is, by its parameter. None if it is to be forgotten."""
-        if setting in (TEMPORARY, ""):
+        if setting == TEMPORARY:
             return None
         path = Path(setting)
-        if setting == AUTOMATIC:
+        if setting in (AUTOMATIC, ""):
             home = Path(os.environ.get("ROS_HOME") or "~/.ros")
             path = home / "spatial_context" / self.get_namespace().strip("/") / file_name
         self.get_logger().info(f"keeping what it learns in {path.expanduser()}")
