@@ -22,6 +22,7 @@ class Input:
 
     Attributes:
         publishers: How many there were at the last `adapt`.
+        other_types: What else was published on the topic, and so cannot be heard.
     """
 
     def __init__(
@@ -30,6 +31,7 @@ class Input:
         self.kind = kind
         self.topic: str = node.resolve_topic_name(topic)
         self.publishers = 0
+        self.other_types: set[str] = set()
         self.reliable = True
         self._node, self._name, self._callback, self._depth = node, topic, callback, depth
         self._latched = False
@@ -37,8 +39,10 @@ class Input:
 
     def adapt(self) -> None:
         """Subscribe, or do so anew if the publishers have changed."""
-        offers = [it.qos_profile for it in self._node.get_publishers_info_by_topic(self.topic)]
+        found = self._node.get_publishers_info_by_topic(self.topic)
+        offers = [it.qos_profile for it in found if _short(it.topic_type) == self.kind.__name__]
         self.publishers = len(offers)
+        self.other_types = {_short(it.topic_type) for it in found} - {self.kind.__name__}
         reliable = all(it.reliability == ReliabilityPolicy.RELIABLE for it in offers)
         latched = {it.durability for it in offers} == {DurabilityPolicy.TRANSIENT_LOCAL}
         if (reliable, latched) != (self.reliable, self._latched):
@@ -108,13 +112,22 @@ def silence(node: Node, inputs: list[Input]) -> str:
         if not fed[0].reliable:
             text += "; if its best-effort messages are large, see 'Large clouds' in docs/robot.md"
         return text
+    if wrong := next((it for it in inputs if it.other_types), None):
+        return (
+            f"no input: {wrong.topic} carries {min(wrong.other_types)}, not {wrong.kind.__name__};"
+            " check the launch arguments sensor and input"
+        )
     kinds = {it.kind.__name__ for it in inputs}
     others = [
         topic
         for topic, types in node.get_topic_names_and_types()
-        if types[0].rpartition("/")[2] in kinds
+        if _short(types[0]) in kinds
         and not topic.endswith(_OUR_RESULTS)
         and node.count_publishers(topic)
     ]
     text = f"no input: nothing publishes {' or '.join(it.topic for it in inputs)}"
     return f"{text}; topics that would fit: {', '.join(others) or 'none'}"
+
+
+def _short(type_name: str) -> str:
+    return type_name.rpartition("/")[2]

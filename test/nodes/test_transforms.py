@@ -5,7 +5,7 @@ import time
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
-from sensor_msgs.msg import PointCloud2
+from sensor_msgs.msg import Image, PointCloud2
 from spatial_context.msg import Parts
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
@@ -48,13 +48,16 @@ def robot(shared_rig, desk):
     return Robot(shared_rig, desk)
 
 
-def test_diagnostics_name_the_topics_that_would_fit_when_there_is_no_input(rig):
+def test_diagnostics_say_why_there_is_no_input(rig):
     rig.node.create_publisher(PointCloud2, "camera/cloud", 1)
     rig.start(NODE)
     wait_for(lambda: rig.status(NODE), "the node", 240)
     wait_for(lambda: "no input" in rig.status(NODE)["message"], "the complaint")
     assert f"{rig.namespace}/camera/cloud" in rig.status(NODE)["message"]
     assert rig.status(NODE)["level"] == DiagnosticStatus.WARN
+
+    rig.node.create_publisher(Image, "points", 1)
+    wait_for(lambda: "carries Image, not PointCloud2" in rig.status(NODE)["message"], "the type")
 
 
 def test_a_transform_that_never_comes_is_named_once_with_the_known_frames(robot, stamps):
