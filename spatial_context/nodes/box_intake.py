@@ -25,6 +25,7 @@ from spatial_context.geometry.arrays import Floats
 from spatial_context.nodes.messages import make, placement_of, scene_of
 
 _OBJECTS_KEPT = 30
+_ROUNDING = 1e-4  # A box that was printed and read again is still the same.
 # Without tf, only its name tells that a frame's origin is on the robot.
 _ON_THE_ROBOT = ("optical", "camera", "base", "laser", "lidar", "sensor", "_link")
 
@@ -57,10 +58,13 @@ class BoxIntake:
         self._last_came_alone = True
         return self._placed(message, overdue)
 
-    def read_now(self, message: Any) -> Callable[[], Boxes]:
-        """As `attempt`, for a request, which cannot wait."""
-        objects = self._objects_for(message)
-        return partial(_paired, message, objects) if objects else self._placed(message, True)
+    def read_now(self, message: Any) -> Boxes:
+        """As `attempt`, for a request, which cannot wait and may hold edited boxes of ours."""
+        if objects := self._objects_for(message):
+            boxes = _paired(message, objects)
+            if _are_unchanged(message, boxes):
+                return boxes
+        return self._placed(message, overdue=True)()
 
     def _objects_for(self, message: Any) -> Any:
         ids = [detection.id for detection in message.detections]
@@ -91,6 +95,15 @@ def _paired(message: Any, objects: Any) -> Boxes:
     )
     identified = [(detection.id, detection.bbox) for detection in message.detections]
     return Boxes(replace(scene, objects=found), placement_of(objects), identified)
+
+
+def _are_unchanged(message: Any, paired: Boxes) -> bool:
+    sizes = (detection.bbox.size for detection in message.detections)
+    return all(
+        np.allclose(pose, paired.place.pose_of(found.box), rtol=0, atol=_ROUNDING)
+        and np.allclose((size.x, size.y, size.z), found.box.size, rtol=0, atol=_ROUNDING)
+        for found, pose, size in zip(paired.scene.objects, poses_of(message), sizes, strict=True)
+    )
 
 
 def _foreign(message: Any, frame: str, pose: Floats | None, observer: Floats | None) -> Boxes:

@@ -119,7 +119,7 @@ class Services:
     def _boxes(self, request: Any) -> Boxes:
         if _has_boxes(request):
             # The executor's thread waits for this answer, so the intake is ours meanwhile.
-            return self._intake.read_now(request.boxes)()
+            return self._intake.read_now(request.boxes)
         if self.latest is None:
             raise InputError("the request has no boxes, and no scene has been seen yet")
         return self.latest
