@@ -64,6 +64,9 @@ def nodes(context):
     source = given["input"] or topic
     camera_info = given["camera_info"] or str(Path(source).with_name("camera_info"))
     remappings = [(topic, source), ("camera_info", camera_info), ("color", given["color"])]
+    # The other kind of input stays unheard, even if another sensor publishes under its name.
+    unused = "points" if topic == "depth" else "depth"
+    remappings.append((unused, f"~/{unused}"))
     for executable, names in OVERRIDES.items():
         if executable == "assembler_node" and topic != "scan":
             continue
@@ -82,7 +85,8 @@ def nodes(context):
             respawn_delay=2.0,
         )
     if is_true("rviz", context):
-        frame = given["rviz_frame"] or given["fixed_frame"] or "odom"
+        fixed_frame = "" if given["fixed_frame"] == "none" else given["fixed_frame"]
+        frame = given["rviz_frame"] or fixed_frame or "odom"
         yield Node(
             package="rviz2",
             executable="rviz2",
