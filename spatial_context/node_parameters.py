@@ -6,18 +6,29 @@ from spatial_context.parameters import Parameters, parameter
 
 AUTOMATIC = "auto"
 TEMPORARY = "temporary"
+METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 
 
 @dataclass(frozen=True, kw_only=True)
 class FrameParameters(Parameters):
     fixed_frame: str = parameter(
         "",
-        "The upright tf frame of all output. Empty: `odom`, `map`, `world` or the robot's base,"
-        " whichever tf offers first. `none`, or no such frame: the input's own frame.",
+        "The upright tf frame of all output. Empty: the first that tf offers of `odom`, `map`,"
+        " `world` and the robot's base, or else the input's own. `none`: always the input's own.",
         live=False,
     )
     transform_timeout: float = parameter(
         0.5, "How long a message is held for its transform.", unit="s", bounds=(0.0, 10.0)
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnitParameters(Parameters):
+    unit: str = parameter("m", "Of a cloud's coordinates.", choices=tuple(METRES_PER_UNIT))
+    depth_scale: float = parameter(
+        0.0,
+        "A depth image's units to the metre. 0: 1000 for integer images, and 1 for float ones.",
+        bounds=(0.0, 1e6),
     )
 
 

@@ -14,13 +14,19 @@ from spatial_context.node_parameters import (
     MemoryParameters,
     ObserverParameters,
     PlayerParameters,
+    UnitParameters,
 )
 from spatial_context.parameters import Parameters
 from spatial_context.segmentation import SegmentationParameters
 
 NODE_PARAMETERS: dict[str, tuple[type[Parameters], ...]] = {
     "assembler_node": (FrameParameters,),
-    "segmentation_node": (SegmentationParameters, FrameParameters, BacklogParameters),
+    "segmentation_node": (
+        SegmentationParameters,
+        UnitParameters,
+        FrameParameters,
+        BacklogParameters,
+    ),
     "discovery_node": (DiscoveryParameters, MemoryParameters, BacklogParameters),
     "ccs_node": (
         ContextParameters,
@@ -40,12 +46,13 @@ NODE_DECLARATIONS = {
 
 @dataclass(frozen=True)
 class Settings:
-    """``frames`` matters only for input that comes with tf."""
+    """``frames`` and ``units`` are for whoever reads the input; the stages do not use them."""
 
     segmentation: SegmentationParameters = field(default_factory=SegmentationParameters)
     discovery: DiscoveryParameters = field(default_factory=DiscoveryParameters)
     context: ContextParameters = field(default_factory=ContextParameters)
     frames: FrameParameters = field(default_factory=FrameParameters)
+    units: UnitParameters = field(default_factory=UnitParameters)
 
 
 def read_parameter_file(path: Path) -> list[Section]:
@@ -77,4 +84,5 @@ def read_settings(path: Path) -> Settings:
         DiscoveryParameters(**values("discovery_node", DiscoveryParameters)),
         ContextParameters(**values("ccs_node", ContextParameters)),
         FrameParameters(**values("segmentation_node", FrameParameters)),
+        UnitParameters(**values("segmentation_node", UnitParameters)),
     )

@@ -8,9 +8,7 @@ from spatial_context.errors import InputError
 from spatial_context.formats.depth import Intrinsics
 from spatial_context.geometry.arrays import Vector3
 from spatial_context.geometry.cloud import Cloud
-from spatial_context.node_parameters import FrameParameters
-
-METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+from spatial_context.node_parameters import METRES_PER_UNIT, FrameParameters, UnitParameters
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +28,7 @@ class ReadOptions:
 
     intrinsics: Intrinsics | None = None
     depth_scale: float | None = None
-    unit: str = "m"
+    unit: str = UnitParameters.unit
     up: Vector3 | None = None
     stride: int = 1
     start: float = 0.0

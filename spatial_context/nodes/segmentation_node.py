@@ -7,9 +7,10 @@ from typing import Any
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
 from spatial_context.formats.intake import Arrival, Intake
+from spatial_context.formats.options import ReadOptions
 from spatial_context.formats.results import Placement
 from spatial_context.msg import Parts
-from spatial_context.node_parameters import FrameParameters
+from spatial_context.node_parameters import FrameParameters, UnitParameters
 from spatial_context.nodes.inputs import TransformListener
 from spatial_context.nodes.messages import make, parts_message
 from spatial_context.nodes.stage_node import StageNode
@@ -42,6 +43,8 @@ class SegmentationNode(StageNode):
 
     def configure(self) -> None:
         self._intake.held.timeout = self.parameters[FrameParameters].transform_timeout
+        units = self.parameters[UnitParameters]
+        self._intake.options = ReadOptions(unit=units.unit, depth_scale=units.depth_scale or None)
 
     def tick(self) -> None:
         self._tf.adapt()

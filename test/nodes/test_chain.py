@@ -11,7 +11,7 @@ from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
 from spatial_context.msg import Objects, Parts
-from spatial_context.srv import ForgetCategory, ListCategories, MergeCategories, NameCategory
+from spatial_context.srv import ForgetCategory, Label, ListCategories, MergeCategories, NameCategory
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import Marker, MarkerArray
@@ -52,6 +52,18 @@ def send(points, labels, stamps, arrival):
         return arrival(labels, stamp_of(message))
 
     return send
+
+
+@pytest.fixture(scope="module")
+def set_parameter(chain):
+    def set_parameter(name, value):
+        parameters = [Parameter(name, value=value).to_parameter_msg()]
+        answer = chain.call(
+            SetParameters, "segmentation_node/set_parameters", parameters=parameters
+        )
+        return answer.results[0]
+
+    return set_parameter
 
 
 def message_of(points, colors=None):
@@ -145,7 +157,9 @@ def test_missing_returns_are_dropped_whatever_is_dense_says(send, desk, plain, t
     assert table(send(message)) == pytest.approx(plain, abs=1e-3)
 
 
-def test_depth_images_in_each_encoding_give_the_same_boxes(chain, send, desk, plain, table):
+def test_depth_images_in_each_encoding_give_the_same_boxes(
+    chain, set_parameter, send, desk, plain, table
+):
     lens = Camera().intrinsics
     info = CameraInfo(k=[lens.fx, 0.0, lens.cx, 0.0, lens.fy, lens.cy, 0.0, 0.0, 1.0])
     chain.publisher(CameraInfo, "camera_info").publish(info)
@@ -157,6 +171,34 @@ def test_depth_images_in_each_encoding_give_the_same_boxes(chain, send, desk, pl
         image.height, image.width, image.step = 480, 640, pixels.strides[0]
         forget_tracks(chain)
         assert table(send(image, publisher)) == pytest.approx(plain, abs=5e-3)
+
+    image.data = array.array("B", (metres * 1000).tobytes())
+    forget_tracks(chain)
+    assert set_parameter("depth_scale", 1000).successful
+    boxes = table(send(image, publisher))
+    assert set_parameter("depth_scale", 0).successful
+    assert boxes == pytest.approx(plain, abs=5e-3)
+
+
+def test_a_cloud_in_millimetres_is_read_with_its_unit(set_parameter, send, desk, plain, table):
+    assert set_parameter("unit", "mm").successful
+    boxes = table(send(message_of(desk.points * 1000)))
+    assert set_parameter("unit", "m").successful
+    assert boxes == pytest.approx(plain, abs=5e-3)
+
+
+def test_a_request_with_edited_boxes_is_answered_for_those(chain, send, desk):
+    def labels(boxes):
+        answer = chain.call(Label, "ccs_node/label", boxes=boxes)
+        return [it.results[0].hypothesis.class_id for it in answer.labels.detections]
+
+    boxes = send(message_of(desk.points))
+    for detection in boxes.detections:
+        detection.results = []
+    assert set(labels(boxes)) != {"unknown"}
+    for detection in boxes.detections:
+        detection.bbox.size.x = 0.0
+    assert set(labels(boxes)) == {"unknown"}
 
 
 @pytest.mark.parametrize("cloud", [np.empty((0, 3)), np.full((4, 5, 3), np.nan), np.eye(3)])
@@ -237,15 +279,8 @@ def test_rviz_gets_coloured_clouds_and_markers_that_vanish(chain, send, desk, ar
     wait_for(lambda: len(markers[-1].markers) == 1, "the markers to go")
 
 
-def test_parameters_are_described_checked_and_live(chain, send, desk):
+def test_parameters_are_described_checked_and_live(chain, set_parameter, send, desk):
     parts = chain.inbox(Parts, "parts")
-
-    def set_parameter(name, value):
-        parameters = [Parameter(name, value=value).to_parameter_msg()]
-        answer = chain.call(
-            SetParameters, "segmentation_node/set_parameters", parameters=parameters
-        )
-        return answer.results[0]
 
     (described,) = chain.call(
         DescribeParameters, "segmentation_node/describe_parameters", names=["transform_timeout"]
