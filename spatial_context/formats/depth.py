@@ -81,6 +81,7 @@ def _decode_image(data: bytes, mode: str | None) -> Bytes:
 
     try:
         image = Image.open(io.BytesIO(data))
+        image.load()  # NumPy 1.21 would swallow the error of a damaged file.
         return np.asarray(image if mode in (None, image.mode) else image.convert(mode))
     except Image.UnidentifiedImageError:
         raise InputError("not an image" if data else "the file is empty") from None
