@@ -4,7 +4,7 @@ from spatial_context.discovery.category import Category
 from spatial_context.discovery.discovery import Discovery
 from spatial_context.discovery.grouping import Grouping
 from spatial_context.discovery.memory import edit_memory, read_memory
-from spatial_context.discovery.objects import group_parts
+from spatial_context.discovery.method import group_parts
 from spatial_context.discovery.parameters import DiscoveryParameters
 
 __all__ = [

@@ -17,8 +17,8 @@ from numpy.random import Generator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from spatial_context.discovery.grouping_clumps import Clumps, Pairs
-from spatial_context.discovery.grouping_room import NETWORKS_FILE, Network, assemble
+from spatial_context.discovery.grouping.clumps import Clumps, Pairs
+from spatial_context.discovery.grouping.room import NETWORKS_FILE, Network, assemble
 from spatial_context.evaluation.objects import MATCH_IOU
 from spatial_context.geometry.arrays import Bools, Floats, Ints
 from spatial_context.geometry.parts import Parts

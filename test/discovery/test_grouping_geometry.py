@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
-from spatial_context.discovery.grouping_boxes import fit_box
-from spatial_context.discovery.grouping_graph import components, contract
+from spatial_context.discovery.grouping.boxes import fit_box
+from spatial_context.discovery.grouping.graph import components, contract
 from spatial_context.geometry.polygons import distance_outside
 from spatial_context.geometry.transforms import rotation_about_z
 

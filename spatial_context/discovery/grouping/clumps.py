@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spatial_context.discovery.grouping_graph import components, contract
+from spatial_context.discovery.grouping.graph import components, contract
 from spatial_context.geometry.arrays import Bools, Floats, Ints
 from spatial_context.geometry.extents import EAST, WEST, Extents, gap_between, widths
 from spatial_context.geometry.parts import Parts

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spatial_context.discovery.grouping_clumps import Clumps
-from spatial_context.discovery.grouping_shapes import Shape, describe_parts, shapes_of
+from spatial_context.discovery.grouping.clumps import Clumps
+from spatial_context.discovery.grouping.shapes import Shape, describe_parts, shapes_of
 from spatial_context.geometry.arrays import Bools, Floats, Ints
 from spatial_context.geometry.parts import Parts
 from spatial_context.kernels import kernel

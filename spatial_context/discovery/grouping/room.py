@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spatial_context.discovery.grouping_clumps import Clumps, Pairs, part_means
+from spatial_context.discovery.grouping.clumps import Clumps, Pairs, part_means
 from spatial_context.geometry.arrays import Bools, Floats, Ints
 from spatial_context.geometry.parts import Parts
 
@@ -126,8 +126,8 @@ def _clump_features(clumps: Clumps, means: Floats, floor: float) -> Floats:
         [
             clumps.extents.bottoms - floor,
             clumps.extents.tops - floor,
-            _root(clumps.lengths),
-            _root(clumps.breadths),
+            _signed_root(clumps.lengths),
+            _signed_root(clumps.breadths),
             np.log(clumps.areas),
             clumps.truncated,
             np.hypot(means[:, 3], means[:, 4]),
@@ -162,7 +162,7 @@ def _pair_features(clumps: Clumps, pairs: Pairs, features: Floats, means: Floats
         [
             features[small],
             features[large],
-            _root(np.column_stack(distances)),
+            _signed_root(np.column_stack(distances)),
             (normals[small] * normals[large]).sum(axis=1),
             np.arcsinh(pairs.affinity),
             pairs.affinity != 0,
@@ -170,7 +170,7 @@ def _pair_features(clumps: Clumps, pairs: Pairs, features: Floats, means: Floats
     )
 
 
-def _root(metres: Floats) -> Floats:
+def _signed_root(metres: Floats) -> Floats:
     """A signed square root, since a centimetre matters most near zero."""
     return np.sign(metres) * np.sqrt(np.abs(metres))
 

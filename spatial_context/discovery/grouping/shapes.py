@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from spatial_context.discovery.grouping_clumps import Clumps, part_means
+from spatial_context.discovery.grouping.clumps import Clumps, part_means
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.parts import Parts
 

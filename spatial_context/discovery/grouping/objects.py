@@ -1,14 +1,14 @@
-"""From parts to objects, each with an upright box."""
+"""The steps of grouping, in order."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.discovery.grouping_boxes import fit_box
-from spatial_context.discovery.grouping_clumps import Clumps
-from spatial_context.discovery.grouping_desk import desk_things
-from spatial_context.discovery.grouping_room import furniture
-from spatial_context.discovery.grouping_stance import Stance, stance_of
+from spatial_context.discovery.grouping.boxes import fit_box
+from spatial_context.discovery.grouping.clumps import Clumps
+from spatial_context.discovery.grouping.desk import desk_things
+from spatial_context.discovery.grouping.room import furniture
+from spatial_context.discovery.grouping.stance import Stance, stance_of
 from spatial_context.geometry.arrays import Bools, Ints
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.scene import SceneObject

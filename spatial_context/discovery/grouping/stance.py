@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.discovery.grouping_clumps import Clumps, Pairs
+from spatial_context.discovery.grouping.clumps import Clumps, Pairs
 from spatial_context.geometry.arrays import Bools, Floats, Ints
 from spatial_context.geometry.polygons import distance_outside
 
