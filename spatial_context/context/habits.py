@@ -15,9 +15,8 @@ from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.kernels import kernel
 
 # A relation is shared among cells: the five IFRC fields, each at five degrees of nearness.
-_FIELDS = np.array([ifrc.BEHIND, ifrc.FRONT, ifrc.LEFT, ifrc.RIGHT, ifrc.OVERLAP])
 _NEARNESS_KNOTS = np.array([0.0, 0.35, 0.6, 0.8, 1.0])
-_CELLS = len(_FIELDS) * len(_NEARNESS_KNOTS)
+_CELLS = len(ifrc.FIELDS) * len(_NEARNESS_KNOTS)
 _ELEVATION_KNOTS = np.array([0.0, 0.04, 0.12, 0.3])  # metres
 # An elevation is usual if one in this many examples has it.
 _RAISED_ALLOWANCE = 100
@@ -130,7 +129,7 @@ def _relation_ratios(examples: Examples, rows: Ints) -> Floats:
 
 def _cells(relations: Floats) -> tuple[Floats, Floats]:
     """Each relation's shares of the fields, and its place among the nearness knots."""
-    fields = np.ascontiguousarray(relations[:, _FIELDS])
+    fields = np.ascontiguousarray(relations[:, ifrc.FIELDS])
     return fields, _places(relations[:, ifrc.NEAR_DIAGONAL], _NEARNESS_KNOTS)
 
 

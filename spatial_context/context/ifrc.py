@@ -14,6 +14,8 @@ from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.kernels import kernel
 
 BEHIND, FRONT, LEFT, RIGHT, NEAR_PROJECTED, NEAR_DIAGONAL, OVERLAP = range(7)
+# The features that are shares of the trajector's footprint.
+FIELDS = [BEHIND, FRONT, LEFT, RIGHT, OVERLAP]
 _FAR = 1e9
 
 

@@ -1,7 +1,6 @@
 """Boxes as arrays, in the frame of the surface that they stand on."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -41,11 +40,6 @@ def scene_faults(scene: Scene) -> list[str]:
         for index, found in enumerate(scene.objects)
         if (fault := box_fault(found.box))
     ]
-
-
-def box_rows(boxes: Sequence[Box]) -> Floats:
-    """(N, 7): centre, size and yaw."""
-    return np.array([(*box.center, *box.size, box.yaw) for box in boxes], float).reshape(-1, 7)
 
 
 def turn_of(front: Vector2 | None) -> float:

@@ -8,9 +8,10 @@ import numpy as np
 
 from spatial_context.context.examples import EITHER, FLOOR, TABLE
 from spatial_context.context.fronts import facing_front
-from spatial_context.context.layout import box_fault, box_rows, layout_of_rows, turn_of
+from spatial_context.context.layout import box_fault, layout_of_rows, turn_of
 from spatial_context.errors import InputError
 from spatial_context.geometry.arrays import Floats, Ints, Vector2
+from spatial_context.geometry.box import box_rows
 from spatial_context.geometry.scene import DEFAULT_FRONT, Scene, Support
 
 # Metres. Boxes share a surface if their bottoms differ by less than shelves are apart,

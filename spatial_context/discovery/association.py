@@ -8,6 +8,7 @@ from spatial_context.discovery.registration import Pairings
 from spatial_context.discovery.shape_features import ordered_sizes
 from spatial_context.discovery.sightings import Sightings
 from spatial_context.geometry.arrays import Bools, Floats, Ints
+from spatial_context.geometry.vectors import lengths
 
 # A box's centre moves with the view by up to this share of its diagonal, plus the sensor's noise.
 _DRIFT = 0.3
@@ -85,4 +86,4 @@ def _sizes(boxes: Floats) -> Floats:
 
 
 def _diagonals(boxes: Floats) -> Floats:
-    return np.sqrt(np.einsum("ij,ij->i", boxes[:, 3:6], boxes[:, 3:6]))
+    return lengths(boxes[:, 3:6])

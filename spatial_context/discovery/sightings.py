@@ -8,6 +8,7 @@ import numpy as np
 from spatial_context.discovery.examples import Portrait
 from spatial_context.discovery.grouping import Grouping
 from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints
+from spatial_context.geometry.box import box_rows
 from spatial_context.geometry.parts import Parts
 from spatial_context.kernels import kernel
 
@@ -64,15 +65,13 @@ class Sightings:
     @classmethod
     def of(cls, parts: Parts, grouping: Grouping) -> "Sightings":
         objects = grouping.objects
-        boxes = np.array([(*o.box.center, *o.box.size, o.box.yaw) for o in objects]).reshape(-1, 7)
+        boxes = box_rows([found.box for found in objects])
         bases = boxes[:, :3].copy()
         bases[:, 2] -= boxes[:, 5] / 2
         heights = {support.id: support.height for support in parts.supports}
         chosen = np.zeros((len(objects), SAMPLES), np.int64)
-        owners, areas = (
-            grouping.object_of_part.astype(np.int64),
-            parts.areas.astype(np.float64) + 1e-9,
-        )
+        owners = grouping.object_of_part.astype(np.int64)
+        areas = parts.areas.astype(np.float64) + 1e-9
         _choose(parts.starts.astype(np.int64), areas, owners, chosen)
         points = parts.points.take(chosen, axis=0)
         points.reshape(len(objects), 3 * SAMPLES)[:] -= np.tile(bases, SAMPLES)

@@ -1,6 +1,7 @@
 """Upright oriented boxes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,6 +38,11 @@ class Box:
         """(8, 3): the footprint at the bottom, then at the top."""
         heights = np.repeat([self.bottom, self.top], 4)
         return np.column_stack([np.tile(self.footprint(), (2, 1)), heights])
+
+
+def box_rows(boxes: Sequence[Box]) -> Floats:
+    """(N, 7): centre, size and yaw."""
+    return np.array([(*box.center, *box.size, box.yaw) for box in boxes], float).reshape(-1, 7)
 
 
 # Pairs of indices into Box.corners(), for drawing.

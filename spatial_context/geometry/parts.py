@@ -71,5 +71,10 @@ class Parts:
         """(P,) the number of samples in each part."""
         return self.starts[1:] - self.starts[:-1]
 
+    def means(self, values_of_sample: Floats) -> Floats:
+        """(P, D) means of (M, D) values."""
+        sums = np.add.reduceat(values_of_sample, self.starts[:-1], dtype=np.float64)
+        return sums / self.sizes[:, None]
+
     def __len__(self) -> int:
         return len(self.starts) - 1

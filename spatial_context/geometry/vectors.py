@@ -1,4 +1,4 @@
-"""Three-vectors as tuples, for use inside kernels, where they stay in registers."""
+"""Three-vectors. Kernels take them as tuples, which stay in registers."""
 
 import math
 
@@ -8,6 +8,11 @@ from spatial_context.geometry.arrays import Floats, Vector3
 from spatial_context.kernels import kernel
 
 ZERO = (0.0, 0.0, 0.0)
+
+
+def lengths(vectors: Floats) -> Floats:
+    """Of the rows of a table."""
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
 
 
 def as_tuple(vector: Floats) -> Vector3:

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from spatial_context.geometry.arrays import Bools, Floats
+from spatial_context.geometry.vectors import lengths
 from spatial_context.segmentation.patches import Patches
-from spatial_context.segmentation.returns import lengths
 from spatial_context.segmentation.samples import NONE, Relief, Samples
 
 SLOPING = 0.35  # Cosine between a normal and up. Scans are taken from above, so it faces up.

@@ -11,6 +11,7 @@ from spatial_context.geometry.vectors import (
     at,
     cross,
     dot,
+    lengths,
     minus,
     put,
     squared,
@@ -18,7 +19,7 @@ from spatial_context.geometry.vectors import (
     unit,
 )
 from spatial_context.kernels import kernel
-from spatial_context.segmentation.returns import lengths, median
+from spatial_context.segmentation.estimates import median
 from spatial_context.segmentation.samples import NONE, SIDE, TOP_OR_BOTTOM, Samples
 
 CELLS = 34_000  # Every third pixel of 640x480: a mouse at 1.5 m is still some fifty samples.

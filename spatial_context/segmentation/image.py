@@ -10,6 +10,7 @@ from spatial_context.geometry.vectors import (
     ZERO,
     as_tuple,
     at,
+    lengths,
     minus,
     plus,
     put,
@@ -18,15 +19,9 @@ from spatial_context.geometry.vectors import (
     unit,
 )
 from spatial_context.kernels import kernel
+from spatial_context.segmentation.estimates import median, scattered
 from spatial_context.segmentation.grid import CELLS, POOLING_DEPTH, Grid, finest_angle
-from spatial_context.segmentation.returns import (
-    Returns,
-    are_returns,
-    is_return,
-    lengths,
-    median,
-    scattered,
-)
+from spatial_context.segmentation.returns import Returns, are_returns, is_return
 from spatial_context.segmentation.samples import NONE
 
 SMALLEST_SIDE = 8  # Pixels. A thinner cloud is a list of points, whatever its shape says.

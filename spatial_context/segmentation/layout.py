@@ -7,8 +7,8 @@ import numpy as np
 from spatial_context.geometry.arrays import Bools, Floats
 from spatial_context.geometry.extents import Extents
 from spatial_context.geometry.transforms import transformed
+from spatial_context.geometry.vectors import lengths
 from spatial_context.segmentation.patches import Patches
-from spatial_context.segmentation.returns import lengths
 from spatial_context.segmentation.samples import TOP_OR_BOTTOM, Samples
 
 MOST_GRAZING = 0.2  # Cosine. Caps the area that one sample is taken to cover.

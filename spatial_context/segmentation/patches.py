@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.vectors import at, dot, minus, plus, put, times, unit
+from spatial_context.geometry.vectors import at, dot, lengths, minus, plus, put, times, unit
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.planes import NO_MOMENTS, fitted_normal, with_point
-from spatial_context.segmentation.returns import lengths
 from spatial_context.segmentation.samples import NONE, Relief, Samples, touch
 
 MAX_TURN = math.cos(math.radians(24))  # Between a sample's normal and its patch's.

@@ -9,11 +9,22 @@ import math
 import numpy as np
 
 from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.vectors import ZERO, as_tuple, at, cross, dot, put, squared, unit
+from spatial_context.geometry.vectors import (
+    ZERO,
+    as_tuple,
+    at,
+    cross,
+    dot,
+    lengths,
+    put,
+    squared,
+    unit,
+)
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.conventions import camera_up, lies_beneath_table
+from spatial_context.segmentation.estimates import scattered
 from spatial_context.segmentation.grid import POOLING_DEPTH, Grid, finest_angle
-from spatial_context.segmentation.returns import Returns, is_return, lengths, scattered
+from spatial_context.segmentation.returns import Returns, is_return
 from spatial_context.segmentation.samples import NONE
 
 FEWEST_POINTS = 2000

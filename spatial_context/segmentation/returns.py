@@ -2,16 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Bools, Floats, Ints, Vector3
+from spatial_context.geometry.arrays import Bools, Floats, Vector3
 from spatial_context.geometry.cloud import MAX_POINTS
-from spatial_context.geometry.vectors import squared
+from spatial_context.geometry.vectors import lengths, squared
 from spatial_context.kernels import kernel
+from spatial_context.segmentation.estimates import median, scattered
 
 MAX_SPREAD = 50.0  # m. Half the points of an indoor scan lie closer than this to its middle.
 FAR_FROM_ORIGIN = 200.0  # m. Past this, coordinates are a map's, and float32 is too coarse.
@@ -70,28 +70,6 @@ def read_returns(points: Floats) -> Returns:
     ranges = lengths(probe)
     reach = _reach(ranges)
     return Returns(_packed(points), origin, reach, spread, probe.compress(ranges < reach, axis=0))
-
-
-def lengths(vectors: Floats) -> Floats:
-    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-
-
-def median(values: Floats) -> Floats:
-    """The lower median along the first axis, at a fraction of ``np.median``'s overhead."""
-    middle = (len(values) - 1) // 2
-    return np.partition(values, middle, axis=0)[middle]
-
-
-def scattered(count: int, size: int) -> Ints:
-    """Up to ``size`` indices below ``count``. Golden-ratio steps never fall in with image rows."""
-    if count <= size:
-        return np.arange(count)
-    return (_golden_fractions(size) * count).astype(np.intp)
-
-
-@lru_cache(maxsize=8)
-def _golden_fractions(size: int) -> Floats:
-    return np.sort(np.arange(size) * 0.6180339887498949 % 1)
 
 
 def _probe(points: Floats) -> Floats:

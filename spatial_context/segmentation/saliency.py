@@ -3,9 +3,9 @@
 import numpy as np
 
 from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.vectors import lengths
 from spatial_context.segmentation.layout import Layout
 from spatial_context.segmentation.patches import Patches
-from spatial_context.segmentation.returns import lengths
 from spatial_context.segmentation.samples import NONE, Relief, Samples
 from spatial_context.segmentation.supports import Footing
 

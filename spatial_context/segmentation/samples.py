@@ -10,7 +10,7 @@ import numpy as np
 from spatial_context.geometry.arrays import Bytes, Floats, Ints, Vector3
 from spatial_context.geometry.vectors import at, dot, minus, plus, put, squared, unit
 from spatial_context.kernels import kernel
-from spatial_context.segmentation.returns import median, scattered
+from spatial_context.segmentation.estimates import median, scattered
 
 NONE = -1
 SIDE, TOP_OR_BOTTOM = 1, 2

@@ -7,9 +7,9 @@ import numpy as np
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.polygons import distance_outside
 from spatial_context.geometry.scene import Support
+from spatial_context.geometry.vectors import lengths
 from spatial_context.segmentation.layout import Layout
 from spatial_context.segmentation.patches import Patches
-from spatial_context.segmentation.returns import lengths
 from spatial_context.segmentation.sheets import LEVEL, Sheet, level_sheets
 from spatial_context.segmentation.worktops import with_worktops
 

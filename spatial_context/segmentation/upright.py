@@ -7,8 +7,8 @@ import numpy as np
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.transforms import rigid, rotation_to_upright
+from spatial_context.geometry.vectors import lengths
 from spatial_context.segmentation.patches import Patches
-from spatial_context.segmentation.returns import lengths
 from spatial_context.segmentation.samples import Samples
 
 LARGEST = 24  # Patches that have a say.

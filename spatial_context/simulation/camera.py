@@ -11,6 +11,7 @@ from spatial_context.formats.depth import MILLIMETRES, Intrinsics, back_project
 from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints
 from spatial_context.geometry.transforms import rigid
 from spatial_context.geometry.truth import LabelledScan
+from spatial_context.geometry.vectors import lengths
 from spatial_context.simulation.shots import Shot, pitched
 from spatial_context.simulation.world import Hits
 
@@ -73,12 +74,12 @@ class Camera:
         seconds, random, shape = shot.index / self.rate, shot.noise(), (self.height, self.width)
         pose = shot.motion.poses(seconds) @ shot.head @ pitched(shot.pitch) @ OPTICAL_TO_BODY
         rays = back_project(np.ones(shape), self.intrinsics, 1.0).reshape(-1, 3).astype(float)
-        lengths = np.sqrt(np.einsum("ij,ij->i", rays, rays))
-        directions = rays @ pose[:3, :3].T / lengths[:, None]
+        range_per_depth = lengths(rays)
+        directions = rays @ pose[:3, :3].T / range_per_depth[:, None]
         hits = shot.world.cast(pose[:3, 3], directions)
         colors = shot.world.colors(hits, pose[:3, 3] + hits.distances[:, None] * directions)
 
-        inverse_depth = (lengths / hits.distances).reshape(shape)
+        inverse_depth = (range_per_depth / hits.distances).reshape(shape)
         readable = self._lit_by_projector(inverse_depth) & _bright_enough(random, hits, shape)
         source = _jittered_pixels(random, shape)
         depth = 1 / _measured(random, inverse_depth.take(source)).clip(min=1e-3)

@@ -10,6 +10,7 @@ import numpy as np
 from spatial_context.geometry.arrays import Floats, Vector3
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.transforms import rotation_about_z, rotation_to_upright
+from spatial_context.geometry.vectors import as_tuple
 
 BLOCK, BALL, CONE, TUBE = range(4)
 
@@ -72,12 +73,12 @@ class Thing:
         """Things are modelled standing on z = 0, around the z axis, and facing -y."""
         solids = tuple(solids)
         low, high = bounds_of(solids)
-        return cls(label, solids, Box(_vector((low + high) / 2), _vector(high - low)))
+        return cls(label, solids, Box(as_tuple((low + high) / 2), as_tuple(high - low)))
 
     def placed(self, x: float, y: float, z: float = 0.0, yaw: float = 0.0) -> "Thing":
         """Turned about the z axis, then moved."""
         rotation = rotation_about_z(yaw)
-        center = _vector(rotation @ self.box.center + (x, y, z))
+        center = as_tuple(rotation @ self.box.center + (x, y, z))
         box = Box(center, self.box.size, math.remainder(self.box.yaw + yaw, math.tau))
         return Thing(self.label, tuple(moved(self.solids, (x, y, z), rotation)), box)
 
@@ -133,8 +134,3 @@ def bounds_of(solids: Iterable[Solid]) -> Floats:
 def _standing(shape: int, base: Point, size: Point, detail: float, finish: Finish) -> Solid:
     half = np.divide(size, 2)
     return Solid(shape, np.add(base, (0, 0, half[2])), half, np.eye(3), detail, finish)
-
-
-def _vector(values: Floats) -> Vector3:
-    x, y, z = values.tolist()
-    return x, y, z

@@ -10,6 +10,7 @@ from spatial_context.geometry.arrays import Bytes, Floats, Ints, Vector3
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.scene import Scene, SceneObject
 from spatial_context.geometry.truth import LabelledScan
+from spatial_context.geometry.vectors import lengths
 from spatial_context.simulation.rays import cast
 from spatial_context.simulation.solids import Thing, bounds_of
 
@@ -94,7 +95,7 @@ class World:
         """(N, 3) RGB of the ``points`` that were hit, with shading and the lamp's shadows."""
         points = np.nan_to_num(points, posinf=0, neginf=0) + SHADOW_CLEARANCE * hits.normals
         to_lamp = self.lamp - points
-        distances = np.sqrt(np.einsum("ij,ij->i", to_lamp, to_lamp))
+        distances = lengths(to_lamp)
         to_lamp /= distances[:, None]
         lit = self.cast(points, to_lamp, distances).solids < 0
         light = (

@@ -24,8 +24,7 @@ SIDES = {
     "object": "from each landmark's own side, as it faces its user",
 }
 
-_FIELDS = [ifrc.BEHIND, ifrc.FRONT, ifrc.LEFT, ifrc.RIGHT, ifrc.OVERLAP]
-# A thing that faces someone has its own left on their right.
+# In the order of `ifrc.FIELDS`. A thing that faces someone has its own left on their right.
 _DIRECTIONS = {
     "viewer": ("behind", "in front of", "left of", "right of", "at"),
     "object": ("behind", "in front of", "right of", "left of", "at"),
@@ -125,7 +124,7 @@ class _Pairs:
             rows
         ]
         vectors = ifrc.relations(self._layout)
-        self._fields, self._nearness = vectors[..., _FIELDS], vectors[..., ifrc.NEAR_PROJECTED]
+        self._fields, self._nearness = vectors[..., ifrc.FIELDS], vectors[..., ifrc.NEAR_PROJECTED]
         if side == "viewer":
             outside = 1 - vectors[..., ifrc.OVERLAP, None]
             self._fields[..., :-1] = _viewer_fields(self._layout) * outside

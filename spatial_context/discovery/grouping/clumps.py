@@ -134,12 +134,6 @@ class Clumps:
         return Clumps(self.parts, union[self.of_part], extents, areas)
 
 
-def part_means(parts: Parts, values_of_sample: Floats) -> Floats:
-    """(P, D) means of (M, D) values."""
-    sums = np.add.reduceat(values_of_sample, parts.starts[:-1], dtype=np.float64)
-    return sums / parts.sizes[:, None]
-
-
 @kernel
 def _sweep(
     reaches: Floats,

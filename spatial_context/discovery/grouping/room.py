@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spatial_context.discovery.grouping.clumps import Clumps, Pairs, part_means
+from spatial_context.discovery.grouping.clumps import Clumps, Pairs
 from spatial_context.geometry.arrays import Bools, Floats, Ints
 from spatial_context.geometry.parts import Parts
 
@@ -117,7 +117,7 @@ def _profiles(parts: Parts, floor: float) -> Floats:
     storeys = np.maximum(1 - np.abs(heights[:, None] - STOREYS) / STOREY_HEIGHT, 0)
     level, plumb = rise > LEVEL, np.abs(rise) < PLUMB
     columns = [parts.points[:, :2], heights, parts.normals, level, plumb, storeys]
-    return part_means(parts, np.column_stack(columns))
+    return parts.means(np.column_stack(columns))
 
 
 def _clump_features(clumps: Clumps, means: Floats, floor: float) -> Floats:

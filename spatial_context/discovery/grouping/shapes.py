@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from spatial_context.discovery.grouping.clumps import Clumps, part_means
+from spatial_context.discovery.grouping.clumps import Clumps
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.parts import Parts
 
@@ -25,11 +25,11 @@ SHAPE = np.dtype([(name, np.float64) for name in _MEANS + _EXTENTS])
 def describe_parts(parts: Parts) -> Floats:
     """(P, 12) the values whose means over a clump are the first fields of `SHAPE`."""
     table = np.zeros((len(parts), len(_MEANS)))
-    table[:, :3] = part_means(parts, parts.points)
-    table[:, 3:5] = part_means(parts, parts.normals)[:, :2]
+    table[:, :3] = parts.means(parts.points)
+    table[:, 3:5] = parts.means(parts.normals)[:, :2]
     table[:, 5] = table[:, 0] * table[:, 3] + table[:, 1] * table[:, 4]
     if len(parts.colors):
-        table[:, 6:9] = part_means(parts, parts.colors)
+        table[:, 6:9] = parts.means(parts.colors)
     table[:, 9], table[:, 10], table[:, 11] = parts.areas, parts.sizes, table[:, 2].min()
     for support in parts.supports:
         table[parts.support == support.id, 11] = support.height

@@ -27,7 +27,8 @@ def discover_objects(parts: Parts, parameters: DiscoveryParameters) -> Grouping:
     if not salient.any():
         return Grouping(object_of_part, ())
     types = cluster(part_features(parts, salient), distances)
-    centres = _centres(parts)[salient]
+    # Relative to one of the points, so that map coordinates lose no precision.
+    centres = parts.means(parts.points - parts.points[0])[salient]
     near = distances(centres, centres) < parameters.part_distance * LENGTH_UNIT[parts.preset]
     count, instances = connected_components(near, directed=False)
 
@@ -47,12 +48,6 @@ def discover_objects(parts: Parts, parameters: DiscoveryParameters) -> Grouping:
     return Grouping(
         object_of_part, tuple(replace(found, local_class=local) for found, local in objects)
     )
-
-
-def _centres(parts: Parts) -> Floats:
-    """Relative to one of the points, so that map coordinates lose no precision."""
-    sums = np.add.reduceat(parts.points - parts.points[0], parts.starts[:-1])
-    return sums / np.diff(parts.starts)[:, None]
 
 
 def _parts_graph(share: Floats, parameters: DiscoveryParameters) -> Floats:
