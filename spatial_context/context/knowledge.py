@@ -37,18 +37,22 @@ class Knowledge:
 
     def combined(self, ground: int) -> CombinedModel | None:
         """None if nothing is known of things on that ground."""
-        ground = ground if self._has_floor or ground == FLOOR else EITHER
+        ground = self._distinct(ground)
         if ground not in self._combined:
             examples = self._on(ground)
             self._combined[ground] = CombinedModel(examples) if examples.classes else None
         return self._combined[ground]
 
     def voting(self, ground: int) -> VotingModel | None:
-        ground = ground if self._has_floor or ground == FLOOR else EITHER
+        ground = self._distinct(ground)
         if ground not in self._voting:
             examples = self._on(ground)
             self._voting[ground] = VotingModel(examples) if examples.classes else None
         return self._voting[ground]
+
+    def _distinct(self, ground: int) -> int:
+        """Without floor examples, tables have them all, and share the model of `EITHER`."""
+        return ground if self._has_floor or ground == FLOOR else EITHER
 
     def _on(self, ground: int) -> Examples:
         examples = self.examples

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.context.examples import EITHER, Examples
+from spatial_context.context.examples import EITHER, UNLABELLED, Examples
 from spatial_context.context.layout import layout_of_rows, turn_of
 from spatial_context.context.names import taught_label
 from spatial_context.context.surfaces import surfaces_of
@@ -125,7 +125,7 @@ def examples_of(
     table = np.frombuffer(b"".join(boxes), BOX_RECORD)
     scene = np.repeat(np.arange(len(counts)), counts)
     labelled = (np.cumsum(counts) - counts)[taught[:, 0].astype(int)] + taught[:, 1].astype(int)
-    label, weight = np.full(len(table), -1), np.ones(len(table))
+    label, weight = np.full(len(table), UNLABELLED), np.ones(len(table))
     label[labelled], weight[labelled] = taught[:, 2], taught[:, 3]
     new_surface = np.diff(scene, prepend=-1) | np.diff(table["surface"], prepend=-1)
     return Examples(

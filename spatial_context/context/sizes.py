@@ -74,11 +74,8 @@ class SizeModel:
 
     def __init__(self, examples: Examples) -> None:
         rows, classes = examples.by_class(), len(examples.classes)
-        sizes, label, weight = (
-            drawn_sizes(examples)[rows],
-            examples.label[rows],
-            examples.weight[rows],
-        )
+        sizes = drawn_sizes(examples)[rows]
+        label, weight = examples.label[rows], examples.weight[rows]
         starts = np.searchsorted(label, np.arange(classes))
         worth = np.add.reduceat(weight, starts)[:, None, None] + _USUAL_WORTH
         usual = _USUAL_WORTH * np.diag(_USUAL_SPREAD**2)

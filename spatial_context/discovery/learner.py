@@ -92,8 +92,8 @@ class Learner:
         example.repeated |= bool(lessons.repeated[index])
         if lessons.typical[index] and seen.qualities[index] > example.portrait.quality:
             example.portrait = seen.portrait(index)
-        transformed = example is own and not in_place and not own.pinned
-        if transformed or not examples.category(example):
+        looks_different = example is own and not in_place and not own.pinned
+        if looks_different or not examples.category(example):
             self._recognise(example, [pair for pair in others if pair[1] is not example], reach)
         self._unsettled[example.id] = None
         return example

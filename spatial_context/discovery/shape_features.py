@@ -102,22 +102,9 @@ def _band_moments(points: Floats, normals: Floats, sizes: Floats, moments: Float
         scale, rise = 2 / (sizes[index, 1] + 1e-6), BANDS / (sizes[index, 0] + 1e-6)
         for sample in range(SAMPLES):
             point, normal = points[index, sample], normals[index, sample]
-            x, y, outward = (
-                scale * point[0],
-                scale * point[1],
-                _outward(point, normal, sizes[index, 1]),
-            )
-            terms = (
-                1.0,
-                _levelness(normal),
-                1.0 * abs(normal[2]),
-                outward,
-                x,
-                y,
-                x * x,
-                y * y,
-                x * y,
-            )
+            x, y = scale * point[0], scale * point[1]
+            outward, level = _outward(point, normal, sizes[index, 1]), 1.0 * abs(normal[2])
+            terms = (1.0, _levelness(normal), level, outward, x, y, x * x, y * y, x * y)
             place = min(max(rise * point[2] - 0.5, 0.0), BANDS - 1.0)
             lower = min(int(place), BANDS - 2)
             for term in range(len(terms)):

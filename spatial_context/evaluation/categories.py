@@ -199,10 +199,8 @@ class Trial:
 
     @cached_property
     def _looks(self) -> list[Appearance]:
-        pairs, metric = (
-            zip(self._sightings, self.frames, strict=True),
-            self.parameters.furniture_metric,
-        )
+        metric = self.parameters.furniture_metric
+        pairs = zip(self._sightings, self.frames, strict=True)
         return [describe(seen, frame.parts.preset, metric) for seen, frame in pairs]
 
     @cached_property

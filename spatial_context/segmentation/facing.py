@@ -36,9 +36,8 @@ def faced_outward(
     normals = patches.normals * np.where(outward < 0, -1, 1)[:, None]
     of_patch = normals.astype(np.float32).take(patches.of_sample, axis=0)
     signs = np.copysign(np.float32(1), np.einsum("ij,ij->i", relief.normals, of_patch))
-    return replace(relief, normals=relief.normals * signs[:, None]), replace(
-        patches, normals=normals
-    )
+    relief = replace(relief, normals=relief.normals * signs[:, None])
+    return relief, replace(patches, normals=normals)
 
 
 def _away_from_neighbours(

@@ -35,10 +35,8 @@ def clearance_from_walls(
     plumb: list[Sheet], layout: Layout, footing: Footing, preset: str
 ) -> Floats:
     """(P,) metres from each patch's middle to the fittings of the nearest wall, or infinity."""
-    clearance, fittings = (
-        np.full(len(layout.areas), np.inf),
-        np.full(len(layout.areas), FITTINGS[preset]),
-    )
+    clearance = np.full(len(layout.areas), np.inf)
+    fittings = np.full(len(layout.areas), FITTINGS[preset])
     if preset == "room" and footing.floor:
         fittings[layout.extents.bottoms > footing.floor.height + HANGING] = HUNG_THINGS
     if preset == "desk":

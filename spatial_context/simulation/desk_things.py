@@ -151,10 +151,8 @@ def _display(
     """An upright screen that shows two windows."""
 
     def picture(x: float, z: float, across: float, up: float, layer: int, color: tuple) -> Solid:
-        base, size = (
-            (x * width, -0.0002 * layer, z * height),
-            (across * width, thickness, up * height),
-        )
+        base = (x * width, -0.0002 * layer, z * height)
+        size = (across * width, thickness, up * height)
         return block(base, size, Finish(color, SCREEN_ECHO, glows=True))
 
     left, right = random.uniform((-0.24, 0.16), (-0.14, 0.24))

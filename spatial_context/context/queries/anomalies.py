@@ -8,7 +8,7 @@ from spatial_context.context.examples import MOST_PARTNERS, UNLABELLED
 from spatial_context.context.layout import LENGTH, WIDTH, X, Y
 from spatial_context.context.names import is_class
 from spatial_context.context.queries.grids import Grid, grid_of, to_scene
-from spatial_context.context.queries.habits import Habits
+from spatial_context.context.queries.norms import Norms
 from spatial_context.context.queries.placement import Placement
 from spatial_context.context.queries.relations import whereabouts
 from spatial_context.context.queries.words import EMPTY_SCENE, noun, object_names, sentence, to_be
@@ -62,7 +62,7 @@ class Anomalies:
     missing: tuple[Missing, ...] = ()
 
 
-def anomalies(habits: Habits, scene: Scene) -> Anomalies:
+def anomalies(norms: Norms, scene: Scene) -> Anomalies:
     oddness = np.zeros(len(scene.objects))
     surfaces = [surface for surface in surfaces_of(scene) if surface.members]
     if not surfaces:
@@ -70,17 +70,17 @@ def anomalies(habits: Habits, scene: Scene) -> Anomalies:
     scene = with_supports(scene)
     misplaced, missing, judged = [], [], False
     for surface in surfaces:
-        labels = habits.labels_on(scene, surface)
+        labels = norms.labels_on(scene, surface)
         if (labels == UNLABELLED).all():
             continue
         judged = True
-        oddness[surface.members], expected = _judge_surface(habits, scene, surface, labels)
+        oddness[surface.members], expected = _judge_surface(norms, scene, surface, labels)
         misplaced += [
             _misplaced(scene, index, float(oddness[index]), to_scene(surface, place))
             for index, place in zip(surface.members, expected, strict=True)
             if oddness[index] >= FLAGGED
         ]
-        missing += _missing(habits, surface, labels, several=len(surfaces) > 1)
+        missing += _missing(norms, surface, labels, several=len(surfaces) > 1)
     misplaced.sort(key=lambda each: -each.oddness)
     missing.sort(key=lambda each: -each.probability)
     calm = "Nothing is out of place or missing." if judged else "Nothing here is of a known class."
@@ -89,7 +89,7 @@ def anomalies(habits: Habits, scene: Scene) -> Anomalies:
 
 
 def _judge_surface(
-    habits: Habits, scene: Scene, surface: Surface, labels: Ints
+    norms: Norms, scene: Scene, surface: Surface, labels: Ints
 ) -> tuple[Floats, Floats]:
     """(N,) oddness and (N, 2) likeliest places.
 
@@ -99,10 +99,10 @@ def _judge_surface(
     layout, grid = surface.layout(), grid_of(surface, _CELL, _MOST_CELLS)
     oddness, expected = np.zeros(len(labels)), layout[:, [X, Y]]
     guesses = [_best_guess(scene.objects[index]) for index in surface.members]
-    guessed = habits.labels_of([name for name, _ in guesses], surface)
+    guessed = norms.labels_of([name for name, _ in guesses], surface)
 
     def judge(row: int, landmarks: Ints) -> None:
-        odd, expected[row] = _judge(habits.placement(guessed[row]), layout, landmarks, row, grid)
+        odd, expected[row] = _judge(norms.placement(guessed[row]), layout, landmarks, row, grid)
         oddness[row] = odd * guesses[row][1]
 
     for row in np.flatnonzero(guessed != UNLABELLED).tolist():
@@ -145,12 +145,12 @@ def _misplaced(scene: Scene, index: int, oddness: float, spot: Floats) -> Mispla
     return Misplaced(index, oddness, expected, sentence(f"{claim}; the usual place is {where}"))
 
 
-def _missing(habits: Habits, surface: Surface, labels: Ints, *, several: bool) -> list[Missing]:
+def _missing(norms: Norms, surface: Surface, labels: Ints, *, several: bool) -> list[Missing]:
     where = f" from surface {surface.support.id}" if several else ""
     unsure = ", or went unrecognised" if UNLABELLED in labels else ""
     missing = []
-    for label, chance in enumerate(habits.expectations(surface, labels).tolist()):
-        name = habits.classes[label]
+    for label, chance in enumerate(norms.expectations(surface, labels).tolist()):
+        name = norms.classes[label]
         if chance >= EXPECTED and label not in labels:
             text = f"the {noun(name)} {to_be(name)} missing{where} ({chance:.0%} expected){unsure}"
             missing.append(Missing(name, chance, surface.support.id, sentence(text)))

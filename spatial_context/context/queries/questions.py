@@ -6,7 +6,7 @@ from spatial_context.context.labeller import Labeller
 from spatial_context.context.layout import box_fault
 from spatial_context.context.names import class_key, is_class, known_class, taught_label
 from spatial_context.context.queries.anomalies import Anomalies, anomalies
-from spatial_context.context.queries.habits import Habits
+from spatial_context.context.queries.norms import Norms
 from spatial_context.context.queries.reasons import Reason, reason_for
 from spatial_context.context.queries.relations import (
     SIDES,
@@ -45,7 +45,7 @@ class Questions:
 
     def __init__(self, labeller: Labeller | None = None) -> None:
         self.labeller = labeller or Labeller()
-        self._known: Habits | None = None
+        self._known: Norms | None = None
 
     def describe(
         self, scene: Scene, subject: int | None = None, side: str = "viewer"
@@ -102,18 +102,18 @@ class Questions:
         """
         if count < 1:
             raise InputError(f"the number of places must be at least 1, not {count}")
-        habits = self._habits()
-        if not habits.classes:
+        norms = self._norms()
+        if not norms.classes:
             return Search(label, EMPTY_BANK)
-        index = habits.classes.index(known_class(label, habits.classes))
-        return search(habits, self.labelled(scene), index, count)
+        index = norms.classes.index(known_class(label, norms.classes))
+        return search(norms, self.labelled(scene), index, count)
 
     def anomalies(self, scene: Scene) -> Anomalies:
         """What is out of place, and what is usually there and is not."""
-        habits = self._habits()
-        if not habits.classes:
+        norms = self._norms()
+        if not norms.classes:
             return Anomalies(EMPTY_BANK, (0.0,) * len(scene.objects))
-        return anomalies(habits, self.labelled(scene))
+        return anomalies(norms, self.labelled(scene))
 
     def labelled(self, scene: Scene) -> Scene:
         """The scene with a label for each box that has none, inferred with the help of the rest."""
@@ -125,10 +125,10 @@ class Questions:
         objects = tuple(new if old.label is None else old for old, new in pairs)
         return replace(scene, objects=objects)
 
-    def _habits(self) -> Habits:
+    def _norms(self) -> Norms:
         examples = self.labeller.examples()
         if self._known is None or self._known.examples is not examples:
-            self._known = Habits(examples)
+            self._known = Norms(examples)
         return self._known
 
 

@@ -120,9 +120,8 @@ class _Pairs:
     ) -> None:
         self.members: list[int] = np.array(surface.members)[rows].tolist()
         self._scene, self._side, self._names = scene, side, object_names(scene)
-        self._layout = (_seen_layout(scene, surface) if side == "viewer" else surface.layout())[
-            rows
-        ]
+        layout = _seen_layout(scene, surface) if side == "viewer" else surface.layout()
+        self._layout = layout[rows]
         vectors = ifrc.relations(self._layout)
         self._fields, self._nearness = vectors[..., ifrc.FIELDS], vectors[..., ifrc.NEAR_PROJECTED]
         if side == "viewer":

@@ -7,7 +7,7 @@ import numpy as np
 from spatial_context.context.layout import turn_of
 from spatial_context.context.names import class_key
 from spatial_context.context.queries.grids import Grid, grid_of, has_extent, to_scene
-from spatial_context.context.queries.habits import Habits
+from spatial_context.context.queries.norms import Norms
 from spatial_context.context.queries.placement import Placement, gaussian
 from spatial_context.context.queries.relations import whereabouts
 from spatial_context.context.queries.words import (
@@ -86,8 +86,8 @@ class Search:
     seen: tuple[int, ...] = ()
 
 
-def search(habits: Habits, scene: Scene, label: int, count: int) -> Search:
-    name = habits.classes[label]
+def search(norms: Norms, scene: Scene, label: int, count: int) -> Search:
+    name = norms.classes[label]
     surfaces = [surface for surface in surfaces_of(scene) if has_extent(surface)]
     if not surfaces:
         return Search(name, EMPTY_SCENE)
@@ -96,11 +96,11 @@ def search(habits: Habits, scene: Scene, label: int, count: int) -> Search:
         for index, found in enumerate(scene.objects)
         if class_key(found.label or "") == class_key(name)
     )
-    surfaces = [surface for surface in surfaces if habits.known_on(surface)[label]]
-    placement = habits.placement(label)
-    labels = [habits.labels_on(scene, surface) for surface in surfaces]
+    surfaces = [surface for surface in surfaces if norms.known_on(surface)[label]]
+    placement = norms.placement(label)
+    labels = [norms.labels_on(scene, surface) for surface in surfaces]
     shares = np.array(
-        [habits.expectations(*each)[label] for each in zip(surfaces, labels, strict=True)]
+        [norms.expectations(*each)[label] for each in zip(surfaces, labels, strict=True)]
     ).clip(_LEAST_EXPECTATION)
 
     maps, peaks = [], []

@@ -51,10 +51,8 @@ def _looseness(points: Floats, stride: int, yaw: float) -> float:
     for index in range(0, len(points), stride):
         x = points[index, 0] * cos + points[index, 1] * sin
         y = points[index, 1] * cos - points[index, 0] * sin
-        slack, count = (
-            slack + min(min(x - x_low, x_high - x), min(y - y_low, y_high - y)),
-            count + 1,
-        )
+        slack += min(min(x - x_low, x_high - x), min(y - y_low, y_high - y))
+        count += 1
     length, width = x_high - x_low, y_high - y_low
     return length * width + 2 * (length + width) * slack / count
 

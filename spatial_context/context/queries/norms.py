@@ -19,7 +19,7 @@ _SHARPNESS = 3
 _DOUBT_SHARE, _LEAST_DOUBT = 0.005, 0.5
 
 
-class Habits:
+class Norms:
     """A class's placement is fitted when it is first asked for."""
 
     def __init__(self, examples: Examples) -> None:
