@@ -15,6 +15,8 @@ from spatial_context.segmentation.estimates import median, scattered
 
 MAX_SPREAD = 50.0  # m. Half the points of an indoor scan lie closer than this to its middle.
 FAR_FROM_ORIGIN = 200.0  # m. Past this, coordinates are a map's, and float32 is too coarse.
+NEAR_ORIGIN = 10.0  # m. Past this they are too, if the cloud is too small to be a sensor's view:
+NARROWEST_VIEW = 0.2  # its spread is less than this share of its distance.
 STRAY_RANGE = 400.0  # m. No indoor sensor sees so far.
 SHORTEST_MAX_RANGE = 4.0  # m. A pile of returns at a shorter range is a real surface.
 PROBE_SIZE = 300
@@ -64,7 +66,7 @@ def read_returns(points: Floats) -> Returns:
         middle = median(probe)
         spread = float(median(lengths(probe - middle)))
         _check_scale(spread)
-        if math.hypot(*middle) > FAR_FROM_ORIGIN:
+        if _in_map_coordinates(math.hypot(*middle), spread):
             origin = middle + 0.5  # Off the middle, as a point at zero would be no return.
             points, probe = _recentred(points, origin), probe - origin
     ranges = lengths(probe)
@@ -89,6 +91,11 @@ def _check_scale(spread: float) -> None:
             f"the cloud is about {4 * spread:,.0f} m across, so it is probably in millimetres "
             "or centimetres: give its --unit, or a depth image's --depth-scale"
         )
+
+
+def _in_map_coordinates(distance: float, spread: float) -> bool:
+    """If so, ranges and directions from the origin say nothing of the sensor."""
+    return distance > min(max(NEAR_ORIGIN, spread / NARROWEST_VIEW), FAR_FROM_ORIGIN)
 
 
 def _recentred(points: Floats, origin: Floats) -> Floats:

@@ -9,6 +9,7 @@ from spatial_context.errors import InputError
 from spatial_context.geometry.cloud import MAX_POINTS
 from spatial_context.geometry.transforms import rigid, rotation_from_quaternion, transformed
 from spatial_context.segmentation import image, spreading
+from spatial_context.simulation import fused_room
 
 
 def assert_finds_all(found, truth, things):
@@ -53,7 +54,9 @@ def test_an_organised_cloud_in_any_frame(desk, find, quaternion, translation):
     assert_finds_all(find(transformed(moved, points), up=tuple(up)), truth, things)
 
 
-@pytest.mark.parametrize("offset", [(2, -3, 0), (600_000, 5_400_000, 300)])
+@pytest.mark.parametrize(
+    "offset", [(2, -3, 0), (0, 150, 0), (5, 5, 30), (5, 5, -30), (600_000, 5_400_000, 300)]
+)
 @pytest.mark.parametrize("organised", [True, False])
 def test_map_coordinates(desk, find, offset, organised):
     points, truth, pose, things = desk
@@ -63,6 +66,14 @@ def test_map_coordinates(desk, find, offset, organised):
     assert_finds_all(found, truth, things)
     upright_tin = transformed(found.parts.sensor_pose, np.add((0.42, -0.05, 0.8), offset))
     assert found.of(truth, *things["tin"]).box.center == pytest.approx(upright_tin, abs=0.02)
+
+
+@pytest.mark.parametrize("height", [4, 7, -8])
+def test_a_room_on_another_storey_is_not_taken_for_a_cameras_view(find, height):
+    points = fused_room(1, 100_000).cloud.points + np.array([1, 2, height])
+    found = find(points, {"preset": "room"})
+    assert found.parts.sensor_pose[2, 2] > 0.999
+    assert len(found.objects) > 10
 
 
 def test_shuffled_points_of_a_camera_far_from_the_origin(desk, find):
