@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from spatial_context.errors import InputError
 from spatial_context.geometry.arrays import Bools, Bytes, Ints
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.parts import Parts
@@ -35,11 +36,12 @@ def segment(cloud: Cloud, parameters: SegmentationParameters) -> Segmentation:
     """Find a cloud's supports and salient parts, in time linear in its points.
 
     Raises:
-        InputError: The cloud has too many points, or cannot be in metres.
+        InputError: The cloud has too many points, cannot be in metres, or is malformed.
     """
     preset, shape = parameters.preset, cloud.points.shape[:-1]
     anchored = cloud.pose is not None and cloud.up is not None
     returns = read_returns(cloud.points)
+    _check_colors_and_pose(cloud)
     samples = _sample(cloud, returns, preset)
     if samples is None or len(samples) < FEWEST_SAMPLES:
         parts = Parts.empty(preset, upright_frame(cloud, None), anchored, cloud.stamp)
@@ -88,6 +90,14 @@ def segment(cloud: Cloud, parameters: SegmentationParameters) -> Segmentation:
         stamp=cloud.stamp,
     )
     return Segmentation(parts, returns, samples, part_of_sample, shape)
+
+
+def _check_colors_and_pose(cloud: Cloud) -> None:
+    colors, pose = cloud.colors, cloud.pose
+    if colors is not None and colors.size != cloud.points.size:
+        raise InputError(f"colors have shape {colors.shape}, but points {cloud.points.shape}")
+    if pose is not None and not (np.shape(pose) == (4, 4) and np.isfinite(pose).all()):
+        raise InputError("a cloud's pose must be a 4x4 matrix of finite numbers")
 
 
 def _sample(cloud: Cloud, returns: Returns, preset: str) -> Samples | None:

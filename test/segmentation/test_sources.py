@@ -179,3 +179,13 @@ def test_too_many_points_are_refused_before_any_is_read(find):
 def test_points_of_the_wrong_shape_are_refused(find):
     with pytest.raises(InputError, match="shape"):
         find(np.ones((100, 4)))
+
+
+def test_colors_that_do_not_match_the_points_are_refused(desk, find):
+    with pytest.raises(InputError, match="colors"):
+        find(desk[0], colors=np.zeros((10, 3), np.uint8))
+
+
+def test_a_pose_that_is_not_finite_is_refused(desk, find):
+    with pytest.raises(InputError, match="pose"):
+        find(desk[0], pose=rigid(translation=(np.nan, 0, 0)), up=(0, 0, 1))
