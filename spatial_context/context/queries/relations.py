@@ -38,6 +38,8 @@ _SINKING = 0.02
 _UNNAMED_LANDMARK = 0.5
 # Spots spread over a footprint, as shares of its length and width.
 _LATTICE = np.mgrid[-0.4:0.4:5j, -0.4:0.4:5j].reshape(2, -1)
+# Every spot against every landmark would take gigabytes on a crowded surface.
+_LANDMARKS_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -175,11 +177,16 @@ def _viewer_fields(layout: Floats) -> Floats:
     along, across = layout[:, LENGTH, None] * turn, layout[:, WIDTH, None] * turn * 1j
     centres = layout[:, X, None] + 1j * layout[:, Y, None]
     spots = centres + _LATTICE[0] * along + _LATTICE[1] * across
-    offsets = spots - centres[:, None]
     reach_x, reach_y = np.hypot(along.real, across.real) / 2, np.hypot(along.imag, across.imag) / 2
-    aside = np.abs(offsets.real) - reach_x[:, None] > np.abs(offsets.imag) - reach_y[:, None]
-    field = np.where(aside, 2 + (offsets.real > 0), offsets.imag < 0)
-    return np.stack([(field == each).mean(axis=2) for each in range(4)], axis=2)
+    shares = np.empty((len(layout), len(layout), 4))
+    for start in range(0, len(layout), _LANDMARKS_AT_ONCE):
+        some = slice(start, start + _LANDMARKS_AT_ONCE)
+        offsets = spots - centres[some, None]
+        beyond_x = np.abs(offsets.real) - reach_x[some, None]
+        beyond_y = np.abs(offsets.imag) - reach_y[some, None]
+        field = np.where(beyond_x > beyond_y, 2 + (offsets.real > 0), offsets.imag < 0)
+        shares[some] = np.stack([(field == each).mean(axis=2) for each in range(4)], axis=2)
+    return shares
 
 
 def _stacking(subject: Floats, landmark: Floats) -> str:
