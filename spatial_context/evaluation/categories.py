@@ -139,6 +139,8 @@ class Trial:
             ids += (in_view := tracker.tracks["id"][rows].tolist())
             shapes.update(zip(in_view, lessons.shapes, strict=True))
             weights.update(zip(in_view, lessons.weights.clip(max=1), strict=True))
+        if not ids:
+            return np.zeros(0, np.int64)
         table, unknown = np.array([*shapes.values()]), np.zeros(len(shapes), np.int64)
         clusters = cluster_examples(table, np.array([*weights.values()]), unknown, self.parameters)
         category_of = dict(zip(shapes, clusters + 1, strict=True))

@@ -9,7 +9,7 @@ import numpy as np
 from spatial_context.context import Bank, ContextParameters, Labeller
 from spatial_context.evaluation.labels_protocol import Split
 from spatial_context.geometry.arrays import Ints
-from spatial_context.geometry.scene import UNKNOWN, Scene
+from spatial_context.geometry.scene import Scene
 
 _CALIBRATION_BINS = 10
 
@@ -56,11 +56,14 @@ class Outcome:
         return float(np.abs(gaps).sum() / len(scores))
 
     def confusion(self, classes: Sequence[str]) -> Ints:
-        """(K, K + 1): true classes in rows; the last column is for `UNKNOWN`."""
-        index = {name: place for place, name in enumerate([*classes, UNKNOWN])}
+        """(K, K + 1): true classes in rows; the last column is for `UNKNOWN`.
+
+        A class that only a box's evidence names counts there too.
+        """
+        index = {name: place for place, name in enumerate(classes)}
         counts = np.zeros((len(classes), len(classes) + 1), int)
         for true, given in zip(self.true_labels, self.labels, strict=True):
-            counts[index[true], index[given]] += 1
+            counts[index[true], index.get(given, -1)] += 1
         return counts
 
 

@@ -17,6 +17,13 @@ def test_accuracy_is_by_class_and_calibration_by_box(office, edited):
     assert outcome.whole_scenes == 0.5
 
 
+def test_a_label_outside_the_tested_classes_is_confused_with_unknown(office, edited):
+    classes = sorted({found.label for found in office().objects})
+    counts = Outcome([office()], [edited(office(), 0, label="Cactus")]).confusion(classes)
+    assert counts[:, -1].sum() == 1
+    assert counts.trace() == len(office().objects) - 1
+
+
 def test_desk_folds_test_every_scene_once_and_never_on_a_taught_desk(office):
     scenes = [office(seed) for seed in range(20)]
     folds = protocol.desk_folds(scenes, np.random.default_rng(0))

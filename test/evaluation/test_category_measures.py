@@ -5,7 +5,10 @@ from spatial_context.cli.main import main
 from spatial_context.discovery import DiscoveryParameters, Grouping
 from spatial_context.evaluation import datasets
 from spatial_context.evaluation.categories import Frame, Identity, Trial
+from spatial_context.evaluation.categories_experiments import methods
 from spatial_context.evaluation.objects import Tally
+from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry.truth import LabelledScan
 from spatial_context.settings import Settings
 
 
@@ -35,6 +38,12 @@ def test_the_command_prints_every_ablation(tmp_path, capsys):
     assert [table.count("\n| ") for table in tables] == [9, 6, 8, 6]
     online = tables[0].splitlines()[4].split(" | ")
     assert float(online[3]) > 0.7
+
+
+def test_scans_in_which_nothing_is_found_score_zero():
+    empty = LabelledScan("empty", Cloud(np.eye(3)), np.zeros(3, np.int32))
+    rows = list(methods(*Trial.of_methods([empty], Settings())))
+    assert {row[3] for row in rows} == {0.0}
 
 
 def test_the_command_names_a_folder_without_truth(tmp_path, capsys):
