@@ -10,7 +10,7 @@ from spatial_context.kernels import kernel
 WAYS = 16
 _ANGLES = np.linspace(0, 2 * np.pi, WAYS, endpoint=False)
 COMPASS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-EAST, NORTH, WEST, SOUTH = range(0, WAYS, WAYS // 4)
+EAST, WEST = 0, WAYS // 2
 
 
 @dataclass(frozen=True, eq=False)
