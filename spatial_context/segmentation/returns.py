@@ -89,7 +89,8 @@ def _check_scale(spread: float) -> None:
     if spread > MAX_SPREAD:
         raise InputError(
             f"the cloud is about {4 * spread:,.0f} m across, so it is probably in millimetres "
-            "or centimetres: give its --unit, or a depth image's --depth-scale"
+            "or centimetres: give its --unit, or a depth image's --depth-scale "
+            "(in a node, the parameters unit and depth_scale)"
         )
 
 
