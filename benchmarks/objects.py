@@ -103,7 +103,7 @@ def offices(_: Path) -> None:
     def rows() -> Iterator[Row]:
         scores = _scores(_ours(ROOM), scans)
         yield [OURS, *scores, at_least(scores[2], 0.92), at_least(scores[3], 0.87)]
-        for saliency in ("published", "off"):
+        for saliency in ("published", "none"):
             settings = Settings(SegmentationParameters(preset="room", saliency=saliency))
             yield [f"Ours, saliency {saliency}", *_scores(_ours(settings), scans), "", ""]
         yield [PCL, *_scores(_theirs(partial(PEERS[PCL], recipe=peers.ROOM)), scans), "", ""]

@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="of depth images, in pixels",
     )
     add("--depth-scale", type=float, metavar="UNITS_PER_METRE", help="of depth images (1000)")
-    add("--unit", choices=("m", "cm", "mm"), default="m", help="of clouds' coordinates (m)")
+    add("--unit", choices=("m", "cm", "mm"), help="of clouds' coordinates (m)")
     add(
         "--up",
         nargs=3,
@@ -80,10 +80,13 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.preset:
         segmentation = replace(settings.segmentation, preset=arguments.preset)
         settings = replace(settings, segmentation=segmentation)
+    depth_scale = arguments.depth_scale
+    if depth_scale is None:
+        depth_scale = settings.units.depth_scale or None
     reading = ReadOptions(
         intrinsics=arguments.intrinsics and Intrinsics(*arguments.intrinsics),
-        depth_scale=arguments.depth_scale,
-        unit=arguments.unit,
+        depth_scale=depth_scale,
+        unit=arguments.unit or settings.units.unit,
         up=arguments.up and tuple(arguments.up),
         stride=arguments.stride,
         start=arguments.start,

@@ -15,6 +15,6 @@ class SegmentationParameters(Parameters):
     saliency: str = parameter(
         "adapted",
         "How parts are told from background: by how far they stand out from walls and supports "
-        "(adapted), by Eq. 1-5 of Shin et al. (published), or not at all (off).",
-        choices=("adapted", "published", "off"),
+        "(adapted), by Eq. 1-5 of Shin et al. (published), or not at all (none).",
+        choices=("adapted", "published", "none"),
     )

@@ -11,7 +11,7 @@ from spatial_context.segmentation.supports import Footing
 
 BINS = 20  # N in Eq. 4 and 5.
 # Above this a patch is a part. Adapted, a weak part may still belong to a salient object.
-SALIENT = {"adapted": 0.35, "published": 0.5, "off": 0.0}
+SALIENT = {"adapted": 0.35, "published": 0.5, "none": 0.0}
 STANDING_OUT = 2.5  # Tolerances from the background, at which local saliency is full.
 LEAST_LOCAL_WEIGHT = 0.75  # So that nearness alone never makes a wall salient.
 LARGEST_PART = {"desk": 0.4, "room": 5.0}  # m^2

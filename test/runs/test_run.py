@@ -77,6 +77,18 @@ def test_bad_files_get_a_line_each_and_the_others_are_kept(run, frame, cloud, tm
     assert results(tmp_path / "out")[0]["objects"]
 
 
+def test_the_unit_comes_from_the_parameter_file_unless_an_option_gives_it(run, cloud, tmp_path):
+    np.savetxt(tmp_path / "mm.xyz", 1000 * cloud.points.reshape(-1, 3), "%.1f")
+    parameters = tmp_path / "robot.yaml"
+    parameters.write_text("segmentation_node: {ros__parameters: {unit: mm}}")
+    arguments = tmp_path / "mm.xyz", "--params", parameters
+
+    assert run(*arguments, out=tmp_path / "out") == (0, [])
+    assert read_scenes(tmp_path / "out/scans.jsonl")[0].objects
+    status, (complaint,) = run(*arguments, "--unit", "m", out=tmp_path / "out")
+    assert status == 1 and "millimetres" in complaint
+
+
 def test_a_rerun_replaces_its_own_files_and_no_others(run, drive, frame, tmp_path):
     run(drive / "frames", "--stride", 4, "--result-bag", out=tmp_path)
     mine = [tmp_path / name for name in ("notes.txt", "labels/mine.npy", "results/plot.png")]

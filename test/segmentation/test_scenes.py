@@ -171,15 +171,15 @@ def test_saliency_is_what_sets_the_wall_aside(desk, find):
     points = desk[0]
     area = {
         mode: find(points, {"saliency": mode}).parts.areas.sum()
-        for mode in ("adapted", "published", "off")
+        for mode in ("adapted", "published", "none")
     }
-    assert area["off"] > 3 * area["adapted"]
-    assert area["off"] > area["published"]
+    assert area["none"] > 3 * area["adapted"]
+    assert area["none"] > area["published"]
 
 
 def test_parts_are_consistent_and_stay_small_enough_for_a_message(blocks, find):
     blocks.wall(0.4)
-    parts = find(blocks.view((0, -1, 1.3), 0)[0], {"saliency": "off"}).parts
+    parts = find(blocks.view((0, -1, 1.3), 0)[0], {"saliency": "none"}).parts
     assert 10_000 < len(parts.points) == parts.starts[-1] < 16_000
     assert parts.sizes.min() > 0
     assert np.linalg.norm(parts.normals, axis=1) == pytest.approx(1, abs=1e-3)

@@ -125,7 +125,7 @@ def test_maximum_range_returns_are_no_surface(blocks, find):
     down, across = np.nonzero(truth == 0)
     rays = np.column_stack([across - 160, down - 120, np.full(len(down), 262)])
     points[truth == 0] = 8 * rays / np.linalg.norm(rays, axis=1, keepdims=True)
-    found = find(points, {"preset": "room", "saliency": "off"})
+    found = find(points, {"preset": "room", "saliency": "none"})
     assert found.objects == (found.of(truth, bin_),)
     assert np.linalg.norm(found.parts.points, axis=1).max() < 7
 
