@@ -100,7 +100,8 @@ def _repeat_ratios(surface: Ints, label: Ints, weight: Floats, classes: int) -> 
     others = np.minimum(np.bincount(cell)[cell], columns) - 1.0
     boxes = _tally(label, weight, others, classes, columns)
     having = boxes / np.arange(1, columns + 1)
-    lacking = surface.max() + 1 - having.sum(axis=1, keepdims=True)
+    # A surface with many of a class counts more than once in the last column.
+    lacking = np.maximum(surface.max() + 1 - having.sum(axis=1, keepdims=True), 0)
     # A rare class is no less likely for being the first of its kind on a desk.
     first = np.maximum((boxes[:, :1] + 1) / (lacking + 1), 1.0)
     second = (boxes[:, 1:2] + _IMAGINED_BOXES) / (having[:, :1] + _IMAGINED_BOXES)

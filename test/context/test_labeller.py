@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from spatial_context.context import Bank, ContextParameters, Labeller
@@ -258,3 +258,18 @@ def test_height_above_the_support_tells_apart_what_nothing_else_does():
         bank.teach(map(shelf, range(5)))
         labeller = Labeller(bank)
         assert all(labels(labeller.label(shelf(seed))) == ["low", "high"] for seed in range(5, 45))
+
+
+@given(st.lists(st.lists(st.sampled_from(["Jar", "Mug", None]), max_size=12), max_size=5))
+@example([["Jar"] * 4, ["Jar"] * 4, ["Jar"] * 8])
+def test_scores_are_probabilities_whatever_was_taught(lessons):
+    def row(names, name=""):
+        boxes = (Box((0.2 * place, 0, 0.05), (0.08, 0.08, 0.1)) for place in range(len(names)))
+        objects = (SceneObject(box, label=it) for box, it in zip(boxes, names, strict=True))
+        return Scene(tuple(objects), name=name)
+
+    with Bank() as bank:
+        bank.teach(row(names, str(number)) for number, names in enumerate(lessons) if any(names))
+        for parameters in METHODS[:4]:
+            scene = Labeller(bank, parameters).label(row([None] * 3))
+            assert all(0 <= found.score <= 1 for found in scene.objects)
