@@ -33,6 +33,7 @@ spatial_context.__path__ = pkgutil.extend_path(spatial_context.__path__, "spatia
 CONFIG = Path(get_package_share_directory("spatial_context"), "config")
 EXECUTABLES = Path(get_package_prefix("spatial_context"), "lib", "spatial_context")
 STAGES = ("segmentation_node", "discovery_node", "ccs_node")
+STOCK_ANNOUNCEMENT_PERIOD = 3.0
 PATIENCE = 30.0  # Seconds
 FIRST_START = 240.0  # Kernels may have to be compiled, on a busy machine.
 
@@ -100,8 +101,8 @@ class Process:
 class Rig:
     """One DDS domain and namespace, with a tf tree of its own. ``folder`` is its ``ROS_HOME``."""
 
-    # Seconds; the first rig of a process settles it. With Fast DDS 2.14 most new processes see
-    # an older one only when it next announces itself, which by default is every three seconds.
+    # Seconds; the first rig of a process settles it. A new process often sees an older one
+    # only when that next announces itself, so the stock period would slow the tests.
     announcement_period = 0.2
 
     def __init__(self, folder: Path, *, own_tf: bool = True) -> None:

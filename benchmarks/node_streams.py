@@ -2,8 +2,8 @@
 
 import struct
 import time
-from collections.abc import Iterator
-from itertools import cycle
+from collections.abc import Iterable, Iterator
+from itertools import cycle, starmap
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -24,7 +24,7 @@ from spatial_context.formats.results import cloud_message, header_message
 from spatial_context.nodes.messages import make
 
 RATE = 30
-STARTS = 3
+STARTS = 12
 LOOP_ROWS = 5
 
 
@@ -61,10 +61,11 @@ def arrivals(rig: Rig, kind: type, topic: str) -> list[tuple[int, int]]:
 
 
 def start(folder: Path, clouds: list[PointCloud2]) -> None:
-    def seconds_to_labels() -> float:
+    def seconds_to_labels(lead: float) -> float:
         with Rig(folder) as rig:
             labels = arrivals(rig, Detection3DArray, "labels")
             driver = rig.node.create_publisher(PointCloud2, "points", 1)
+            time.sleep(lead)
             began = time.time_ns()
             rig.start(*STAGES)
 
@@ -76,14 +77,21 @@ def start(folder: Path, clouds: list[PointCloud2]) -> None:
             wait_for(labelled, "labels", FIRST_START)
             return (labels[0][1] - began) / SECOND
 
-    seconds_to_labels()  # It may compile.
-    seconds = median(seconds_to_labels() for _ in range(STARTS))
-    row = (
-        f"Kernels cached; the driver announces itself every {Rig.announcement_period:g} s",
-        seconds,
-        at_most(seconds, 3),
+    def row(name: str, leads: Iterable[float]) -> tuple[object, ...]:
+        seconds = [seconds_to_labels(lead) for lead in leads]
+        return (name, median(seconds), max(seconds), sum(it > 3 for it in seconds))
+
+    seconds_to_labels(0)  # It may compile.
+    cases = {
+        "Starts with the nodes": np.zeros(STARTS),
+        # Evenly over the period of its announcements.
+        "Is already running": 1 + Rig.announcement_period * np.arange(STARTS) / STARTS,
+    }
+    print_table(
+        "Start to first labels, kernels cached. Target: at most 3 s",
+        ("The driver", "Median s", "Slowest s", f"Of {STARTS} starts, over the target"),
+        starmap(row, cases.items()),
     )
-    print_table("Start to first labels", ("", "Seconds", "Target"), [row])
 
 
 def stream(folder: Path, clouds: list[PointCloud2], seconds: float) -> None:

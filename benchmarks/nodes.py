@@ -17,9 +17,6 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=15, help="of each stream; the target: 60")
     parser.add_argument("--minutes", type=float, default=0.5, help="of the loop; the target: 20")
     parser.add_argument("--kills", type=int, default=5, help="the target: 50")
-    parser.add_argument(
-        "--announce", type=float, default=0.2, help="the driver's DDS announcement period; stock: 3"
-    )
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"no section {min(unknown)}; choose from {', '.join(SECTIONS)}")
@@ -29,7 +26,7 @@ def main() -> None:
 
     from benchmarks import node_rig, node_services, node_streams
 
-    node_rig.Rig.announcement_period = arguments.announce
+    node_rig.Rig.announcement_period = node_rig.STOCK_ANNOUNCEMENT_PERIOD
     clouds = node_streams.cloud_messages(arguments.data)
     sections = {
         "start": lambda folder: node_streams.start(folder, clouds),

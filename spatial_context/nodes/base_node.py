@@ -10,8 +10,6 @@ from spatial_context.nodes.health import Health
 class BaseNode(Node):
     """``steady_clock`` is for timers: it runs on when a bag's clock stops."""
 
-    RECEIVES_CLOUDS = False
-
     def __init__(self, executable: str) -> None:
         super().__init__(executable, automatically_declare_parameters_from_overrides=True)
         self.stopping = False

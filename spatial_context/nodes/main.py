@@ -4,7 +4,8 @@ import gc
 import importlib
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from spatial_context import process
 from spatial_context.errors import InputError
@@ -23,11 +24,11 @@ def main(executable: str) -> int:
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
-    kind = importlib.import_module(f"spatial_context.nodes.{executable}").NODE
     try:
-        with large_message_profile(kind.RECEIVES_CLOUDS):
+        with large_message_profile(executable == "segmentation_node"):
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-            node = kind()
+            with _on_the_graph():
+                node = importlib.import_module(f"spatial_context.nodes.{executable}").NODE()
     except (InputError, OSError, RuntimeError) as error:
         rclpy.logging.get_logger(executable).fatal(str(error))
         return 1
@@ -46,6 +47,26 @@ def main(executable: str) -> int:
     node.destroy_node()
     rclpy.shutdown()
     return int(node.exit_status)
+
+
+@contextmanager
+def _on_the_graph() -> Iterator[None]:
+    """A hidden node, so that DDS looks for drivers while the slow imports run.
+
+    A driver announces itself often in its first half second, and then every three seconds.
+    """
+    import rclpy
+
+    scout = rclpy.create_node(
+        f"_spatial_context_{os.getpid()}",
+        use_global_arguments=False,
+        enable_rosout=False,
+        start_parameter_services=False,
+    )
+    try:
+        yield
+    finally:
+        scout.destroy_node()
 
 
 def _on_stop_signal(action: Callable[[], object]) -> None:

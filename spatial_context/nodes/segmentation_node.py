@@ -20,8 +20,6 @@ from spatial_context.segmentation import SegmentationParameters, segment
 
 
 class SegmentationNode(StageNode):
-    RECEIVES_CLOUDS = True
-
     def __init__(self) -> None:
         super().__init__("segmentation_node")
         self._intake = Intake(self.parameters[FrameParameters].fixed_frame)
