@@ -12,6 +12,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import astuple
 from functools import partial
@@ -31,6 +32,7 @@ from spatial_context.formats.paths import listing
 from spatial_context.formats.results import cloud_message, header_message
 
 FRAMES, LONG_FRAMES = 1000, 1500
+ROUNDS = 3
 INTRINSICS = ("--intrinsics", *astuple(WASHINGTON.intrinsics))
 
 
@@ -79,6 +81,13 @@ def run(out: Path, *arguments: object) -> Usage:
     return run_command([*SPATIAL_CONTEXT, "run", *arguments, "--out", out])
 
 
+def side_by_side(out: Path, arguments: list[object]) -> float:
+    """Seconds for two serial runs at once: what this machine's second core is worth."""
+    with ThreadPoolExecutor(2) as threads:
+        usages = threads.map(lambda name: run(out / name, *arguments), "ab")
+        return max(usage.seconds for usage in usages)
+
+
 def results(out: Path) -> list[dict[str, Any]]:
     with (out / "scans.jsonl").open(encoding="utf-8") as lines:
         return [{**json.loads(line), "ms": None} for line in lines]
@@ -102,14 +111,18 @@ def speed(data: Path) -> None:
     def row(name: str, given: Path, out: Path) -> list[object]:
         arguments = writers[name](data, given, FRAMES)
         os.sync()
-        one, serial = run(out, *arguments), results(out)
-        two = run(out, *arguments, "--jobs", 2)
+        gains = []
+        for _ in range(ROUNDS):
+            one, serial = run(out, *arguments), results(out)
+            two = run(out, *arguments, "--jobs", 2)
+            gains.append((one.seconds / two.seconds, one.seconds, two.seconds))
+        equal = results(out) == serial
+        gain, alone, together = np.median(gains, axis=0).tolist()
+        ceiling = 2 * alone / side_by_side(out, arguments)
         shutil.rmtree(given)
-        gain = one.seconds / two.seconds
-        rates = FRAMES / one.seconds, FRAMES / two.seconds
-        return [name, *rates, gain, at_least(gain, 1.6), results(out) == serial]
+        return [name, FRAMES / alone, FRAMES / together, gain, at_least(gain, 1.6), ceiling, equal]
 
-    header = ["Input", "Frames/s", "With `--jobs 2`", "Gain", "Target", "Equal results"]
+    header = ["Input", "Frames/s", "With `--jobs 2`", "Gain", "Target", "Two runs at once", "Equal"]
     with scratch(data) as folder:
         rows = (row(name, folder / "input", folder / "out") for name in writers)
         print_table(f"{FRAMES} frames on one core and two ({CLOCK_NAME})", header, rows)

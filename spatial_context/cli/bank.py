@@ -77,12 +77,11 @@ def _list_classes(bank: "Bank") -> None:
 
 
 def _list_scenes(bank: "Bank") -> None:
-    scenes = bank.scenes()
-    for scene in scenes:
+    for scene in bank.scenes():
         counts = Counter(found.label for found in scene.objects if found.label)
         labels = (name if count == 1 else f"{count} {name}" for name, count in counts.items())
         print(f"{scene.name}\t{', '.join(labels)}")
-    if not scenes:
+    if not len(bank):
         print("The bank has no scenes.")
 
 

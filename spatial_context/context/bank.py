@@ -136,8 +136,8 @@ class Bank:
             changed = dict(sql.execute("SELECT original, name FROM builtin_names"))
         return {name: changed.get(name, name) for name in builtin_classes()}
 
-    def scenes(self) -> list[Scene]:
-        """All taught scenes, oldest first."""
+    def scenes(self) -> Iterator[Scene]:
+        """All scenes that are taught by now, oldest first. Each is built when it is reached."""
         with self._transaction() as sql:
             rows = sql.execute("SELECT id, name, boxes, detail FROM scenes ORDER BY id")
             records = {key: Record(name, boxes, detail, {}) for key, name, boxes, detail in rows}
@@ -145,7 +145,7 @@ class Bank:
                 "SELECT scene, slot, name FROM examples JOIN classes ON class = id"
             ):
                 records[scene].labels[slot] = name
-        return [scene_of(record) for record in records.values()]
+        return map(scene_of, records.values())
 
     def examples(self) -> Examples:
         """The working set."""

@@ -2,6 +2,7 @@ import csv
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from spatial_context.cli.main import main
@@ -132,3 +133,14 @@ def test_label_agrees_with_run(cli, real_data, tmp_path):
     by_run = printed_labels((tmp_path / "out" / "scans.jsonl").read_text())
     assert printed_labels(cli("label", "out/scans.jsonl")[1]) == by_run
     assert all({"Monitor", "Keyboard", "Mouse", "Mug"} <= set(labels) for labels in by_run)
+
+
+def test_each_file_of_a_folder_is_labelled_as_if_it_were_alone(cli, saved, tmp_path, office):
+    """Two recordings both have an object 1, which need not be the same thing."""
+    scan = replace(office(), sensor_pose=np.eye(4))
+    (tmp_path / "scans").mkdir()
+    for name, objects in ("a", scan.objects), ("b", scan.objects[::-1]):
+        numbered = tuple(replace(found, id=number) for number, found in enumerate(objects, 1))
+        saved(f"scans/{name}.jsonl", replace(scan, objects=numbered))
+    alone = [cli("label", f"scans/{name}.jsonl")[1] for name in "ab"]
+    assert cli("label", "scans")[1] == "".join(alone)

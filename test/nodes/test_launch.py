@@ -85,6 +85,7 @@ def test_perception_takes_depth_images_under_the_driver_s_names(rig):
     rig.wait_until_ready("segmentation_node", "discovery_node", "ccs_node")
     drive(rig, Robot(make, Camera(320, 240), "depth"), scenarios.drive_shots(1000, 3), {})
     assert wait_for(lambda: labels, "labels")[0].header.frame_id == "map"
+    assert not rig.node.count_subscribers(f"{rig.namespace}/points")  # It may be another sensor's.
 
 
 def test_a_scitos_runs_both_sensors_each_with_its_own_stores(rig):

@@ -35,6 +35,13 @@ def test_what_was_taught_outlives_the_node(rig, number, status):
     assert (kept.name, [it.label or "" for it in kept.objects]) == ("kept", labels)
 
 
+def test_an_empty_store_parameter_means_the_usual_file(rig):
+    rig.start("ccs_node", bank="''")
+    usual = rig.folder / "spatial_context" / rig.namespace[1:] / "bank.sqlite"
+    rig.client(Teach, "ccs_node/teach")
+    assert usual.exists()
+
+
 def test_a_node_stops_cleanly_while_it_starts(rig):
     rig.start("discovery_node")
     process = rig.processes["discovery_node"]
