@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.tables import argument_parser, at_least, print_table
 from benchmarks.timing import CLOCK_NAME
-from benchmarks.workloads import REPORTING_SEED, command, scratch
+from benchmarks.workloads import REPORTING_SEED, command, scratch, typical
 from spatial_context.formats.bags.writer import BagWriter
 from spatial_context.formats.messages import SECOND
 from spatial_context.formats.results import time_message
@@ -41,7 +41,7 @@ def rows(folder: Path) -> Iterator[Sequence[object]]:
     bag, out = folder / "bag", folder / "out"
 
     def row(name: str, *options: object, target: float | None = None) -> Sequence[object]:
-        usage = command("run", bag, *options, "--out", out)
+        usage = typical("run", bag, *options, "--out", out)
         scans = len((out / "scans.jsonl").read_text("utf-8").splitlines())
         shutil.rmtree(out)
         rate = scans / usage.seconds

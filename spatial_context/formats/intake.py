@@ -14,7 +14,7 @@ from spatial_context.errors import InputError
 from spatial_context.formats.fixed_frame import FixedFrame
 from spatial_context.formats.holding import Holder, NotYet
 from spatial_context.formats.images import Camera, cloud_of_pixels, color_pixels, depth_pixels
-from spatial_context.formats.messages import SECOND, frame_of, point_records, stamp_of
+from spatial_context.formats.messages import SECOND, frame_of, is_restart, point_records, stamp_of
 from spatial_context.formats.options import ReadOptions
 from spatial_context.formats.records import cloud_of_records
 from spatial_context.formats.sweeps import Sweep, SweepAssembler
@@ -178,8 +178,8 @@ class Intake:
         place: tuple[str, Floats | None],
         unpack: Callable[[], Cloud],
     ) -> Arrival:
-        (frame, pose), last = place, self._released
-        restarted = last is not None and (frame != last[0] or stamp < last[1])
+        frame, pose = place
+        restarted = is_restart(self._released, frame, stamp)
         self._released = (frame, stamp)
         return Arrival(frame, sensor_frame, stamp, received, pose, restarted, unpack, self.options)
 

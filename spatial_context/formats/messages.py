@@ -36,6 +36,11 @@ def frame_name(frame_id: str) -> str:
     return frame_id.lstrip("/")
 
 
+def is_restart(earlier: tuple[str, int] | None, frame: str, stamp: int) -> bool:
+    """Time has jumped back or the frame has changed, so nothing tracked still holds."""
+    return earlier is not None and (frame != earlier[0] or stamp < earlier[1])
+
+
 def decode_point_cloud(message: Any) -> Cloud:
     """A PointCloud2, organised if it is, and without a copy where the layout allows.
 

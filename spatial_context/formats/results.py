@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from spatial_context.formats.messages import is_restart
 from spatial_context.geometry.arrays import Bytes, Floats
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.scene import UNKNOWN, Scene, SceneObject
@@ -50,8 +51,8 @@ class Placement:
         return cls(frame, stamp, back if pose is None else pose @ back)
 
     def breaks_with(self, earlier: "Placement | None") -> bool:
-        """Time has jumped back or the frame has changed, so nothing tracked still holds."""
-        return earlier is not None and (self.frame != earlier.frame or self.stamp < earlier.stamp)
+        before = (earlier.frame, earlier.stamp) if earlier else None
+        return is_restart(before, self.frame, self.stamp)
 
     def pose_of(self, box: Box) -> Floats:
         return self.origin @ rigid(rotation_about_z(box.yaw), box.center)
