@@ -9,7 +9,6 @@ import json
 import os
 import shutil
 import subprocess
-import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -23,7 +22,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.tables import at_least, print_table, run_sections
-from benchmarks.timing import CLOCK_NAME, SPATIAL_CONTEXT, Usage, run_command
+from benchmarks.timing import CLOCK_NAME, SPATIAL_CONTEXT, run_command
+from benchmarks.workloads import fresh_run, scratch
 from spatial_context.evaluation.datasets import WASHINGTON, washington
 from spatial_context.formats.bags.writer import BagWriter
 from spatial_context.formats.clouds import is_depth_frame
@@ -76,15 +76,10 @@ def write_bag(data: Path, folder: Path, count: int, *, points: bool) -> list[obj
     return [folder] if points else [folder, *INTRINSICS, "--color", "/color"]
 
 
-def run(out: Path, *arguments: object) -> Usage:
-    shutil.rmtree(out, ignore_errors=True)
-    return run_command([*SPATIAL_CONTEXT, "run", *arguments, "--out", out])
-
-
 def side_by_side(out: Path, arguments: list[object]) -> float:
     """Seconds for two serial runs at once: what this machine's second core is worth."""
     with ThreadPoolExecutor(2) as threads:
-        usages = threads.map(lambda name: run(out / name, *arguments), "ab")
+        usages = threads.map(lambda name: fresh_run(out / name, *arguments), "ab")
         return max(usage.seconds for usage in usages)
 
 
@@ -94,11 +89,11 @@ def results(out: Path) -> list[dict[str, Any]]:
 
 
 @contextmanager
-def scratch(data: Path) -> Iterator[Path]:
+def warm_scratch(data: Path) -> Iterator[Path]:
     """A temporary folder, after a short run that makes sure the kernels are cached."""
-    with tempfile.TemporaryDirectory() as name:
-        run(Path(name, "out"), *write_folder(data, Path(name, "warm"), 40))
-        yield Path(name)
+    with scratch() as folder:
+        fresh_run(folder / "out", *write_folder(data, folder / "warm", 40))
+        yield folder
 
 
 def speed(data: Path) -> None:
@@ -111,19 +106,19 @@ def speed(data: Path) -> None:
     def row(name: str, given: Path, out: Path) -> list[object]:
         arguments = writers[name](data, given, FRAMES)
         os.sync()
-        gains = []
+        gains, equal = [], True
         for _ in range(ROUNDS):
-            one, serial = run(out, *arguments), results(out)
-            two = run(out, *arguments, "--jobs", 2)
+            one, serial = fresh_run(out, *arguments), results(out)
+            two = fresh_run(out, *arguments, "--jobs", 2)
             gains.append((one.seconds / two.seconds, one.seconds, two.seconds))
-        equal = results(out) == serial
+            equal &= results(out) == serial
         gain, alone, together = np.median(gains, axis=0).tolist()
         ceiling = 2 * alone / side_by_side(out, arguments)
         shutil.rmtree(given)
         return [name, FRAMES / alone, FRAMES / together, gain, at_least(gain, 1.6), ceiling, equal]
 
     header = ["Input", "Frames/s", "With `--jobs 2`", "Gain", "Target", "Two runs at once", "Equal"]
-    with scratch(data) as folder:
+    with warm_scratch(data) as folder:
         rows = (row(name, folder / "input", folder / "out") for name in writers)
         print_table(f"{FRAMES} frames on one core and two ({CLOCK_NAME})", header, rows)
 
@@ -131,18 +126,18 @@ def speed(data: Path) -> None:
 def growth(data: Path) -> None:
     def rows(folder: Path) -> Iterator[list[object]]:
         for count in (LONG_FRAMES // 10, LONG_FRAMES):
-            usage = run(folder / "out", *write_folder(data, folder / str(count), count))
+            usage = fresh_run(folder / "out", *write_folder(data, folder / str(count), count))
             disk = sum(path.stat().st_size for path in (folder / "out").rglob("*")) / 1e6
             yield [count, usage.megabytes, disk / count]
 
-    with scratch(data) as folder:
+    with warm_scratch(data) as folder:
         print_table("Growth", ["Frames", "Peak memory, MB", "Disk, MB a frame"], rows(folder))
 
 
 def resume(data: Path) -> None:
-    with scratch(data) as folder:
+    with warm_scratch(data) as folder:
         arguments, out = write_folder(data, folder / "input", FRAMES), folder / "killed"
-        whole = run(folder / "out", *arguments)
+        whole = fresh_run(folder / "out", *arguments)
         command = [str(word) for word in (*SPATIAL_CONTEXT, "run", *arguments, "--out", out)]
         with subprocess.Popen(command) as process:
             while process.poll() is None and not (out / f"labels/{FRAMES // 2:06}.npy").exists():

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.tables import argument_parser, at_least, print_table
 from benchmarks.timing import CLOCK_NAME
-from benchmarks.workloads import REPORTING_SEED, command, scratch, typical
+from benchmarks.workloads import REPORTING_SEED, command, fresh_run, scratch, typical
 from spatial_context.formats.bags.writer import BagWriter
 from spatial_context.formats.messages import SECOND
 from spatial_context.formats.results import time_message
@@ -41,23 +41,20 @@ def rows(folder: Path) -> Iterator[Sequence[object]]:
     bag, out = folder / "bag", folder / "out"
 
     def row(name: str, *options: object, target: float | None = None) -> Sequence[object]:
-        usage = typical("run", bag, *options, "--out", out)
+        usage = typical(out, bag, *options, measure=fresh_run)
         scans = len((out / "scans.jsonl").read_text("utf-8").splitlines())
-        shutil.rmtree(out)
         rate = scans / usage.seconds
         return name, scans, usage.seconds, rate, usage.megabytes, target and at_least(rate, target)
 
     for name, output in [("PointCloud2", "points"), ("depth and colour images", "depth")]:
         write_camera_bag(bag, output)
         os.sync()  # Or the run competes with the writing of its input.
-        command("run", bag, "--end", 1, "--out", out)  # compiles, if need be
         yield row(f"640×480 {name}", target=60)
         yield row("The same, `--result-bag`", "--result-bag")
         yield row("The same, `--jobs 2`", "--jobs", 2)
         shutil.rmtree(bag)
     nods = ("offices", "--bag", "scan", "--scans", NODS, "--seed", REPORTING_SEED)
     command("simulate", *nods, "--out", bag)
-    command("run", bag, "--preset", "room", "--end", 9, "--out", out)
     yield row("LaserScan lines, 4 s a nod", "--preset", "room")
 
 

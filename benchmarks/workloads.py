@@ -1,11 +1,11 @@
 """Inputs that nothing was tuned on, and running the command on them."""
 
+import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import astuple
 from pathlib import Path
-from statistics import median
 
 from benchmarks.timing import SPATIAL_CONTEXT, Usage, run_command
 from spatial_context.formats.truth_folders import write_scan
@@ -25,11 +25,15 @@ def command(*words: object, environment: Mapping[str, str] | None = None) -> Usa
     return run_command([*SPATIAL_CONTEXT, *words], environment)
 
 
-def typical(*words: object, repeats: int = 3) -> Usage:
-    """The run of median time. A first run that compiles is the slowest, so never the median."""
-    usages = [command(*words) for _ in range(repeats)]
-    middle = median(usage.seconds for usage in usages)
-    return min(usages, key=lambda usage: abs(usage.seconds - middle))
+def fresh_run(out: Path, *arguments: object) -> Usage:
+    """``run`` into an empty folder, so that replacing earlier results is not timed."""
+    shutil.rmtree(out, ignore_errors=True)
+    return command("run", *arguments, "--out", out)
+
+
+def typical(*words: object, measure: Callable[..., Usage] = command) -> Usage:
+    """The median of three runs. A first run that compiles is the slowest, so never the median."""
+    return sorted((measure(*words) for _ in range(3)), key=lambda usage: usage.seconds)[1]
 
 
 def depth_frames(folder: Path, camera: Camera, count: int) -> list[object]:
