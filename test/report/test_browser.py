@@ -11,6 +11,7 @@ from spatial_context.formats.scene_files import read_scenes
 from spatial_context.report.page import Report
 
 EYE = "document.getElementById('cloud').layout.scene.camera.eye"
+TWO_FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 MARKUP = '<b id="made">Tasse</b></script> & "café"'
 
 
@@ -45,7 +46,9 @@ def test_a_long_run_is_stepped_through_turned_and_timed(tmp_path, desk, lines_of
     before = page.evaluate(EYE)
     page.mouse.move(60, 400)
     page.mouse.down()
-    page.mouse.move(200, 400, steps=2)
+    for x in (100, 150, 200):  # Plotly moves its camera as frames are drawn, not at once.
+        page.mouse.move(x, 400)
+        page.evaluate(TWO_FRAMES)
     page.mouse.up()
     page.keyboard.press("ArrowLeft")
     settled(page)
