@@ -25,11 +25,11 @@ from benchmarks.tables import at_least, print_table, run_sections
 from benchmarks.timing import CLOCK_NAME, SPATIAL_CONTEXT, run_command
 from benchmarks.workloads import fresh_run, scratch
 from spatial_context.evaluation.datasets import WASHINGTON, washington
-from spatial_context.formats.bags.writer import BagWriter
+from spatial_context.formats.bags.bag_writer import BagWriter
 from spatial_context.formats.clouds import is_depth_frame
-from spatial_context.formats.messages import SECOND
-from spatial_context.formats.paths import listing
-from spatial_context.formats.results import cloud_message, header_message
+from spatial_context.formats.files.paths import listing
+from spatial_context.formats.ros.result_messages import cloud_message, header_message
+from spatial_context.formats.ros.sensor_messages import SECOND
 
 FRAMES, LONG_FRAMES = 1000, 1500
 ROUNDS = 3

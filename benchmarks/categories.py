@@ -46,7 +46,7 @@ def life(data: Path) -> None:
     }
     print_table(
         f"Scan {LIFE:,} against scan 100, with a memory file ({CLOCK_NAME}, medians of 100 scans)",
-        ("Stream", "ms at 100", f"ms at {LIFE:,}", "Ratio", "Target", "Examples", "File, MB"),
+        ("Stream", "ms at 100", f"ms at {LIFE:,}", "Ratio", "Target", "Exemplars", "File, MB"),
         ((name, *_live(stream)) for name, stream in streams.items()),
     )
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

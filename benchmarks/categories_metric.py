@@ -15,10 +15,10 @@ import numpy as np
 
 from benchmarks.tables import print_table
 from spatial_context import simulation
-from spatial_context.discovery import appearance
+from spatial_context.discovery import descriptors
 from spatial_context.discovery.class_graph import group_means
+from spatial_context.discovery.observations import Observations
 from spatial_context.discovery.shape_features import NAMES, shape_features
-from spatial_context.discovery.sightings import Sightings
 from spatial_context.evaluation.categories import Trial
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.segmentation import SegmentationParameters
@@ -46,7 +46,9 @@ def offices(seeds: Iterable[int]) -> list[Trial]:
 def labelled_features(trials: Iterable[Trial]) -> tuple[Floats, Ints]:
     """A row for each sighting of a real object, and its class."""
     frames = [frame for trial in trials for frame in trial.frames]
-    tables = [shape_features(Sightings.of(one.parts, one.grouping))[[*one.truth]] for one in frames]
+    tables = [
+        shape_features(Observations.of(one.parts, one.grouping))[[*one.truth]] for one in frames
+    ]
     classes = [real.category for frame in frames for real in frame.truth.values()]
     return np.concatenate(tables), np.array(classes)
 
@@ -65,7 +67,7 @@ def fit(features: Floats, classes: Ints) -> Floats:
 
 
 def score(trials: list[Trial], metric: Floats) -> float:
-    with mock.patch.object(appearance, "_metric", return_value=metric):
+    with mock.patch.object(descriptors, "_metric", return_value=metric):
         return mean(trial.v_measure(trial.online()) for trial in trials)
 
 
@@ -78,7 +80,7 @@ def main() -> None:
     if write:
         rows = zip(NAMES, metric.round(4).tolist(), strict=True)
         lines = ",\n".join(f'  "{name}": {json.dumps(row)}' for name, row in rows)
-        appearance.METRIC_FILE.write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")
+        descriptors.METRIC_FILE.write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")
     tests = offices(TEST_SEEDS)
     table = [("All classes", score(tests, metric))]
     for name in sorted(set(classes)):

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.tables import at_least, at_most, print_table
-from spatial_context.context.builtin import builtin_classes
+from spatial_context.context.models.builtin import builtin_classes
 from spatial_context.evaluation.datasets import washington
 from spatial_context.evaluation.labels import Outcome
 from spatial_context.evaluation.objects import match_image_boxes, match_points
 from spatial_context.formats.clouds import read_cloud
-from spatial_context.formats.depth import Intrinsics
-from spatial_context.formats.options import ReadOptions
+from spatial_context.formats.files.depth import Intrinsics
+from spatial_context.formats.read_options import ReadOptions
 from spatial_context.geometry.scene import UNKNOWN, Scene, SceneObject
 from spatial_context.pipeline import Pipeline
 from spatial_context.simulation import desk_scans

@@ -16,8 +16,8 @@ from benchmarks.timing import CLOCK_NAME, SPATIAL_CONTEXT, median_ms_over, run_c
 from spatial_context.context import Bank, ContextParameters, Labeller
 from spatial_context.context.evidence import question_about
 from spatial_context.context.joint import best_labellings
+from spatial_context.context.published.voting import VotingModel
 from spatial_context.context.surfaces import surfaces_of
-from spatial_context.context.voting import VotingModel
 from spatial_context.evaluation import labels_protocol as protocol
 from spatial_context.evaluation.labels_plain import PlainLabeller
 from spatial_context.formats.scene_files import write_scenes

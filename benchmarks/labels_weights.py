@@ -1,4 +1,4 @@
-"""Refits the weights in `spatial_context.context.combined` to KTH, and prints them.
+"""Refits the weights in `spatial_context.context.models.combined` to KTH, and prints them.
 
 They are fitted across the situations that they must serve: known desks, noise, unseen desks,
 a small bank, and built-in knowledge. No weight belongs to a class.
@@ -14,15 +14,15 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.labels import kth, twelve
 from benchmarks.tables import argument_parser, print_table
 from spatial_context.context import Labeller
-from spatial_context.context.builtin import generate
-from spatial_context.context.builtin_fit import fit_table
-from spatial_context.context.combined import NOVELTY_WEIGHTS, TERMS, WEIGHTS, CombinedModel
 from spatial_context.context.evidence import question_about
+from spatial_context.context.models.builtin import generate
+from spatial_context.context.models.combined import NOVELTY_WEIGHTS, TERMS, WEIGHTS, CombinedModel
 from spatial_context.context.surfaces import surfaces_of
 from spatial_context.evaluation import labels_protocol as protocol
 from spatial_context.evaluation.labels import Trial, taught
 from spatial_context.evaluation.labels_protocol import PAPER_CLASSES, keeping
 from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.training.desk_knowledge import fit_table
 
 SMALL_BANK = 40
 

@@ -9,7 +9,7 @@ from vision_msgs.msg import Detection3DArray
 from benchmarks.node_rig import FIRST_START, STAGES, Rig, wait_for
 from benchmarks.timing import SPATIAL_CONTEXT, run_command
 from spatial_context.formats.bags.bag import Bag
-from spatial_context.formats.detections import matrix_of_pose
+from spatial_context.formats.ros.detections import matrix_of_pose
 
 # `run` writes six decimals, of poses too.
 TOLERANCE = 2e-5

@@ -22,7 +22,7 @@ from spatial_context import srv
 from spatial_context.context import Bank
 from spatial_context.discovery import Discovery
 from spatial_context.errors import InputError
-from spatial_context.formats.results import Placement, boxes_message
+from spatial_context.formats.ros.result_messages import Placement, boxes_message
 from spatial_context.formats.scene_files import read_scenes
 from spatial_context.geometry.scene import Scene
 from spatial_context.nodes.messages import make

@@ -19,8 +19,8 @@ from benchmarks.node_rig import CONFIG, FIRST_START, STAGES, Rig, wait_for
 from benchmarks.tables import at_least, at_most, print_table
 from benchmarks.timing import SPATIAL_CONTEXT, run_command
 from spatial_context.evaluation.datasets import mosd
-from spatial_context.formats.messages import SECOND
-from spatial_context.formats.results import cloud_message, header_message
+from spatial_context.formats.ros.result_messages import cloud_message, header_message
+from spatial_context.formats.ros.sensor_messages import SECOND
 from spatial_context.nodes.messages import make
 
 RATE = 30

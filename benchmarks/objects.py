@@ -24,7 +24,7 @@ from spatial_context.evaluation.objects import (
 )
 from spatial_context.geometry.arrays import Ints
 from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.returns import has_return
+from spatial_context.geometry.readings import has_return
 from spatial_context.geometry.truth import LabelledScan
 from spatial_context.pipeline import Pipeline, detect
 from spatial_context.segmentation import SegmentationParameters

@@ -9,11 +9,11 @@ from pathlib import Path
 from benchmarks.tables import argument_parser, at_least, print_table
 from benchmarks.timing import CLOCK_NAME
 from benchmarks.workloads import REPORTING_SEED, command, fresh_run, scratch, typical
-from spatial_context.formats.bags.writer import BagWriter
-from spatial_context.formats.messages import SECOND
-from spatial_context.formats.results import time_message
+from spatial_context.formats.bags.bag_writer import BagWriter
+from spatial_context.formats.ros.result_messages import time_message
+from spatial_context.formats.ros.sensor_messages import SECOND
 from spatial_context.simulation import Camera
-from spatial_context.simulation.messages import Robot
+from spatial_context.simulation.robot import Robot
 from spatial_context.simulation.scenarios import drive_shots
 
 RATE = 30

@@ -13,7 +13,7 @@ from benchmarks.workloads import REPORTING_SEED, command, depth_frames, scratch,
 from spatial_context import simulation
 from spatial_context.discovery import group_parts
 from spatial_context.formats.clouds import read_cloud
-from spatial_context.formats.options import ReadOptions
+from spatial_context.formats.read_options import ReadOptions
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.truth import LabelledScan
 from spatial_context.pipeline import Pipeline

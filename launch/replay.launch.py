@@ -16,8 +16,8 @@ from launch_ros.actions import Node
 from launch import LaunchDescription
 from spatial_context.formats.bags.bag import Bag
 from spatial_context.formats.bags.topics import DEPTH, LASER, POINTS, choose_inputs
-from spatial_context.formats.options import ReadOptions
-from spatial_context.formats.paths import naming
+from spatial_context.formats.files.paths import naming
+from spatial_context.formats.read_options import ReadOptions
 
 PERCEPTION = PythonLaunchDescriptionSource(str(Path(__file__).with_name("perception.launch.py")))
 SENSORS = {POINTS: "rgbd", DEPTH: "depth", LASER: "nodding_laser"}

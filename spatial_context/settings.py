@@ -6,7 +6,7 @@ from pathlib import Path
 from spatial_context.context import ContextParameters
 from spatial_context.discovery import DiscoveryParameters
 from spatial_context.errors import InputError
-from spatial_context.formats.parameter_files import Section, check_section, read_sections
+from spatial_context.formats.files.parameter_files import Section, check_section, read_sections
 from spatial_context.node_parameters import (
     BacklogParameters,
     BankParameters,

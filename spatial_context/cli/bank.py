@@ -86,8 +86,8 @@ def _list_scenes(bank: "Bank") -> None:
 
 
 def _fit_builtin(paths: list[Path]) -> int:
-    from spatial_context.context.builtin_fit import fit_table, table_text
     from spatial_context.evaluation.labels_protocol import PAPER_CLASSES
+    from spatial_context.training.desk_knowledge import fit_table, table_text
 
     source = SceneInput()
     scenes = [scene for path in paths for scene in source.read(path, whole=True)]

@@ -70,8 +70,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     from spatial_context.cli.progress import watch
-    from spatial_context.formats.depth import Intrinsics
-    from spatial_context.formats.options import ReadOptions
+    from spatial_context.formats.files.depth import Intrinsics
+    from spatial_context.formats.read_options import ReadOptions
     from spatial_context.formats.scans import find_recordings
     from spatial_context.runs.options import RunOptions
     from spatial_context.settings import Settings, read_settings

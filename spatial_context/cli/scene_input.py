@@ -43,7 +43,7 @@ class SceneInput:
 
     def read(self, path: Path, *, whole: bool = False) -> list["Scene"]:
         """The scenes that can be read; with ``whole``, none unless all of a file's can."""
-        from spatial_context.context.layout import scene_faults
+        from spatial_context.context.arrangement import scene_faults
         from spatial_context.formats.scene_files import read_scenes
 
         if (files := files_at(path)) != [path]:

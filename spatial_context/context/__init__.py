@@ -1,6 +1,6 @@
 """Naming boxes from their sizes and how they are arranged."""
 
-from spatial_context.context.bank import Bank
+from spatial_context.context.bank.bank_store import Bank
 from spatial_context.context.labeller import Labeller
 from spatial_context.context.parameters import ContextParameters
 

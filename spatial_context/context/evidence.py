@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from spatial_context.context.labelling_problem import FREE, LabellingProblem
 from spatial_context.context.names import class_key, is_class
-from spatial_context.context.question import FREE, Question
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.scene import UNKNOWN, SceneObject
 
@@ -26,7 +26,7 @@ def is_confirmed(found: SceneObject) -> bool:
 
 def question_about(
     objects: Sequence[SceneObject], layout: Floats, classes: tuple[str, ...], *, measured: bool
-) -> Question:
+) -> LabellingProblem:
     index = _index_of(classes)
     evidence, fixed = np.zeros((len(objects), len(classes))), np.full(len(objects), FREE)
     for row, found in enumerate(objects):
@@ -36,7 +36,7 @@ def question_about(
             if class_key(name) in index:
                 evidence[row, index[class_key(name)]] = math.log(ratio)
     truncated = np.array([found.truncated for found in objects], bool)
-    return Question(layout, measured, truncated, evidence, fixed)
+    return LabellingProblem(layout, measured, truncated, evidence, fixed)
 
 
 def rankings(

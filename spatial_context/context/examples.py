@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from spatial_context.context.layout import ELEVATION, HEIGHT, LENGTH, WIDTH, YAW, X, Y
+from spatial_context.context.arrangement import ELEVATION, HEIGHT, LENGTH, WIDTH, YAW, X, Y
 from spatial_context.context.names import class_key
 from spatial_context.geometry.arrays import Bools, Floats, Ints
 from spatial_context.geometry.box import Box

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.context.combined import CombinedModel
+from spatial_context.context.labelling_problem import FREE, LabellingProblem
+from spatial_context.context.models.combined import CombinedModel
 from spatial_context.context.names import class_key
-from spatial_context.context.question import FREE, Question
 
 _LISTED_EXAMPLES = 5
 # Each costs a labelling of the surface.
@@ -31,7 +31,7 @@ class Explanation:
 
 
 def explain(
-    model: CombinedModel, question: Question, members: Sequence[int], index: int, label: str
+    model: CombinedModel, question: LabellingProblem, members: Sequence[int], index: int, label: str
 ) -> Explanation:
     """``members`` are the scene's indices of the question's boxes, and hold ``index``."""
     keys = [class_key(name) for name in model.classes]
@@ -42,7 +42,7 @@ def explain(
 
     def log_odds(without: int | None) -> float:
         kept = np.array([row for row in range(len(members)) if row != without])
-        fewer = Question(
+        fewer = LabellingProblem(
             question.layout[kept],
             question.measured,
             question.truncated[kept],

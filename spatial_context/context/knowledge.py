@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from spatial_context.context.builtin import builtin_classes
-from spatial_context.context.combined import STRANGE, CombinedModel
+from spatial_context.context.arrangement import HEIGHT, LENGTH, WIDTH
 from spatial_context.context.examples import EITHER, FLOOR, Examples
-from spatial_context.context.layout import HEIGHT, LENGTH, WIDTH
+from spatial_context.context.models.builtin import builtin_classes
+from spatial_context.context.models.combined import STRANGE, CombinedModel
+from spatial_context.context.models.sizes import DRAWN, SizeModel, drawn_sizes
 from spatial_context.context.names import class_key
-from spatial_context.context.sizes import DRAWN, SizeModel, drawn_sizes
-from spatial_context.context.voting import VotingModel
+from spatial_context.context.published.voting import VotingModel
 from spatial_context.geometry.arrays import Bools
 
 # Only a fully labelled surface shows which names a user does not want. After this many,

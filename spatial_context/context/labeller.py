@@ -5,17 +5,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from spatial_context.context.bank import Bank
-from spatial_context.context.builtin import builtin_examples
+from spatial_context.context.bank.bank_store import Bank
 from spatial_context.context.evidence import Ranking, is_confirmed, question_about, rankings
 from spatial_context.context.examples import Examples
 from spatial_context.context.explanation import Explanation, explain
 from spatial_context.context.fronts import SteadyFronts, facing_front
 from spatial_context.context.joint import best_labellings
 from spatial_context.context.knowledge import Knowledge, beside_builtin
+from spatial_context.context.label_filter import SteadyLabels
+from spatial_context.context.labelling_problem import LabellingProblem, Model
+from spatial_context.context.models.builtin import builtin_examples
 from spatial_context.context.parameters import ContextParameters
-from spatial_context.context.question import Model, Question
-from spatial_context.context.steady import SteadyLabels
 from spatial_context.context.surfaces import Surface, surfaces_of
 from spatial_context.errors import InputError
 from spatial_context.geometry.scene import Scene, SceneObject
@@ -174,7 +174,7 @@ class Labeller:
         return beside_builtin(taught, desks, always=builtin == "always")
 
 
-def _question(scene: Scene, surface: Surface, classes: tuple[str, ...]) -> Question:
+def _question(scene: Scene, surface: Surface, classes: tuple[str, ...]) -> LabellingProblem:
     objects = [scene.objects[index] for index in surface.members]
     measured = scene.sensor_pose is not None
     return question_about(objects, surface.layout(), classes, measured=measured)

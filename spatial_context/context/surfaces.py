@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from spatial_context.context.arrangement import box_fault, layout_of_rows, turn_of
 from spatial_context.context.examples import EITHER, FLOOR, TABLE
 from spatial_context.context.fronts import facing_front
-from spatial_context.context.layout import box_fault, layout_of_rows, turn_of
 from spatial_context.errors import InputError
 from spatial_context.geometry.arrays import Floats, Ints, Vector2
 from spatial_context.geometry.box import box_rows

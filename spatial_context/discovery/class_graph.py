@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from spatial_context.discovery.belief import propagate, softmax
+from spatial_context.discovery.belief_propagation import propagate, softmax
 from spatial_context.geometry.arrays import Floats, Ints
 
 Metric = Callable[[Floats, Floats], Floats]

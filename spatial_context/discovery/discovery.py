@@ -4,16 +4,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from spatial_context.discovery.appearance import SHAPE_FEATURES, describe
-from spatial_context.discovery.catalogue import Catalogue
-from spatial_context.discovery.category import Category
+from spatial_context.discovery.categories.catalogue import Catalogue
+from spatial_context.discovery.categories.category import Category
+from spatial_context.discovery.categories.learner import Learner
+from spatial_context.discovery.categories.memory import Memory
+from spatial_context.discovery.descriptors import SHAPE_FEATURES, describe
 from spatial_context.discovery.grouping import Grouping
-from spatial_context.discovery.learner import Learner
-from spatial_context.discovery.memory import Memory
+from spatial_context.discovery.observations import Observations
 from spatial_context.discovery.parameters import DiscoveryParameters
-from spatial_context.discovery.sightings import Sightings
-from spatial_context.discovery.tracking import Tracker
-from spatial_context.discovery.views import enrich
+from spatial_context.discovery.tracking.keyframes import enrich
+from spatial_context.discovery.tracking.tracker import Tracker
 from spatial_context.errors import InputError
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.parts import Parts
@@ -64,7 +64,7 @@ class Discovery:
 
     def observe(self, parts: Parts, grouping: Grouping) -> Scene:
         """The objects in their order, with id, steadied box, local class, category and evidence."""
-        seen = Sightings.of(parts, grouping)
+        seen = Observations.of(parts, grouping)
         if self._state.batch:
             objects = self._state.batch.add(parts, grouping, seen)
         else:
@@ -143,7 +143,9 @@ class Discovery:
             raise InputError("the published method's categories cannot be edited")
         return self._catalogue
 
-    def _learn(self, parts: Parts, grouping: Grouping, seen: Sightings) -> tuple[SceneObject, ...]:
+    def _learn(
+        self, parts: Parts, grouping: Grouping, seen: Observations
+    ) -> tuple[SceneObject, ...]:
         state, parameters = self._state, self.parameters
         if parts.stamp is not None and parts.stamp < (state.last_stamp or 0):
             self.reset()
@@ -151,9 +153,9 @@ class Discovery:
         looks = describe(seen, parts.preset, self._metric)
         rows = state.tracker.follow(seen, looks, parts.anchored, parameters.track_patience)
         tracks = state.tracker.tracks
-        lessons = enrich(tracks, rows, seen, looks.shapes)
+        keyframes = enrich(tracks, rows, seen, looks.shapes)
         ids = tracks["id"][rows].tolist()
-        categories = state.learner.learn(ids, seen, lessons, parameters)
+        categories = state.learner.learn(ids, seen, keyframes, parameters)
         if self._catalogue.changed_categories or self._catalogue.scans % _SAVE_INTERVAL == 0:
             self._save()
 
@@ -171,7 +173,7 @@ class Discovery:
                 grouping.objects,
                 ids,
                 tracks["box"][rows].tolist(),
-                lessons.shapes,
+                keyframes.shapes,
                 categories,
                 strict=True,
             )

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from spatial_context.discovery.sightings import SAMPLES, Sightings
+from spatial_context.discovery.observations import SAMPLES, Observations
 from spatial_context.geometry.arrays import Floats
 from spatial_context.kernels import kernel
 
@@ -25,7 +25,7 @@ _FINE, _COARSE = 0.02, 0.5
 _PRIOR = 2.0
 
 
-def shape_features(seen: Sightings) -> Floats:
+def shape_features(seen: Observations) -> Floats:
     """(K, len(NAMES)): sizes, the surface as a whole, and its profile from bottom to top."""
     sizes = ordered_sizes(seen.boxes)
     surfaces, moments = np.zeros((len(seen), len(_SURFACE))), np.zeros((9, len(seen), BANDS))

@@ -10,15 +10,15 @@ import numpy as np
 from sklearn.metrics import v_measure_score
 
 from spatial_context.discovery import Discovery, DiscoveryParameters, Grouping, group_parts
-from spatial_context.discovery.appearance import Appearance, describe
+from spatial_context.discovery.categories.clustering import cluster_examples
 from spatial_context.discovery.class_graph import distances
-from spatial_context.discovery.clustering import cluster_examples
+from spatial_context.discovery.descriptors import Descriptors, describe
+from spatial_context.discovery.observations import Observations
 from spatial_context.discovery.published.affinity import cluster
 from spatial_context.discovery.published.batch import Batch
 from spatial_context.discovery.published.categories import ClassGraph
-from spatial_context.discovery.sightings import Sightings
-from spatial_context.discovery.tracking import Tracker
-from spatial_context.discovery.views import enrich
+from spatial_context.discovery.tracking.keyframes import enrich
+from spatial_context.discovery.tracking.tracker import Tracker
 from spatial_context.evaluation.objects import Tally, match_image_boxes, match_points
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.parts import Parts
@@ -196,11 +196,11 @@ class Trial:
         return sum(kept) / len(kept) if kept else float("nan")
 
     @cached_property
-    def _sightings(self) -> list[Sightings]:
-        return [Sightings.of(frame.parts, frame.grouping) for frame in self.frames]
+    def _sightings(self) -> list[Observations]:
+        return [Observations.of(frame.parts, frame.grouping) for frame in self.frames]
 
     @cached_property
-    def _looks(self) -> list[Appearance]:
+    def _looks(self) -> list[Descriptors]:
         metric = self.parameters.furniture_metric
         pairs = zip(self._sightings, self.frames, strict=True)
         return [describe(seen, frame.parts.preset, metric) for seen, frame in pairs]

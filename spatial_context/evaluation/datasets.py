@@ -12,10 +12,10 @@ import numpy as np
 
 from spatial_context.errors import InputError
 from spatial_context.formats.clouds import is_depth_frame, read_cloud
-from spatial_context.formats.depth import Intrinsics
-from spatial_context.formats.options import ReadOptions
-from spatial_context.formats.paths import listing, naming
-from spatial_context.formats.truth_folders import read_labelled_scans as simulated
+from spatial_context.formats.files.depth import Intrinsics
+from spatial_context.formats.files.paths import listing, naming
+from spatial_context.formats.files.truth_folders import read_labelled_scans as simulated
+from spatial_context.formats.read_options import ReadOptions
 from spatial_context.geometry.truth import BoxedScan, ImageBox, LabelledScan
 
 __all__ = ["MOSD", "WASHINGTON", "mosd", "simulated", "washington"]

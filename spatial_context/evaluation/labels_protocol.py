@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from spatial_context.context.layout import box_fault
+from spatial_context.context.arrangement import box_fault
 from spatial_context.context.names import class_key, taught_label
 from spatial_context.errors import InputError
 from spatial_context.geometry.box import Box

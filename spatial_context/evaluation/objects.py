@@ -8,7 +8,7 @@ from scipy.ndimage import find_objects
 from scipy.optimize import linear_sum_assignment
 
 from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.returns import has_return
+from spatial_context.geometry.readings import has_return
 from spatial_context.geometry.truth import ImageBox, LabelledScan
 
 FOUND_F = 0.75

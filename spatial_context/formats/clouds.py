@@ -9,16 +9,16 @@ from typing import BinaryIO
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.formats.depth import (
+from spatial_context.formats.files.depth import (
     decode_color_image,
     decode_depth_image,
 )
-from spatial_context.formats.images import Camera, cloud_of_pixels
-from spatial_context.formats.options import ReadOptions
-from spatial_context.formats.paths import naming
-from spatial_context.formats.pcd import read_pcd
-from spatial_context.formats.ply import read_ply
-from spatial_context.formats.xyz import read_xyz
+from spatial_context.formats.files.paths import naming
+from spatial_context.formats.files.pcd import read_pcd
+from spatial_context.formats.files.ply import read_ply
+from spatial_context.formats.files.xyz import read_xyz
+from spatial_context.formats.read_options import ReadOptions
+from spatial_context.formats.ros.images import Camera, cloud_of_pixels
 from spatial_context.geometry.arrays import Bytes, Floats
 from spatial_context.geometry.cloud import Cloud
 

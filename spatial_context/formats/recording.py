@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Protocol
 
 from spatial_context.errors import InputError
-from spatial_context.formats.options import ReadOptions
+from spatial_context.formats.read_options import ReadOptions
 from spatial_context.geometry.cloud import Cloud
 
 _SAMPLE_BYTES = 1 << 14

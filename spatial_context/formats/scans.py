@@ -10,7 +10,6 @@ from pathlib import Path
 
 from spatial_context.errors import InputError
 from spatial_context.formats.bags.bag import Bag, is_bag_file, is_bag_folder
-from spatial_context.formats.bags.scans import BagRecording
 from spatial_context.formats.clouds import (
     CLOUD_READERS,
     IMAGE_SUFFIXES,
@@ -18,10 +17,11 @@ from spatial_context.formats.clouds import (
     load_cloud,
     pose_file_of,
 )
-from spatial_context.formats.messages import SECOND
-from spatial_context.formats.options import ReadOptions
-from spatial_context.formats.paths import listing, naming
+from spatial_context.formats.files.paths import listing, naming
+from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.recording import PendingScan, Recording, printable, unique_name
+from spatial_context.formats.ros.sensor_messages import SECOND
+from spatial_context.streams.bag_replay import BagRecording
 
 # A recorder that splits a bag begins the next file well within this time.
 _SPLIT_GAP = 2 * SECOND

@@ -21,6 +21,7 @@ class Support:
         front: The horizontal direction from the surface toward whoever uses it.
         outline: (N, 2) corners of the part that was seen, counter-clockwise.
         floor: True for the floor, False for tables and shelves.
+        object: The id of the object whose top or shelf it is.
     """
 
     id: int
@@ -28,6 +29,7 @@ class Support:
     front: Vector2 | None = None
     outline: Floats | None = None
     floor: bool = False
+    object: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

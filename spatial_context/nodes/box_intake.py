@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from spatial_context.formats.detections import (
+from spatial_context.formats.ros.detections import (
     Boxes,
     evidence_of,
     poses_of,
     scene_of_detections,
     upright_origin,
 )
-from spatial_context.formats.fixed_frame import FixedFrame
-from spatial_context.formats.holding import NotYet
-from spatial_context.formats.messages import frame_of, stamp_of
-from spatial_context.formats.results import Placement, pose_message
-from spatial_context.formats.transforms import TransformBuffer, TransformError
+from spatial_context.formats.ros.result_messages import Placement, pose_message
+from spatial_context.formats.ros.sensor_messages import frame_of, stamp_of
 from spatial_context.geometry.arrays import Floats
 from spatial_context.nodes.messages import make, placement_of, scene_of
+from spatial_context.streams.fixed_frame import FixedFrame
+from spatial_context.streams.holding import NotYet
+from spatial_context.streams.tf_buffer import TransformBuffer, TransformError
 
 _OBJECTS_KEPT = 30
 _ROUNDING = 1e-4  # A box that was printed and read again is still the same.

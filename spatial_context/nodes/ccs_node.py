@@ -9,10 +9,9 @@ from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
 from spatial_context.context import Bank, ContextParameters, Labeller
-from spatial_context.context.layout import box_fault
-from spatial_context.formats.detections import Boxes
-from spatial_context.formats.holding import Holder
-from spatial_context.formats.messages import stamp_of
+from spatial_context.context.arrangement import box_fault
+from spatial_context.formats.ros.detections import Boxes
+from spatial_context.formats.ros.sensor_messages import stamp_of
 from spatial_context.msg import Objects
 from spatial_context.node_parameters import BankParameters, FrameParameters, ObserverParameters
 from spatial_context.nodes.box_intake import BoxIntake
@@ -22,6 +21,7 @@ from spatial_context.nodes.messages import make
 from spatial_context.nodes.stage_node import StageNode
 from spatial_context.nodes.warm_up import warm_context
 from spatial_context.report.markers import scene_markers
+from spatial_context.streams.holding import Holder
 
 
 class CcsNode(StageNode):

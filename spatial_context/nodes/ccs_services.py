@@ -12,8 +12,8 @@ from sensor_msgs.msg import PointCloud2
 from spatial_context.context import Bank, Labeller
 from spatial_context.context.queries import Questions
 from spatial_context.errors import InputError
-from spatial_context.formats.detections import Boxes
-from spatial_context.formats.results import header_message, xyz_message
+from spatial_context.formats.ros.detections import Boxes
+from spatial_context.formats.ros.result_messages import header_message, xyz_message
 from spatial_context.geometry.arrays import Vector3
 from spatial_context.geometry.scene import Scene
 from spatial_context.geometry.transforms import transformed

@@ -17,7 +17,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from spatial_context.errors import InputError
-from spatial_context.formats.parameter_files import (
+from spatial_context.formats.files.parameter_files import (
     check_section,
     is_declared_by_ros,
     read_sections,

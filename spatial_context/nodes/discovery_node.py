@@ -7,7 +7,7 @@ from sensor_msgs.msg import PointCloud2
 from vision_msgs.msg import Detection3DArray
 
 from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
-from spatial_context.formats.results import Placement, boxes_message
+from spatial_context.formats.ros.result_messages import Placement, boxes_message
 from spatial_context.msg import Category, Objects, Parts
 from spatial_context.node_parameters import MemoryParameters
 from spatial_context.nodes.messages import make, objects_message, parts_of, placement_of

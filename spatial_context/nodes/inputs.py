@@ -10,7 +10,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import SubscriptionEventCallbacks
 from tf2_msgs.msg import TFMessage
 
-from spatial_context.formats.fixed_frame import FixedFrame
+from spatial_context.streams.fixed_frame import FixedFrame
 
 SMALL_MESSAGES_QUEUED = 1000
 _OUR_RESULTS = ("/parts_cloud", "/objects_cloud", "/heat_map", "/labels")

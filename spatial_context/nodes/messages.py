@@ -9,9 +9,14 @@ from typing import Any
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.formats.detections import matrix_of_pose
-from spatial_context.formats.messages import frame_of, stamp_of
-from spatial_context.formats.results import Placement, header_message, pose_message, xyz_message
+from spatial_context.formats.ros.detections import matrix_of_pose
+from spatial_context.formats.ros.result_messages import (
+    Placement,
+    header_message,
+    pose_message,
+    xyz_message,
+)
+from spatial_context.formats.ros.sensor_messages import frame_of, stamp_of
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.parts import Parts

@@ -17,17 +17,17 @@ from vision_msgs.msg import Detection3DArray
 
 from spatial_context.errors import InputError
 from spatial_context.formats.bags.bag import Bag, ros2_types
-from spatial_context.formats.bags.scans import Replay
 from spatial_context.formats.bags.topics import DEPTH, LASER, POINTS, Inputs, choose_inputs
-from spatial_context.formats.intake import Arrival
-from spatial_context.formats.messages import SECOND, seconds, stamp_of
-from spatial_context.formats.options import ReadOptions
-from spatial_context.formats.paths import naming
-from spatial_context.formats.results import time_message
+from spatial_context.formats.files.paths import naming
+from spatial_context.formats.read_options import ReadOptions
+from spatial_context.formats.ros.result_messages import time_message
+from spatial_context.formats.ros.sensor_messages import SECOND, seconds, stamp_of
 from spatial_context.node_parameters import FrameParameters, PlayerParameters
 from spatial_context.nodes.base_node import BaseNode
 from spatial_context.nodes.inputs import SMALL_MESSAGES_QUEUED, latched
 from spatial_context.nodes.messages import make, message_class
+from spatial_context.streams.bag_replay import Replay
+from spatial_context.streams.intake import Arrival
 
 _POLL = 0.002  # Seconds
 _CLOCK_PERIOD = 0.05

@@ -6,9 +6,8 @@ from typing import Any
 
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
-from spatial_context.formats.intake import Arrival, Intake
-from spatial_context.formats.options import ReadOptions
-from spatial_context.formats.results import Placement
+from spatial_context.formats.read_options import ReadOptions
+from spatial_context.formats.ros.result_messages import Placement
 from spatial_context.msg import Parts
 from spatial_context.node_parameters import FrameParameters, UnitParameters
 from spatial_context.nodes.inputs import TransformListener
@@ -17,6 +16,7 @@ from spatial_context.nodes.stage_node import StageNode
 from spatial_context.nodes.warm_up import warm_segmentation
 from spatial_context.report.overlays import saliency_cloud
 from spatial_context.segmentation import SegmentationParameters, segment
+from spatial_context.streams.intake import Arrival, Intake
 
 
 class SegmentationNode(StageNode):

@@ -5,7 +5,7 @@ from itertools import cycle
 from sensor_msgs.msg import PointCloud2
 from tf2_msgs.msg import TFMessage
 
-from spatial_context.formats.results import cloud_message, header_message
+from spatial_context.formats.ros.result_messages import cloud_message, header_message
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.nodes.base_node import BaseNode
 from spatial_context.nodes.messages import make, transform_message

@@ -7,7 +7,7 @@ import numpy as np
 from spatial_context.context import Labeller
 from spatial_context.context.queries import Questions
 from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
-from spatial_context.formats.depth import Intrinsics, back_project
+from spatial_context.formats.files.depth import Intrinsics, back_project
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.scene import Scene, SceneObject

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from spatial_context.discovery.category import Category
-from spatial_context.report.camera import framing_camera
+from spatial_context.discovery.categories.category import Category
 from spatial_context.report.colors import category_color
 from spatial_context.report.drawing import PAPER, font, save, shortened
+from spatial_context.report.pinhole import framing_camera
 from spatial_context.report.splats import lifted, render_points
 
 _TILE = 200

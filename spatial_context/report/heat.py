@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from spatial_context.context.layout import box_fault
+from spatial_context.context.arrangement import box_fault
 from spatial_context.context.names import is_class
 from spatial_context.context.queries import HeatMap, Search
 from spatial_context.context.queries.search import PLACE_RADIUS

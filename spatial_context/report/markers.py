@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from spatial_context.context.queries import strongest_relations
-from spatial_context.formats.results import (
+from spatial_context.formats.ros.result_messages import (
     Make,
     Placement,
     header_message,

@@ -7,7 +7,12 @@ import numpy as np
 
 from spatial_context.context.queries import HeatMap
 from spatial_context.discovery import Grouping
-from spatial_context.formats.results import Make, Placement, cloud_message, header_message
+from spatial_context.formats.ros.result_messages import (
+    Make,
+    Placement,
+    cloud_message,
+    header_message,
+)
 from spatial_context.geometry.arrays import Bytes, Floats
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.scene import Scene

@@ -14,15 +14,15 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from spatial_context.discovery.category import Category
+from spatial_context.discovery.categories.category import Category
 from spatial_context.geometry.arrays import Ints
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.scene import Scene
+from spatial_context.report.backdrops import view_of
 from spatial_context.report.picture import annotated
 from spatial_context.report.previews import as_jpeg, jpeg_url, preview
-from spatial_context.report.samples import evenly
 from spatial_context.report.summary import Summary
-from spatial_context.report.views import view_of
+from spatial_context.report.thinning import evenly
 
 # A picture costs as much as several scans, so they thin out: up to this index, one in so many.
 _PICTURE_STRIDES = ((8, 1), (200, 20), (math.inf, 100))

@@ -10,11 +10,11 @@ from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.box import BOX_EDGES, Box
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.scene import Scene, SceneObject
-from spatial_context.report.camera import Camera
+from spatial_context.report.backdrops import View, view_of
 from spatial_context.report.colors import Color, category_color
 from spatial_context.report.drawing import draw_lines, save, shortened
+from spatial_context.report.pinhole import Camera
 from spatial_context.report.tags import Tag, draw_tags
-from spatial_context.report.views import View, view_of
 
 _LONG_SIDE = 1120
 _TEXT_SIZE = 19

@@ -10,8 +10,8 @@ from PIL import Image
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.scene import Scene
-from spatial_context.report.samples import Samples, evenly, sampled
-from spatial_context.report.views import View, outlook
+from spatial_context.report.backdrops import View, outlook
+from spatial_context.report.thinning import Samples, evenly, sampled
 
 CROP_SIDE = 144
 

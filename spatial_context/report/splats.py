@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from spatial_context.geometry.arrays import Bytes, Floats, Ints
-from spatial_context.report.camera import Camera
+from spatial_context.report.pinhole import Camera
 
 BACKDROP = (20, 23, 31)
 CLAY = (150, 156, 170)

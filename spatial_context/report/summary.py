@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from spatial_context.discovery.category import Category
+from spatial_context.discovery.categories.category import Category
 from spatial_context.geometry.scene import UNKNOWN
 from spatial_context.report.colors import NEUTRAL, PALETTE
 from spatial_context.report.gallery import category_picture
 from spatial_context.report.previews import CROP_SIDE, as_jpeg, jpeg_url
-from spatial_context.report.samples import GOLDEN
+from spatial_context.report.thinning import GOLDEN
 
 # A category's card shows this many of its objects, and naming it teaches just those.
 _EXAMPLES = 3

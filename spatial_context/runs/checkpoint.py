@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from spatial_context.errors import InputError
-from spatial_context.formats.paths import listing
+from spatial_context.formats.files.paths import listing
 
 _PLAIN_DATA = {
     "builtins": {

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from spatial_context.formats.bags.writer import BagWriter
-from spatial_context.formats.messages import SECOND
-from spatial_context.formats.results import Placement, labels_message
+from spatial_context.formats.bags.bag_writer import BagWriter
+from spatial_context.formats.ros.result_messages import Placement, labels_message
+from spatial_context.formats.ros.sensor_messages import SECOND
 from spatial_context.formats.scene_files import scene_from_json
 from spatial_context.report.markers import scene_markers
 from spatial_context.runs.folder import OutputFolder

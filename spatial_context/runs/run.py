@@ -15,9 +15,9 @@ from spatial_context.pipeline import Pipeline
 from spatial_context.runs.checkpoint import Checkpoint, fingerprint
 from spatial_context.runs.folder import OutputFolder
 from spatial_context.runs.options import RunOptions
+from spatial_context.runs.result_writer import ResultWriter
 from spatial_context.runs.tasks import Found, Position, tasks_of
 from spatial_context.runs.workers import Workers, WorkersLost
-from spatial_context.runs.writer import ResultWriter
 
 # A kill loses about a second of work, or more where checkpoints would cost over 2% of the time.
 _CHECKPOINT_SECONDS, _WORK_PER_CHECKPOINT = 1.0, 50

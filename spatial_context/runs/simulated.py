@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from spatial_context.errors import InputError
-from spatial_context.formats.options import ReadOptions
+from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.recording import PendingScan
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.simulation import desk_scans

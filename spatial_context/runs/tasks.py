@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from spatial_context.errors import InputError
-from spatial_context.formats.paths import naming
+from spatial_context.formats.files.paths import naming
 from spatial_context.formats.recording import PendingScan, Recording
 from spatial_context.geometry.arrays import Floats, Vector3
 from spatial_context.pipeline import Detection, detect, world_up

@@ -11,9 +11,9 @@ import numpy as np
 from spatial_context.geometry.arrays import Bools, Floats, Ints, Vector3
 from spatial_context.geometry.vectors import at, dot, minus, plus, squared, times, unit
 from spatial_context.kernels import kernel
-from spatial_context.segmentation.grid import BELOW, RIGHT
-from spatial_context.segmentation.patches import Patches
-from spatial_context.segmentation.samples import NONE, TOUCHING, Relief, Samples
+from spatial_context.segmentation.sampling.patches import Patches
+from spatial_context.segmentation.sampling.range_image import BELOW, RIGHT
+from spatial_context.segmentation.sampling.samples import NONE, TOUCHING, LocalShape, Samples
 
 # Each cue is given as the value at which it is neutral, and the change that makes a full vote.
 CONCAVITY = (0.17, 0.25)  # Sine of the angle by which one patch rises above the other's plane.
@@ -32,7 +32,7 @@ WIDEST_BLANK = 0.1  # m without returns.
 
 
 def find_contacts(
-    samples: Samples, relief: Relief, patches: Patches, part_of_patch: Ints
+    samples: Samples, shape: LocalShape, patches: Patches, part_of_patch: Ints
 ) -> tuple[Ints, Floats]:
     """(C, 2) int32 pairs of parts, and their (C,) float32 affinities.
 
@@ -44,12 +44,12 @@ def find_contacts(
     partners = np.full((len(rim), samples.neighbours.shape[1]), NONE, np.int32)
     votes = np.zeros(partners.shape)
     _vote_on_meetings(
-        samples.points, relief.normals, samples.spacing, relief.tolerance, samples.neighbours,
+        samples.points, shape.normals, samples.spacing, shape.tolerance, samples.neighbours,
         rim, patches.of_sample, patches.centers, patches.normals, is_part, partners, votes,
     )  # fmt: skip
     if samples.on_grid:
         _vote_on_resumptions(
-            samples.points, samples.spacing, relief.tolerance, samples.neighbours,
+            samples.points, samples.spacing, shape.tolerance, samples.neighbours,
             rim, patches.of_sample, patches.normals, is_part, partners, votes,
         )  # fmt: skip
     links = np.flatnonzero(partners != NONE)

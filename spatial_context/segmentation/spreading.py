@@ -8,8 +8,8 @@ from spatial_context.geometry.arrays import Bools, Floats, Ints, Vector3
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.vectors import at, dot, minus, squared
 from spatial_context.kernels import kernel
-from spatial_context.segmentation.returns import Returns, is_return
-from spatial_context.segmentation.samples import NONE, Samples
+from spatial_context.segmentation.sampling.returns import Returns, is_return
+from spatial_context.segmentation.sampling.samples import NONE, Samples
 
 OFF_PLANE_WEIGHT = 4.0  # Leaving a sample's plane counts for more than moving along it.
 SURE = 0.7  # Spacings, so weighted. A point so near its own sample needs no other.

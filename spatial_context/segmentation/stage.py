@@ -8,22 +8,26 @@ from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.transforms import rigid, transformed
 from spatial_context.segmentation.contacts import find_contacts
-from spatial_context.segmentation.facing import faced_outward
-from spatial_context.segmentation.grid import sample_grid
-from spatial_context.segmentation.image import image_grid
-from spatial_context.segmentation.layout import Layout, lay_out
 from spatial_context.segmentation.parameters import SegmentationParameters
-from spatial_context.segmentation.patches import find_patches
-from spatial_context.segmentation.projection import projected_grid
-from spatial_context.segmentation.returns import Returns, read_returns
-from spatial_context.segmentation.saliency import SALIENT, adapted_saliency, published_saliency
-from spatial_context.segmentation.samples import NONE, Samples, measure_relief
-from spatial_context.segmentation.sheets import plumb_sheets
+from spatial_context.segmentation.sampling.normal_orientation import faced_outward
+from spatial_context.segmentation.sampling.organised import image_grid
+from spatial_context.segmentation.sampling.patches import find_patches
+from spatial_context.segmentation.sampling.projection import projected_grid
+from spatial_context.segmentation.sampling.range_image import sample_grid
+from spatial_context.segmentation.sampling.returns import Returns, read_returns
+from spatial_context.segmentation.sampling.samples import NONE, Samples, estimate_local_shape
+from spatial_context.segmentation.sampling.voxels import sample_voxels
 from spatial_context.segmentation.spreading import Segmentation
-from spatial_context.segmentation.supports import Footing, find_supports
-from spatial_context.segmentation.upright import find_up, upright_frame
-from spatial_context.segmentation.voxels import sample_voxels
-from spatial_context.segmentation.walls import TALLEST_FURNITURE, clearance_from_walls
+from spatial_context.segmentation.structure.patch_geometry import PatchGeometry, lay_out
+from spatial_context.segmentation.structure.planes import vertical_planes
+from spatial_context.segmentation.structure.saliency import (
+    SALIENT,
+    adapted_saliency,
+    published_saliency,
+)
+from spatial_context.segmentation.structure.supports import SupportMap, find_supports
+from spatial_context.segmentation.structure.upright import find_up, upright_frame
+from spatial_context.segmentation.structure.walls import TALLEST_FURNITURE, clearance_from_walls
 
 FEWEST_SAMPLES = 16
 OVERHANGING = 0.25  # m that a part of a thing may reach beyond the table that it stands on.
@@ -46,44 +50,44 @@ def segment(cloud: Cloud, parameters: SegmentationParameters) -> Segmentation:
     if samples is None or len(samples) < FEWEST_SAMPLES:
         parts = Parts.empty(preset, upright_frame(cloud, None), anchored, cloud.stamp)
         return Segmentation(parts, returns, None, np.empty(0, np.int32), shape)
-    relief = measure_relief(samples)
-    patches = find_patches(samples, relief)
+    local_shape = estimate_local_shape(samples)
+    patches = find_patches(samples, local_shape)
 
     sensor_pose = upright_frame(cloud, find_up(samples, patches) if cloud.up is None else None)
     if samples.viewpoint is None:
-        relief, patches = faced_outward(samples, relief, patches, sensor_pose[2, :3])
+        local_shape, patches = faced_outward(samples, local_shape, patches, sensor_pose[2, :3])
     to_upright = sensor_pose @ rigid(translation=returns.origin)
     layout = lay_out(samples, patches, to_upright)
-    plumb = plumb_sheets(patches, layout, preset)
-    footing = find_supports(patches, layout, plumb, preset, anchored)
+    plumb = vertical_planes(patches, layout, preset)
+    support_map = find_supports(patches, layout, plumb, preset, anchored)
 
     if parameters.saliency == "adapted":
-        clearance = clearance_from_walls(plumb, layout, footing, preset)
-        saliency = adapted_saliency(patches, layout, footing, clearance, preset)
+        clearance = clearance_from_walls(plumb, layout, support_map, preset)
+        saliency = adapted_saliency(patches, layout, support_map, clearance, preset)
     elif parameters.saliency == "published":
-        saliency = published_saliency(samples, relief, patches)
+        saliency = published_saliency(samples, local_shape, patches)
     else:
         saliency = np.ones(len(patches))
     salient = saliency > SALIENT[parameters.saliency]
-    kept = np.flatnonzero(salient & ~layout.veil & _in_scope(layout, footing, preset))
+    kept = np.flatnonzero(salient & ~layout.veil & _in_scope(layout, support_map, preset))
 
     part_of_patch = np.full(len(patches) + 1, NONE, np.int32)
     part_of_patch[kept] = np.arange(len(kept))
     part_of_sample = part_of_patch.take(patches.of_sample)
-    contacts, affinity = find_contacts(samples, relief, patches, part_of_patch)
+    contacts, affinity = find_contacts(samples, local_shape, patches, part_of_patch)
     chosen, starts = _thinned(part_of_sample, patches.sizes[kept])
     parts = Parts(
         points=transformed(to_upright, samples.points.take(chosen, axis=0)),
-        normals=relief.normals.take(chosen, axis=0) @ to_upright[:3, :3].T.astype(np.float32),
+        normals=local_shape.normals.take(chosen, axis=0) @ to_upright[:3, :3].T.astype(np.float32),
         colors=_colors(cloud, samples.source.take(chosen)),
         starts=starts,
         areas=layout.areas[kept].astype(np.float32),
         saliency=saliency[kept].astype(np.float32),
-        support=footing.beneath[kept],
+        support=support_map.beneath[kept],
         truncated=layout.truncated[kept],
         contacts=contacts,
         affinity=affinity,
-        supports=footing.supports,
+        supports=support_map.supports,
         preset=preset,
         sensor_pose=sensor_pose,
         anchored=anchored,
@@ -108,18 +112,18 @@ def _sample(cloud: Cloud, returns: Returns, preset: str) -> Samples | None:
     return sample_grid(grid) if grid else sample_voxels(returns, preset)
 
 
-def _in_scope(layout: Layout, footing: Footing, preset: str) -> Bools:
+def _in_scope(layout: PatchGeometry, support_map: SupportMap, preset: str) -> Bools:
     """Which patches lie where the preset looks for things."""
-    floor = footing.floor
+    floor = support_map.floor
     if preset == "desk":
-        tables = len(footing.supports) > (floor is not None)
-        return (footing.piece_of == 0) & ((footing.aside < OVERHANGING) | (not tables))
+        tables = len(support_map.supports) > (floor is not None)
+        return (support_map.piece_of == 0) & ((support_map.aside < OVERHANGING) | (not tables))
     floor_id = floor.id if floor else NONE
     ground = floor.height if floor else layout.extents.bottoms.min(initial=np.inf)
-    on_tables = (footing.aside < -TABLE_EDGE) & (footing.height > TABLE_EDGE / 3)
+    on_tables = (support_map.aside < -TABLE_EDGE) & (support_map.height > TABLE_EDGE / 3)
     heights = layout.centers[:, 2] - ground
-    standing = (heights > 0) & (heights < TALLEST_FURNITURE) & (footing.piece_of != floor_id)
-    return standing & ~(on_tables & (footing.piece_of == 0))
+    standing = (heights > 0) & (heights < TALLEST_FURNITURE) & (support_map.piece_of != floor_id)
+    return standing & ~(on_tables & (support_map.piece_of == 0))
 
 
 def _thinned(part_of_sample: Ints, sizes: Ints) -> tuple[Ints, Ints]:

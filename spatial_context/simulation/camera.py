@@ -7,7 +7,7 @@ from numpy.random import Generator
 from scipy.ndimage import gaussian_filter, uniform_filter
 
 from spatial_context.errors import InputError
-from spatial_context.formats.depth import MILLIMETRES, Intrinsics, back_project
+from spatial_context.formats.files.depth import MILLIMETRES, Intrinsics, back_project
 from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints
 from spatial_context.geometry.transforms import rigid
 from spatial_context.geometry.truth import LabelledScan

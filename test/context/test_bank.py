@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from spatial_context.context import Bank, ContextParameters, Labeller, tables
+from spatial_context.context import Bank, ContextParameters, Labeller
+from spatial_context.context.bank import bank_tables
 from spatial_context.errors import InputError
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.scene import UNKNOWN, Scene, SceneObject, Support
@@ -150,7 +151,9 @@ def test_too_many_classes_store_nothing(bank):
 def test_a_large_bank_recalls_a_bounded_set_with_its_rarest_class(bank, office, dinner):
     desk = office()
     bank.teach([dinner(1), *(replace(desk, name=str(number)) for number in range(2000))])
-    assert len(bank.examples().scene_names) <= tables.NEWEST_SCENES + tables.DRAWN_SCENES + 1
+    assert (
+        len(bank.examples().scene_names) <= bank_tables.NEWEST_SCENES + bank_tables.DRAWN_SCENES + 1
+    )
     assert labels(Labeller(bank).label(dinner())) == labels(dinner())
 
 

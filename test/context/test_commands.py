@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from spatial_context.cli.main import main
-from spatial_context.context.builtin import builtin_table
+from spatial_context.context.models.builtin import builtin_table
 from spatial_context.formats.scene_files import scene_to_json
 from spatial_context.geometry.box import Box
 

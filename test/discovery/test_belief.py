@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spatial_context.discovery.belief import propagate, softmax
+from spatial_context.discovery.belief_propagation import propagate, softmax
 
 
 def enumerated(nodes, edges, pulls):

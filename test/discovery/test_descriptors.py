@@ -3,20 +3,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spatial_context.discovery.appearance import describe
+from spatial_context.discovery.descriptors import describe
+from spatial_context.discovery.observations import Observations
 from spatial_context.discovery.published.part_features import part_features
-from spatial_context.discovery.sightings import Sightings
 
 KINDS = ("mug", "can", "book", "carton", "screen")
 places = st.floats(-5e6, 5e6)
 
 
 def shapes(parts, grouping):
-    return describe(Sightings.of(parts, grouping), "desk", "fitted").shapes
+    return describe(Observations.of(parts, grouping), "desk", "fitted").shapes
 
 
 def room_shapes(parts, grouping):
-    return describe(Sightings.of(parts, grouping), "room", "fitted").shapes
+    return describe(Observations.of(parts, grouping), "room", "fitted").shapes
 
 
 def of_parts(parts, _):

@@ -7,15 +7,20 @@ from hypothesis import strategies as st
 from rosbags.typesys import Stores, get_typestore
 
 from spatial_context.errors import InputError
-from spatial_context.formats.bag_types import message_maker
-from spatial_context.formats.detections import (
+from spatial_context.formats.bags.message_types import message_maker
+from spatial_context.formats.ros.detections import (
     MOST_DETECTIONS,
     poses_of,
     scene_of_detections,
     upright_box,
     upright_origin,
 )
-from spatial_context.formats.results import Placement, boxes_message, labels_message, xyz_message
+from spatial_context.formats.ros.result_messages import (
+    Placement,
+    boxes_message,
+    labels_message,
+    xyz_message,
+)
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.scene import Scene, SceneObject
 from spatial_context.geometry.transforms import (

@@ -7,9 +7,9 @@ from types import SimpleNamespace as Message
 import numpy as np
 import pytest
 
-from spatial_context.formats.intake import Intake
-from spatial_context.formats.messages import SECOND
-from spatial_context.formats.results import cloud_message, header_message
+from spatial_context.formats.ros.result_messages import cloud_message, header_message
+from spatial_context.formats.ros.sensor_messages import SECOND
+from spatial_context.streams.intake import Intake
 
 
 def make(_kind, /, **fields):

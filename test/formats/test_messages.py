@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from spatial_context.errors import InputError
-from spatial_context.formats.depth import Intrinsics
-from spatial_context.formats.images import Camera, cloud_of_pixels, color_pixels, depth_pixels
-from spatial_context.formats.messages import decode_point_cloud
+from spatial_context.formats.files.depth import Intrinsics
+from spatial_context.formats.ros.images import Camera, cloud_of_pixels, color_pixels, depth_pixels
+from spatial_context.formats.ros.sensor_messages import decode_point_cloud
 
 CODES = {"b": 1, "B": 2, "h": 3, "H": 4, "i": 5, "I": 6, "f": 7, "d": 8}
 LENS = Camera(Intrinsics(2.0, 4.0, 1.0, 0.5))

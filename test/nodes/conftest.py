@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from spatial_context.cli.main import main
-from spatial_context.formats.messages import SECOND, stamp_of
+from spatial_context.formats.ros.sensor_messages import SECOND, stamp_of
 from spatial_context.simulation import desk_scans
 
 # Humble always checks the types of message fields, and Jazzy only when asked.

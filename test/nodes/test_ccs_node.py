@@ -12,8 +12,8 @@ from vision_msgs.msg import Detection3DArray
 
 from benchmarks.node_rig import wait_for
 from spatial_context.context import Labeller
-from spatial_context.formats.messages import decode_point_cloud, stamp_of
-from spatial_context.formats.results import Placement, boxes_message
+from spatial_context.formats.ros.result_messages import Placement, boxes_message
+from spatial_context.formats.ros.sensor_messages import decode_point_cloud, stamp_of
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.scene import Scene, SceneObject
 from spatial_context.geometry.transforms import (

@@ -18,9 +18,9 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from benchmarks.node_rig import CONFIG, STAGES, wait_for
 from spatial_context.cli.main import main
-from spatial_context.formats.detections import matrix_of_pose
-from spatial_context.formats.messages import decode_point_cloud, stamp_of
-from spatial_context.formats.results import cloud_message, header_message
+from spatial_context.formats.ros.detections import matrix_of_pose
+from spatial_context.formats.ros.result_messages import cloud_message, header_message
+from spatial_context.formats.ros.sensor_messages import decode_point_cloud, stamp_of
 from spatial_context.geometry.transforms import inverted, transformed
 from spatial_context.nodes.messages import make
 from spatial_context.nodes.middleware import socket_buffer

@@ -10,11 +10,11 @@ from rosgraph_msgs.msg import Clock
 from vision_msgs.msg import Detection3DArray
 
 from benchmarks.node_rig import FIRST_START, STAGES, Rig, wait_for
-from spatial_context.formats.messages import stamp_of
+from spatial_context.formats.ros.sensor_messages import stamp_of
 from spatial_context.nodes.inputs import latched
 from spatial_context.nodes.messages import make
 from spatial_context.simulation import Camera, Laser, scenarios
-from spatial_context.simulation.messages import Robot
+from spatial_context.simulation.robot import Robot
 
 pytestmark = pytest.mark.skipif(
     not (find_spec("launch_ros") and shutil.which("ros2")),

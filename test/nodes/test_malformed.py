@@ -9,13 +9,18 @@ from vision_msgs.msg import Detection3DArray
 
 from benchmarks.node_rig import STAGES, Rig, wait_for
 from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
-from spatial_context.formats.messages import stamp_of
-from spatial_context.formats.results import Placement, boxes_message, cloud_message, header_message
+from spatial_context.formats.ros.result_messages import (
+    Placement,
+    boxes_message,
+    cloud_message,
+    header_message,
+)
+from spatial_context.formats.ros.sensor_messages import stamp_of
 from spatial_context.nodes.messages import make, objects_message, parts_message
 from spatial_context.nodes.warm_up import sample_cloud
 from spatial_context.segmentation import SegmentationParameters, segment
 from spatial_context.simulation import Camera, Laser, scenarios
-from spatial_context.simulation.messages import Robot
+from spatial_context.simulation.robot import Robot
 
 NODES = (*STAGES, "assembler_node")
 TOPICS = {"/depth/image": "depth", "/depth/camera_info": "camera_info", "/color/image": "color"}

@@ -13,7 +13,7 @@ from benchmarks.node_rig import CONFIG, EXECUTABLES
 from benchmarks.timing import run_command
 from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
 from spatial_context.errors import InputError
-from spatial_context.formats.results import Placement, labels_message
+from spatial_context.formats.ros.result_messages import Placement, labels_message
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.scene import Scene, SceneObject
 from spatial_context.nodes.messages import (

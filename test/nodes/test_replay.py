@@ -5,7 +5,7 @@ from vision_msgs.msg import Detection3DArray
 
 from benchmarks.node_replay import agree, live_labels, offline_labels
 from benchmarks.node_rig import CONFIG, FIRST_START, STAGES, wait_for
-from spatial_context.formats.messages import stamp_of
+from spatial_context.formats.ros.sensor_messages import stamp_of
 
 
 @pytest.mark.parametrize(

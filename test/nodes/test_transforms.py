@@ -11,8 +11,8 @@ from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
 from benchmarks.node_rig import wait_for
-from spatial_context.formats.messages import SECOND
-from spatial_context.formats.results import cloud_message, header_message
+from spatial_context.formats.ros.result_messages import cloud_message, header_message
+from spatial_context.formats.ros.sensor_messages import SECOND
 from spatial_context.geometry.transforms import rigid
 from spatial_context.nodes.inputs import latched
 from spatial_context.nodes.messages import make, parts_of, transform_message

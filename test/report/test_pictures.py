@@ -10,14 +10,14 @@ from spatial_context.errors import InputError
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.scene import Scene
 from spatial_context.geometry.transforms import transformed
-from spatial_context.report.camera import fitted_camera, framing_camera
+from spatial_context.report.backdrops import view_of
 from spatial_context.report.colors import HEAT, NEUTRAL, PALETTE, category_color, heat_color
 from spatial_context.report.gallery import draw_gallery
 from spatial_context.report.page import Report
 from spatial_context.report.picture import draw_scan
+from spatial_context.report.pinhole import fitted_camera, framing_camera
 from spatial_context.report.splats import BACKDROP, render_points
 from spatial_context.report.tags import place_tags
-from spatial_context.report.views import view_of
 
 seeds = st.integers(0, 2**31)
 

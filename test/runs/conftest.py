@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from spatial_context.cli.main import main
-from spatial_context.formats.bags.writer import BagWriter
-from spatial_context.formats.truth_folders import write_scan
+from spatial_context.formats.bags.bag_writer import BagWriter
+from spatial_context.formats.files.truth_folders import write_scan
 from spatial_context.kernels import COMPILING
 from spatial_context.simulation.camera import Camera
-from spatial_context.simulation.messages import Robot
+from spatial_context.simulation.robot import Robot
 from spatial_context.simulation.scenarios import drive_shots
 
 CAMERA = Camera(240, 180)

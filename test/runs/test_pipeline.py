@@ -6,7 +6,7 @@ from types import SimpleNamespace as Message
 import numpy as np
 import pytest
 
-from spatial_context.formats.messages import decode_point_cloud
+from spatial_context.formats.ros.sensor_messages import decode_point_cloud
 from spatial_context.geometry.transforms import rigid, rotation_to_upright
 from spatial_context.pipeline import Pipeline
 from spatial_context.simulation import drive_scans

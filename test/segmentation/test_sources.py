@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from spatial_context.errors import InputError
 from spatial_context.geometry.cloud import MAX_POINTS
 from spatial_context.geometry.transforms import rigid, rotation_from_quaternion, transformed
-from spatial_context.segmentation import image, spreading
+from spatial_context.segmentation import spreading
+from spatial_context.segmentation.sampling import organised
 from spatial_context.simulation import fused_room
 
 
@@ -96,7 +97,7 @@ def test_every_memory_layout_gives_the_same_from_one_compiled_kernel(desk, find)
     expected = find(points).ids
     for same in (padded[..., :3], points.astype(np.float64), np.asfortranarray(points)):
         assert np.array_equal(find(same).ids, expected)
-    assert len(image._pool_blocks.signatures) == len(spreading._spread.signatures) == 1
+    assert len(organised._pool_blocks.signatures) == len(spreading._spread.signatures) == 1
 
 
 @pytest.mark.parametrize("nothing", [0.0, np.nan, np.inf])

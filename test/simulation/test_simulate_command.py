@@ -7,11 +7,11 @@ from spatial_context import simulation
 from spatial_context.cli.main import main
 from spatial_context.evaluation.datasets import simulated
 from spatial_context.formats.bags.bag import Bag
-from spatial_context.formats.bags.scans import Replay
-from spatial_context.formats.options import ReadOptions
+from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.scene_files import read_scenes
-from spatial_context.geometry.returns import has_return
+from spatial_context.geometry.readings import has_return
 from spatial_context.geometry.transforms import transformed
+from spatial_context.streams.bag_replay import Replay
 
 SMALL, SIZE = simulation.Camera(160, 120), "--size 160 120"
 

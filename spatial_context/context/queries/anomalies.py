@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from spatial_context.context.arrangement import LENGTH, WIDTH, X, Y
 from spatial_context.context.examples import MOST_PARTNERS, UNLABELLED
-from spatial_context.context.layout import LENGTH, WIDTH, X, Y
 from spatial_context.context.names import is_class
 from spatial_context.context.queries.grids import Grid, grid_of, to_scene
 from spatial_context.context.queries.norms import Norms

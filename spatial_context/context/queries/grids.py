@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.context.layout import X, Y, turn_of
+from spatial_context.context.arrangement import X, Y, turn_of
 from spatial_context.context.queries.placement import MARGIN
 from spatial_context.context.surfaces import Surface
 from spatial_context.geometry.arrays import Bools, Floats

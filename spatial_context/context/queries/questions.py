@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from spatial_context.context.arrangement import box_fault
 from spatial_context.context.labeller import Labeller
-from spatial_context.context.layout import box_fault
 from spatial_context.context.names import class_key, is_class, known_class, taught_label
 from spatial_context.context.queries.anomalies import Anomalies, anomalies
 from spatial_context.context.queries.norms import Norms

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spatial_context.context import ifrc
+from spatial_context.context.arrangement import ELEVATION, HEIGHT, LENGTH, WIDTH, YAW, X, Y
 from spatial_context.context.examples import MOST_PARTNERS
-from spatial_context.context.layout import ELEVATION, HEIGHT, LENGTH, WIDTH, YAW, X, Y
 from spatial_context.context.names import is_class
 from spatial_context.context.queries.offsets import FLAT
 from spatial_context.context.queries.words import coordinates, is_plural, object_names, to_be

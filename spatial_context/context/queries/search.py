@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.context.layout import turn_of
+from spatial_context.context.arrangement import turn_of
 from spatial_context.context.names import class_key
 from spatial_context.context.queries.grids import Grid, grid_of, has_extent, to_scene
 from spatial_context.context.queries.norms import Norms

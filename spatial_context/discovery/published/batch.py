@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from spatial_context.discovery.category import Category
-from spatial_context.discovery.examples import Portrait
+from spatial_context.discovery.categories.category import Category
+from spatial_context.discovery.categories.exemplars import BestView
 from spatial_context.discovery.grouping import Grouping
+from spatial_context.discovery.observations import Observations
 from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.discovery.published import LENGTH_UNIT
 from spatial_context.discovery.published.categories import ClassGraph, DiscoveredObject
 from spatial_context.discovery.published.part_features import part_features
-from spatial_context.discovery.sightings import Sightings
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.scene import SceneObject
 
@@ -25,11 +25,11 @@ class Batch:
 
     def __init__(self, most: int | None = MOST_OBJECTS) -> None:
         self.objects = deque[DiscoveredObject](maxlen=most)
-        self._portraits = deque[Portrait](maxlen=most)
+        self._best_views = deque[BestView](maxlen=most)
         self._scans = self._last_id = 0
         self._categories: list[int] | None = []
 
-    def add(self, parts: Parts, grouping: Grouping, seen: Sightings) -> tuple[SceneObject, ...]:
+    def add(self, parts: Parts, grouping: Grouping, seen: Observations) -> tuple[SceneObject, ...]:
         features, first_id = part_features(parts, grouping.object_of_part > 0), self._last_id
         owners = grouping.object_of_part[grouping.object_of_part > 0]
         for index, found in enumerate(grouping.objects):
@@ -42,7 +42,7 @@ class Batch:
                     (self._scans, found.local_class or index + 1),
                 )
             )
-            self._portraits.append(seen.portrait(index))
+            self._best_views.append(seen.best_view(index))
         self._scans += 1
         self._last_id += len(grouping.objects)
         self._categories = None
@@ -57,9 +57,11 @@ class Batch:
         return self._categorised(parameters)[index] or None
 
     def categories(self, parameters: DiscoveryParameters) -> list[Category]:
-        members: dict[int, list[Portrait]] = {}
-        for category, portrait in zip(self._categorised(parameters), self._portraits, strict=True):
-            members.setdefault(category, []).append(portrait)
+        members: dict[int, list[BestView]] = {}
+        for category, best_view in zip(
+            self._categorised(parameters), self._best_views, strict=True
+        ):
+            members.setdefault(category, []).append(best_view)
         return [
             Category.pictured(
                 category, None, len(group), len(group), max(group, key=lambda one: one.quality)

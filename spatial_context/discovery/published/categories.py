@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.discovery.belief import softmax
+from spatial_context.discovery.belief_propagation import softmax
 from spatial_context.discovery.class_graph import (
     ACCEPTED,
     distances,

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from spatial_context.discovery.belief import propagate
+from spatial_context.discovery.belief_propagation import propagate
 from spatial_context.discovery.class_graph import distances, group_means
 from spatial_context.discovery.grouping import Grouping, boxed
 from spatial_context.discovery.parameters import DiscoveryParameters

@@ -25,7 +25,7 @@ from spatial_context.formats.bags.storage import (
     Topic,
     zstd,
 )
-from spatial_context.formats.paths import listing, naming
+from spatial_context.formats.files.paths import listing, naming
 
 _BAG_FILE = re.compile(r".*\.(bag(\.active)?|(mcap|db3)(\.zstd)?)$", re.IGNORECASE | re.DOTALL)
 _ZSTD_MAGIC, _SQLITE_MAGIC = b"\x28\xb5\x2f\xfd", b"SQLite format 3\0"

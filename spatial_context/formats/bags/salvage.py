@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from spatial_context.formats.bags.storage import CUT_SHORT, Record, Storage, Topic, zstd
-from spatial_context.formats.messages import SECOND
+from spatial_context.formats.ros.sensor_messages import SECOND
 
 Walk = Callable[[Path], Iterator[tuple[Topic, int, bytes]]]
 

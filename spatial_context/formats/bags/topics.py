@@ -7,9 +7,9 @@ from typing import Any
 
 from spatial_context.errors import InputError
 from spatial_context.formats.bags.bag import Bag
-from spatial_context.formats.images import COLOR_CHANNELS, DEPTH_TYPES, Camera, encoding_of
-from spatial_context.formats.messages import frame_of
-from spatial_context.formats.options import ReadOptions
+from spatial_context.formats.read_options import ReadOptions
+from spatial_context.formats.ros.images import COLOR_CHANNELS, DEPTH_TYPES, Camera, encoding_of
+from spatial_context.formats.ros.sensor_messages import frame_of
 
 POINTS, DEPTH, LASER = "points", "depth", "laser"
 # As a colour topic: use none.

@@ -1,0 +1,1 @@
+"""The knowledge bank: what users have taught."""

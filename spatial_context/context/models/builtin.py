@@ -1,0 +1,96 @@
+"""Built-in knowledge of office desks: scenes generated from a table of per-class figures.
+
+`builtin_fit` makes the table. For each class it holds how many stand on a desk with and
+without a keyboard, and Gaussian modes of its size and of its place relative to the keyboard.
+"""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spatial_context.context.arrangement import layout_of_rows
+from spatial_context.context.examples import TABLE, Examples
+from spatial_context.geometry.arrays import Floats
+
+TABLE_PATH = Path(__file__).with_name("office_desks.json")
+GENERATED_SCENES = 300
+# Places tried for each box; it takes the one that is clearest of those already there.
+_TRIES = 4
+# Boxes are clear of each other past this many mean half widths. Drawn ones do overlap a little.
+_CLEAR = 1.2
+
+Figures = dict[str, Any]
+
+
+@cache
+def builtin_table() -> Figures:
+    return dict(json.loads(TABLE_PATH.read_text(encoding="utf-8")))
+
+
+def builtin_classes() -> list[str]:
+    return list(builtin_table()["classes"])
+
+
+@cache
+def builtin_examples() -> Examples:
+    return generate(builtin_table())
+
+
+def generate(table: Figures, count: int = GENERATED_SCENES) -> Examples:
+    """``count`` desks, the same on every call. The anchor class comes first in the table."""
+    random = np.random.default_rng(0)
+    anchored = random.random(count) < table["anchor_share"]
+    placed = np.empty((count, 0, 7))  # `box_rows`; NaN where a desk lacks that box
+    labels = []
+    for label, figures in enumerate(table["classes"].values()):
+        shares = np.where(anchored[:, None], figures["count"], figures["count_without_anchor"])
+        counts = (random.random((count, 1)) > np.cumsum(shares, axis=1)[:, :-1]).sum(axis=1)
+        for instance in range(counts.max()):
+            rows = _place(figures, placed, random)
+            if label == instance == 0:
+                rows[:, :2] = 0
+            rows[counts <= instance] = np.nan
+            placed = np.concatenate([placed, rows[:, None]], axis=1)
+            labels.append(label)
+    present = ~np.isnan(placed[..., 0])
+    scene, slot = np.nonzero(present)
+    classes = tuple(table["classes"])
+    return Examples(
+        classes,
+        tuple(f"built-in desk {number + 1}" for number in range(count)),
+        layout_of_rows(placed[present], 0.0, 0.0),
+        label=np.array(labels)[slot],
+        weight=np.ones(len(scene)),
+        scene=scene,
+        position=np.cumsum(present, axis=1)[present] - 1,
+        surface=scene,
+        ground=np.full(len(scene), TABLE),
+        measured=np.zeros(len(scene), bool),
+        builtin=np.ones(len(scene), bool),
+    ).renamed(classes)
+
+
+def _place(figures: Figures, placed: Floats, random: np.random.Generator) -> Floats:
+    """One more box of a class on every desk."""
+    count = len(placed)
+    size = np.exp(_draw(figures["log_size"], count, random))
+    poses = _draw(figures["pose"], count * _TRIES, random).reshape(count, _TRIES, 3)
+    offsets = poses[:, :, None, :2] - placed[:, None, :, :2]
+    distance = np.hypot(offsets[..., 0], offsets[..., 1])
+    clearance = distance / ((size[:, None, None, 1] + placed[:, None, :, 4]) / 2)
+    clearance = np.fmin.reduce(clearance, axis=2, initial=_CLEAR)
+    pose = poses[np.arange(count), np.argmax(clearance, axis=1)]
+    mean, spread = figures["elevation"]
+    bottom = random.normal(mean, spread, count)
+    return np.column_stack([pose[:, :2], bottom + size[:, 2] / 2, size, pose[:, 2]])
+
+
+def _draw(modes: list[Figures], count: int, random: np.random.Generator) -> Floats:
+    shares = np.array([mode["share"] for mode in modes])
+    chosen = random.choice(len(modes), count, p=shares / shares.sum())
+    means = np.array([mode["mean"] for mode in modes])
+    spreads = np.array([mode["spread"] for mode in modes])
+    return means[chosen] + spreads[chosen] * random.standard_normal((count, 3))

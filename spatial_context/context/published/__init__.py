@@ -1,0 +1,1 @@
+"""The Context Comprehension System of Thippur et al., as published."""

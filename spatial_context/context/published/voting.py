@@ -1,0 +1,148 @@
+"""The Context Comprehension System as published (Thippur et al., section IV).
+
+Remembered IFRC vectors vote on the labels of each ordered pair of boxes. Sizes play no part.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spatial_context.context import ifrc
+from spatial_context.context.arrangement import nearest_partners, partner_pairs
+from spatial_context.context.examples import MOST_PARTNERS, Examples
+from spatial_context.context.joint import Solution, best_labellings, conditional_costs
+from spatial_context.context.labelling_problem import FREE, Answer, LabellingProblem
+from spatial_context.context.parameters import ContextParameters
+from spatial_context.errors import InputError
+from spatial_context.geometry.arrays import Bools, Floats, Ints
+
+# Nearness spans little of its range, so the metric stretches it.
+_NEARNESS_STRETCH = 3.0
+# A vote falls by a factor of e over this share of the distance to the kth voter.
+_VOTE_REACH = 0.25
+# The share of a factor that is spread over all labels, so that no labelling is impossible.
+_SMOOTHING = 0.05
+# The cost of going against a confirmed label: more than all factors together can offer.
+_FORBIDDEN = 1e6
+# Boxes squared times classes squared; 400 MB of factors.
+MOST_FACTOR_ENTRIES = 50_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Factors:
+    """For P ordered pairs of boxes, (P, K, K) votes for the landmark's and trajector's labels."""
+
+    landmarks: Ints
+    trajectors: Ints
+    votes: Floats
+
+
+class VotingModel:
+    """The knowledge bank of Eq. 6, in a k-d tree."""
+
+    def __init__(self, examples: Examples) -> None:
+        from scipy.spatial import cKDTree  # Slow to import, and the default model needs none.
+
+        self.classes = examples.classes
+        landmarks, trajectors = examples.pairs(np.flatnonzero(examples.label >= 0))
+        vectors = _embedded(ifrc.pair_relations(examples.layout, landmarks, trajectors))
+        self._tree = cKDTree(vectors, leafsize=32, balanced_tree=False)
+        self._cell = examples.label[landmarks] * len(self.classes) + examples.label[trajectors]
+        self._weight = examples.weight[landmarks] * examples.weight[trajectors]
+        occurrences = np.bincount(examples.label[trajectors], minlength=len(self.classes))
+        self._correction = 1 / np.maximum(occurrences, 1)
+
+    def answer(self, question: LabellingProblem, parameters: ContextParameters) -> Answer:
+        """A box that no vote and no evidence speaks of, such as a lone one, is unknown."""
+        count, classes = question.evidence.shape
+        factors, proven = self.factors(question.layout, parameters), True
+        if parameters.inference == "joint":
+            unary, pairwise = self.costs(question, factors)
+            solution = best_labellings(unary, pairwise, 1, parameters.work_budget)
+            scores, proven = _conditionals(unary, pairwise, solution), solution.proven
+        else:
+            scores = self._pooled(factors, question.fixed) * np.exp(question.evidence)
+        informed = np.abs(question.evidence).sum(axis=1) > 0
+        informed[factors.trajectors[factors.votes.sum(axis=(1, 2)) > 0]] = True
+        probabilities = np.zeros((count, classes + 1))
+        probabilities[informed, :classes] = (scores / scores.sum(axis=1, keepdims=True))[informed]
+        probabilities[~informed, classes] = 1
+        return Answer(probabilities, proven)
+
+    def factors(self, layout: Floats, parameters: ContextParameters) -> Factors:
+        count, classes = len(layout), len(self.classes)
+        if (count * classes) ** 2 > MOST_FACTOR_ENTRIES:
+            raise InputError(f"{count} boxes of {classes} classes are too many for ifrc features")
+        partners = nearest_partners(layout, np.ones(count, bool), MOST_PARTNERS)
+        landmarks, trajectors = partner_pairs(partners)
+        votes = np.zeros(len(landmarks) * classes**2)
+        if len(landmarks) and self._tree.n:
+            vectors = _embedded(ifrc.pair_relations(layout, landmarks, trajectors))
+            find = self._nearest if parameters.voting == "knn" else self._within_radius
+            pairs, voters, weights = find(vectors, parameters)
+            cells = pairs * classes**2 + self._cell[voters]
+            votes += np.bincount(cells, weights * self._weight[voters], len(votes))
+        return Factors(landmarks, trajectors, votes.reshape(-1, classes, classes))
+
+    def costs(self, question: LabellingProblem, factors: Factors) -> tuple[Floats, Floats]:
+        """Eq. 7 to 9 as the unary and pairwise costs that `best_labellings` minimises."""
+        count, classes = question.evidence.shape
+        shares = factors.votes * np.outer(self._correction, self._correction)
+        shares /= shares.sum(axis=(1, 2), keepdims=True) + 1e-300
+        costs = -np.log1p(shares * (classes**2 / _SMOOTHING))
+        foreign = question.fixed == classes
+        costs[foreign[factors.landmarks] | foreign[factors.trajectors]] = 0
+        pairwise = np.zeros((count, count, classes, classes))
+        pairwise[factors.landmarks, factors.trajectors] = costs
+        pairwise[factors.trajectors, factors.landmarks] += costs.transpose(0, 2, 1)
+        forbidden = ~self._allowed(question.fixed) & ~foreign[:, None]
+        return _FORBIDDEN * forbidden - question.evidence, pairwise
+
+    def _pooled(self, factors: Factors, fixed: Ints) -> Floats:
+        """(N, K). Each relation picks a label for a box (Eq. 10); those vote again (Eq. 11)."""
+        allowed = self._allowed(fixed)
+        tallies = np.full(allowed.shape, _SMOOTHING / len(self.classes))
+        for boxes, others, votes in (
+            (factors.trajectors, factors.landmarks, factors.votes),
+            (factors.landmarks, factors.trajectors, factors.votes.transpose(0, 2, 1)),
+        ):
+            histograms = np.einsum("pcd,pc->pd", votes, allowed[others]) * self._correction
+            majority = histograms.max(axis=1) / (histograms.sum(axis=1) + 1e-300)
+            np.add.at(tallies, (boxes, histograms.argmax(axis=1)), majority**2)
+        return tallies
+
+    def _allowed(self, fixed: Ints) -> Bools:
+        """(N, K) the labels that each box may take."""
+        return (fixed[:, None] == FREE) | (fixed[:, None] == np.arange(len(self.classes)))
+
+    def _nearest(self, vectors: Floats, parameters: ContextParameters) -> tuple[Ints, Ints, Floats]:
+        k = min(parameters.neighbours, self._tree.n)
+        distances, voters = (each.reshape(-1, k) for each in self._tree.query(vectors, k))
+        weights = np.exp((distances[:, :1] - distances) / (_VOTE_REACH * distances[:, -1:] + 1e-9))
+        return np.repeat(np.arange(len(vectors)), k), voters.ravel(), weights.ravel()
+
+    def _within_radius(
+        self, vectors: Floats, parameters: ContextParameters
+    ) -> tuple[Ints, Ints, Floats]:
+        found = type(self._tree)(vectors).sparse_distance_matrix(
+            self._tree, parameters.radius, output_type="ndarray"
+        )
+        return found["i"], found["j"], np.exp(-2 * (found["v"] / parameters.radius) ** 2)
+
+
+def _embedded(relations: Floats) -> Floats:
+    """IFRC vectors in the space where voters are sought: shares of area by their roots."""
+    # Rounded, so that rounding errors do not choose among equally near voters.
+    relations = relations.round(9)
+    points, nearness = np.sqrt(relations), [ifrc.NEAR_PROJECTED, ifrc.NEAR_DIAGONAL]
+    points[:, nearness] = _NEARNESS_STRETCH * relations[:, nearness]
+    return points
+
+
+def _conditionals(unary: Floats, pairwise: Floats, solution: Solution) -> Floats:
+    """(N, K) odds of each box's labels while the others keep theirs."""
+    boxes = np.arange(len(unary))
+    costs = conditional_costs(unary, pairwise, solution.labellings[0])
+    costs[boxes, solution.labellings[0]] = costs.min(axis=1) - 1e-9  # It wins any tie.
+    # The factors repeat each other's evidence, so the raw odds would all be extreme.
+    return np.exp((costs.min(axis=1, keepdims=True) - costs) / max(len(unary) - 1, 1))

@@ -1,0 +1,1 @@
+"""The class graph, learned online, and the memory file that keeps it."""

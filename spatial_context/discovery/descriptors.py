@@ -1,0 +1,108 @@
+"""What objects look like, scaled so that a distance of 1 is a clear difference."""
+
+import json
+import math
+import zlib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from spatial_context.discovery.observations import SAMPLES, Observations
+from spatial_context.discovery.shape_features import NAMES, shape_features
+from spatial_context.geometry.arrays import Bytes, Floats
+from spatial_context.kernels import kernel
+
+SHAPE_FEATURES = 1 + len(NAMES)
+TINT_FEATURES = 4
+METRIC_FILE = Path(__file__).with_name("furniture_metric.json")
+
+# Goes up whenever a feature changes its meaning, so that older memories are refused.
+_VERSION = 1
+# A feature weighs more the less it changes with the view. Height changes least: on a desk, half
+# as tall again is a clear difference by itself. Furniture comes in standard heights, and is
+# seldom seen whole.
+_WEIGHTS = {
+    "desk": {
+        "height": 2.5,
+        "length": 2.0,
+        "width": 1.0,
+        "hollow": 2.5,
+        "square": 0.6,
+        "level": 0.7,
+        "long": 1.0,
+        "wide": 0.8,
+    },
+    "room": {
+        "coarse_height": 6.0,
+        "coarse_length": 1.2,
+        "coarse_width": 0.5,
+        "flat": 0.6,
+        "level_top": 1.0,
+        "level": 0.6,
+        "wall_area": 0.8,
+    },
+}
+# The first feature keeps the presets' examples apart in one memory.
+_PRESET_OFFSET = {"desk": 0.0, "room": 30.0}
+
+
+@dataclass(frozen=True, eq=False)
+class Descriptors:
+    """A float32 row for each object.
+
+    Attributes:
+        shapes: What decides the category.
+        tints: Colour, which only tells one object from another. All 0 without colour.
+    """
+
+    shapes: Floats
+    tints: Floats
+
+
+def describe(seen: Observations, preset: str, furniture_metric: str) -> Descriptors:
+    shapes = np.full((len(seen), SHAPE_FEATURES), _PRESET_OFFSET[preset], np.float32)
+    shapes[:, 1:] = shape_features(seen) @ _metric(preset, furniture_metric)
+    tints = np.zeros((len(seen), TINT_FEATURES), np.float32)
+    _tints(seen.colors, tints)
+    return Descriptors(shapes, tints)
+
+
+def descriptor_version(furniture_metric: str) -> str:
+    """The same only where shapes can be compared."""
+    metrics = np.array([_metric(preset, furniture_metric) for preset in _WEIGHTS], "<f4")
+    return f"{_VERSION}-{zlib.crc32(metrics.tobytes()):08x}"
+
+
+@cache
+def _metric(preset: str, furniture_metric: str) -> Floats:
+    """The square matrix that takes features to a space where plain distance compares them."""
+    if preset == "room" and furniture_metric == "fitted":
+        rows = json.loads(METRIC_FILE.read_text(encoding="utf-8"))
+        return np.array([rows[name] for name in NAMES])
+    return np.diag([_WEIGHTS[preset].get(name.rstrip("_0123"), 0.0) for name in NAMES])
+
+
+@kernel
+def _tints(colors: Bytes, tints: Floats) -> None:
+    """Mean lightness, two opponent colours, and the spread of lightness."""
+    for index in range(len(colors)):
+        light = squares = red = blue = 0.0
+        for sample in range(colors.shape[1]):
+            r, g, b = (
+                1.0 * colors[index, sample, 0],
+                colors[index, sample, 1],
+                colors[index, sample, 2],
+            )
+            # The addend keeps the hue of dark pixels, which is noise, near grey.
+            total = 30 + r + g + b
+            brightness = total / (30 + 3 * 255)
+            light += math.sqrt(brightness)
+            squares += brightness
+            red += (r - g) / total
+            blue += (b - (r + g) / 2) / total
+        tints[index, 0] = 3 * light / SAMPLES
+        tints[index, 1] = 4 * red / SAMPLES
+        tints[index, 2] = 4 * blue / SAMPLES
+        tints[index, 3] = 3 * math.sqrt(max(squares / SAMPLES - (light / SAMPLES) ** 2, 0.0))

@@ -1,0 +1,110 @@
+"""The objects of one scan as arrays: boxes, and an even sample of each one's surface."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from spatial_context.discovery.categories.exemplars import BestView
+from spatial_context.discovery.grouping import Grouping
+from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints
+from spatial_context.geometry.box import box_rows
+from spatial_context.geometry.parts import Parts
+from spatial_context.kernels import kernel
+
+SAMPLES = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """K objects, each with `SAMPLES` samples; a small object repeats some.
+
+    Attributes:
+        boxes: (K, 7) centre, size and yaw.
+        elevations: (K,) how far each bottom is above its support.
+        counts: (K,) how many samples there were to choose from.
+        areas: (K,) square metres in view.
+        points: (K, SAMPLES, 3) float32, from the middle of the box's bottom.
+        normals: Likewise.
+        colors: (K, SAMPLES, 3) uint8, or (K, 0, 3) if the scan has no colour.
+        sensor: (3,) where the sensor is.
+    """
+
+    boxes: Floats
+    elevations: Floats
+    truncated: Bools
+    counts: Floats
+    areas: Floats
+    points: Floats
+    normals: Floats
+    colors: Bytes
+    sensor: Floats
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    @cached_property
+    def views(self) -> Floats:
+        """(K, 3) where the sensor is, from each object's centre."""
+        return self.sensor - self.boxes[:, :3]
+
+    @cached_property
+    def qualities(self) -> list[float]:
+        """How good a picture each would make: a whole view beats any that is cut off."""
+        return (np.log1p(self.counts) * np.where(self.truncated, 0.1, 1.0)).round(1).tolist()
+
+    def best_view(self, index: int) -> BestView:
+        return BestView(
+            self.qualities[index],
+            self.views[index].copy(),
+            self.boxes[index, 3:6].copy(),
+            self.points[index].copy(),
+            self.colors[index].copy(),
+        )
+
+    @classmethod
+    def of(cls, parts: Parts, grouping: Grouping) -> "Observations":
+        objects = grouping.objects
+        boxes = box_rows([found.box for found in objects])
+        bases = boxes[:, :3].copy()
+        bases[:, 2] -= boxes[:, 5] / 2
+        heights = {support.id: support.height for support in parts.supports}
+        chosen = np.zeros((len(objects), SAMPLES), np.int64)
+        owners = grouping.object_of_part.astype(np.int64)
+        areas = parts.areas.astype(np.float64) + 1e-9
+        _choose(parts.starts.astype(np.int64), areas, owners, chosen)
+        points = parts.points.take(chosen, axis=0)
+        points.reshape(len(objects), 3 * SAMPLES)[:] -= np.tile(bases, SAMPLES)
+        return cls(
+            boxes=boxes,
+            elevations=np.array(
+                [o.box.bottom - heights.get(o.support or 0, o.box.bottom) for o in objects]
+            ),
+            truncated=np.array([o.truncated for o in objects], bool),
+            counts=np.bincount(owners, parts.sizes, len(objects) + 1)[1:],
+            areas=np.bincount(owners, areas, len(objects) + 1)[1:],
+            points=points.astype(np.float32),
+            normals=parts.normals.take(chosen, axis=0).astype(np.float32, copy=False),
+            colors=parts.colors.take(chosen if len(parts.colors) else chosen[:, :0], axis=0),
+            sensor=parts.sensor_pose[:3, 3],
+        )
+
+
+@kernel
+def _choose(starts: Ints, areas: Floats, object_of_part: Ints, chosen: Ints) -> None:
+    """Fill each row of ``chosen`` with samples of that object, spread evenly over its area."""
+    for index in range(len(chosen)):
+        total = passed = 0.0
+        for part in range(len(areas)):
+            total += areas[part] * (object_of_part[part] == index + 1)
+        filled = 0
+        for part in range(len(areas)):
+            while object_of_part[part] == index + 1 and filled < SAMPLES:
+                # An irrational offset keeps the stride out of step with the image's rows.
+                place = (filled + filled * 0.618034 % 1) / SAMPLES * total - passed
+                if place >= areas[part]:
+                    passed += areas[part]
+                    break
+                size = starts[part + 1] - starts[part]
+                chosen[index, filled] = starts[part] + int(place / areas[part] * size)
+                filled += 1

@@ -1,0 +1,1 @@
+"""Lasting ids: which object of this scan is which of the scans before."""

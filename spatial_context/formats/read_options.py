@@ -1,0 +1,57 @@
+"""What a user must tell about inputs that do not say it themselves."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spatial_context.errors import InputError
+from spatial_context.formats.files.depth import Intrinsics
+from spatial_context.geometry.arrays import Vector3
+from spatial_context.geometry.cloud import Cloud
+from spatial_context.node_parameters import METRES_PER_UNIT, FrameParameters, UnitParameters
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """Options for reading files and messages.
+
+    Attributes:
+        intrinsics: Of depth images. In a bag they replace the CameraInfo.
+        depth_scale: A depth image's units to the metre. None is 1000, or 1 for float images.
+        unit: Of the coordinates in cloud files and PointCloud2 messages.
+        up: Against gravity, in the frame that poses lead to, or else in the input's.
+        stride: Take every nth scan of each recording.
+        start, end: The part of each bag to read, in seconds from its first message.
+        topic, camera_info_topic, color_topic: Of a bag. None takes the only one that fits.
+        fixed_frame, transform_timeout: For a bag's tf, as the nodes' parameters of these names.
+    """
+
+    intrinsics: Intrinsics | None = None
+    depth_scale: float | None = None
+    unit: str = UnitParameters.unit
+    up: Vector3 | None = None
+    stride: int = 1
+    start: float = 0.0
+    end: float = np.inf
+    topic: str | None = None
+    camera_info_topic: str | None = None
+    color_topic: str | None = None
+    fixed_frame: str = FrameParameters.fixed_frame
+    transform_timeout: float = FrameParameters.transform_timeout
+
+    def __post_init__(self) -> None:
+        if self.depth_scale is not None and not 0 < self.depth_scale < np.inf:
+            raise InputError(f"the depth scale must be above 0, not {self.depth_scale:g}")
+        if self.unit not in METRES_PER_UNIT:
+            raise InputError(f"the unit must be m, cm or mm, not {self.unit!r}")
+        if self.up is not None and not 0 < np.linalg.norm(self.up) < np.inf:
+            raise InputError(f"up must be a direction, not {self.up}")
+        if self.stride < 1:
+            raise InputError(f"the stride must be 1 or more, not {self.stride}")
+        if not 0 <= self.start < self.end:
+            raise InputError(f"{self.start:g} s to {self.end:g} s is not a time range")
+
+    def in_metres(self, cloud: Cloud) -> Cloud:
+        if self.unit == "m":
+            return cloud
+        return replace(cloud, points=cloud.points * METRES_PER_UNIT[self.unit])

@@ -1,0 +1,166 @@
+"""Scenes as standard ROS messages, for live topics and for bags alike.
+
+The message classes come as an argument: ``make("std_msgs/Header", frame_id="map")``
+builds one, with the fields that are left out at their defaults.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from spatial_context.formats.ros.sensor_messages import is_restart
+from spatial_context.geometry.arrays import Bytes, Floats
+from spatial_context.geometry.box import Box
+from spatial_context.geometry.scene import UNKNOWN, Scene, SceneObject
+from spatial_context.geometry.transforms import (
+    inverted,
+    quaternion_from_rotation,
+    rigid,
+    rotation_about_z,
+)
+
+Make: TypeAlias = Callable[..., Any]
+Hypotheses: TypeAlias = Sequence[tuple[str, float]]
+
+_IDENTITY = np.eye(4)
+_FLOAT32 = 7  # sensor_msgs/PointField's code
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """Where and when a scene is.
+
+    Attributes:
+        frame: The tf frame that messages name, and whose coordinates they hold.
+        stamp: Nanoseconds.
+        origin: 4x4 matrix from the scene's upright frame to ``frame``.
+    """
+
+    frame: str
+    stamp: int
+    origin: Floats
+
+    @classmethod
+    def of(cls, frame: str, stamp: int, pose: Floats | None, sensor_pose: Floats) -> "Placement":
+        """``pose`` leads from the sensor's frame to ``frame``; None if they are the same."""
+        if pose is not None and np.array_equal(pose, sensor_pose):
+            return cls(frame, stamp, _IDENTITY)
+        back = inverted(sensor_pose)
+        return cls(frame, stamp, back if pose is None else pose @ back)
+
+    def breaks_with(self, earlier: "Placement | None") -> bool:
+        before = (earlier.frame, earlier.stamp) if earlier else None
+        return is_restart(before, self.frame, self.stamp)
+
+    def pose_of(self, box: Box) -> Floats:
+        return self.origin @ rigid(rotation_about_z(box.yaw), box.center)
+
+
+def header_message(make: Make, frame: str, stamp: int) -> Any:
+    return make("std_msgs/Header", stamp=time_message(make, stamp), frame_id=frame)
+
+
+def time_message(make: Make, stamp: int) -> Any:
+    seconds, nanoseconds = divmod(int(stamp), 10**9)
+    return make("builtin_interfaces/Time", sec=seconds, nanosec=nanoseconds)
+
+
+def xyz_message(make: Make, values: Iterable[float], kind: str = "Point") -> Any:
+    x, y, z = map(float, values)
+    return make(f"geometry_msgs/{kind}", x=x, y=y, z=z)
+
+
+def pose_message(make: Make, pose: Floats) -> Any:
+    x, y, z, w = quaternion_from_rotation(pose[:3, :3]).tolist()
+    orientation = make("geometry_msgs/Quaternion", x=x, y=y, z=z, w=w)
+    position = xyz_message(make, pose[:3, 3])
+    return make("geometry_msgs/Pose", position=position, orientation=orientation)
+
+
+def cloud_message(make: Make, header: Any, points: Floats, colors: Bytes | None = None) -> Any:
+    """A PointCloud2 of (N, 3) or (rows, columns, 3) points, with RGB colours if given."""
+    names = ("x", "y", "z") if colors is None else ("x", "y", "z", "rgb")
+    height, width = points.shape[:2] if points.ndim == 3 else (1, len(points))
+    records = np.zeros((height * width, len(names)), "<f4")
+    records[:, :3] = points.reshape(-1, 3)
+    data = records.view(np.uint8)
+    if colors is not None:
+        data[:, 12:15] = colors.reshape(-1, 3)[:, ::-1]
+    return make(
+        "sensor_msgs/PointCloud2",
+        header=header,
+        height=height,
+        width=width,
+        fields=[
+            make("sensor_msgs/PointField", name=name, offset=4 * i, datatype=_FLOAT32, count=1)
+            for i, name in enumerate(names)
+        ],
+        point_step=4 * len(names),
+        row_step=4 * len(names) * width,
+        data=data.reshape(-1),
+    )
+
+
+def boxes_message(make: Make, scene: Scene, place: Placement) -> Any:
+    """A Detection3DArray whose classes are appearance evidence."""
+    evidence = [sorted(found.evidence.items(), key=lambda it: -it[1]) for found in scene.objects]
+    return detections_message(make, place, identified_boxes(make, scene, place), evidence)
+
+
+def labels_message(make: Make, scene: Scene, place: Placement) -> Any:
+    """A Detection3DArray whose classes are the labels and their runners-up."""
+    labels = map(ranked_labels, scene.objects)
+    return detections_message(make, place, identified_boxes(make, scene, place), labels)
+
+
+def ranked_labels(found: SceneObject) -> Hypotheses:
+    if found.label is None:
+        return ()
+    return [(found.label, 1.0 if found.score is None else found.score), *found.runners_up]
+
+
+def identified_boxes(make: Make, scene: Scene, place: Placement) -> list[tuple[str, Any]]:
+    """The id and the BoundingBox3D of each object."""
+    return [
+        (
+            str(found.id or ""),
+            make(
+                "vision_msgs/BoundingBox3D",
+                center=pose_message(make, place.pose_of(found.box)),
+                size=xyz_message(make, found.box.size, "Vector3"),
+            ),
+        )
+        for found in scene.objects
+    ]
+
+
+def detections_message(
+    make: Make, place: Placement, boxes: Iterable[tuple[str, Any]], classes: Iterable[Hypotheses]
+) -> Any:
+    header = header_message(make, place.frame, place.stamp)
+    detections = [
+        make(
+            "vision_msgs/Detection3D",
+            header=header,
+            results=_results(make, bbox.center, hypotheses),
+            bbox=bbox,
+            id=identity,
+        )
+        for (identity, bbox), hypotheses in zip(boxes, classes, strict=True)
+    ]
+    return make("vision_msgs/Detection3DArray", header=header, detections=detections)
+
+
+def _results(make: Make, center: Any, hypotheses: Hypotheses) -> list[Any]:
+    pose = make("geometry_msgs/PoseWithCovariance", pose=center)
+    return [
+        make(
+            "vision_msgs/ObjectHypothesisWithPose",
+            hypothesis=make("vision_msgs/ObjectHypothesis", class_id=name, score=float(score)),
+            pose=pose,
+        )
+        # Never none: vision_msgs' rviz plugin reads the first without looking.
+        for name, score in hypotheses or [(UNKNOWN, 0.0)]
+    ]

@@ -1,0 +1,73 @@
+"""As many of a cloud's points as a picture needs, in the frame of the boxes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints
+from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry.readings import has_return
+from spatial_context.geometry.scene import Scene
+from spatial_context.geometry.transforms import transformed
+from spatial_context.report.colors import PALETTE
+from spatial_context.report.splats import CLAY, lifted
+
+# Steps of the golden ratio never fall in with a period, such as the rows of an image.
+GOLDEN = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """(N, 3) upright points, with their flat indices in the cloud, object ids and colours."""
+
+    points: Floats
+    indices: Ints
+    ids: Ints
+    colors: Bytes | None
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __getitem__(self, chosen: Bools | Ints) -> "Samples":
+        colors = None if self.colors is None else self.colors[chosen]
+        return Samples(self.points[chosen], self.indices[chosen], self.ids[chosen], colors)
+
+    def painted(self) -> Bytes:
+        """(N, 3) RGB: the scan's own colours or clay, with the objects tinted."""
+        if self.colors is None:
+            return tinted(np.full((len(self), 3), CLAY, np.uint8), self.ids, 0.85)
+        surroundings_dimmed = np.where(self.ids > 0, np.float32(0.83), np.float32(0.5))[:, None]
+        return tinted(lifted(self.colors, surroundings_dimmed), self.ids, 0.25)
+
+
+def sampled(cloud: Cloud, scene: Scene, point_ids: Ints, most: int) -> Samples:
+    """The valid ones of at most ``most`` points, spread evenly over the cloud."""
+    indices = evenly(point_ids.size, most)
+    where = np.unravel_index(indices, cloud.points.shape[:-1]) if len(indices) else indices
+    points = cloud.points[where].reshape(-1, 3)
+    valid = has_return(points)
+    colors = None if cloud.colors is None else cloud.colors[where].reshape(-1, 3)[valid]
+    points = transformed(sensor_pose(scene), points[valid])
+    return Samples(points, indices[valid], point_ids.reshape(-1)[indices[valid]], colors)
+
+
+def evenly(total: int, most: int) -> Ints:
+    """At most ``most`` rising indices below ``total``, one from each of equal stretches."""
+    if total <= most:
+        return np.arange(total)
+    steps = np.arange(most)
+    return ((steps + steps * GOLDEN % 1) * (total / most)).astype(np.intp)
+
+
+def sensor_pose(scene: Scene) -> Floats:
+    return np.eye(4) if scene.sensor_pose is None else scene.sensor_pose
+
+
+def tinted(colors: Bytes, ids: Ints, strength: float) -> Bytes:
+    """A copy of (..., 3) RGB with each object's colour mixed in where ``ids`` has that object."""
+    mixed = np.array(colors, order="C")
+    flat, owned = mixed.reshape(-1, 3), np.flatnonzero(ids)
+    tints = np.array(PALETTE, np.float32) * np.float32(strength)
+    tint = tints.take((ids.reshape(-1)[owned] - 1) % len(PALETTE), axis=0)
+    flat[owned] = flat.take(owned, axis=0) * np.float32(1 - strength) + tint
+    return mixed

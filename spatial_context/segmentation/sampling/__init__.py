@@ -1,0 +1,1 @@
+"""From a cloud of any kind to surface samples, and from those to planar patches."""

@@ -1,0 +1,59 @@
+"""Which side of each patch is the outside, in a cloud that has no viewpoint to tell."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from spatial_context.geometry.arrays import Bools, Floats
+from spatial_context.geometry.vectors import lengths
+from spatial_context.segmentation.sampling.patches import Patches
+from spatial_context.segmentation.sampling.samples import NONE, LocalShape, Samples
+
+SLOPING = 0.35  # Cosine between a normal and up. Scans are taken from above, so it faces up.
+LOWEST_CEILING = 2.1  # m above the lowest large level patch.
+LARGE = 0.5  # m^2. Walls are, and face the middle of the scene.
+ONE_SIDED = 0.35  # Length of the sides' mean normal, above which they were seen from one side.
+
+
+def faced_outward(
+    samples: Samples, shape: LocalShape, patches: Patches, up: Floats
+) -> tuple[LocalShape, Patches]:
+    """Tops face up, and the sides of things away from the patches that adjoin them."""
+    if not len(patches):
+        return shape, patches
+    rises, heights = patches.normals @ up, patches.centers @ up
+    sloping, large = np.abs(rises) > SLOPING, patches.sizes * patches.spacing**2 > LARGE
+    to_middle = ((patches.centers.mean(axis=0) - patches.centers) * patches.normals).sum(axis=1)
+    outward = _away_from_neighbours(samples, patches, sloping, heights, large) + 1e-3 * to_middle
+
+    sides = patches.sizes * ~(sloping | large)
+    usual = (sides * np.sign(outward)) @ patches.normals / max(sides.sum(), 1)
+    if usual @ usual > ONE_SIDED**2:
+        outward = np.where(large, outward, 0.3 * outward + patches.normals @ usual)
+    ground = heights[sloping & large].min(initial=np.inf)
+    outward[sloping] = np.where(heights > ground + LOWEST_CEILING, -rises, rises)[sloping]
+
+    normals = patches.normals * np.where(outward < 0, -1, 1)[:, None]
+    of_patch = normals.astype(np.float32).take(patches.of_sample, axis=0)
+    signs = np.copysign(np.float32(1), np.einsum("ij,ij->i", shape.normals, of_patch))
+    shape = replace(shape, normals=shape.normals * signs[:, None])
+    return shape, replace(patches, normals=normals)
+
+
+def _away_from_neighbours(
+    samples: Samples, patches: Patches, sloping: Bools, heights: Floats, large: Bools
+) -> Floats:
+    """From -1 to 1: how far each normal points away from the patches along its rim.
+
+    What a side stands on lies on both sides of it, and so has no say.
+    """
+    rim = patches.rim[~(sloping | large)[patches.of_sample[patches.rim]]]
+    others = np.append(patches.of_sample, NONE)[samples.neighbours[rim].ravel()]
+    rim = rim.repeat(samples.neighbours.shape[1])
+    owners = patches.of_sample[rim]
+    beneath = sloping[others] & (heights[others] < heights[owners])
+    telling = (others != NONE) & (others != owners) & ~beneath & ~large[others]
+    rim, owners, others = rim[telling], owners[telling], others[telling]
+    inward = patches.centers[others] - samples.points[rim]
+    votes = -np.einsum("ij,ij->i", inward, patches.normals[owners]) / (lengths(inward) + 1e-9)
+    return np.bincount(owners, votes, len(patches)) / (np.bincount(owners, None, len(patches)) + 1)

@@ -1,0 +1,202 @@
+"""The grid of an organised cloud: blocks of pixels, averaged."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from spatial_context.geometry.arrays import Floats, Ints, Vector3
+from spatial_context.geometry.vectors import (
+    ZERO,
+    as_tuple,
+    at,
+    lengths,
+    minus,
+    plus,
+    put,
+    squared,
+    times,
+    unit,
+)
+from spatial_context.kernels import kernel
+from spatial_context.segmentation.estimates import median, scattered
+from spatial_context.segmentation.sampling.range_image import (
+    CELLS,
+    POOLING_DEPTH,
+    RangeImage,
+    finest_angle,
+)
+from spatial_context.segmentation.sampling.returns import Returns, are_returns, is_return
+from spatial_context.segmentation.sampling.samples import NONE
+
+SMALLEST_SIDE = 8  # Pixels. A thinner cloud is a list of points, whatever its shape says.
+BLIND_MARGIN = 0.08  # Registration to colour leaves this share of each side without depth.
+FEWEST_PAIRS = 24
+EVEN_STEPS = 0.35  # Seen from the sensor, nine in ten steps between pixels vary less than this.
+
+
+def image_grid(returns: Returns, rows: int, columns: int) -> RangeImage | None:
+    """None if the rows and columns are not directions from one viewpoint."""
+    if min(rows, columns) < SMALLEST_SIDE:
+        return None
+    viewpoint = np.zeros(3)
+    steps = _pixel_steps(returns, columns, viewpoint)
+    if steps is None:
+        viewpoint = _meeting_of_rays(returns, columns)
+        steps = _pixel_steps(returns, columns, viewpoint)
+    if steps is None:
+        return None
+    row_angle, column_angle, image_down = steps
+    sights = returns.probe - viewpoint
+    wanted = math.sqrt(row_angle * column_angle * rows * columns / CELLS)
+    wanted = max(wanted, finest_angle(sights))
+    height, width = (max(1, round(wanted / step)) for step in (row_angle, column_angle))
+    angle = max(height * row_angle, width * column_angle)
+
+    source = np.full((-(-rows // height), -(-columns // width)), NONE, np.int32)
+    means = np.empty((source.size, 3), np.float32)
+    _pool_blocks(
+        returns.points, returns.reach, columns, height, width, as_tuple(viewpoint), angle,
+        means, source,
+    )  # fmt: skip
+    likely_up = _likely_up(image_down, sights)
+    return RangeImage(
+        means,
+        source,
+        _blocks(rows, columns, height, width),
+        angle,
+        BLIND_MARGIN,
+        viewpoint,
+        likely_up,
+    )
+
+
+def _pixel_steps(
+    returns: Returns, columns: int, viewpoint: Floats
+) -> tuple[float, float, Floats] | None:
+    """The angles between rows and between columns, and which way the rows count.
+
+    None unless the steps are even, as they are only when seen from the sensor.
+    """
+    for count in (100, 5000):
+        pixels = scattered(len(returns.points) - columns, count)
+        angles = np.empty((2, len(pixels)))
+        found, down = _measure_steps(
+            returns.points, returns.reach, pixels, columns, as_tuple(viewpoint), angles
+        )
+        if found >= FEWEST_PAIRS:
+            ranks = [found // 10, found // 2, -found // 10]
+            low, typical, high = np.sort(angles[:, :found])[:, ranks].T
+            even = (high - low < 2 * EVEN_STEPS * typical).all()
+            return (float(typical[0]), float(typical[1]), np.array(down)) if even else None
+    return None
+
+
+@kernel
+def _measure_steps(
+    points: Floats, reach: float, pixels: Ints, columns: int, viewpoint: Vector3, angles: Floats
+) -> tuple[int, Vector3]:
+    """Note the angles to the next row and column, where all three pixels are returns."""
+    found, down = 0, ZERO
+    for pixel in pixels:
+        here, below, right = at(points, pixel), at(points, pixel + columns), at(points, pixel + 1)
+        if is_return(here, reach) and is_return(below, reach) and is_return(right, reach):
+            sight = unit(minus(here, viewpoint))
+            step = minus(unit(minus(below, viewpoint)), sight)
+            angles[0, found] = math.sqrt(squared(step))
+            angles[1, found] = math.sqrt(squared(minus(unit(minus(right, viewpoint)), sight)))
+            found, down = found + 1, plus(down, step)
+    return found, down
+
+
+def _meeting_of_rays(returns: Returns, columns: int) -> Floats:
+    """The viewpoint: the pixels on either side of a jump in depth lie on a ray from it."""
+    pixels = np.tile(scattered(len(returns.points) - columns, 20_000), 2)
+    next_pixels = pixels + np.repeat([1, columns], len(pixels) // 2)
+    starts, ends = (
+        returns.points[:, :3][index].astype(np.float64) for index in (pixels, next_pixels)
+    )
+    valid = are_returns(starts, returns.reach) & are_returns(ends, returns.reach)
+    starts, ends = starts[valid], ends[valid]
+    jumps = lengths(ends - starts)
+    longest = np.argsort(jumps)[-100:]
+    longest = longest[jumps[longest] > 0]
+    if not len(longest):
+        return np.zeros(3)
+    starts, rays = starts[longest], (ends - starts)[longest] / jumps[longest, None]
+    across = np.eye(3) - rays[:, :, None] * rays[:, None, :]
+    weights = np.ones(len(rays))
+    for _ in range(20):
+        weighted = across * weights[:, None, None]
+        target = np.einsum("nij,nj->i", weighted, starts)
+        viewpoint = np.linalg.lstsq(weighted.sum(axis=0), target, rcond=None)[0]
+        misses = lengths(np.einsum("nij,nj->ni", across, starts - viewpoint))
+        weights = 1 / (misses**2 + (0.5 * median(misses)) ** 2 + 1e-9)
+    return viewpoint
+
+
+def _likely_up(image_down: Floats, sights: Floats) -> Floats:
+    """The top of the image; but z in a frame that looks along its own horizon, as a laser's does.
+
+    A laser's rows count upward in every other nod.
+    """
+    down, ahead = image_down / math.hypot(*image_down), sights.sum(axis=0)
+    if down[2] > 0.7 and abs(ahead[2]) < math.hypot(*ahead[:2]):
+        return down
+    return -down
+
+
+@lru_cache(maxsize=4)
+def _blocks(rows: int, columns: int, height: int, width: int) -> Ints:
+    """The block of each pixel."""
+    down, across = np.arange(rows) // height, np.arange(columns) // width
+    return (down[:, None] * (across[-1] + 1) + across).astype(np.int32).ravel()
+
+
+@kernel
+def _pool_blocks(
+    points: Floats,
+    reach: float,
+    columns: int,
+    height: int,
+    width: int,
+    viewpoint: Vector3,
+    angle: float,
+    means: Floats,
+    source: Ints,
+) -> None:
+    """Average each block's middle pixel with those of four around it that are on its surface."""
+    rows = len(points) // columns
+    for block_row in range(source.shape[0]):
+        upper, middle_row, lower = _three_within(block_row, height, rows)
+        for block_column in range(source.shape[1]):
+            left, middle_column, right = _three_within(block_column, width, columns)
+            around = (
+                upper * columns + left, upper * columns + right,
+                lower * columns + left, lower * columns + right,
+            )  # fmt: skip
+            chosen = middle_row * columns + middle_column
+            for pixel in around:
+                if is_return(at(points, chosen), reach):
+                    break
+                chosen = pixel
+            middle = at(points, chosen)
+            if not is_return(middle, reach):
+                continue
+            limit = (POOLING_DEPTH * angle) ** 2 * squared(minus(middle, viewpoint))
+            total, count = ZERO, 1
+            for pixel in around:
+                step = minus(at(points, pixel), middle)
+                if squared(step) <= limit:
+                    total, count = plus(total, step), count + 1
+            source[block_row, block_column] = chosen
+            cell = block_row * source.shape[1] + block_column
+            put(means, cell, plus(middle, times(total, 1 / count)))
+
+
+@kernel
+def _three_within(block: int, size: int, length: int) -> tuple[int, int, int]:
+    """A block's middle row or column, with one on either side where the block has room."""
+    first, last = block * size, min((block + 1) * size, length) - 1
+    middle, spread = (first + last + 1) // 2, max(size // 3, 1)
+    return max(middle - spread, first), middle, min(middle + spread, last)

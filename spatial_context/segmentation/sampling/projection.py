@@ -1,0 +1,174 @@
+"""The grid of an unorganised cloud that is one view from its origin.
+
+Sorting its points by direction gives back what a list of points has lost: spacing that
+follows range, what hides what, and where the view ends.
+"""
+
+import math
+
+import numpy as np
+
+from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.vectors import (
+    ZERO,
+    as_tuple,
+    at,
+    cross,
+    dot,
+    lengths,
+    put,
+    squared,
+    unit,
+)
+from spatial_context.kernels import kernel
+from spatial_context.segmentation.estimates import scattered
+from spatial_context.segmentation.sampling.conventions import camera_up, lies_beneath_table
+from spatial_context.segmentation.sampling.range_image import (
+    POOLING_DEPTH,
+    RangeImage,
+    finest_angle,
+)
+from spatial_context.segmentation.sampling.returns import Returns, is_return
+from spatial_context.segmentation.sampling.samples import NONE
+
+FEWEST_POINTS = 2000
+WIDEST_VIEW = math.cos(math.radians(105))  # From the mean direction.
+FINEST_ANGLE = 0.0052  # Radians: three pixels of a 640x480 camera.
+POINTS_PER_CELL = 3.5  # With fewer, rows of beams and rows of cells beat, and leave gaps.
+MOST_HIDDEN = 0.12  # Share of points behind others. One view has them only along edges.
+MOST_UNEVEN = 0.75  # Interquartile range over median of the points in a direction.
+CURVED_MARGIN = 0.2  # The edges of a view come out curved, by up to this share of a side.
+SURVEY_SIDE, SURVEY_POINTS = 16, 6000
+
+
+def projected_grid(returns: Returns) -> RangeImage | None:
+    """None if the points do not look as if they were all seen from the origin."""
+    if len(returns.points) < FEWEST_POINTS:
+        return None
+    if lies_beneath_table(returns.probe):
+        return None
+    likely_up = camera_up(returns.probe)
+    if likely_up is None:
+        likely_up = np.eye(3)[2]
+    directions = returns.probe / lengths(returns.probe)[:, None]
+    ahead = directions.sum(axis=0)
+    axes = _view_axes(ahead, likely_up)
+    places = np.empty((len(returns.points), 3), np.float32)
+    if (directions @ axes[2]).min() > WIDEST_VIEW:
+        _project(returns.points, returns.reach, axes, places)
+    else:
+        _unroll(returns.points, returns.reach, places)
+    low, high = np.reshape(_bounds(places), (2, 2))
+    angle = _cell_angle(places, low, high)
+    if angle is None:
+        return None
+    angle = max(angle, finest_angle(returns.probe))
+    columns, rows = ((high - low) / angle).astype(int) + 1
+    cell_of_point = np.empty(len(places), np.int32)
+    nearest = np.full(rows * columns + 1, np.inf, np.float32)
+    _assign_cells(places, low[0], low[1], angle, columns, cell_of_point, nearest)
+    sums, source = np.zeros((len(nearest), 4), np.float32), np.full(len(nearest), NONE, np.int32)
+    hidden = _pool_nearest(returns.points, places, cell_of_point, nearest, angle, sums, source)
+    if hidden > MOST_HIDDEN * sums[:, 3].sum():
+        return None
+    means = sums[:-1, :3] / np.maximum(sums[:-1, 3:], 1)
+    sources = source[:-1].reshape(rows, columns)
+    return RangeImage(means, sources, cell_of_point, angle, CURVED_MARGIN, np.zeros(3), likely_up)
+
+
+def _view_axes(ahead: Floats, likely_up: Floats) -> Floats:
+    """Rows: across, up and ahead."""
+    across = cross(as_tuple(likely_up), as_tuple(ahead))
+    if not any(across):
+        return np.eye(3)
+    across, forward = unit(across), unit(as_tuple(ahead))
+    return np.array([across, cross(forward, across), forward])
+
+
+def _cell_angle(places: Floats, low: Floats, high: Floats) -> float | None:
+    """From how densely the beams fall. None if unevenly, as when seen from elsewhere."""
+    some = places.take(scattered(len(places), SURVEY_POINTS), axis=0)
+    step, some = len(places) / len(some), some.compress(some[:, 2] > 0, axis=0)
+    side = (high - low).max() / SURVEY_SIDE
+    if not (side > 0 and len(some)):
+        return None
+    cells = [((some[:, axis] - low[axis]) / side).astype(np.intp) for axis in range(2)]
+    counts = np.bincount(cells[0] * (SURVEY_SIDE + 1) + cells[1])
+    counts = np.sort(counts[counts > 0])
+    lower, typical, upper = counts[np.array([1, 2, 3]) * len(counts) // 4]
+    if upper - lower > MOST_UNEVEN * typical:
+        return None
+    return max(side * math.sqrt(POINTS_PER_CELL / (typical * step)), FINEST_ANGLE)
+
+
+@kernel
+def _project(points: Floats, reach: float, axes: Floats, places: Floats) -> None:
+    """Give each point its stereographic place and its range, which is 0 if it is no return."""
+    across, up, ahead = at(axes, 0), at(axes, 1), at(axes, 2)
+    for index in range(len(points)):
+        point = at(points, index)
+        distance, depth = math.sqrt(squared(point)), dot(point, ahead)
+        scale = 2 / (distance + depth)
+        place = dot(point, across) * scale, dot(point, up) * scale, distance
+        put(places, index, place if is_return(point, reach) and depth > -0.5 * distance else ZERO)
+
+
+@kernel
+def _unroll(points: Floats, reach: float, places: Floats) -> None:
+    """The same by bearing and elevation, for a scanner that turns all the way round z."""
+    for index in range(len(points)):
+        point = at(points, index)
+        distance = math.sqrt(squared(point))
+        place = math.atan2(point[1], point[0]), math.asin(point[2] / distance), distance
+        put(places, index, place if is_return(point, reach) else ZERO)
+
+
+@kernel
+def _bounds(places: Floats) -> tuple[float, float, float, float]:
+    low_u = low_v = high_u = high_v = 0.0
+    for index in range(len(places)):
+        u, v, _ = at(places, index)
+        low_u, low_v, high_u, high_v = min(low_u, u), min(low_v, v), max(high_u, u), max(high_v, v)
+    return low_u, low_v, high_u, high_v
+
+
+@kernel
+def _assign_cells(
+    places: Floats,
+    low_u: float,
+    low_v: float,
+    angle: float,
+    columns: int,
+    cell_of: Ints,
+    nearest: Floats,
+) -> None:
+    for index in range(len(places)):
+        u, v, distance = at(places, index)
+        cell = int((v - low_v) / angle) * columns + int((u - low_u) / angle) if distance else NONE
+        cell_of[index] = cell
+        nearest[cell] = min(nearest[cell], distance)
+
+
+@kernel
+def _pool_nearest(
+    points: Floats,
+    places: Floats,
+    cell_of: Ints,
+    nearest: Floats,
+    angle: float,
+    sums: Floats,
+    source: Ints,
+) -> int:
+    """Sum the points of each cell's nearest surface, and count those well behind it."""
+    hidden = 0
+    for index in range(len(points)):
+        cell = cell_of[index]
+        behind = places[index, 2] / nearest[cell] - 1
+        if behind < 1.5 * POOLING_DEPTH * angle:
+            for axis in range(3):
+                sums[cell, axis] += points[index, axis]
+            sums[cell, 3] += 1
+            if behind == 0:
+                source[cell] = index
+        hidden += behind > 5 * POOLING_DEPTH * angle
+    return hidden

@@ -1,0 +1,158 @@
+"""What the simulated robot would publish: its tf tree, and its sensor's messages.
+
+The frames are map, odom, base_link, head, and from there either camera_optical, or
+tilt_joint and laser.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from spatial_context.errors import InputError
+from spatial_context.formats.ros.result_messages import (
+    Make,
+    cloud_message,
+    header_message,
+    pose_message,
+    xyz_message,
+)
+from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.truth import LabelledScan
+from spatial_context.simulation import laser
+from spatial_context.simulation.camera import OPTICAL_TO_BODY, Camera, Frame
+from spatial_context.simulation.laser import Laser, Nod
+from spatial_context.simulation.shots import Shot, pitched, stamp_at
+
+# A topic, the stamp at which the message is received, and the message.
+Publication = tuple[str, int, Any]
+
+CAMERA_FRAME = "camera_optical"
+
+
+@dataclass(frozen=True)
+class Robot:
+    """Publishes ``points`` (PointCloud2), a camera's ``depth`` images or a laser's ``scan``."""
+
+    make: Make
+    sensor: Camera | Laser
+    output: str = "points"
+
+    def __post_init__(self) -> None:
+        check_output(self.sensor, self.output)
+
+    def take(self, shot: Shot) -> tuple[LabelledScan, list[Publication]]:
+        """The shot's truth, and its messages in order. The first shot also has /tf_static."""
+        if isinstance(self.sensor, Camera):
+            frame = self.sensor.read(shot)
+            scan = self.sensor.labelled(shot, frame)
+            published = list(self._of_frame(self.sensor, shot, frame, scan))
+        else:
+            nod = self.sensor.read(shot)
+            scan = self.sensor.labelled(shot, nod)
+            published = list(self._of_nod(self.sensor, shot, nod, scan))
+        if shot.index == 0:
+            stamp = published[0][1]
+            links = {("map", "odom"): np.eye(4), ("tilt_joint", "laser"): laser.LASER_TO_JOINT}
+            if isinstance(self.sensor, Camera):
+                links = {("map", "odom"): np.eye(4), ("tilt_joint", CAMERA_FRAME): OPTICAL_TO_BODY}
+            published.insert(0, ("/tf_static", stamp, self._tf_message(stamp, links)))
+        return scan, published
+
+    def _of_frame(
+        self, camera: Camera, shot: Shot, frame: Frame, scan: LabelledScan
+    ) -> Iterator[Publication]:
+        stamp = stamp_at(frame.seconds)
+        header = header_message(self.make, CAMERA_FRAME, stamp)
+        yield self._tf(shot, frame.seconds, shot.pitch)
+        if self.output == "points":
+            points = np.where(frame.depth[..., None], scan.cloud.points, np.float32("nan"))
+            yield "/points", stamp, cloud_message(self.make, header, points, frame.colors)
+        else:
+            yield "/depth/camera_info", stamp, self._camera_info(header, camera)
+            yield "/color/image", stamp, self._image(header, frame.colors, "rgb8")
+            yield "/depth/image", stamp, self._image(header, frame.depth, "16UC1")
+
+    def _of_nod(
+        self, sensor: Laser, shot: Shot, nod: Nod, scan: LabelledScan
+    ) -> Iterator[Publication]:
+        # Each line is received once it is whole, after the joint's angle at its end.
+        ends = nod.seconds + laser.BEAM_SECONDS * len(laser.BEARINGS)
+        for start, end, ranges in zip(nod.seconds, ends, nod.ranges, strict=True):
+            yield from (self._tf(shot, time, sensor.tilt(shot, time)) for time in (start, end))
+            if self.output == "scan":
+                yield "/scan", stamp_at(end), self._laser_scan(stamp_at(start), ranges)
+        if self.output == "points":
+            header = header_message(self.make, "head", stamp_at(nod.seconds[-1]))
+            yield "/points", stamp_at(ends[-1]), cloud_message(self.make, header, scan.cloud.points)
+
+    def _tf(self, shot: Shot, seconds: float, tilt: Floats | float) -> Publication:
+        links = {
+            ("odom", "base_link"): shot.motion.poses(seconds),
+            ("base_link", "head"): shot.head,
+            ("head", "tilt_joint"): pitched(tilt),
+        }
+        return "/tf", stamp_at(seconds), self._tf_message(stamp_at(seconds), links)
+
+    def _tf_message(self, stamp: int, links: dict[tuple[str, str], Floats]) -> Any:
+        transforms = [
+            self.make(
+                "geometry_msgs/TransformStamped",
+                header=header_message(self.make, parent, stamp),
+                child_frame_id=child,
+                transform=self.make(
+                    "geometry_msgs/Transform",
+                    translation=xyz_message(self.make, pose[:3, 3], "Vector3"),
+                    rotation=pose_message(self.make, pose).orientation,
+                ),
+            )
+            for (parent, child), pose in links.items()
+        ]
+        return self.make("tf2_msgs/TFMessage", transforms=transforms)
+
+    def _image(self, header: Any, pixels: Floats, encoding: str) -> Any:
+        return self.make(
+            "sensor_msgs/Image",
+            header=header,
+            height=pixels.shape[0],
+            width=pixels.shape[1],
+            encoding=encoding,
+            step=pixels[0].nbytes,
+            data=pixels.ravel().view(np.uint8),
+        )
+
+    def _camera_info(self, header: Any, camera: Camera) -> Any:
+        lens = camera.intrinsics
+        projection = np.array([[lens.fx, 0, lens.cx, 0], [0, lens.fy, lens.cy, 0], [0, 0, 1, 0]])
+        return self.make(
+            "sensor_msgs/CameraInfo",
+            header=header,
+            height=camera.height,
+            width=camera.width,
+            distortion_model="plumb_bob",
+            d=np.zeros(5),
+            k=projection[:, :3].ravel(),
+            r=np.eye(3).ravel(),
+            p=projection.ravel(),
+        )
+
+    def _laser_scan(self, stamp: int, ranges: Floats) -> Any:
+        return self.make(
+            "sensor_msgs/LaserScan",
+            header=header_message(self.make, "laser", stamp),
+            angle_min=float(laser.BEARINGS[0]),
+            angle_max=float(laser.BEARINGS[-1]),
+            angle_increment=laser.STEP,
+            time_increment=laser.BEAM_SECONDS,
+            scan_time=laser.LINE_SECONDS,
+            range_min=laser.MIN_RANGE,
+            range_max=laser.MAX_RANGE,
+            ranges=ranges,
+        )
+
+
+def check_output(sensor: Camera | Laser, output: str) -> None:
+    name, raw = ("camera", "depth") if isinstance(sensor, Camera) else ("laser", "scan")
+    if output not in ("points", raw):
+        raise InputError(f"a {name} gives points or {raw}, not {output}")

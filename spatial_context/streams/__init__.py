@@ -1,0 +1,1 @@
+"""What a sequence of messages needs, once for bags and nodes: pairing, tf, frames, time jumps."""
