@@ -28,6 +28,8 @@ class Parts:
         sensor_pose: 4x4 matrix from the input's frame to the upright one.
         anchored: The upright frame stays put from scan to scan.
         stamp: The cloud's.
+        notes: What the user should know of this scan, such as why it is empty, in sentences.
+            The words before a sentence's first colon name its kind, and hold no figures.
     """
 
     points: Floats
@@ -45,6 +47,7 @@ class Parts:
     sensor_pose: Floats
     anchored: bool
     stamp: int | None
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def empty(cls, preset: str, sensor_pose: Floats, anchored: bool, stamp: int | None) -> "Parts":
