@@ -8,9 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-
 from spatial_context.errors import InputError
+from spatial_context.evaluation.labelled_files import labelled_files
 from spatial_context.formats.clouds import is_depth_frame, read_cloud
 from spatial_context.formats.files.depth import Intrinsics
 from spatial_context.formats.files.paths import listing, naming
@@ -18,21 +17,16 @@ from spatial_context.formats.files.truth_folders import read_labelled_scans as s
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.geometry.truth import BoxedScan, ImageBox, LabelledScan
 
-__all__ = ["MOSD", "WASHINGTON", "mosd", "simulated", "washington"]
+__all__ = ["NYU_CAMERA", "WASHINGTON", "mosd", "simulated", "washington"]
 
-MOSD = ReadOptions(intrinsics=Intrinsics(525, 525, 319.5, 239.5))
+NYU_CAMERA = Intrinsics(518.86, 519.47, 324.58, 252.74)
 WASHINGTON = ReadOptions(intrinsics=Intrinsics(570.3, 570.3, 319, 239))
 
 
 def mosd(data: Path, split: str = "test") -> Iterator[LabelledScan]:
     """The ``learn`` or ``test`` frames of the modified Object Segmentation Database."""
-    from PIL import Image
-
-    for name, path in _depth_frames(data / "mosd", split):
-        truth_file = path.with_name(f"{name}_truth.png")
-        with naming(truth_file), Image.open(truth_file) as image:
-            truth = np.array(image, np.int32)
-        yield LabelledScan(name, read_cloud(path, MOSD), truth)
+    frames = [path for _, path in _depth_frames(data / "mosd", split)]
+    return (file.read() for file in labelled_files(frames))
 
 
 def washington(data: Path, folder: str = "washington") -> Iterator[BoxedScan]:

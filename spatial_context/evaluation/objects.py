@@ -7,12 +7,12 @@ import numpy as np
 from scipy.ndimage import find_objects
 from scipy.optimize import linear_sum_assignment
 
+from spatial_context.evaluation.things import MATCH_IOU
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.readings import has_return
 from spatial_context.geometry.truth import ImageBox, LabelledScan
 
 FOUND_F = 0.75
-MATCH_IOU = 0.5
 
 
 @dataclass(frozen=True)

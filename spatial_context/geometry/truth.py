@@ -17,6 +17,8 @@ class LabelledScan:
         classes: The class of each instance in view, where known.
         optional: Instances that need not be found, and are not false if they are.
         scene: The whole true boxes of the instances in view, where known.
+        structure: Instances that are walls, floors and the like.
+        partial: A truth of 0 means "not labelled", and not "no object".
     """
 
     name: str
@@ -25,6 +27,8 @@ class LabelledScan:
     classes: Mapping[int, str] = field(default_factory=dict)
     optional: frozenset[int] = frozenset()
     scene: Scene | None = None
+    structure: frozenset[int] = frozenset()
+    partial: bool = False
 
 
 @dataclass(frozen=True)

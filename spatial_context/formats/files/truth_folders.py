@@ -49,23 +49,27 @@ def write_truth(folder: Path, scan: LabelledScan, **fields: object) -> None:
 
 def read_labelled_scans(folder: Path) -> Iterator[LabelledScan]:
     """The scans that ``spatial-context simulate`` wrote as files."""
-    for scene in read_scenes(folder / INDEX):
-        if not {"source", "labels"} <= scene.extra.keys():
-            raise InputError(f"{folder / INDEX}: scene '{scene.name}' names no source and labels")
-        camera = scene.extra.get("intrinsics")
-        options = ReadOptions(intrinsics=Intrinsics(*camera) if camera else None)
-        cloud = read_cloud(folder / scene.extra["source"], options)
-        if cloud.pose is not None:
-            cloud = replace(cloud, up=(0.0, 0.0, 1.0))
-        with naming(labels := folder / scene.extra["labels"]):
-            try:
-                truth = np.load(labels).astype(np.int32).reshape(cloud.points.shape[:-1])
-            except (EOFError, ValueError) as error:
-                raise InputError(f"not one label for each point: {error}") from error
-        objects = {found.id: found for found in scene.objects if found.id}
-        classes = {id_: found.label for id_, found in objects.items() if found.label}
-        optional = frozenset(id_ for id_, found in objects.items() if found.extra.get("optional"))
-        yield LabelledScan(scene.name, cloud, truth, classes, optional, scene)
+    return (labelled_scan(folder, scene) for scene in read_scenes(folder / INDEX))
+
+
+def labelled_scan(folder: Path, scene: Scene) -> LabelledScan:
+    """The scan that one line of the folder's index describes."""
+    if not {"source", "labels"} <= scene.extra.keys():
+        raise InputError(f"{folder / INDEX}: scene '{scene.name}' names no source and labels")
+    camera = scene.extra.get("intrinsics")
+    options = ReadOptions(intrinsics=Intrinsics(*camera) if camera else None)
+    cloud = read_cloud(folder / scene.extra["source"], options)
+    if cloud.pose is not None:
+        cloud = replace(cloud, up=(0.0, 0.0, 1.0))
+    with naming(labels := folder / scene.extra["labels"]):
+        try:
+            truth = np.load(labels).astype(np.int32).reshape(cloud.points.shape[:-1])
+        except (EOFError, ValueError) as error:
+            raise InputError(f"not one label for each point: {error}") from error
+    objects = {found.id: found for found in scene.objects if found.id}
+    classes = {id_: found.label for id_, found in objects.items() if found.label}
+    optional = frozenset(id_ for id_, found in objects.items() if found.extra.get("optional"))
+    return LabelledScan(scene.name, cloud, truth, classes, optional, scene)
 
 
 def _write_depth_frame(folder: Path, name: str, cloud: Cloud) -> str:
