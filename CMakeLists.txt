@@ -47,7 +47,7 @@ endfunction()
 
 install_executable(spatial-context cli.main "" bin)
 foreach(node assembler_node segmentation_node discovery_node ccs_node player_node simulator_node)
-  install_executable(${node} nodes.main "\"${node}\"")
+  install_executable(${node} nodes.entry "\"${node}\"")
 endforeach()
 
 ament_export_dependencies(rosidl_default_runtime)

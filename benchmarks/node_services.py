@@ -25,7 +25,7 @@ from spatial_context.errors import InputError
 from spatial_context.formats.ros.result_messages import Placement, boxes_message
 from spatial_context.formats.scene_files import read_scenes
 from spatial_context.geometry.scene import Scene
-from spatial_context.nodes.messages import make
+from spatial_context.nodes.conversions.builders import make
 from spatial_context.nodes.warm_up import sample_scene
 
 CALLS = 9

@@ -21,7 +21,7 @@ from benchmarks.timing import SPATIAL_CONTEXT, run_command
 from spatial_context.evaluation.datasets import mosd
 from spatial_context.formats.ros.result_messages import cloud_message, header_message
 from spatial_context.formats.ros.sensor_messages import SECOND
-from spatial_context.nodes.messages import make
+from spatial_context.nodes.conversions.builders import make
 
 RATE = 30
 STARTS = 12

@@ -4,6 +4,9 @@ int64 id
 float64 height
 bool floor
 
+# The id of the object whose top or shelf it is; 0 for none.
+int64 object
+
 # x, y: the direction from the surface toward whoever uses it. Empty if not yet known.
 float64[] front
 

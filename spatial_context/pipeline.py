@@ -49,7 +49,8 @@ def detect(cloud: Cloud, settings: Settings) -> Detection:
     segmentation = segment(cloud, settings.segmentation)
     grouping = group_parts(segmentation.parts, settings.discovery)
     point_ids = segmentation.spread(grouping.object_of_part)
-    return Detection(segmentation.parts, grouping, point_ids, _milliseconds_since(start))
+    parts = replace(segmentation.parts, frame=cloud.frame)
+    return Detection(parts, grouping, point_ids, _milliseconds_since(start))
 
 
 def world_up(cloud: Cloud, settings: Settings) -> Vector3 | None:

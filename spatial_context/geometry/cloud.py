@@ -21,6 +21,7 @@ class Cloud:
         up: Against gravity, in the frame that ``pose`` leads to, or in the input's frame
             if there is no pose. None leaves it to be found from the scene.
         stamp: Nanoseconds, if the source has a clock.
+        frame: The name of the frame that ``pose`` leads to, such as ``map``, if it has one.
     """
 
     points: Floats
@@ -28,6 +29,7 @@ class Cloud:
     pose: Floats | None = None
     up: Vector3 | None = None
     stamp: int | None = None
+    frame: str = ""
 
     @property
     def organised(self) -> bool:

@@ -30,6 +30,7 @@ class Parts:
         stamp: The cloud's.
         notes: What the user should know of this scan, such as why it is empty, in sentences.
             The words before a sentence's first colon name its kind, and hold no figures.
+        frame: The cloud's.
     """
 
     points: Floats
@@ -48,6 +49,7 @@ class Parts:
     anchored: bool
     stamp: int | None
     notes: tuple[str, ...] = ()
+    frame: str = ""
 
     @classmethod
     def empty(cls, preset: str, sensor_pose: Floats, anchored: bool, stamp: int | None) -> "Parts":

@@ -76,6 +76,7 @@ class Scene:
         anchored: This frame stays put from scan to scan.
         stamp: Nanoseconds, if the source has a clock.
         extra: Further fields of a scene file, kept to be written back.
+        frame: The name of the tf frame that it is anchored in, such as ``map``, if it has one.
     """
 
     objects: tuple[SceneObject, ...] = ()
@@ -87,3 +88,4 @@ class Scene:
     anchored: bool = False
     stamp: int | None = None
     extra: Mapping[str, Any] = field(default_factory=dict)
+    frame: str = ""

@@ -9,9 +9,9 @@ from std_srvs.srv import Trigger
 from spatial_context.errors import InputError
 from spatial_context.formats.ros.result_messages import cloud_message, header_message
 from spatial_context.node_parameters import FrameParameters
-from spatial_context.nodes.inputs import SMALL_MESSAGES_QUEUED, TransformListener
-from spatial_context.nodes.messages import make
-from spatial_context.nodes.stage_node import StageNode
+from spatial_context.nodes.base.stage_node import StageNode
+from spatial_context.nodes.base.subscriptions import SMALL_MESSAGES_QUEUED, TransformListener
+from spatial_context.nodes.conversions.builders import make
 from spatial_context.streams.intake import Arrival, Intake
 
 

@@ -19,7 +19,9 @@ from spatial_context.formats.ros.detections import (
 from spatial_context.formats.ros.result_messages import Placement, pose_message
 from spatial_context.formats.ros.sensor_messages import frame_of, stamp_of
 from spatial_context.geometry.arrays import Floats
-from spatial_context.nodes.messages import make, placement_of, scene_of
+from spatial_context.nodes.conversions.builders import make
+from spatial_context.nodes.conversions.objects_message import scene_of
+from spatial_context.nodes.conversions.viewpoint import placement_of
 from spatial_context.streams.fixed_frame import FixedFrame
 from spatial_context.streams.holding import NotYet
 from spatial_context.streams.tf_buffer import TransformBuffer, TransformError
@@ -114,6 +116,7 @@ def _foreign(message: Any, frame: str, pose: Floats | None, observer: Floats | N
         poses = pose @ poses
         identified = [_moved(*it, moved) for it, moved in zip(identified, poses, strict=True)]
     scene = scene_of_detections(message, poses, origin, observer, anchored=pose is not None)
+    scene = replace(scene, frame="" if pose is None else frame)
     return Boxes(scene, Placement(frame, stamp_of(message), origin), identified)
 
 

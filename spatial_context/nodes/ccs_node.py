@@ -14,11 +14,11 @@ from spatial_context.formats.ros.detections import Boxes
 from spatial_context.formats.ros.sensor_messages import stamp_of
 from spatial_context.msg import Objects
 from spatial_context.node_parameters import BankParameters, FrameParameters, ObserverParameters
+from spatial_context.nodes.base.stage_node import StageNode
+from spatial_context.nodes.base.subscriptions import TransformListener
 from spatial_context.nodes.box_intake import BoxIntake
 from spatial_context.nodes.ccs_services import Services
-from spatial_context.nodes.inputs import TransformListener
-from spatial_context.nodes.messages import make
-from spatial_context.nodes.stage_node import StageNode
+from spatial_context.nodes.conversions.builders import make
 from spatial_context.nodes.warm_up import warm_context
 from spatial_context.report.markers import scene_markers
 from spatial_context.streams.holding import Holder

@@ -18,10 +18,10 @@ from spatial_context.geometry.arrays import Vector3
 from spatial_context.geometry.scene import Scene
 from spatial_context.geometry.transforms import transformed
 from spatial_context.msg import Place, Relation
+from spatial_context.nodes.base.stage_node import StageNode
+from spatial_context.nodes.base.subscriptions import latched
 from spatial_context.nodes.box_intake import BoxIntake
-from spatial_context.nodes.inputs import latched
-from spatial_context.nodes.messages import make
-from spatial_context.nodes.stage_node import StageNode
+from spatial_context.nodes.conversions.builders import make
 from spatial_context.report.overlays import heat_cloud
 from spatial_context.srv import Anomalies, Describe, Forget, Label, Search, Teach
 

@@ -10,8 +10,11 @@ from spatial_context.discovery import Discovery, DiscoveryParameters, group_part
 from spatial_context.formats.ros.result_messages import Placement, boxes_message
 from spatial_context.msg import Category, Objects, Parts
 from spatial_context.node_parameters import MemoryParameters
-from spatial_context.nodes.messages import make, objects_message, parts_of, placement_of
-from spatial_context.nodes.stage_node import StageNode
+from spatial_context.nodes.base.stage_node import StageNode
+from spatial_context.nodes.conversions.builders import make
+from spatial_context.nodes.conversions.objects_message import objects_message
+from spatial_context.nodes.conversions.parts_message import parts_of
+from spatial_context.nodes.conversions.viewpoint import placement_of
 from spatial_context.nodes.warm_up import warm_discovery
 from spatial_context.report.overlays import category_cloud
 from spatial_context.srv import ForgetCategory, ListCategories, MergeCategories, NameCategory

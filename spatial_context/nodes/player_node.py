@@ -23,9 +23,9 @@ from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.ros.result_messages import time_message
 from spatial_context.formats.ros.sensor_messages import SECOND, seconds, stamp_of
 from spatial_context.node_parameters import FrameParameters, PlayerParameters
-from spatial_context.nodes.base_node import BaseNode
-from spatial_context.nodes.inputs import SMALL_MESSAGES_QUEUED, latched
-from spatial_context.nodes.messages import make, message_class
+from spatial_context.nodes.base.base_node import BaseNode
+from spatial_context.nodes.base.subscriptions import SMALL_MESSAGES_QUEUED, latched
+from spatial_context.nodes.conversions.builders import make, message_class
 from spatial_context.streams.bag_replay import Replay
 from spatial_context.streams.intake import Arrival
 

@@ -10,9 +10,10 @@ from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.ros.result_messages import Placement
 from spatial_context.msg import Parts
 from spatial_context.node_parameters import FrameParameters, UnitParameters
-from spatial_context.nodes.inputs import TransformListener
-from spatial_context.nodes.messages import make, parts_message
-from spatial_context.nodes.stage_node import StageNode
+from spatial_context.nodes.base.stage_node import StageNode
+from spatial_context.nodes.base.subscriptions import TransformListener
+from spatial_context.nodes.conversions.builders import make
+from spatial_context.nodes.conversions.parts_message import parts_message
 from spatial_context.nodes.warm_up import warm_segmentation
 from spatial_context.report.overlays import saliency_cloud
 from spatial_context.segmentation import SegmentationParameters, segment

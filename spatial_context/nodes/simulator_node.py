@@ -7,8 +7,8 @@ from tf2_msgs.msg import TFMessage
 
 from spatial_context.formats.ros.result_messages import cloud_message, header_message
 from spatial_context.geometry.cloud import Cloud
-from spatial_context.nodes.base_node import BaseNode
-from spatial_context.nodes.messages import make, transform_message
+from spatial_context.nodes.base.base_node import BaseNode
+from spatial_context.nodes.conversions.builders import make, transform_message
 from spatial_context.simulation import drive_scans
 
 _SEED, _VIEWS = 1000, 30

@@ -57,7 +57,8 @@ class Arrival:
 
     def decode(self) -> Cloud:
         up = self.options.up or (None if self.pose is None else _UP)
-        return replace(self.unpack(), pose=self.pose, up=up, stamp=self.stamp)
+        frame = "" if self.pose is None else self.frame
+        return replace(self.unpack(), pose=self.pose, up=up, stamp=self.stamp, frame=frame)
 
 
 class Intake:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spatial_context.nodes.backlog import Backlog
+from spatial_context.nodes.base.backlog import Backlog
 
 
 def test_a_short_burst_is_kept_whole_and_in_order():

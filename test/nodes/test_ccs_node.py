@@ -22,8 +22,8 @@ from spatial_context.geometry.transforms import (
     rotation_about_z,
     rotation_from_quaternion,
 )
-from spatial_context.nodes.inputs import latched
-from spatial_context.nodes.messages import make, transform_message
+from spatial_context.nodes.base.subscriptions import latched
+from spatial_context.nodes.conversions.builders import make, transform_message
 
 DESK = {
     "Monitor": Box((0.8, 0.6, 0.98), (0.56, 0.22, 0.46)),

@@ -22,8 +22,8 @@ from spatial_context.formats.ros.detections import matrix_of_pose
 from spatial_context.formats.ros.result_messages import cloud_message, header_message
 from spatial_context.formats.ros.sensor_messages import decode_point_cloud, stamp_of
 from spatial_context.geometry.transforms import inverted, transformed
-from spatial_context.nodes.messages import make
-from spatial_context.nodes.middleware import socket_buffer
+from spatial_context.nodes.base.middleware import socket_buffer
+from spatial_context.nodes.conversions.builders import make
 from spatial_context.nodes.warm_up import sample_cloud
 from spatial_context.simulation import Camera
 

@@ -11,8 +11,8 @@ from vision_msgs.msg import Detection3DArray
 
 from benchmarks.node_rig import FIRST_START, STAGES, Rig, wait_for
 from spatial_context.formats.ros.sensor_messages import stamp_of
-from spatial_context.nodes.inputs import latched
-from spatial_context.nodes.messages import make
+from spatial_context.nodes.base.subscriptions import latched
+from spatial_context.nodes.conversions.builders import make
 from spatial_context.simulation import Camera, Laser, scenarios
 from spatial_context.simulation.robot import Robot
 

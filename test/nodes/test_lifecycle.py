@@ -9,7 +9,7 @@ from spatial_context.srv import Teach
 from benchmarks.node_rig import FIRST_START, wait_for
 from spatial_context.context import Bank
 from spatial_context.formats.ros.result_messages import Placement, boxes_message
-from spatial_context.nodes.messages import make
+from spatial_context.nodes.conversions.builders import make
 from spatial_context.nodes.warm_up import sample_scene
 
 

@@ -16,7 +16,9 @@ from spatial_context.formats.ros.result_messages import (
     header_message,
 )
 from spatial_context.formats.ros.sensor_messages import stamp_of
-from spatial_context.nodes.messages import make, objects_message, parts_message
+from spatial_context.nodes.conversions.builders import make
+from spatial_context.nodes.conversions.objects_message import objects_message
+from spatial_context.nodes.conversions.parts_message import parts_message
 from spatial_context.nodes.warm_up import sample_cloud
 from spatial_context.segmentation import SegmentationParameters, segment
 from spatial_context.simulation import Camera, Laser, scenarios

@@ -16,14 +16,10 @@ from spatial_context.errors import InputError
 from spatial_context.formats.ros.result_messages import Placement, labels_message
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.scene import Scene, SceneObject
-from spatial_context.nodes.messages import (
-    make,
-    objects_message,
-    parts_message,
-    parts_of,
-    placement_of,
-    scene_of,
-)
+from spatial_context.nodes.conversions.builders import make
+from spatial_context.nodes.conversions.objects_message import objects_message, scene_of
+from spatial_context.nodes.conversions.parts_message import parts_message, parts_of
+from spatial_context.nodes.conversions.viewpoint import placement_of
 from spatial_context.report.markers import scene_markers
 from spatial_context.segmentation import SegmentationParameters, segment
 

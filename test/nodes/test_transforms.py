@@ -14,8 +14,9 @@ from benchmarks.node_rig import wait_for
 from spatial_context.formats.ros.result_messages import cloud_message, header_message
 from spatial_context.formats.ros.sensor_messages import SECOND
 from spatial_context.geometry.transforms import rigid
-from spatial_context.nodes.inputs import latched
-from spatial_context.nodes.messages import make, parts_of, transform_message
+from spatial_context.nodes.base.subscriptions import latched
+from spatial_context.nodes.conversions.builders import make, transform_message
+from spatial_context.nodes.conversions.parts_message import parts_of
 
 NODE = "segmentation_node"
 

@@ -12,9 +12,9 @@ from std_srvs.srv import Trigger
 
 from spatial_context.errors import InputError
 from spatial_context.node_parameters import AUTOMATIC, TEMPORARY, BacklogParameters
-from spatial_context.nodes.backlog import Backlog, Job
-from spatial_context.nodes.base_node import BaseNode
-from spatial_context.nodes.inputs import Input, silence
+from spatial_context.nodes.base.backlog import Backlog, Job
+from spatial_context.nodes.base.base_node import BaseNode
+from spatial_context.nodes.base.subscriptions import Input, silence
 
 Result = TypeVar("Result")
 

@@ -3,8 +3,8 @@
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
-from spatial_context.nodes.declaring import NodeParameters
-from spatial_context.nodes.health import Health
+from spatial_context.nodes.base.declaring import NodeParameters
+from spatial_context.nodes.base.health import Health
 
 
 class BaseNode(Node):

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from spatial_context import process
 from spatial_context.errors import InputError
-from spatial_context.nodes.middleware import large_message_profile
+from spatial_context.nodes.base.middleware import large_message_profile
 
 
 def main(executable: str) -> int:
