@@ -16,7 +16,8 @@ Row = Sequence[object]
 
 def cached(data: Path) -> None:
     def rows(folder: Path) -> Iterator[Row]:
-        helps = {name: typical(name, "--help") for name in COMMANDS}
+        names = [module.rpartition(".")[2] for module in COMMANDS]
+        helps = {name: typical(name, "--help") for name in names}
         slowest = max(helps, key=lambda name: helps[name].seconds)
         frame = depth_frames(folder / "frame", Camera(), 1)
         for name, usage, target in [

@@ -15,8 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     from spatial_context.cli.progress import watch
+    from spatial_context.runs.demo_recording import SimulatedDesks
     from spatial_context.runs.options import RunOptions
-    from spatial_context.runs.simulated import SimulatedDesks
 
     print(f"Looking at {_DESKS} simulated desks through a noisy depth camera.\n", flush=True)
     return watch([SimulatedDesks(arguments.seed, _DESKS)], arguments.out, RunOptions(restart=True))

@@ -15,18 +15,19 @@ from typing import cast
 from spatial_context import process
 from spatial_context.errors import InputError
 
+# Each module under cli/, whose own name is the command's.
 COMMANDS = {
     "demo": "run on a few simulated desks; needs no data",
     "run": "find, categorise and label the objects in clouds, depth images or bags",
-    "learn": "teach labelled scenes to a knowledge bank",
-    "label": "name the boxes in scene files",
-    "bank": "list, rename, forget, prune or export what a bank knows",
     "categories": "list, picture, name, merge or forget the categories in a memory",
-    "describe": "say in words where things are, and why they have their labels",
-    "search": "rank the places where an object of a class is likely to be",
-    "anomalies": "flag what is out of place or missing",
-    "simulate": "make scans of simulated offices and desks, with ground truth",
-    "evaluate": "rerun the papers' experiments on labelled data",
+    "scenes.learn": "teach labelled scenes to a knowledge bank",
+    "scenes.label": "name the boxes in scene files",
+    "scenes.bank": "list, rename, forget, prune or export what a bank knows",
+    "scenes.describe": "say in words where things are, and why they have their labels",
+    "scenes.search": "rank the places where an object of a class is likely to be",
+    "scenes.anomalies": "flag what is out of place or missing",
+    "experiments.simulate": "make scans of simulated offices and desks, with ground truth",
+    "experiments.evaluate": "rerun the papers' experiments on labelled data",
 }
 
 
@@ -46,10 +47,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         description="Find objects in point clouds, learn their kinds, and name them from context.",
     )
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
+    for module, summary in COMMANDS.items():
+        name = module.rpartition(".")[2]
         subparser = subparsers.add_parser(name, help=summary, description=summary)
         if argv and argv[0] == name:
-            command = importlib.import_module(f"spatial_context.cli.{name}")
+            command = importlib.import_module(f"spatial_context.cli.{module}")
             command.add_arguments(subparser)
     arguments = parser.parse_args(argv)
     try:

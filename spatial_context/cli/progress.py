@@ -14,11 +14,11 @@ from tqdm import tqdm
 
 from spatial_context import kernels
 from spatial_context.cli.main import complain
+from spatial_context.cli.result_table import tabulate
 from spatial_context.errors import InputError
 from spatial_context.formats.recording import Recording, printable
 from spatial_context.runs.options import RunOptions
 from spatial_context.runs.run import Run
-from spatial_context.runs.tally import tabulate
 from spatial_context.streams.bag_replay import BagRecording
 
 # Its thread would make forking workers unsafe.

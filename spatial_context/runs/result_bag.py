@@ -11,7 +11,7 @@ from spatial_context.formats.ros.result_messages import Placement, labels_messag
 from spatial_context.formats.ros.sensor_messages import SECOND
 from spatial_context.formats.scene_files import scene_from_json
 from spatial_context.report.markers import scene_markers
-from spatial_context.runs.folder import OutputFolder
+from spatial_context.runs.output_folder import OutputFolder
 
 
 def write_result_bag(folder: OutputFolder) -> None:
@@ -19,7 +19,7 @@ def write_result_bag(folder: OutputFolder) -> None:
     with tempfile.TemporaryDirectory(prefix=".", dir=folder.path) as scratch:
         built = Path(scratch, folder.result_bag.name)
         with BagWriter(built) as bag, folder.scans_file.open(encoding="utf-8") as lines:
-            places = (json.loads(place) for _, place in folder.ledger.scans())
+            places = (json.loads(place) for _, place in folder.record.scans())
             for number, (line, (frame, pose, recorded)) in enumerate(
                 zip(lines, places, strict=False), 1
             ):

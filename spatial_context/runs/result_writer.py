@@ -10,8 +10,8 @@ from spatial_context.formats.scene_files import scene_to_json
 from spatial_context.geometry.arrays import Floats
 from spatial_context.pipeline import Scan
 from spatial_context.report.page import is_pictured
-from spatial_context.runs.folder import OutputFolder
 from spatial_context.runs.options import RunOptions
+from spatial_context.runs.output_folder import OutputFolder
 
 # So few files that a picture of each takes a second or two in all.
 _FEW_FILES = 40
@@ -43,7 +43,7 @@ class ResultWriter:
     def conclude(self, discovery: Discovery) -> None:
         """Bring every category up to date, and write the report."""
         folder = self.folder
-        folder.replace_scans(_recategorised(line, discovery) for line, _ in folder.ledger.scans())
+        folder.replace_scans(_recategorised(line, discovery) for line, _ in folder.record.scans())
         with folder.writing(folder.report.page):
             folder.report.write(folder.lines(), discovery.categories())
         if self.options.result_bag:

@@ -13,10 +13,10 @@ from spatial_context.errors import InputError
 from spatial_context.formats.recording import PendingScan, Recording, Skipped
 from spatial_context.pipeline import Pipeline
 from spatial_context.runs.checkpoint import Checkpoint, fingerprint
-from spatial_context.runs.folder import OutputFolder
 from spatial_context.runs.options import RunOptions
+from spatial_context.runs.output_folder import OutputFolder
 from spatial_context.runs.result_writer import ResultWriter
-from spatial_context.runs.tasks import Found, Position, tasks_of
+from spatial_context.runs.tasks import Detected, Position, tasks_of
 from spatial_context.runs.workers import Workers, WorkersLost
 
 # A kill loses about a second of work, or more where checkpoints would cost over 2% of the time.
@@ -68,7 +68,7 @@ class Run:
             for (position, scan), found in self._workers.in_order(tasks, self.stop):
                 if position[0] != self.position[0] or (scan and scan.restarted):
                     self._pipeline.reset()
-                if scan and isinstance(found, Found):
+                if scan and isinstance(found, Detected):
                     self._record(scan, found)
                 elif not isinstance(found, Skipped):
                     self.failures += 1
@@ -86,7 +86,7 @@ class Run:
                 self._checkpoint()
             self._writer.conclude(self._pipeline.discovery)
             if self.finished:
-                self.folder.ledger.drop_progress()
+                self.folder.record.drop_progress()
 
     def close(self) -> None:
         self._opened.close()
@@ -118,7 +118,7 @@ class Run:
 
     def _saved_checkpoint(self) -> Checkpoint | None:
         """None unless the folder holds this very run, unfinished, and was not emptied since."""
-        saved = self.folder.ledger.checkpoint(self._fingerprint)
+        saved = self.folder.record.checkpoint(self._fingerprint)
         if saved is None:
             return None
         with self._resuming():
@@ -145,11 +145,11 @@ class Run:
         start = time.monotonic()
         snapshots = self._pipeline.discovery.snapshot(), self._pipeline.labeller.snapshot()
         checkpoint = Checkpoint(self.position, self.scans, self.failures, *snapshots)
-        self.folder.ledger.save_checkpoint(self._fingerprint, checkpoint.to_bytes())
+        self.folder.record.save_checkpoint(self._fingerprint, checkpoint.to_bytes())
         cost = time.monotonic() - start
         self._checkpoint_due = start + max(_CHECKPOINT_SECONDS, _WORK_PER_CHECKPOINT * cost)
 
-    def _record(self, pending: PendingScan, found: Found) -> None:
+    def _record(self, pending: PendingScan, found: Detected) -> None:
         if not self._began:
             self._begin()
         scan = self._pipeline.interpret(found.detection)

@@ -19,7 +19,7 @@ Position = tuple[int, int]
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class Detected:
     """What a worker sends back. ``pose`` is the cloud's."""
 
     detection: Detection
@@ -27,7 +27,7 @@ class Found:
 
 
 Step = tuple[Position, PendingScan | None]
-Task = Callable[[], Found | InputError]
+Task = Callable[[], Detected | InputError]
 
 
 def tasks_of(
@@ -50,11 +50,11 @@ def tasks_of(
                 yield ((number, count), item), task
 
 
-def _find(scan: PendingScan, up: Vector3 | None, settings: Settings) -> Found | InputError:
+def _find(scan: PendingScan, up: Vector3 | None, settings: Settings) -> Detected | InputError:
     try:
         with naming(scan.source):
             cloud = scan.load()
-            return Found(detect(replace(cloud, up=cloud.up or up), settings), cloud.pose)
+            return Detected(detect(replace(cloud, up=cloud.up or up), settings), cloud.pose)
     except InputError as error:
         return error
     except MemoryError:

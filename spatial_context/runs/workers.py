@@ -10,8 +10,8 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from spatial_context.errors import InputError
-from spatial_context.runs.cluster import Cluster
-from spatial_context.runs.pool import LocalPool
+from spatial_context.runs.dask_cluster import DaskCluster
+from spatial_context.runs.local_pool import LocalPool
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
@@ -33,7 +33,7 @@ class Workers:
 
     def __init__(self, jobs: int = 1, scheduler: str | None = None) -> None:
         self._jobs = min(jobs, _MOST_AHEAD)
-        self._pool: Cluster | LocalPool | None = Cluster(scheduler) if scheduler else None
+        self._pool: DaskCluster | LocalPool | None = DaskCluster(scheduler) if scheduler else None
         self._thread = ThreadPoolExecutor(1)
         self._aside: deque[Future[None]] = deque()
 
@@ -69,7 +69,7 @@ class Workers:
     def _results(
         self, tasks: Iterator[tuple[Key, Callable[[], Result]]], stop: threading.Event
     ) -> Iterator[tuple[Key, Result]]:
-        if isinstance(self._pool, Cluster):
+        if isinstance(self._pool, DaskCluster):
             batch, workers = _CLUSTER_BATCH, self._pool.workers
         else:
             batch, workers = 1, self._jobs

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from spatial_context.discovery.categories.category import Category
-from spatial_context.formats.files.scene_fields import fields_of_scene
+from spatial_context.formats.scene_files.fields import fields_of_scene
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.scene import UNKNOWN
 from spatial_context.simulation import Camera, desk_scans

@@ -2,7 +2,7 @@
 
 import argparse
 
-from spatial_context.cli.asking import add_scene_arguments, inquiry_of
+from spatial_context.cli.scenes.asking import add_scene_arguments, inquiry_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

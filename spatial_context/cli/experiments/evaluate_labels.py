@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from spatial_context.cli.scene_input import SceneInput, add_scenes_argument
+from spatial_context.cli.scenes.scene_input import SceneInput, add_scenes_argument
 from spatial_context.errors import InputError
 
 if TYPE_CHECKING:

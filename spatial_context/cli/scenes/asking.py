@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from spatial_context.cli.main import complain
-from spatial_context.cli.scene_input import SceneInput, add_scenes_argument
+from spatial_context.cli.scenes.scene_input import SceneInput, add_scenes_argument
 from spatial_context.errors import InputError
 
 if TYPE_CHECKING:

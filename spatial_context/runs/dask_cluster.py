@@ -9,7 +9,7 @@ from spatial_context.errors import InputError
 _CONNECT_SECONDS = 10
 
 
-class Cluster:
+class DaskCluster:
     """Dask itself gives a lost worker's tasks to another."""
 
     def __init__(self, scheduler: str) -> None:

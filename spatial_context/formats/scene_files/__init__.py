@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from spatial_context.errors import InputError
-from spatial_context.formats.files.kth import read_kth
 from spatial_context.formats.files.paths import listing, naming
-from spatial_context.formats.files.scene_fields import fields_of_scene, scene_from_fields
+from spatial_context.formats.scene_files.fields import fields_of_scene, scene_from_fields
+from spatial_context.formats.scene_files.kth import read_kth
 from spatial_context.geometry.scene import Scene
 
 _SCENE_SUFFIXES = (".jsonl", ".ndjson", ".json", ".xml")

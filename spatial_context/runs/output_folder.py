@@ -15,7 +15,7 @@ from numpy.lib import format as npy
 from spatial_context.errors import InputError
 from spatial_context.geometry.arrays import Ints
 from spatial_context.report.page import Report
-from spatial_context.runs.ledger import UNFINISHED, Ledger, digest_of, digest_of_file
+from spatial_context.runs.run_record import UNFINISHED, RunRecord, digest_of, digest_of_file
 
 
 class OutputFolder:
@@ -30,7 +30,7 @@ class OutputFolder:
         self.result_files = [self.result_bag / "results.db3", self.result_bag / "metadata.yaml"]
         self._with_bag = with_bag
         self.report = Report(path)
-        self.ledger = Ledger(path)
+        self.record = RunRecord(path)
 
     def labels_file(self, number: int) -> Path:
         return self.path / f"labels/{number:06}.npy"
@@ -53,15 +53,15 @@ class OutputFolder:
         self._check(self.scans_file)
         self.scans_file.unlink(missing_ok=True)
         if kept:
-            self.ledger.drop_scans(kept)
+            self.record.drop_scans(kept)
         else:
-            self.ledger.drop_progress()
+            self.record.drop_progress()
         for path in self._in_the_way(kept):
             path.unlink()
         if kept:
-            self.replace_scans(line for line, _ in self.ledger.scans())
+            self.replace_scans(line for line, _ in self.record.scans())
         else:
-            self.ledger.drop_files()
+            self.record.drop_files()
 
     def write_labels(self, number: int, point_ids: Ints, largest: int) -> Path:
         """Flat, in the smallest integer type that holds the ids."""
@@ -72,7 +72,7 @@ class OutputFolder:
         return path
 
     def add_scan(self, number: int, line: bytes, place: str) -> None:
-        self.ledger.add_scan(number, line, place)
+        self.record.add_scan(number, line, place)
         with self.scans_file.open("ab") as file:
             file.write(line)
 
@@ -84,15 +84,15 @@ class OutputFolder:
         """Files that the block creates at these paths are ours."""
         for path in paths:
             self._check(path)
-            self.ledger.claim(path, UNFINISHED)
+            self.record.claim(path, UNFINISHED)
         try:
             yield
         finally:
             for path in paths:
-                self.ledger.claim(path, digest_of_file(path) if path.exists() else digest_of([]))
+                self.record.claim(path, digest_of_file(path) if path.exists() else digest_of([]))
 
     def close(self) -> None:
-        self.ledger.close()
+        self.record.close()
 
     def _write(self, path: Path, pieces: Iterable[bytes]) -> None:
         """A kill at any moment leaves the old file or the new one, and either is ours."""
@@ -101,15 +101,15 @@ class OutputFolder:
         partial = path.with_name(".spatial-context.partial")
         with partial.open("wb") as file:
             digest = digest_of(piece for piece in pieces if file.write(piece))
-        self.ledger.claim(path, digest)
+        self.record.claim(path, digest)
         partial.replace(path)
 
     def _check(self, path: Path) -> None:
-        if not os.path.lexists(path) or self.ledger.owns(path):
+        if not os.path.lexists(path) or self.record.owns(path):
             return
         if path == self.scans_file and self._holds_only_our_lines():
             return
-        ours = self.ledger.knows(path) or (path == self.scans_file and any(self.ledger.scans()))
+        ours = self.record.knows(path) or (path == self.scans_file and any(self.record.scans()))
         story = "has been changed since a run wrote it" if ours else "was not written by a run"
         raise InputError(f"{path} {story}, and is left as it is: move it, or choose another --out")
 
@@ -118,12 +118,12 @@ class OutputFolder:
         if self.scans_file.is_symlink() or not self.scans_file.is_file():
             return False
         with self.scans_file.open("rb") as file:
-            lines = (line for line, _ in self.ledger.scans())
+            lines = (line for line, _ in self.record.scans())
             return all(next(lines, b"").startswith(written) for written in file)
 
     def _in_the_way(self, kept: int) -> Iterator[Path]:
         """The files that exist under names that a run may write after ``kept`` scans."""
-        bag = [path for path in self.result_files if self._with_bag or self.ledger.knows(path)]
+        bag = [path for path in self.result_files if self._with_bag or self.record.knows(path)]
         yield from filter(os.path.lexists, (self.scans_file, self.report.page, *bag))
         for example in (self.labels_file(0), *self.report.paths(0)):
             if os.path.lexists(example.parent):

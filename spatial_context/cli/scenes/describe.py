@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from spatial_context.cli.asking import add_scene_arguments, inquiry_of
+from spatial_context.cli.scenes.asking import add_scene_arguments, inquiry_of
 
 if TYPE_CHECKING:
     from spatial_context.context.queries import Description

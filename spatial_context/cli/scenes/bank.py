@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from spatial_context.cli.scene_input import SceneInput, add_scenes_argument
+from spatial_context.cli.scenes.scene_input import SceneInput, add_scenes_argument
 
 if TYPE_CHECKING:
     from spatial_context.context import Bank

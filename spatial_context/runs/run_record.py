@@ -9,7 +9,7 @@ from pathlib import Path
 from spatial_context.errors import InputError
 from spatial_context.store import StoreFormat
 
-LEDGER_NAME = ".spatial-context.sqlite"
+RECORD_NAME = ".spatial-context.sqlite"
 # The digest of a file that is being written, and so may hold anything.
 UNFINISHED = "unfinished"
 
@@ -38,13 +38,13 @@ def digest_of_file(path: Path) -> str:
         return digest_of(iter(lambda: file.read(1 << 20), b""))
 
 
-class Ledger:
+class RunRecord:
     """Opening it locks the folder against a second run."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         try:
-            self._sql = _FORMAT.open(folder / LEDGER_NAME, create=True)
+            self._sql = _FORMAT.open(folder / RECORD_NAME, create=True)
             self._sql.executescript(
                 "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"
                 "PRAGMA synchronous = NORMAL; BEGIN EXCLUSIVE; COMMIT"
@@ -120,4 +120,4 @@ class Ledger:
             with self._sql:
                 yield
         except sqlite3.DatabaseError as error:
-            raise InputError(f"{self.folder / LEDGER_NAME}: {error}") from error
+            raise InputError(f"{self.folder / RECORD_NAME}: {error}") from error

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from spatial_context.cli.main import complain
-from spatial_context.cli.scene_input import SceneInput, add_scenes_argument, files_at
+from spatial_context.cli.scenes.scene_input import SceneInput, add_scenes_argument, files_at
 from spatial_context.errors import InputError
 
 _CHOICES = {

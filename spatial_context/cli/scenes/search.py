@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from spatial_context.cli.asking import add_scene_arguments, inquiry_of
+from spatial_context.cli.scenes.asking import add_scene_arguments, inquiry_of
 from spatial_context.errors import InputError
 
 if TYPE_CHECKING:

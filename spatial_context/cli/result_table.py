@@ -18,7 +18,7 @@ Line = Mapping[str, Any]
 
 @dataclass
 class _Label:
-    sightings: int = 0
+    boxes: int = 0
     scans: int = 0
     scores: float = 0.0
     sizes: Any = 0.0
@@ -57,20 +57,20 @@ def _label_rows(lines: Iterable[Line]) -> list[list[str]]:
     for line in lines:
         for item in line["objects"]:
             label = labels[_name(item)]
-            label.sightings += 1
+            label.boxes += 1
             label.scores += _score(item)
             label.sizes += np.array(_extents(item))
             label.categories.update(filter(None, [item["category"]]))
         for name in set(map(_name, line["objects"])):
             labels[name].scans += 1
-    ranked = sorted(labels.items(), key=lambda pair: (pair[0] == UNKNOWN, -pair[1].sightings))
+    ranked = sorted(labels.items(), key=lambda pair: (pair[0] == UNKNOWN, -pair[1].boxes))
     return [["label", "boxes", "scans", "mean score", "mean size (cm)", "categories"]] + [
         [
             name,
-            str(label.sightings),
+            str(label.boxes),
             str(label.scans),
-            f"{label.scores / label.sightings:.2f}",
-            _centimetres(label.sizes / label.sightings),
+            f"{label.scores / label.boxes:.2f}",
+            _centimetres(label.sizes / label.boxes),
             _commonest(label.categories),
         ]
         for name, label in ranked

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from typing import Any
 
-from spatial_context.cli import evaluate_discovery, evaluate_labels
+from spatial_context.cli.experiments import evaluate_discovery, evaluate_labels
 
 _SUBJECTS = {
     "labels": (evaluate_labels, "context labelling, on labelled scene files (the default)"),

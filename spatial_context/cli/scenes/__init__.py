@@ -1,0 +1,1 @@
+"""The commands that take scene files: teaching, naming and asking."""
