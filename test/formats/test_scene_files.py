@@ -44,7 +44,10 @@ def test_every_field_and_any_foreign_one_is_written_back():
     fields = {
         **SCENE,
         "objects": [found],
-        "supports": [{"id": 0, "height": 0, "floor": True}, {"id": "desk", "height": 0.7}],
+        "supports": [
+            {"id": 0, "height": 0, "floor": True},
+            {"id": "desk", "height": 0.7, "object": 4},
+        ],
         "sensor_pose": [[float(row == column) for column in range(4)] for row in range(4)],
         "anchored": True,
         "stamp_ns": 1_700_000_000_123_456_789,
@@ -73,6 +76,7 @@ def test_files_as_people_save_them_read_like_clean_ones(saved, text):
     ("line", "cause"),
     [
         (LINE[:-9], "not JSON"),
+        (LINE[: LINE.index(",") + 1], "not JSON"),
         ("[1]", "expected {"),
         ('{"scene": "b"}', '"objects" is missing'),
         (LINE.replace("center", "centre"), 'object 0: "center" is missing'),
@@ -136,9 +140,21 @@ def test_kth_poses_are_corners(saved, text, encoding):
     assert mouse.box.center == pytest.approx((0.95, 2.1, 0.02))
 
 
-def test_a_pretty_printed_scene_reads(saved):
-    (scene,) = read_scenes(saved(json.dumps(SCENE, indent=2), "a.json"))
-    assert json.loads(scene_to_json(scene)) == SCENE
+@pytest.mark.parametrize("indent", [0, 2])
+def test_indented_scenes_read_one_after_another_or_as_a_list(saved, indent):
+    for text in (
+        f"{json.dumps(SCENE, indent=indent)}\n" * 2,
+        json.dumps([SCENE] * 2, indent=indent),
+    ):
+        scenes = read_scenes(saved(text, "a.json"))
+        assert [json.loads(scene_to_json(scene)) for scene in scenes] == [SCENE] * 2
+
+
+def test_a_trailing_comma_gives_one_error_at_its_line(saved):
+    sound, errors = json.dumps({"objects": [MUG] * 3}, indent=2), []
+    faulty = sound.replace('"yaw": 0.2', '"yaw": 0.2,', 1)
+    assert len(read_scenes(saved(f"{faulty}\n{sound}"), errors.append)) == 1
+    assert len(errors) == 1 and "line 15: not JSON: a comma" in str(errors[0])
 
 
 def test_kth_errors_name_the_object_and_the_value(saved):

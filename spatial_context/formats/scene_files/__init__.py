@@ -10,32 +10,36 @@ from typing import Any
 from spatial_context.errors import InputError
 from spatial_context.formats.files.paths import listing, naming
 from spatial_context.formats.scene_files.fields import fields_of_scene, scene_from_fields
+from spatial_context.formats.scene_files.json_lines import json_values, parsed
 from spatial_context.formats.scene_files.kth import read_kth
 from spatial_context.geometry.scene import Scene
+
+ErrorHandler = Callable[[InputError], None]
 
 _SCENE_SUFFIXES = (".jsonl", ".ndjson", ".json", ".xml")
 
 
-def read_scenes(
-    path: Path | str, on_error: Callable[[InputError], None] | None = None
-) -> list[Scene]:
+def read_scenes(path: Path | str, on_error: ErrorHandler | None = None) -> list[Scene]:
     """The scenes of a scene file, a KTH XML file, a folder of either, or ``-`` for stdin.
 
     Boxes of impossible size are returned as they stand, for the caller to report.
 
     Args:
-        on_error: Is told of each malformed line or file, and the rest is read.
+        on_error: Is told of each malformed scene or file, and the rest is read.
             Without it, the first raises `InputError`.
     """
-    scenes = []
+    return list(iter_scenes(path, on_error))
+
+
+def iter_scenes(path: Path | str, on_error: ErrorHandler | None = None) -> Iterator[Scene]:
+    """`read_scenes`, with one scene in memory at a time."""
     for scene in _scenes_or_errors(Path(path)):
         if isinstance(scene, Scene):
-            scenes.append(scene)
+            yield scene
         elif on_error:
             on_error(scene)
         else:
             raise scene
-    return scenes
 
 
 def scene_files_in(folder: Path) -> list[Path]:
@@ -43,14 +47,10 @@ def scene_files_in(folder: Path) -> list[Path]:
 
 
 def scene_from_json(line: str) -> Scene:
-    try:
-        return scene_from_fields(json.loads(line))
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"not JSON ({error.msg}, column {error.pos + 1}); each line must be one whole scene"
-        ) from error
-    except RecursionError as error:
-        raise InputError("nested too deeply to be a scene") from error
+    _, value = parsed([line], 1)
+    if isinstance(value, InputError):
+        raise value
+    return scene_from_fields(value)
 
 
 def scene_to_json(scene: Scene, *, digits: int | None = None) -> str:
@@ -78,34 +78,25 @@ def _scenes_or_errors(path: Path) -> Iterator[Scene | InputError]:
             elif path.suffix.lower() == ".xml":
                 yield read_kth(path)
             else:
-                yield from _lines(path)
+                yield from _json_scenes(path)
     except InputError as error:
         yield error
 
 
-def _lines(path: Path) -> Iterator[Scene | InputError]:
-    piped = str(path) == "-"
+def _json_scenes(path: Path) -> Iterator[Scene | InputError]:
+    piped, empty = str(path) == "-", True
     with open(sys.stdin.fileno() if piped else path, encoding="utf-8", closefd=not piped) as file:
-        # Joining files leaves byte-order marks on later lines too.
-        stripped = (line.lstrip("\ufeff").strip() for line in file)
-        lines = {number: line for number, line in enumerate(stripped, 1) if line}
-    if not lines:
+        for number, value in json_values(file):
+            empty = False
+            for fields in value if value and isinstance(value, list) else [value]:
+                try:
+                    if isinstance(fields, InputError):
+                        raise fields
+                    yield scene_from_fields(fields)
+                except InputError as error:
+                    yield InputError(f"{path}: line {number}: {error}")
+    if empty:
         raise InputError("the file is empty")
-    if _is_json(whole := " ".join(lines.values())):  # One scene, perhaps pretty-printed.
-        lines = {min(lines): whole}
-    for number, line in lines.items():
-        try:
-            yield scene_from_json(line)
-        except InputError as error:
-            yield InputError(f"{path}: line {number}: {error}")
-
-
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return True
 
 
 def _finite(value: Any) -> Any:

@@ -82,6 +82,7 @@ def _support(entry: tuple[_Fields, int]) -> Support:
         fields.take("front", _direction, "a direction [x, y]"),
         fields.take("outline", lambda v: _matrix(v).reshape(len(v), 2), "a list of [x, y]"),
         bool(fields.take("floor", _flag, "true or false")),
+        fields.take("object", _own_id, "an object's id"),
     )
 
 
@@ -125,6 +126,10 @@ def _list(value: Any) -> list[Any]:
 
 def _key(value: Any) -> Any:
     return _require(type(value) in (int, str), value)
+
+
+def _own_id(value: Any) -> int | None:
+    return value if type(_key(value)) is int else None
 
 
 def _text(value: Any) -> str:
@@ -213,6 +218,7 @@ def fields_of_scene(scene: Scene, digits: int | None = None) -> dict[str, Any]:
             height=number(support.height),
             front=numbers(support.front),
             floor=bool(support.floor) or None,
+            object=_int(support.object),
             outline=numbers(support.outline),
         )
         for support in scene.supports
