@@ -7,13 +7,15 @@ import numpy as np
 
 from spatial_context.context import Bank, Labeller
 from spatial_context.discovery import Discovery, Grouping, group_parts
-from spatial_context.geometry.arrays import Ints, Vector3
+from spatial_context.geometry.arrays import Ints
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.scene import Scene
 from spatial_context.kernels import kernel, warm_clock
 from spatial_context.segmentation import segment
 from spatial_context.settings import Settings
+from spatial_context.streams.shared_up import SharedUp
+from spatial_context.streams.timeline import Timeline
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,15 +55,6 @@ def detect(cloud: Cloud, settings: Settings) -> Detection:
     return Detection(parts, grouping, point_ids, _milliseconds_since(start))
 
 
-def world_up(cloud: Cloud, settings: Settings) -> Vector3 | None:
-    """Up in the frame that the cloud's pose leads to, if the cloud shows a support surface."""
-    parts = segment(cloud, settings.segmentation).parts
-    if cloud.pose is None or not parts.supports:
-        return None
-    x, y, z = (cloud.pose[:3, :3] @ parts.sensor_pose[2, :3]).tolist()
-    return x, y, z
-
-
 class Pipeline:
     """Finds, categorises and names the objects in a stream of clouds from one sensor.
 
@@ -80,10 +73,12 @@ class Pipeline:
         self.settings = settings or Settings()
         self.labeller = Labeller(bank, self.settings.context)
         self.discovery = Discovery(memory, self.settings.discovery)
-        self._world_up: Vector3 | None = None
+        self._timeline, self._shared_up = Timeline(), SharedUp(self.settings.segmentation)
 
     def process(self, cloud: Cloud) -> Scan:
-        return self.interpret(detect(self.oriented(cloud), self.settings))
+        if self._timeline.restarts(cloud.frame, "", cloud.stamp):
+            self.reset()
+        return self.interpret(detect(self._shared_up.oriented(cloud), self.settings))
 
     def interpret(self, detection: Detection) -> Scan:
         """The work that learns, so it must see detections in the order of their scans."""
@@ -96,23 +91,11 @@ class Pipeline:
         total = detection.milliseconds + _milliseconds_since(start)
         return Scan(scene, detection.parts, point_ids, detection.milliseconds, total)
 
-    def oriented(self, cloud: Cloud) -> Cloud:
-        """Give posed clouds one shared up, where their world is not known to be upright.
-
-        The first that shows a support surface settles it, so that boxes stay comparable
-        from scan to scan.
-        """
-        if cloud.pose is None or cloud.up is not None:
-            return cloud
-        if self._world_up is None:
-            self._world_up = world_up(cloud, self.settings)
-        return replace(cloud, up=self._world_up)
-
     def reset(self) -> None:
         """The next cloud begins another recording: forget tracks, and keep categories."""
         self.discovery.reset()
         self.labeller.reset()
-        self._world_up = None
+        self._shared_up.up = None
 
     def close(self) -> None:
         self.discovery.close()

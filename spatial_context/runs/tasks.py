@@ -11,8 +11,9 @@ from spatial_context.errors import InputError
 from spatial_context.formats.files.paths import naming
 from spatial_context.formats.recording import PendingScan, Recording
 from spatial_context.geometry.arrays import Floats, Vector3
-from spatial_context.pipeline import Detection, detect, world_up
+from spatial_context.pipeline import Detection, detect
 from spatial_context.settings import Settings
+from spatial_context.streams.shared_up import SharedUp
 
 # How far a run has come: the number of a recording, and how many of its items are done.
 Position = tuple[int, int]
@@ -35,18 +36,18 @@ def tasks_of(
 ) -> Iterator[tuple[Step, Task]]:
     """A task for each scan or error after ``done``, with the position that it leads to."""
     for number, recording in enumerate(recordings[done[0] :], done[0]):
-        up = None
+        shared = SharedUp(settings.segmentation)
         items = [recording] if isinstance(recording, InputError) else recording.scans()
         for count, item in enumerate(items, 1):
             if isinstance(item, InputError):
                 if (number, count) > done:
                     yield ((number, count), None), partial(type(item), str(item))
                 continue
-            if item.tilted_world and up is None:
+            if item.tilted_world and shared.up is None:
                 with suppress(InputError), naming(item.source):  # Its task will say so.
-                    up = world_up(item.load(), settings)
+                    shared.oriented(item.load())
             if (number, count) > done:
-                task = partial(_find, item, up if item.tilted_world else None, settings)
+                task = partial(_find, item, shared.up if item.tilted_world else None, settings)
                 yield ((number, count), item), task
 
 

@@ -1,7 +1,7 @@
 """Choosing the upright frame that results are given in."""
 
+from spatial_context.formats.transforms import TransformBuffer, TransformError
 from spatial_context.geometry.arrays import Floats
-from spatial_context.streams.tf_buffer import TransformBuffer, TransformError
 
 # As a fixed frame: ignore tf, and find up from the scene.
 NO_FRAME = "none"

@@ -22,11 +22,11 @@ from spatial_context.formats.ros.sensor_messages import (
     stamp_of,
 )
 from spatial_context.formats.sweeps import Sweep, SweepAssembler
+from spatial_context.formats.transforms import TransformBuffer
 from spatial_context.geometry.arrays import Bytes, Floats
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.streams.fixed_frame import FixedFrame
 from spatial_context.streams.holding import Holder, NotYet
-from spatial_context.streams.tf_buffer import TransformBuffer
 
 _UP = (0.0, 0.0, 1.0)
 # Half a frame at 30 Hz, so that one colour image at most belongs to a depth image.

@@ -10,11 +10,11 @@ from rosbags.typesys import Stores, get_typestore
 from spatial_context.errors import InputError
 from spatial_context.formats.bags.message_types import message_maker
 from spatial_context.formats.sweeps import SweepAssembler
+from spatial_context.formats.transforms import TransformBuffer, TransformError
 from spatial_context.geometry.transforms import transformed
 from spatial_context.simulation import Laser
 from spatial_context.simulation.robot import Robot
 from spatial_context.simulation.scenarios import drive_shots
-from spatial_context.streams.tf_buffer import TransformBuffer, TransformError
 
 START, LINE = 50 * 10**9, 10**8
 
