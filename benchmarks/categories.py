@@ -136,7 +136,7 @@ def _live(stream: Iterable[Detection]) -> tuple[object, ...]:
                 timed(lambda it=it: pipeline.interpret(it))[1] + it.milliseconds
                 for it in islice(stream, LIFE + 50)
             ]
-            examples = len(pipeline.discovery.snapshot().learner.catalogue.examples)
+            examples = len(pipeline.discovery.catalogue.examples)
         megabytes = memory.stat().st_size / 1e6
     early, late = median(ms[50:150]), median(ms[-100:])
     return early, late, late / early, at_most(late / early, 1.5), examples, megabytes

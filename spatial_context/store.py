@@ -1,6 +1,8 @@
 """Opening the SQLite files that hold the knowledge bank and the category memory."""
 
+import os
 import sqlite3
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,21 +29,30 @@ class StoreFormat:
         return len(self.migrations)
 
     def open(self, path: Path | None, *, create: bool) -> sqlite3.Connection:
-        """Open the store at today's version, or refuse it untouched. None is in memory."""
-        if path is not None:
-            if create:
-                path.parent.mkdir(parents=True, exist_ok=True)
-            elif not path.exists():
-                raise InputError(f"{path}: no such {self.name}")
+        """Open the store at today's version, or refuse it untouched. None is in memory.
+
+        One that cannot be written or made, as on a read-only or full disk, opens for reading.
+        """
+        if path is not None and not create and not path.exists():
+            raise InputError(f"{path}: no such {self.name}")
         try:
-            connection = sqlite3.connect(path or ":memory:", check_same_thread=False)
-        except sqlite3.Error as error:
-            raise InputError(f"{path}: cannot open the {self.name}: {error}") from error
+            try:
+                return self._prepared(_writable(path), create)
+            except (OSError, sqlite3.OperationalError):
+                if path is None or path.is_dir():
+                    raise
+                connection = self._prepared(_copied(path), create)
+                connection.execute("PRAGMA query_only = ON")
+                return connection
+        except (OSError, sqlite3.Error, InputError) as error:
+            raise InputError(f"{path}: not a usable {self.name}: {error}") from error
+
+    def _prepared(self, connection: sqlite3.Connection, create: bool) -> sqlite3.Connection:
         try:
             self._migrate(connection, self._version_of(connection, create))
-        except (sqlite3.Error, InputError) as error:
+        except (sqlite3.Error, InputError):
             connection.close()
-            raise InputError(f"{path}: not a usable {self.name}: {error}") from error
+            raise
         connection.execute("PRAGMA foreign_keys = ON")
         return connection
 
@@ -68,3 +79,27 @@ class StoreFormat:
                 f"PRAGMA application_id = {self.application_id};"
                 f"PRAGMA user_version = {self.version}; COMMIT"
             )
+
+
+def is_read_only(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("PRAGMA query_only").fetchone()[0])
+
+
+def _writable(path: Path | None) -> sqlite3.Connection:
+    if path is not None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not all(os.access(it, os.W_OK) for it in (path, path.parent) if it.exists()):
+            raise PermissionError("it is read-only")
+    return sqlite3.connect(path or ":memory:", check_same_thread=False)
+
+
+def _copied(path: Path) -> sqlite3.Connection:
+    """Into memory, where it can be migrated. Empty if there is no file."""
+    copy = sqlite3.connect(":memory:", check_same_thread=False)
+    if path.exists():
+        # Without a log to read, SQLite must not try to make one beside the file.
+        mode = "mode=ro" if Path(f"{path.resolve()}-wal").exists() else "immutable=1"
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as file:
+            file.execute("PRAGMA user_version")  # A backup would wait for ever on a lock.
+            file.backup(copy)
+    return copy

@@ -1,13 +1,16 @@
 """The discovery stage over a stream of scans: describe, track, learn, remember."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from spatial_context.discovery.categories.catalogue import Catalogue
 from spatial_context.discovery.categories.category import Category
 from spatial_context.discovery.categories.learner import Learner
 from spatial_context.discovery.categories.memory import Memory
+from spatial_context.discovery.categories.plain_data import catalogue_data, catalogue_of
 from spatial_context.discovery.descriptors import SHAPE_FEATURES, describe
 from spatial_context.discovery.grouping import Grouping
 from spatial_context.discovery.observations import Observations
@@ -26,17 +29,6 @@ if TYPE_CHECKING:
 _SAVE_INTERVAL = 30
 
 
-@dataclass(eq=False)
-class Snapshot:
-    """All the state of a `Discovery`. It is not a copy, so pickle it before the next scan."""
-
-    tracker: Tracker
-    learner: Learner
-    batch: "Batch | None"
-    last_stamp: int | None = None
-    writer: str | None = None
-
-
 class Discovery:
     """Gives the objects of one sensor lasting ids, and categories that it learns as it goes.
 
@@ -44,84 +36,112 @@ class Discovery:
 
     Args:
         memory: A file that keeps the categories, made if missing. None forgets them on closing.
+        first_id: Where the objects' ids begin.
+
+    Attributes:
+        memory_fault: Why the memory could not be written, until it can. Learning goes on.
     """
 
     def __init__(
-        self, memory: Path | None = None, parameters: DiscoveryParameters | None = None
+        self,
+        memory: Path | None = None,
+        parameters: DiscoveryParameters | None = None,
+        first_id: int = 1,
     ) -> None:
         self.parameters = parameters or DiscoveryParameters()
+        self.memory_fault = ""
         self._metric = self.parameters.furniture_metric
-        batch = None
+        self._batch: Batch | None = None
         if self.parameters.method == "published":
             if memory is not None:
                 raise InputError(f"{memory}: the published method keeps no memory")
-            from spatial_context.discovery.published.batch import Batch
+            from spatial_context.discovery.published import batch
 
-            batch = Batch()
+            self._batch = batch.Batch(first_id=first_id)
         self._memory = None if memory is None else Memory(Path(memory), self._metric)
-        catalogue = self._memory.catalogue if self._memory else Catalogue(SHAPE_FEATURES)
-        self._state = Snapshot(Tracker(), Learner(catalogue), batch)
+        self._tracker = Tracker(first_id)
+        self._learner = Learner(
+            self._memory.catalogue if self._memory else Catalogue(SHAPE_FEATURES)
+        )
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return self._learner.catalogue
 
     def observe(self, parts: Parts, grouping: Grouping) -> Scene:
         """The objects in their order, with id, steadied box, local class, category and evidence."""
         seen = Observations.of(parts, grouping)
-        if self._state.batch:
-            objects = self._state.batch.add(parts, grouping, seen)
+        if self._batch:
+            objects = self._batch.add(parts, grouping, seen)
+            objects = self._batch.categorised(objects, self.parameters)
         else:
             objects = self._learn(parts, grouping, seen)
+        lasting = {number: found.id for number, found in enumerate(objects, 1)}
         return Scene(
             objects,
-            parts.supports,
+            tuple(replace(it, object=lasting.get(it.object or 0)) for it in parts.supports),
             sensor_pose=parts.sensor_pose,
             anchored=parts.anchored,
             stamp=parts.stamp,
+            frame=parts.frame,
+            extra={"memory": self.catalogue.identity} if self._memory else {},
         )
 
     def reset(self) -> None:
         """Drop the tracks, as when the scans stop following each other. Categories stay."""
-        self._state.tracker.reset()
+        self._tracker.reset()
 
     def category_of(self, object_id: int, category: int | None) -> int | None:
         """The category, as known now, of an object that was given ``category`` when it was seen."""
-        if self._state.batch:
-            return self._state.batch.category_of(object_id, self.parameters)
-        example = self._state.learner.example_of(object_id)
-        return self.resolve((example and self._catalogue.examples.category(example)) or category)
+        if self._batch:
+            return self._batch.category_of(object_id, self.parameters)
+        example = self._learner.example_of(object_id)
+        return self.resolve((example and self.catalogue.examples.category(example)) or category)
 
     def resolve(self, category: int | None) -> int | None:
         """Today's id of a category that may have been merged; None if it is forgotten."""
-        return self._catalogue.resolve(category)
+        return self.catalogue.resolve(category)
 
     def categories(self) -> list[Category]:
-        if self._state.batch:
-            return self._state.batch.categories(self.parameters)
-        return self._catalogue.categories()
+        if self._batch:
+            return self._batch.categories(self.parameters)
+        return self.catalogue.categories()
 
     def name(self, category: int, text: str) -> None:
         """Make ``text`` appearance evidence for objects of this category. "" removes the name."""
-        self._editable().name(category, text)
-        self._save(durable=True)
+        with self._editing():
+            self.catalogue.name(category, text)
 
     def merge(self, first: int, second: int) -> int:
         """Make two categories one for good, and give its id. Both old ids resolve to it."""
-        merged = self._editable().merge(first, second)
-        self._save(durable=True)
-        return merged
+        with self._editing():
+            return self.catalogue.merge(first, second)
 
     def forget(self, category: int) -> None:
         """Drop a category and its examples. If seen again, it is learned under a new id."""
-        self._editable().forget(category)
-        self._save(durable=True)
+        with self._editing():
+            self.catalogue.forget(category)
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> dict[str, Any]:
+        """A copy of all the state, as values that JSON can hold, and arrays."""
         self._save()
-        return replace(self._state, writer=self._memory.writer if self._memory else None)
+        return {
+            "tracker": self._tracker.snapshot(),
+            "learner": self._learner.snapshot(),
+            "batch": self._batch and self._batch.snapshot(),
+            "writer": self._memory and self._memory.writer,
+        }
 
-    def restore(self, snapshot: Snapshot) -> None:
+    def restore(self, snapshot: dict[str, Any]) -> None:
         """Go back to a snapshot, the memory file too, unless another has written that since."""
+        learner = Learner(self.catalogue)
+        learner.restore(snapshot["learner"])
         if self._memory:
-            self._memory.rewind(snapshot.learner.catalogue, snapshot.writer)
-        self._state = snapshot
+            self._memory.rewind(learner.catalogue, snapshot["writer"])
+        self._learner = learner
+        self._tracker.restore(snapshot["tracker"])
+        if self._batch:
+            self._batch.restore(snapshot["batch"])
 
     def close(self) -> None:
         memory, self._memory = self._memory, None
@@ -134,30 +154,36 @@ class Discovery:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @property
-    def _catalogue(self) -> Catalogue:
-        return self._state.learner.catalogue
-
-    def _editable(self) -> Catalogue:
-        if self._state.batch:
+    @contextmanager
+    def _editing(self) -> Iterator[None]:
+        """An edit is on disk afterwards, or else leaves no trace."""
+        if self._batch:
             raise InputError("the published method's categories cannot be edited")
-        return self._catalogue
+        catalogue = self.catalogue
+        before = catalogue_data(catalogue)
+        yield
+        try:
+            self._save(durable=True)
+        except InputError:
+            undone = catalogue_of(before)
+            catalogue.examples, catalogue.names = undone.examples, undone.names
+            catalogue.successors = undone.successors
+            raise
 
     def _learn(
         self, parts: Parts, grouping: Grouping, seen: Observations
     ) -> tuple[SceneObject, ...]:
-        state, parameters = self._state, self.parameters
-        if parts.stamp is not None and parts.stamp < (state.last_stamp or 0):
-            self.reset()
-        state.last_stamp = parts.stamp
+        parameters = self.parameters
         looks = describe(seen, parts.preset, self._metric)
-        rows = state.tracker.follow(seen, looks, parts.anchored, parameters.track_patience)
-        tracks = state.tracker.tracks
+        rows = self._tracker.follow(seen, looks, parts.anchored, parameters.track_patience)
+        tracks = self._tracker.tracks
         keyframes = enrich(tracks, rows, seen, looks.shapes)
         ids = tracks["id"][rows].tolist()
-        categories = state.learner.learn(ids, seen, keyframes, parameters)
-        if self._catalogue.changed_categories or self._catalogue.scans % _SAVE_INTERVAL == 0:
-            self._save()
+        categories = self._learner.learn(ids, seen, keyframes, parameters)
+        urgent = self.catalogue.changed_categories and not self.memory_fault
+        if urgent or self.catalogue.scans % _SAVE_INTERVAL == 0:
+            with suppress(InputError):
+                self._save()
 
         kinds: dict[int, int] = {}
         return tuple(
@@ -167,7 +193,7 @@ class Discovery:
                 box=Box(tuple(box[:3]), tuple(box[3:6]), box[6]),
                 local_class=kinds.setdefault(category or -object_id, len(kinds) + 1),
                 category=category or None,
-                evidence=state.learner.evidence(shape, category, parameters.category_distance),
+                evidence=self._learner.evidence(shape, category, parameters.category_distance),
             )
             for found, object_id, box, shape, category in zip(
                 grouping.objects,
@@ -180,7 +206,12 @@ class Discovery:
         )
 
     def _save(self, *, durable: bool = False) -> None:
-        if self._memory:
+        if not self._memory:
+            self.catalogue.forget_changes()
+            return
+        try:
             self._memory.save(durable=durable)
-        else:
-            self._catalogue.forget_changes()
+        except InputError as error:
+            self.memory_fault = str(error)
+            raise
+        self.memory_fault = ""

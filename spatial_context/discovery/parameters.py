@@ -12,8 +12,8 @@ class DiscoveryParameters(GroupingParameters):
 
     method: str = parameter(
         "online",
-        "`published` is the paper's batch method: no tracking or memory, and categories only "
-        "at the end of a run.",
+        "`published` is the paper's batch method: no tracking or memory. A run's categories "
+        "come from all of its scans, and a node's from the latest 200 objects.",
         choices=("online", "published"),
         live=False,
     )

@@ -18,13 +18,13 @@ from spatial_context.formats.ros.detections import (
 )
 from spatial_context.formats.ros.result_messages import Placement, pose_message
 from spatial_context.formats.ros.sensor_messages import frame_of, stamp_of
+from spatial_context.formats.transforms import TransformBuffer, TransformError
 from spatial_context.geometry.arrays import Floats
 from spatial_context.nodes.conversions.builders import make
 from spatial_context.nodes.conversions.objects_message import scene_of
 from spatial_context.nodes.conversions.viewpoint import placement_of
 from spatial_context.streams.fixed_frame import FixedFrame
 from spatial_context.streams.holding import NotYet
-from spatial_context.streams.tf_buffer import TransformBuffer, TransformError
 
 _OBJECTS_KEPT = 30
 _ROUNDING = 1e-4  # A box that was printed and read again is still the same.

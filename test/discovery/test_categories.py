@@ -1,4 +1,4 @@
-import pickle
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -35,7 +35,7 @@ def test_a_still_robot_learns_no_category_and_no_more_examples(thing, scan):
         if step % 7 == 0:
             discovery.reset()
         assert categories(discovery, scan([thing("mug", 0.001 * (step % 3))])) == [None]
-    assert len(discovery.snapshot().learner.catalogue.examples) == 1
+    assert len(discovery.catalogue.examples) == 1
 
 
 def test_a_second_view_earns_a_category_that_earlier_sightings_get_too(thing, scan):
@@ -129,7 +129,7 @@ def test_a_full_catalogue_forgets_but_keeps_what_is_named(thing, scan, pairs):
     for step in range(90):
         one = thing(("book", "carton", "screen")[step % 3], step, scale=1.07**step)
         alone(discovery, scan, one)
-    assert len(discovery.snapshot().learner.catalogue.examples) <= 21
+    assert len(discovery.catalogue.examples) <= 21
     assert "Mug" in alone(discovery, scan, thing("mug")).evidence
 
 
@@ -144,15 +144,28 @@ def test_no_objects_one_point_and_many_identical_objects(thing, scan):
         assert {found.category for found in scene.objects} == {1}
 
 
-def test_a_restored_snapshot_goes_on_as_the_run_did(scan, desk):
+def plain(value):
+    """Fails on anything but arrays of numbers and what JSON holds."""
+    if isinstance(value, dict):
+        return {key + "": plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [*map(plain, value)]
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        return value
+    return json.loads(json.dumps(value))
+
+
+@pytest.mark.parametrize("method", ["online", "published"])
+def test_a_restored_snapshot_goes_on_as_the_run_did(scan, desk, method):
     random, scans = np.random.default_rng(0), []
     for step in range(30):
         things = [replace(one, scale=random.uniform(0.7, 1.4)) for one in desk]
         scans.append(scan(things, eye=(step / 20, -1)))
-    unbroken, resumed = Discovery(), Discovery()
+    unbroken, resumed = (Discovery(None, DiscoveryParameters(method=method)) for _ in range(2))
+    unbroken.restore(plain(resumed.snapshot()))
     for scanned in scans[:13]:
         unbroken.observe(*scanned)
-    resumed.restore(pickle.loads(pickle.dumps(unbroken.snapshot())))
+    resumed.restore(plain(unbroken.snapshot()))
     for scanned in scans[13:]:
         assert resumed.observe(*scanned).objects == unbroken.observe(*scanned).objects
 

@@ -1,8 +1,12 @@
+import gzip
 import pickle
+import resource
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -179,3 +183,53 @@ def test_every_id_handed_out_resolves_through_learning_edits_and_restarts(
         stored = read_memory(path)
         assert {category: stored.resolve(category) for category in handed_out} == resolved
     assert len(stored.examples) > 128, "too few to make consolidation take only a part"
+
+
+@contextmanager
+def full_disk():
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_on_a_full_disk_learning_goes_on_and_edits_leave_no_trace(memory, thing, scan):
+    screens = scan([thing("screen", x) for x in (0, 1)])
+    with Discovery(memory) as discovery:
+        with full_disk():
+            assert [found.category for found in discovery.observe(*screens).objects] == [4, 4]
+            for edit, *words in [("name", 1, "Mug"), ("merge", 1, 2), ("forget", 3)]:
+                with pytest.raises(InputError, match="cannot write"):
+                    getattr(discovery, edit)(*words)
+        assert f"{memory}: cannot write" in discovery.memory_fault
+        for _ in range(30):
+            discovery.observe(*screens)
+        assert not discovery.memory_fault
+        assert listed(memory) == [(category, None) for category in (1, 2, 3, 4)]
+
+
+def test_a_memory_in_a_read_only_folder_is_read_and_left_alone(memory, monkeypatch):
+    monkeypatch.setattr("os.access", lambda *_: False)  # Permissions do not bind root.
+    with Discovery(memory) as discovery:
+        assert len(discovery.categories()) == len(listed(memory)) == 3
+        assert list(memory.parent.iterdir()) == [memory]
+        with pytest.raises(InputError, match="readonly"):
+            discovery.snapshot()
+
+
+def test_a_released_memory_opens_whole_and_gets_a_lasting_identity(tmp_path, scan):
+    path = tmp_path / "memory"
+    path.write_bytes(gzip.decompress(Path(__file__).with_name("memory-1.sqlite.gz").read_bytes()))
+    assert listed(path) == [(1, "Mug"), (2, None)]
+    with Discovery(path) as discovery, Discovery(tmp_path / "other") as other:
+        ours, theirs = (it.observe(*scan([])).extra["memory"] for it in (discovery, other))
+    assert ours == read_memory(path).identity != theirs
+
+
+def test_a_support_names_its_object_by_the_lasting_id(thing, scan):
+    parts, grouping = scan([thing("mug"), thing("carton", 1)])
+    parts = replace(parts, supports=(replace(parts.supports[0], object=2),))
+    scene = Discovery(first_id=50).observe(parts, grouping)
+    assert scene.supports[0].object == scene.objects[1].id == 51

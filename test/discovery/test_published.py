@@ -33,7 +33,8 @@ def test_categories_join_the_local_classes_of_several_scans(thing, scan):
         scene = discovery.observe(*scan(things))
         kinds.update(zip((found.id for found in scene.objects), order, strict=True))
     pairs = {(kind, discovery.category_of(id_, None)) for id_, kind in kinds.items()}
-    assert sorted(category for _, category in pairs) == [1, 2, 3]
+    assert len(pairs) == len({category for _, category in pairs} - {None}) == 3
+    assert {(kinds[found.id], found.category) for found in scene.objects} == pairs
     assert [one.sightings for one in discovery.categories()] == [6, 6, 6]
 
 

@@ -23,6 +23,7 @@ class Catalogue:
     """Every change goes through here, so that the memory file can follow.
 
     Attributes:
+        identity: Tells its memory file from any other. Empty if it has none.
         successors: For each category that has gone, the one that took it in, or `NO_CATEGORY`.
         categories_made: Ids count from 1 and are never used again.
         changed_examples: Ids of those added, changed or removed since the last save.
@@ -30,6 +31,7 @@ class Catalogue:
     """
 
     def __init__(self, features: int) -> None:
+        self.identity = ""
         self.examples = Exemplars(features)
         self.names: dict[int, str] = {}
         self.successors: dict[int, int] = {}

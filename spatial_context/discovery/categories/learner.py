@@ -2,11 +2,15 @@
 
 import math
 from collections import defaultdict
+from typing import Any
+
+import numpy as np
 
 from spatial_context.discovery.categories.catalogue import Catalogue
 from spatial_context.discovery.categories.clustering import SHARPNESS
 from spatial_context.discovery.categories.consolidation import consolidate, seen_twice
 from spatial_context.discovery.categories.exemplars import NO_CATEGORY, Exemplar
+from spatial_context.discovery.categories.plain_data import catalogue_data, catalogue_of
 from spatial_context.discovery.class_graph import ACCEPTED
 from spatial_context.discovery.observations import Observations
 from spatial_context.discovery.parameters import DiscoveryParameters
@@ -34,6 +38,18 @@ class Learner:
         self._example_of_object: dict[int, int] = {}
         # Ids of examples that have changed since their surroundings were clustered, oldest first.
         self._unsettled: dict[int, None] = {}
+
+    def snapshot(self) -> dict[str, Any]:
+        return {
+            "catalogue": catalogue_data(self.catalogue),
+            "example_of_object": np.array([*self._example_of_object.items()], np.int64),
+            "unsettled": [*self._unsettled],
+        }
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        self.catalogue = catalogue_of(snapshot["catalogue"])
+        self._example_of_object = dict(snapshot["example_of_object"].tolist())
+        self._unsettled = dict.fromkeys(snapshot["unsettled"])
 
     def example_of(self, object_id: int) -> Exemplar | None:
         return self.catalogue.examples.by_id.get(self._example_of_object.get(object_id, 0))

@@ -8,17 +8,22 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from spatial_context.discovery.categories.catalogue import Catalogue
-from spatial_context.discovery.categories.memory_tables import SCHEMA, read_catalogue, write_changes
+from spatial_context.discovery.categories.memory_tables import (
+    IDENTITY,
+    SCHEMA,
+    read_catalogue,
+    write_changes,
+)
 from spatial_context.discovery.descriptors import descriptor_version
 from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.errors import InputError
-from spatial_context.store import StoreFormat
+from spatial_context.store import StoreFormat, is_read_only
 
-FORMAT = StoreFormat("category memory", 0x53434D45, (SCHEMA,))
+FORMAT = StoreFormat("category memory", 0x53434D45, (SCHEMA, IDENTITY))
 
 
 class Memory:
-    """A memory file, open for writing.
+    """A memory file, open for writing. If it cannot be written, that shows on saving.
 
     Args:
         metric: The setting of `furniture_metric`, which must be the file's. None takes the
@@ -38,13 +43,14 @@ class Memory:
             metric = _agreed_metric(self._connection, path, metric)
             self._descriptors = (descriptor_version(metric), metric)
             _check(self._connection)
-            self._lock(stack)
+            if not is_read_only(self._connection):
+                self._lock(stack)
             self.catalogue = read_catalogue(self._connection)
             self._open = stack.pop_all()
 
     def save(self, *, durable: bool = False) -> None:
         """Write what has changed. That survives a kill; if ``durable``, a power cut too."""
-        with _naming(self._path):
+        with _naming(self._path, "cannot write the"):
             # Waiting for the disk would stall a scan.
             self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             with self._connection:
@@ -62,6 +68,7 @@ class Memory:
             }
             made = max(catalogue.categories_made, self.catalogue.categories_made)
             catalogue.changed_categories = set(range(1, made + 1))
+        catalogue.identity = self.catalogue.identity
         self.catalogue, self.writer = catalogue, str(writer)
         self.save()
 
@@ -131,8 +138,8 @@ def _check(connection: sqlite3.Connection) -> None:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _naming(path: Path, fault: str = "not a usable") -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        raise InputError(f"{path}: not a usable {FORMAT.name}: {error}") from error
+        raise InputError(f"{path}: {fault} {FORMAT.name}: {error}") from error

@@ -36,6 +36,7 @@ CREATE TABLE examples (
     colors BLOB NOT NULL
 )
 """
+IDENTITY = "CREATE TABLE identity AS SELECT lower(hex(randomblob(8))) AS value"
 
 
 def write_changes(
@@ -67,6 +68,7 @@ def write_changes(
 def read_catalogue(connection: sqlite3.Connection) -> Catalogue:
     catalogue = Catalogue(SHAPE_FEATURES)
     try:
+        (catalogue.identity,) = connection.execute("SELECT value FROM identity").fetchone()
         for state in connection.execute("SELECT scans, examples_made FROM state").fetchall():
             catalogue.scans, catalogue.examples_made = map(int, state)
         for category, name, successor in connection.execute("SELECT * FROM categories").fetchall():

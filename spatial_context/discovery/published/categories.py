@@ -42,7 +42,8 @@ class ClassGraph:
     """The local classes of all scans, as mean object features, and their first clustering."""
 
     def __init__(self, objects: Sequence[DiscoveredObject]) -> None:
-        self.features = _object_features(objects)
+        self.words, self.spread = _vocabulary(objects)
+        self.features = _object_features(objects, self.words, self.spread)
         classes = [found.local_class for found in objects]
         self.node_of_object = np.unique(classes, axis=0, return_inverse=True)[1].ravel()
         self.nodes = group_means(self.features, self.node_of_object)
@@ -54,6 +55,9 @@ class ClassGraph:
 
     def smoothed(self, parameters: DiscoveryParameters) -> Ints:
         """Each object's category from 1 after smoothing, or 0 if none is likely enough."""
+        return self.classifier(parameters).of_features(self.features, parameters)
+
+    def classifier(self, parameters: DiscoveryParameters) -> "CategoryClassifier":
         threshold = parameters.object_distance
         category_given_node = smooth(
             self.nodes,
@@ -63,19 +67,42 @@ class ClassGraph:
             node_weight=parameters.node_weight,
             edge_weight=parameters.edge_weight,
         )
-        node_given_object = node_posterior(_distance(self.features, self.nodes), threshold)
-        category_given_object = node_given_object @ category_given_node  # Eq. 9
+        return CategoryClassifier(self.words, self.spread, self.nodes, category_given_node)
+
+
+@dataclass(frozen=True, eq=False)
+class CategoryClassifier:
+    """A smoothed class graph: all that Eq. 9 needs to give any object a category."""
+
+    words: Floats
+    spread: float
+    nodes: Floats
+    category_given_node: Floats
+
+    def of_objects(
+        self, objects: Sequence[DiscoveredObject], parameters: DiscoveryParameters
+    ) -> Ints:
+        return self.of_features(_object_features(objects, self.words, self.spread), parameters)
+
+    def of_features(self, features: Floats, parameters: DiscoveryParameters) -> Ints:
+        apart = _distance(features, self.nodes)
+        node_given_object = node_posterior(apart, parameters.object_distance)
+        category_given_object = node_given_object @ self.category_given_node  # Eq. 9
         accepted = category_given_object.max(axis=1) > ACCEPTED
         return (category_given_object.argmax(axis=1) + 1) * accepted
 
 
-def _object_features(objects: Sequence[DiscoveredObject]) -> Floats:
-    """A soft histogram of visual words, then the shape vector (§4.1)."""
+def _vocabulary(objects: Sequence[DiscoveredObject]) -> tuple[Floats, float]:
+    """Visual words, and the usual distance from a part to its nearest word."""
     parts = np.concatenate([found.part_features for found in objects])
     words = group_means(parts, cluster(parts, distances))
-    apart = distances(parts, words)
-    # A word's likelihood falls off over the usual distance from a part to its nearest word.
-    word_given_part = softmax(-apart / max(apart.min(axis=1).mean(), 1e-6))
+    return words, max(float(distances(parts, words).min(axis=1).mean()), 1e-6)
+
+
+def _object_features(objects: Sequence[DiscoveredObject], words: Floats, spread: float) -> Floats:
+    """A soft histogram of visual words, then the shape vector (§4.1)."""
+    parts = np.concatenate([found.part_features for found in objects])
+    word_given_part = softmax(-distances(parts, words) / spread)
     owners = np.repeat(np.arange(len(objects)), [len(found.part_features) for found in objects])
     return np.hstack([group_means(word_given_part, owners), [found.shape for found in objects]])
 

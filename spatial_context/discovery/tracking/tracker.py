@@ -1,6 +1,7 @@
 """Lasting identities: which object in this scan is which from the scans before."""
 
 import cmath
+from typing import Any
 
 import numpy as np
 
@@ -40,21 +41,33 @@ class Tracker:
     of its latest scan. A scan that fits none starts a new one, which takes the scan's number.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, first_id: int = 1) -> None:
         self.tracks = np.zeros(0, _TRACK)
         self._layout = 0
         self._anchored = False
         self._scan = 0
-        self._next_id = 1
+        self._next_id = first_id
 
     def reset(self) -> None:
         self.tracks = self.tracks[:0]
+
+    def snapshot(self) -> dict[str, Any]:
+        return {
+            "tracks": {name: self.tracks[name].copy() for name in _TRACK.names or ()},
+            "state": [self._layout, self._anchored, self._scan, self._next_id],
+        }
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        self._layout, self._anchored, self._scan, self._next_id = snapshot["state"]
+        self.tracks = np.zeros(len(snapshot["tracks"]["id"]), _TRACK)
+        for name, values in snapshot["tracks"].items():
+            self.tracks[name] = values
 
     def follow(self, seen: Observations, looks: Descriptors, anchored: bool, patience: int) -> Ints:
         """Update the tracks, and give the row in `tracks` of each sighting."""
         if anchored != self._anchored:
             self.reset()
-        self._anchored = anchored
+        self._anchored = bool(anchored)
         self._scan += 1
         self._drop_lost(patience)
         if not len(seen):
@@ -63,7 +76,7 @@ class Tracker:
         just_seen = self.tracks["last_scan"] == self._scan - 1
         if not anchored:
             motion = self._find_layout(seen, unlike)
-            self._layout = motion.layout if motion else self._scan
+            self._layout = int(motion.layout) if motion else self._scan
             if motion:
                 _move(self.tracks, motion, seen.sensor)
                 just_seen &= motion.small
