@@ -26,8 +26,8 @@ from benchmarks.timing import CLOCK_NAME, SPATIAL_CONTEXT, run_command
 from benchmarks.workloads import fresh_run, scratch
 from spatial_context.evaluation.datasets import WASHINGTON, washington
 from spatial_context.formats.bags.bag_writer import BagWriter
-from spatial_context.formats.clouds import is_depth_frame
 from spatial_context.formats.files.paths import listing
+from spatial_context.formats.rgbd.layout import is_depth_frame
 from spatial_context.formats.ros.result_messages import cloud_message, header_message
 from spatial_context.formats.ros.sensor_messages import SECOND
 

@@ -6,9 +6,12 @@ import numpy as np
 
 from spatial_context.errors import InputError
 from spatial_context.formats.files.depth import Intrinsics
+from spatial_context.formats.files.point_records import check_precision
 from spatial_context.geometry.arrays import Vector3
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.node_parameters import METRES_PER_UNIT, FrameParameters, UnitParameters
+
+_COARSEST_DEPTH_UNIT = 0.01
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +21,7 @@ class ReadOptions:
     Attributes:
         intrinsics: Of depth images. In a bag they replace the CameraInfo.
         depth_scale: A depth image's units to the metre. None is 1000, or 1 for float images.
+            A figure such as RealSense's 0.001 is taken as metres to the unit.
         unit: Of the coordinates in cloud files and PointCloud2 messages.
         up: Against gravity, in the frame that poses lead to, or else in the input's.
         stride: Take every nth scan of each recording.
@@ -42,6 +46,13 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.depth_scale is not None and not 0 < self.depth_scale < np.inf:
             raise InputError(f"the depth scale must be above 0, not {self.depth_scale:g}")
+        if self.depth_scale is not None and self.depth_scale < 1:
+            if self.depth_scale > _COARSEST_DEPTH_UNIT:
+                raise InputError(
+                    f"the depth scale is in units to the metre, not {self.depth_scale:g}:"
+                    f" for so many millimetres to the unit, give {1000 / self.depth_scale:g}"
+                )
+            object.__setattr__(self, "depth_scale", round(1 / self.depth_scale, 3))
         if self.unit not in METRES_PER_UNIT:
             raise InputError(f"the unit must be m, cm or mm, not {self.unit!r}")
         if self.up is not None and not 0 < np.linalg.norm(self.up) < np.inf:
@@ -52,6 +63,8 @@ class ReadOptions:
             raise InputError(f"{self.start:g} s to {self.end:g} s is not a time range")
 
     def in_metres(self, cloud: Cloud) -> Cloud:
-        if self.unit == "m":
-            return cloud
-        return replace(cloud, points=cloud.points * METRES_PER_UNIT[self.unit])
+        """Also refuses a cloud whose coordinates have lost their precision."""
+        if self.unit != "m":
+            cloud = replace(cloud, points=cloud.points * METRES_PER_UNIT[self.unit])
+        check_precision(cloud.points)
+        return cloud

@@ -13,11 +13,17 @@ from spatial_context.errors import InputError
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.geometry.cloud import Cloud
 
+# The file by which a run's output folder is known.
+RUN_RECORD = ".spatial-context.sqlite"
 _SAMPLE_BYTES = 1 << 14
 
 
 class Skipped(InputError):
-    """A message lacked its transform or CameraInfo. Many bags begin or end with a few of these."""
+    """A scan lacked its pose or CameraInfo. Many recordings begin or end with a few of these."""
+
+
+class Notice(InputError):
+    """Something that the user should know, though no scan is lost."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +37,7 @@ class PendingScan:
         frame: The tf frame that its pose leads to or, without one, that its points are in.
         recorded: When a bag recorded it, in nanoseconds.
         tilted_world: It has a pose, but nothing says which way is up in that world.
+        notes: What was assumed in reading it, in sentences like those of `Parts.notes`.
     """
 
     name: str
@@ -40,6 +47,7 @@ class PendingScan:
     frame: str = ""
     recorded: int | None = None
     tilted_world: bool = False
+    notes: tuple[str, ...] = ()
 
 
 class Recording(Protocol):

@@ -3,8 +3,10 @@
 import struct
 from itertools import chain
 
+import laspy
 import numpy as np
 import pytest
+import trimesh
 from PIL import Image
 from pypcd4 import Encoding, PointCloud
 
@@ -16,6 +18,7 @@ from spatial_context.formats.scans import find_recordings
 
 POINTS = np.arange(18).reshape(6, 3) / 4 - 1
 COLORS = np.arange(18).reshape(6, 3) * 14
+UTM = np.array([512_000.0, 5_412_000.0, 300.0])
 PACKED = COLORS @ [1 << 16, 1 << 8, 1]
 CAMERA = ReadOptions(intrinsics=Intrinsics(1, 1, 0, 0))
 
@@ -85,6 +88,14 @@ UNORGANISED = {
     "cloudcompare.asc": (
         "//X Y Z Scalar_field R G B\n6\n" + rows("{0} {1} {2} 7 {3} {4} {5}\n")
     ).encode(),
+    "two_stations.pts": "".join(
+        f"3\n{line}" if row % 3 == 0 else line
+        for row, line in enumerate(rows("{0} {1} {2} -80 {3} {4} {5}\n").splitlines(True))
+    ).encode(),
+    "paraview.csv": (
+        '"RGB:0","RGB:1","RGB:2","Points:0","Points:1","Points:2"\n'
+        + rows("{3},{4},{5},{0},{1},{2}\n")
+    ).encode(),
     "cloudcompare.pts": ("6\n" + rows("{0} {1} {2} -80 {3} {4} {5}\n")).encode(),
     "reordered.csv": (
         '"id","Z","y","x","r","g","b"\n' + rows("9,{2},{1},{0},{3},{4},{5}\n")
@@ -141,11 +152,99 @@ def test_compressed_pcd_reads_and_its_truncation_is_seen(tmp_path):
         "# columns: x y z r g b\n1 2 3 4 5 6",
         "# x y z\n1 2 3 4",
         "\tx\ty\tz\n\t1\t2\t3",
+        '"intensity","Points:0","Points:1","Points:2"\n7,1,2,3',
+        ",0,1,2\n0,1,2,3",
+        "0,1,2\n1.0,2,3",
+        '"","V1","V2","V3"\n"1",1,2,3',
+        "name,kind,pos_z,pos_y,pos_x\na,b,3,2,1",
+        "%time,field.x,field.y,field.z\n9,1,2,3",
+        "Id;Northing;Easting;Elevation;\n9;2,0;1,0;3,0;",
+        "x (cm),y (cm),z (cm)\n100,200,300",
+        "X [mm] Y [mm] Z [mm]\n1000 2000 3000",
+        '"1,0","2,0","3,0"',
+        'note,x,y,z\n"left, top",1,2,3',
+        "My first scan\n1 2 3",
     ],
 )
 def test_a_heading_does_not_shift_the_columns(tmp_path, text):
     (tmp_path / "a.csv").write_text(text)
     assert read_cloud(tmp_path / "a.csv").points.tolist() == [[1, 2, 3]]
+
+
+@pytest.mark.parametrize("blank", ["1,,3", ",,", "NA,2,3", "1,2,#N/A", "1,2,"])
+@pytest.mark.parametrize("place", [0, 1, 99])
+def test_a_point_with_a_blank_cell_keeps_its_place_without_a_reading(tmp_path, blank, place):
+    lines = ["4,5,6"] * 100
+    lines.insert(place, blank)
+    (tmp_path / "a.csv").write_text("\n".join(["x,y,z", *lines, ",,"]))
+    points = read_cloud(tmp_path / "a.csv").points
+    assert len(points) == 101 and np.flatnonzero(np.isnan(points).any(axis=1)).tolist() == [place]
+
+
+def test_an_index_without_a_heading_is_no_coordinate(tmp_path):
+    (tmp_path / "a.csv").write_text("".join(f"{row},1,2,3\n" for row in range(99)))
+    assert read_cloud(tmp_path / "a.csv").points.tolist() == [[1, 2, 3]] * 99
+
+
+@pytest.mark.parametrize("suffix", ["las", "laz"])
+def test_las_keeps_map_coordinates_and_colour(tmp_path, suffix):
+    path, written = tmp_path / f"a.{suffix}", laspy.create(point_format=2)
+    written.header.offsets, written.header.scales = UTM, [0.001] * 3
+    written.x, written.y, written.z = (POINTS + UTM).T
+    written.red, written.green, written.blue = COLORS.T * 257
+    written.write(path)
+    cloud = read_cloud(path)
+    assert np.allclose(cloud.points - UTM, POINTS) and np.array_equal(cloud.colors, COLORS)
+    path.write_bytes(path.read_bytes()[:-26])
+    with pytest.raises(InputError, match="truncated"):
+        read_cloud(path)
+
+
+def test_npy_arrays_read_in_their_usual_shapes(tmp_path):
+    points, colors = np.tile(POINTS, (4, 1)), np.tile(COLORS, (4, 1))
+    named = np.rec.fromarrays([*colors.T, *points.T], names="r,g,b,x,y,z")
+    table = np.hstack([points, colors])
+    for array in (table, table.T, table[None], table.reshape(4, 6, 6), table.astype(">f4"), named):
+        np.save(tmp_path / "a.npy", array)
+        cloud = read_cloud(tmp_path / "a.npy")
+        assert np.array_equal(cloud.points.reshape(-1, 3), points)
+        assert np.array_equal(cloud.colors.reshape(-1, 3), colors)
+    for array, cause in ((np.arange(99), "is not a cloud"), (np.array([{}]), "not an array")):
+        np.save(tmp_path / "a.npy", array)
+        with pytest.raises(InputError, match=cause):
+            read_cloud(tmp_path / "a.npy")
+
+
+@pytest.mark.parametrize("suffix", ["ply", "obj", "stl", "off", "glb"])
+def test_large_faces_are_sampled_evenly(tmp_path, suffix):
+    box = trimesh.creation.box((2, 1, 1))
+    box.visual.vertex_colors = np.where(box.vertices > 0, 255, 0).astype(np.uint8)
+    box.export(tmp_path / f"a.{suffix}")
+    cloud = read_cloud(tmp_path / f"a.{suffix}")
+    on_face = np.isclose(np.abs(cloud.points), (1, 0.5, 0.5))
+    assert on_face.any(axis=1).all() and on_face.mean(axis=0) == pytest.approx(
+        (0.2, 0.4, 0.4), 0.02
+    )
+    if suffix in ("ply", "obj", "glb"):
+        assert np.abs(cloud.colors - 255 * (cloud.points / (2, 1, 1) + 0.5)).max() < 1
+
+
+def test_a_scanners_mesh_gives_its_vertices_in_order(tmp_path):
+    ball = trimesh.creation.icosphere(6)
+    ball.export(tmp_path / "a.ply")
+    assert np.allclose(read_cloud(tmp_path / "a.ply").points, ball.vertices, atol=1e-6)
+
+
+def test_map_coordinates_that_lost_their_precision_are_refused(tmp_path):
+    points = np.random.default_rng(0).uniform(0, 5, (999, 3))
+    for sound in (points + UTM, (points / 0.05).round() * 0.05 + UTM, points.astype("f4") + 999):
+        np.save(tmp_path / "a.npy", sound)
+        assert np.array_equal(read_cloud(tmp_path / "a.npy").points, sound)
+    np.save(tmp_path / "a.npy", (points + UTM).astype(np.float32))
+    np.savetxt(tmp_path / "a.xyz", points + UTM, "%.7g")
+    for name, step in (("a.npy", "0.5"), ("a.xyz", "1")):
+        with pytest.raises(InputError, match=f"precision is lost: y .* steps of {step} m"):
+            read_cloud(tmp_path / name)
 
 
 def test_a_heading_that_leaves_the_columns_in_doubt_is_refused(tmp_path):
@@ -181,7 +280,14 @@ def test_whatever_open3d_writes_reads(tmp_path):
         ("a.xyz", b"Dear reader,\n", "not an XYZ file"),
         ("a.xyz", "1 2 3".encode("utf-16"), "not UTF-8"),
         ("a.png", b"GIF", "not an image"),
-        ("a.las", b"LASF", "unknown format"),
+        ("a.las", b"LASF", "not a LAS file"),
+        ("a.npy", b"\x93NUMPY", "not an array"),
+        ("a.obj", b"Dear reader", "not a mesh"),
+        ("a.glb", b"glTF", "not a mesh"),
+        ("a.csv", b"range,azimuth,elevation\n1,2,3", "'range,azimuth,elevation' does not say"),
+        ("a.csv", b"a,b,c,d\n1,2,3,4", "'a,b,c,d' does not say"),
+        ("a.pts", b"1\n1 2 3\n2\n4 5 6\n", "holds 2 of 3"),
+        ("a.doc", b"Dear", "unknown format"),
     ],
 )
 def test_a_bad_file_is_named_with_its_cause(tmp_path, name, content, cause):
@@ -246,6 +352,25 @@ def test_a_folder_gives_its_scans_in_natural_order(tmp_path, scans, others):
     assert [scan.source for scan in scanned([tmp_path])] == [
         str(tmp_path / n) for n in scans.split()
     ]
+
+
+def test_each_kind_of_unused_file_gets_one_line(tmp_path):
+    for number in range(30):
+        (tmp_path / f"{number}.xyz").write_text("1 2 3")
+        np.save(tmp_path / f"{number}_truth.npy", np.ones((99, 3)))
+    (tmp_path / "room.e57").touch()
+    lines = []
+    (recording,) = find_recordings([tmp_path], on_unused=lines.append)
+    assert len(recording.paths) == 30
+    unused = ["0_truth.npy and 29 more", "room.e57"]
+    assert lines == [f"{tmp_path}: not used: {names}" for names in unused]
+
+
+def test_arrays_alone_in_a_folder_are_scans_if_they_are_shaped_like_clouds(tmp_path):
+    shapes = {"a": (99, 3), "a_ids": (99,), "a_normals": (99, 3), "b": (99, 6), "camera": (4, 4)}
+    for name, shape in shapes.items():
+        np.save(tmp_path / f"{name}.npy", np.ones(shape))
+    assert [path.stem for path in find_recordings([tmp_path])[0].paths] == ["a", "b"]
 
 
 def test_names_are_stable_and_differ_between_recordings(tmp_path):

@@ -50,6 +50,7 @@ def test_every_field_and_any_foreign_one_is_written_back():
         ],
         "sensor_pose": [[float(row == column) for column in range(4)] for row in range(4)],
         "anchored": True,
+        "frame": "map",
         "stamp_ns": 1_700_000_000_123_456_789,
         "ms": {"total": 1},
     }

@@ -1,4 +1,7 @@
-"""The vertices of PLY files, as text or binary of either byte order."""
+"""The vertices of PLY files, as text or binary of either byte order.
+
+trimesh fails on two of the five dialects that PCL writes, and plyfile is under the GPL.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO
@@ -6,6 +9,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from spatial_context.errors import InputError
+from spatial_context.formats.files.meshes import read_mesh
 from spatial_context.formats.files.point_records import (
     check_point_count,
     cloud_of_records,
@@ -64,11 +68,14 @@ class _Element:
 
 
 def read_ply(file: BinaryIO) -> Cloud:
-    """Faces are ignored. Rows and columns are kept where PCL recorded them."""
+    """Rows and columns are kept where PCL recorded them. With faces, it is a mesh."""
     encoding, elements, notes = _header(file)
+    has_faces = any(element.name == "face" and element.count for element in elements)
     while (element := elements.pop(0)).name != "vertex":
         element.read(file, encoding)
     vertices = element.read(file, encoding)
+    if has_faces:
+        return read_mesh(file)
     rows, columns = notes.get("num_rows", 0), notes.get("num_cols", 0)
     following = [later for later in elements if later.count]
     if following and following[0].name == "camera":

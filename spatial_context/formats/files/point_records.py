@@ -1,6 +1,7 @@
 """Coordinates and colours out of point records, as PCD, PLY and PointCloud2 all hold them."""
 
 import warnings
+from collections.abc import Sequence
 from typing import BinaryIO
 
 import numpy as np
@@ -9,8 +10,12 @@ from numpy.lib.stride_tricks import as_strided
 from spatial_context.errors import InputError
 from spatial_context.geometry.arrays import Bytes, Floats
 from spatial_context.geometry.cloud import MAX_POINTS, Cloud
+from spatial_context.geometry.readings import has_return
 
 _LONGEST_HEADER = 1 << 16
+# Metres. No sensor's own frame reaches so far, and no small object survives such steps.
+_FAR_FROM_ORIGIN, _COARSE_STEP, _USELESS_STEP = 10_000, 0.012, 0.11
+_PROBE_POINTS = 20_000
 _CHANNEL_NAMES = (
     ("red", "green", "blue"),
     ("r", "g", "b"),
@@ -26,6 +31,25 @@ def cloud_of_records(records: np.ndarray) -> Cloud:
             f"points need the fields x, y and z; these have {', '.join(fields) or 'none'}"
         )
     return Cloud(_coordinates(fields["x"], fields["y"], fields["z"]), _colors(fields))
+
+
+def cloud_of_columns(table: np.ndarray, names: Sequence[str] = ()) -> Cloud:
+    """Points with their values along the last axis. Without ``names``, x, y and z come first."""
+    names = names or ["x", "y", "z", *_unnamed_columns(table.reshape(-1, table.shape[-1]))]
+    fields = {name: table[..., column] for column, name in reversed(list(enumerate(names)))}
+    return Cloud(_coordinates(fields["x"], fields["y"], fields["z"]), _colors(fields))
+
+
+def _unnamed_columns(table: Floats) -> list[str]:
+    """Three columns after z, or after an intensity, are a colour if only a colour fits them."""
+    for skipped in {6: [0], 7: [1, 0], 9: [0], 10: [1, 0]}.get(table.shape[1], []):
+        values = table[:, 3 + skipped : 6 + skipped]
+        if len(values := values[np.isfinite(values).all(axis=1)]) and values.min() >= 0:
+            bytes_ = 1 < values.max() <= 255 and np.all(values == np.floor(values))
+            normals = np.allclose(np.square(values).sum(axis=1), 1, atol=0.01)
+            if bytes_ or (values.max() <= 1 and not normals):
+                return [*["intensity"] * skipped, "r", "g", "b"]
+    return []
 
 
 def eight_bit(colors: Floats) -> Bytes:
@@ -64,6 +88,28 @@ def check_point_count(count: int) -> None:
     """Refuse a cloud from its header alone, before any of it is read."""
     if count > MAX_POINTS:
         raise InputError(f"{count:,} points are more than the limit of {MAX_POINTS:,}")
+
+
+def check_precision(points: Floats) -> None:
+    """Refuse map coordinates that were rounded into stripes, as float32 or as short text."""
+    glance = points[:: len(points) // 8 + 1, :: points.shape[1] // 8 + 1 if points.ndim == 3 else 1]
+    if not ((np.abs(glance) > _FAR_FROM_ORIGIN) & np.isfinite(glance)).any():
+        return
+    probe = points.reshape(-1, 3)[:: points.size // 3 // _PROBE_POINTS + 1]
+    probe = probe[has_return(probe)].astype(float)
+    if len(probe) < 100:
+        return
+    steps = np.array([np.diff(np.unique(axis)).min(initial=np.inf) for axis in probe.T])
+    places = np.abs(np.median(probe, axis=0))
+    # A voxel grid is as coarse along every axis, and the height is mostly a small number.
+    coarse = (steps > _USELESS_STEP) | (steps > max(_COARSE_STEP, 3 * steps.min()))
+    for axis in np.argsort(-steps):
+        if coarse[axis] and places[axis] > _FAR_FROM_ORIGIN and steps[axis] < places[axis] / 1e4:
+            raise InputError(
+                f"its precision is lost: {'xyz'[axis]} is about {places[axis]:,.0f} m, and moves in"
+                f" steps of {steps[axis]:.2g} m, as map coordinates do in float32. Export it again"
+                " in double precision, or shifted to near the origin"
+            )
 
 
 def read_binary_records(file: BinaryIO, dtype: np.dtype, count: int) -> np.ndarray:

@@ -51,6 +51,9 @@ def scene_from_fields(value: Any) -> Scene:
     ids = {id_: id_ if usable else number for number, id_ in enumerate(given, 1)}
     supports = _each("support", list(zip(entries, ids.values(), strict=True)), _support)
     objects = _each("object", fields.need("objects", _list, "a list"), lambda o: _object(o, ids))
+    anchored = bool(fields.take("anchored", _flag, "true or false"))
+    # Another program's "frame" may be a number, and stays among the extra fields.
+    has_own_frame = anchored and isinstance(fields.rest.get("frame"), str)
     return Scene(
         tuple(objects),
         tuple(supports),
@@ -58,7 +61,8 @@ def scene_from_fields(value: Any) -> Scene:
         front=fields.take("front", _direction, "a direction [x, y]"),
         group=fields.take("group", _text, "text"),
         sensor_pose=fields.take("sensor_pose", lambda m: _matrix(m).reshape(4, 4), "4x4 numbers"),
-        anchored=bool(fields.take("anchored", _flag, "true or false")),
+        anchored=anchored,
+        frame=fields.rest.pop("frame") if has_own_frame else "",
         stamp=fields.take("stamp_ns", _whole, "a whole number"),
         extra=fields.rest if usable else {**fields.rest, _GIVEN_IDS: given},
     )
@@ -231,6 +235,7 @@ def fields_of_scene(scene: Scene, digits: int | None = None) -> dict[str, Any]:
             supports=supports if supports or scanned else None,
             sensor_pose=np.asarray(scene.sensor_pose).tolist() if scanned else None,
             anchored=bool(scene.anchored) or None,
+            frame=scene.frame or None,
             stamp_ns=_int(scene.stamp),
         ),
     }

@@ -1,0 +1,209 @@
+"""Text files with a point on each line: XYZ, CSV, and CloudCompare's ASC and PTS."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import BinaryIO
+
+import numpy as np
+
+from spatial_context.errors import InputError
+from spatial_context.formats.files.headings import Heading, first_coordinate
+from spatial_context.formats.files.point_records import cloud_of_columns, complete
+from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.cloud import MAX_POINTS, Cloud
+
+# Titles, column names and a point count may stand above the points.
+_LONGEST_HEADER = 100
+_SAMPLE_LINES, _BLOCK_BYTES = 50, 1 << 20
+# None is any white space. Beside all but the comma, a comma is a decimal mark.
+_DELIMITERS = (";", "|", "\t", ",", None)
+_BLANKS = {"", "na", "n/a", "#n/a", "null", "none"}
+
+
+def read_text_cloud(file: BinaryIO) -> tuple[Cloud, str | None]:
+    """The cloud, and its unit if the heading has one. A blank cell is NaN.
+
+    Columns are x, y, z and perhaps a colour, unless a line above them names them.
+    """
+    text = io.TextIOWrapper(file, encoding="utf-8-sig")
+    header, heading, gaps = _read_header(text)
+    sample = [header.pop(), *islice(text, _SAMPLE_LINES)]
+    if not header and _is_numbering(_cells(sample[0], ",")) and "." in "".join(sample[1:2]):
+        header.append(sample.pop(0))
+    first = len(header) + gaps + 1
+    delimiter = _delimiter(sample[0])
+    if delimiter == "\t" and "\t\t" in sample[0] and not (heading and _fits(heading, sample[0])):
+        delimiter = None  # The tabs only align the columns.
+    rows = [_cells(line, delimiter) for line in sample]
+    width = len(rows[0])
+    columns = [column for column in range(width) if _is_numeric(column, rows)]
+    if heading:
+        names = dict(
+            enumerate(heading.fitted(width - (width > len(heading.names) and not rows[0][-1])))
+        )
+        axes = [column for column, name in names.items() if name in ("x", "y", "z")]
+    else:
+        start = _first_coordinate(header, delimiter, width)
+        names, columns = {}, [column for column in columns if column >= start]
+        axes = [column for column in range(start, width) if rows[0][column] or column in columns]
+    if len(axes) < 3 or not set(axes[:3]) <= set(columns):
+        raise InputError(_fault(first, sample[0], "a point"))
+
+    counts = [int(line) for line in header if line.strip().isdecimal()][-1:]
+    reader = _Rows(delimiter, width, columns, set(header), counts)
+    blocks = chain(["".join(sample)], iter(lambda: text.read(_BLOCK_BYTES) + text.readline(), ""))
+    table = np.concatenate([np.full((gaps, len(columns)), np.nan), *reader.tables(blocks, first)])
+    table = complete(table[: len(table) - reader.blank_tail], sum(counts))
+    if not heading and len(columns) > 3 and _counts_up(table[:, 0]):
+        table = table[:, 1:]
+    cloud = cloud_of_columns(
+        table, [names.get(column, "") for column in columns] if heading else ()
+    )
+    return cloud, heading.unit if heading else None
+
+
+def _read_header(text: io.TextIOWrapper) -> tuple[list[str], Heading | None, int]:
+    """The lines up to the first point, their heading, and how many blank points came before it."""
+    lines: list[str] = []
+    heading, gaps = None, 0
+    while len(lines) < _LONGEST_HEADER and (line := text.readline()):
+        cells = _cells(line, _delimiter(line))
+        numeric = [_is_number(cell) for cell in cells]
+        filled = [cell for cell in cells if cell.lower() not in _BLANKS]
+        if not lines and cells[:1] == [""] and _is_numbering(cells[1:]):
+            lines.append(line)
+        elif sum(numeric[:3]) >= 2 or (heading and sum(numeric) >= 3):
+            return [*lines, line], heading, gaps
+        elif heading and len(cells) == len(heading.names) and len(filled) == sum(numeric):
+            gaps += 1
+        else:
+            lines.append(line)
+            heading = Heading.of(line) or heading
+    raise InputError("not an XYZ file: no line begins with three numbers")
+
+
+def _first_coordinate(header: list[str], delimiter: str | None, width: int) -> int:
+    for line in [line for line in header if len(_cells(line, delimiter)) > 1][-1:]:
+        cells = _cells(line, delimiter)
+        if len(cells) == width and all(cells[1:3]):
+            return first_coordinate(line, cells, spaced=delimiter is None)
+    return 0
+
+
+@dataclass
+class _Rows:
+    """Reads the numeric ``columns`` of lines with ``width`` cells.
+
+    Joined files repeat their ``header`` lines, and a PTS file has ``counts`` for each station.
+    """
+
+    delimiter: str | None
+    width: int
+    columns: list[int]
+    header: set[str]
+    counts: list[int]
+    # A spreadsheet's empty rows after the last point are not points.
+    blank_tail: int = 0
+
+    def tables(self, blocks: Iterator[str], number: int) -> Iterator[Floats]:
+        for block in blocks:
+            table = self._at_once(block)
+            if table is not None:
+                self.blank_tail = 0
+            else:
+                table = np.reshape(list(self._by_line(block, number)), (-1, len(self.columns)))
+            yield table
+            number += block.count("\n")
+            if number > MAX_POINTS:
+                raise InputError(f"it has more points than the limit of {MAX_POINTS:,}")
+
+    def _at_once(self, block: str) -> Floats | None:
+        """Ten times as fast as `_by_line`, but only for a block without surprises."""
+        if re.search(r"#[nN]/", block) or ('"' in block and re.search(r'"[^"\n]*,', block[:999])):
+            return None
+        block = block.replace('"', "") if self.delimiter == "," else block.replace(",", ".")
+        some = self.columns if len(self.columns) < self.width else None
+        # The row of zeros makes NumPy hold every line to the same number of columns.
+        lines = [(self.delimiter or " ").join("0" * self.width), *block.split("\n")]
+        with suppress(ValueError, IndexError):
+            return np.loadtxt(lines, delimiter=self.delimiter, usecols=some, ndmin=2)[1:]
+        return None
+
+    def _by_line(self, block: str, first: int) -> Iterator[list[float]]:
+        for number, line in enumerate(block.split("\n"), first):
+            cells = _cells(line, self.delimiter)
+            if len(cells) == 1 and cells[0].isdecimal() and self.counts:
+                self.counts.append(int(cells[0]))
+            elif any(cells) or len(cells) == self.width:
+                self.blank_tail = 0 if any(cells) else self.blank_tail + 1
+                try:
+                    yield self._values(cells if len(cells) > 1 else _cells(line, None))
+                except (ValueError, IndexError) as error:
+                    if f"{line}\n" not in self.header:
+                        raise InputError(_fault(number, line, "like the first point")) from error
+
+    def _values(self, cells: list[str]) -> list[float]:
+        if any(cells[self.width :]) and len(self.columns) == self.width:
+            raise ValueError
+        wanted = [cells[column] for column in self.columns]
+        return [
+            math.nan if self.delimiter and it.lower() in _BLANKS else float(it) for it in wanted
+        ]
+
+
+def _delimiter(line: str) -> str | None:
+    """The one that finds the most numbers, or else the most cells."""
+    cuts = {it: _cells(line, it) for it in _DELIMITERS if it is None or it in line}
+    return max(
+        cuts,
+        key=lambda it: (sum(map(_is_number, cuts[it])) * (len(cuts[it]) > 2), len(cuts[it]) > 2),
+    )
+
+
+def _cells(line: str, delimiter: str | None) -> list[str]:
+    line = re.split(r"#(?![nN]/)|//", line, maxsplit=1)[0].rstrip("\n").replace("\0", "?")
+    if delimiter is None:
+        cells = line.replace('"', "").split()
+    elif '"' in line:
+        cells = next(csv.reader([line[:9999]], delimiter=delimiter, skipinitialspace=True))
+    else:
+        cells = line.split(delimiter)
+    return [cell.strip().replace(",", ".") for cell in cells]
+
+
+def _fits(heading: Heading, line: str) -> bool:
+    return len(heading.names) == len(_cells(line, "\t"))
+
+
+def _is_numeric(column: int, rows: list[list[str]]) -> bool:
+    """By the first cell that is not blank."""
+    cells = (row[column] for row in rows if column < len(row))
+    return _is_number(next((cell for cell in cells if cell.lower() not in _BLANKS), ""))
+
+
+def _is_number(word: str) -> bool:
+    try:
+        float(word)
+    except ValueError:
+        return False
+    return True
+
+
+def _is_numbering(cells: list[str]) -> bool:
+    """pandas heads its columns with their numbers."""
+    return len(cells) > 2 and cells == [str(column) for column in range(len(cells))]
+
+
+def _counts_up(values: Floats) -> bool:
+    """Whether a column without a name is an index."""
+    return len(values) > _SAMPLE_LINES and bool(np.all(np.diff(values) == 1))
+
+
+def _fault(number: int, line: str, wanted: str) -> str:
+    return f"line {number} is truncated or damaged: {line.strip()[:60]!r} is not {wanted}"

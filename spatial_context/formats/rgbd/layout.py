@@ -1,0 +1,176 @@
+"""Which files belong to a depth image, as ScanNet, TUM, 7-Scenes and Redwood lay them out.
+
+A file's role (depth, colour or pose) is a word in its name or its folder's. Files belong together
+if the rest of their names is the same or, failing that, if they name nearly the same time.
+"""
+
+import os
+import re
+from bisect import bisect
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from functools import cached_property
+from pathlib import Path
+
+from spatial_context.formats.files.npy import array_kind
+
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".ppm", ".tif", ".tiff", ".webp", ".pgm")
+DEPTH_FOLDER = re.compile(
+    r"((aligned|registered|filtered|raw)[_-])?depths?([_-](noisy|clean|raw|images?|maps?))?", re.I
+)
+_ROLE_WORDS = re.compile(r"(?<![a-z])(depth|colou?r|rgb|image|img|pose|frame)s?(?![a-z])")
+_COLOR_FOLDERS = ("color", "colors", "colour", "rgb", "image", "images")
+# Names of files that serve the whole sequence, the most telling first.
+_TRAJECTORIES = (
+    r"groundtruth\.(txt|csv)|.*\.freiburg",
+    r".*traj.*\.(txt|log|csv)",
+    r"(.*[_-])?poses\.(txt|csv)|odometry\.log",
+)
+_CALIBRATIONS = (
+    r"\D*(depth\D*intrinsic|intrinsic\D*depth)\D*\.(txt|json)|_info\.txt",
+    r"\D*intrinsic\D*\.(txt|json)|camera_primesense\.json|(cam_)?k\.txt",
+)
+_PNG_KIND, _SIXTEEN_BIT_GREY = slice(24, 26), b"\x10\x00"
+# A colour image this many nanoseconds from a depth image shows the same view: a frame at 25 Hz.
+_SAME_TIME = 40_000_000
+
+
+def is_depth_frame(path: Path) -> bool:
+    """Whether the name alone says so."""
+    return path.name.lower().endswith(("_depth.png", ".depth.png"))
+
+
+def is_depth_image(path: Path) -> bool:
+    """A PNG whose header is broken counts too, so that it is reported."""
+    suffix = path.suffix.lower()
+    if suffix == ".npy":
+        return array_kind(path) == "image"
+    if suffix != ".png" or is_depth_frame(path):
+        return is_depth_frame(path) or path.name.lower().endswith("depth.pgm")
+    try:
+        with path.open("rb") as file:
+            header = file.read(_PNG_KIND.stop)
+    except OSError:
+        return True
+    return not header.startswith(b"\x89PNG") or header[_PNG_KIND] in (_SIXTEEN_BIT_GREY, b"")
+
+
+def frame_key(name: str) -> str:
+    """``000007`` for ``frame-000007.depth.png``, ``000007_color.jpg`` and ``000007.txt``."""
+    return _ROLE_WORDS.sub("", name.rpartition(".")[0].lower()).strip("._- ")
+
+
+class Layout:
+    """The files around some depth images of one folder.
+
+    Attributes:
+        root: The sequence's folder: that of the images, or the one above ``depth/``.
+        colors, poses: The file of each depth image that has one.
+        trajectory: A file with all poses, if they have no file each.
+        time_lists: TUM's ``depth.txt`` and ``rgb.txt``.
+    """
+
+    def __init__(self, depths: Sequence[Path]) -> None:
+        self.depths = depths
+        self.folder = Path(os.path.abspath(depths[0].parent))  # noqa: PTH100
+        self.root = self.folder.parent if DEPTH_FOLDER.fullmatch(self.folder.name) else self.folder
+        self._listed: dict[Path, dict[str, str]] = {}
+        self._keys = [frame_key(path.name) for path in depths]
+        lists = [self._entry(self.root, name) for name in ("depth.txt", "rgb.txt")]
+        self.time_lists = list(filter(None, lists))
+        self.colors = self._matched_colors()
+        self.poses = self._matched(self._files(("pose", "poses"), (".txt",), "pose"))
+        self.trajectory = None if self.poses else self._trajectory()
+
+    @cached_property
+    def calibration(self) -> Path | None:
+        """ScanNet keeps it in ``intrinsic/``, and 3DMatch above ``seq-01/``."""
+        above = [self.root.parent] * self.root.name.startswith("seq")
+        folders = [self.folder, self.root, *self._beside(("intrinsic", "intrinsics")), *above]
+        return self._first(folders, _CALIBRATIONS)
+
+    @property
+    def companions(self) -> list[Path]:
+        shared = filter(None, [self.trajectory, self.calibration])
+        return [*self.colors.values(), *self.poses.values(), *self.time_lists, *shared]
+
+    def time_of(self, path: Path) -> int | None:
+        """Nanoseconds, from TUM's lists or names, or from Redwood's ``FRAME-MICROSECONDS``."""
+        key, listed = frame_key(path.name), self._listed_times.get("/".join(path.parts[-2:]))
+        if listed or re.fullmatch(r"\d+\.\d{3,}", key):
+            return int(Decimal(listed or key) * 10**9)
+        if redwood := re.fullmatch(r"\d{7}-(\d{12})", key):
+            return int(redwood[1]) * 1000
+        return int(key) if re.fullmatch(r"\d{19}", key) else None
+
+    @cached_property
+    def _listed_times(self) -> dict[str, str]:
+        text = "\n".join(path.read_text("utf-8-sig", "replace") for path in self.time_lists)
+        return {name: time for time, name in re.findall(r"(?m)^(\d+\.?\d*)[ \t]+(\S+)", text)}
+
+    def _matched_colors(self) -> dict[Path, Path]:
+        files = list(self._files(_COLOR_FOLDERS, IMAGE_SUFFIXES, r"colou?r|rgb|\.jpe?g$"))
+        matched = self._matched(iter(files))
+        unmatched = [depth for depth in self.depths if depth not in matched]
+        stamped = ((self.time_of(path), path) for path in files if unmatched)
+        timed = sorted((time, path) for time, path in stamped if time is not None)
+        for depth in unmatched:
+            if timed and (time := self.time_of(depth)) is not None:
+                after = bisect(timed, (time,))
+                nearby = timed[max(after - 1, 0) : after + 1]
+                gap, path = min((abs(other - time), path) for other, path in nearby)
+                if gap <= _SAME_TIME:
+                    matched[depth] = path
+        return matched
+
+    def _matched(self, files: Iterator[Path]) -> dict[Path, Path]:
+        by_key = {frame_key(path.name): path for path in files}
+        pairs = zip(self.depths, self._keys, strict=True)
+        return {depth: by_key[key] for depth, key in pairs if key in by_key}
+
+    def _files(
+        self, folders: Sequence[str], suffixes: tuple[str, ...], word: str
+    ) -> Iterator[Path]:
+        """Those in a folder of the role, then those beside the images that have it in the name."""
+        for folder in self._beside(folders)[:1]:
+            yield from (folder / it for low, it in self._names(folder) if low.endswith(suffixes))
+        # For one image of thousands, this saves making a path of each name.
+        shared = self._keys[0] if len(self._keys) == 1 else ""
+        for low, name in self._names(self.folder):
+            named = shared in low and low.endswith(suffixes) and re.search(word, low)
+            if named and not re.search(r"depth\W*\d*\.\w+$", low):
+                yield self.folder / name
+
+    def _trajectory(self) -> Path | None:
+        """Open3D writes it into ``scene/``. Redwood may name it after the room, as ``ROOM.log``."""
+        if named := self._first([self.root, *self._beside(("scene",))], _TRAJECTORIES):
+            return named
+        for path in (self.root / it for low, it in self._names(self.root) if low.endswith(".log")):
+            with suppress(OSError), path.open("rb") as file:
+                if re.fullmatch(rb"\d+\s+\d+\s+\d+\s+", file.readline(99)):
+                    return path
+        return None
+
+    def _first(self, folders: Sequence[Path], patterns: Sequence[str]) -> Path | None:
+        found = (
+            folder / name
+            for pattern in map(re.compile, patterns)
+            for folder in folders
+            for low, name in sorted(it for it in self._names(folder) if pattern.fullmatch(it[0]))
+        )
+        return next(found, None)
+
+    def _beside(self, names: Sequence[str]) -> list[Path]:
+        entries = (self._entry(self.root, name) for name in names)
+        return [entry for entry in entries if entry and entry.is_dir()]
+
+    def _entry(self, folder: Path, low: str) -> Path | None:
+        return next((folder / name for other, name in self._names(folder) if other == low), None)
+
+    def _names(self, folder: Path) -> Iterator[tuple[str, str]]:
+        """Each visible entry in lower case, and as it is spelt."""
+        if folder not in self._listed:
+            names = os.listdir(folder) if os.access(folder, os.R_OK) else []  # noqa: PTH208
+            self._listed[folder] = {name.lower(): name for name in names if name[0] != "."}
+        return iter(self._listed[folder].items())
