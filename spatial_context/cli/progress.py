@@ -16,7 +16,7 @@ from spatial_context import kernels
 from spatial_context.cli.main import complain
 from spatial_context.cli.result_table import tabulate
 from spatial_context.errors import InputError
-from spatial_context.formats.recording import Recording, printable
+from spatial_context.formats.recording import Recording, Skipped, printable
 from spatial_context.runs.options import RunOptions
 from spatial_context.runs.run import Run
 from spatial_context.streams.bag_replay import BagRecording
@@ -45,7 +45,7 @@ def watch(recordings: Sequence[Recording | InputError], out: Path, options: RunO
 
 
 def _follow(run: Run) -> None:
-    """A fault that a bag repeats in message after message is shown once, and then counted."""
+    """A fault that a recording repeats in scan after scan is shown once, and then counted."""
     repeats: Counter[str] = Counter()
     # In a log, a bar that redraws itself is only noise.
     with tqdm(initial=run.scans, unit=" scans", disable=None, leave=False) as bar:
@@ -54,7 +54,7 @@ def _follow(run: Run) -> None:
             recording = run.recordings[run.position[0]]
             if problem:
                 kind = f"{run.position[0]}:{re.sub(r'[0-9]+', '', str(problem))}"
-                repeats[kind] += isinstance(recording, BagRecording)
+                repeats[kind] += isinstance(recording, BagRecording) or isinstance(problem, Skipped)
                 if repeats[kind] <= 1:
                     with tqdm.external_write_mode(sys.stderr):
                         complain(problem)
@@ -62,7 +62,7 @@ def _follow(run: Run) -> None:
                 bar.total = _expected(run)
             bar.update(run.scans - bar.n)
     if hidden := sum(count - 1 for count in repeats.values() if count):
-        complain(f"{hidden} more messages were skipped for the same reasons")
+        complain(f"{hidden} more scans were skipped for the same reasons")
 
 
 def _expected(run: Run) -> int | None:

@@ -5,6 +5,8 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
+from spatial_context.cli.main import complain
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -13,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=Path,
         metavar="INPUT",
-        help="PCD, PLY, XYZ, depth PNG, a ROS 1 or ROS 2 bag, or a folder of these",
+        help="a cloud, mesh, depth image, ROS 1 or ROS 2 bag, or a folder of these",
     )
     add("--out", required=True, type=Path, metavar="DIR", help="where the results go")
     add(
@@ -31,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs=4,
         type=float,
         metavar=("FX", "FY", "CX", "CY"),
-        help="of depth images, in pixels",
+        help="of depth images, in pixels, if no file beside them gives them",
     )
     add("--depth-scale", type=float, metavar="UNITS_PER_METRE", help="of depth images (1000)")
     add("--unit", choices=("m", "cm", "mm"), help="of clouds' coordinates (m)")
@@ -108,4 +110,4 @@ def main(arguments: argparse.Namespace) -> int:
         scheduler=arguments.scheduler,
         restart=arguments.restart,
     )
-    return watch(find_recordings(arguments.inputs, reading), arguments.out, options)
+    return watch(find_recordings(arguments.inputs, reading, complain), arguments.out, options)

@@ -1,15 +1,11 @@
-"""The state of an unfinished run, and how a later run knows that it is the same one."""
+"""The state of an unfinished run, which a later run goes on from."""
 
-import hashlib
 import io
 import pickle
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from spatial_context.errors import InputError
-from spatial_context.formats.files.paths import listing
 
 _PLAIN_DATA = {
     "builtins": {
@@ -33,11 +29,9 @@ _STORES = {"Bank", "Discovery", "Memory"}
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """The counts of a run at one position, and the snapshots of the stages that learn."""
+    """How far a run has come, and the snapshots of the stages that learn."""
 
-    position: tuple[int, int]
-    scans: int
-    failures: int
+    progress: dict[str, Any]
     discovery: Any
     labeller: Any
 
@@ -63,22 +57,3 @@ class _DataUnpickler(pickle.Unpickler):
             if isinstance(found, type) and found.__module__ == module:
                 return found
         raise pickle.UnpicklingError(f"{module}.{name} is not plain data")
-
-
-def fingerprint(files: Iterable[Path], *choices: object) -> str:
-    """Changes with any file, any choice, or this package's code: with all that shapes results."""
-    digest = hashlib.blake2s(repr(choices).encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_bytes())
-    for fact in _facts(files):
-        digest.update(repr(fact).encode())
-    return digest.hexdigest()
-
-
-def _facts(paths: Iterable[Path]) -> Iterator[object]:
-    for path in paths:
-        if path.is_dir():
-            yield from _facts(file for file in listing(path) if not file.name.endswith("-shm"))
-        elif path.exists():
-            status = path.stat()
-            yield path.absolute(), status.st_size, status.st_mtime_ns

@@ -24,6 +24,11 @@ class RunOptions:
     scheduler: str | None = None
     restart: bool = False
 
+    @property
+    def knowledge_files(self) -> list[Path]:
+        """What the stages read and never write. A run resumes only if their content is the same."""
+        return [self.bank, Path(f"{self.bank}-wal")] if self.bank else []
+
     def __post_init__(self) -> None:
         if self.jobs < 1:
             raise InputError(f"the number of jobs must be 1 or more, not {self.jobs}")

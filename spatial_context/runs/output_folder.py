@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,15 +14,26 @@ import numpy as np
 from numpy.lib import format as npy
 
 from spatial_context.errors import InputError
+from spatial_context.formats.recording import RUN_RECORD
 from spatial_context.geometry.arrays import Ints
 from spatial_context.report.page import Report
-from spatial_context.runs.run_record import UNFINISHED, RunRecord, digest_of, digest_of_file
+from spatial_context.runs.run_record import (
+    UNFINISHED,
+    DamagedRecord,
+    RunRecord,
+    digest_of,
+    digest_of_file,
+)
 
 
 class OutputFolder:
-    """``scans.jsonl`` grows by a line for each scan, once that scan's other files are whole."""
+    """``scans.jsonl`` grows by a line for each scan, once that scan's other files are whole.
 
-    def __init__(self, path: Path, *, with_bag: bool = False) -> None:
+    Attributes:
+        set_aside: Where ``restart`` has moved a damaged record, and the files that it vouched for.
+    """
+
+    def __init__(self, path: Path, *, with_bag: bool = False, restart: bool = False) -> None:
         if path.exists() and not path.is_dir():
             raise InputError(f"{path}: the output must be a folder, and this is a file")
         self.path = path
@@ -30,7 +42,17 @@ class OutputFolder:
         self.result_files = [self.result_bag / "results.db3", self.result_bag / "metadata.yaml"]
         self._with_bag = with_bag
         self.report = Report(path)
-        self.record = RunRecord(path)
+        self.set_aside: Path | None = None
+        record = path / RUN_RECORD
+        if restart and record.exists() and not record.stat().st_size:
+            self._set_aside()
+        try:
+            self.record = RunRecord(path)
+        except DamagedRecord:
+            if not restart:
+                raise
+            self._set_aside()
+            self.record = RunRecord(path)
 
     def labels_file(self, number: int) -> Path:
         return self.path / f"labels/{number:06}.npy"
@@ -94,6 +116,14 @@ class OutputFolder:
     def close(self) -> None:
         self.record.close()
 
+    def _set_aside(self) -> None:
+        """Any of them may hold a person's corrections, so none is deleted."""
+        self.set_aside = Path(tempfile.mkdtemp(prefix="before-restart-", dir=self.path))
+        for path in [*self._outputs(0, self.result_files), *self.path.glob(f"{RUN_RECORD}*")]:
+            moved = self.set_aside / path.relative_to(self.path)
+            moved.parent.mkdir(exist_ok=True)
+            path.rename(moved)
+
     def _write(self, path: Path, pieces: Iterable[bytes]) -> None:
         """A kill at any moment leaves the old file or the new one, and either is ours."""
         self._check(path)
@@ -124,6 +154,9 @@ class OutputFolder:
     def _in_the_way(self, kept: int) -> Iterator[Path]:
         """The files that exist under names that a run may write after ``kept`` scans."""
         bag = [path for path in self.result_files if self._with_bag or self.record.knows(path)]
+        return self._outputs(kept, bag)
+
+    def _outputs(self, kept: int, bag: list[Path]) -> Iterator[Path]:
         yield from filter(os.path.lexists, (self.scans_file, self.report.page, *bag))
         for example in (self.labels_file(0), *self.report.paths(0)):
             if os.path.lexists(example.parent):

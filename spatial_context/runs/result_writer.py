@@ -26,11 +26,13 @@ class ResultWriter:
 
     def add(self, number: int, pending: PendingScan, scan: Scan, pose: Floats | None) -> None:
         folder = self.folder
-        extra: dict[str, Any] = {"source": pending.source}
+        extra: dict[str, Any] = {"source": pending.source, **scan.scene.extra}
         if self.options.point_labels:
             largest = max((item.id or 0 for item in scan.scene.objects), default=0)
             labels = folder.write_labels(number, scan.point_ids, largest)
             extra["labels"] = labels.relative_to(folder.path).as_posix()
+        if notes := pending.notes + scan.parts.notes:
+            extra["notes"] = list(notes)
         extra["ms"] = {"objects": round(scan.ms_objects, 3), "total": round(scan.ms_total, 3)}
         scene = replace(scan.scene, name=pending.name, extra=extra)
         if self._is_pictured(number, pending):

@@ -3,16 +3,17 @@
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
 from spatial_context.context import Bank
 from spatial_context.errors import InputError
-from spatial_context.formats.recording import PendingScan, Recording, Skipped
+from spatial_context.formats.recording import Notice, PendingScan, Recording, Skipped, printable
 from spatial_context.pipeline import Pipeline
-from spatial_context.runs.checkpoint import Checkpoint, fingerprint
+from spatial_context.runs.checkpoint import Checkpoint
+from spatial_context.runs.fingerprint import fingerprint
 from spatial_context.runs.options import RunOptions
 from spatial_context.runs.output_folder import OutputFolder
 from spatial_context.runs.result_writer import ResultWriter
@@ -21,6 +22,19 @@ from spatial_context.runs.workers import Workers, WorkersLost
 
 # A kill loses about a second of work, or more where checkpoints would cost over 2% of the time.
 _CHECKPOINT_SECONDS, _WORK_PER_CHECKPOINT = 1.0, 50
+# A recording may begin before its tf does. Past this share of its scans, it was not really used.
+_MOST_SKIPPED = 0.1
+
+
+@dataclass
+class _Progress:
+    """``skipped`` counts within the current recording, of which ``items`` are done."""
+
+    recording: int = 0
+    items: int = 0
+    skipped: int = 0
+    scans: int = 0
+    failures: int = 0
 
 
 class Run:
@@ -28,8 +42,6 @@ class Run:
 
     Attributes:
         stop: Set it, from any thread or a signal handler, to end after the current scan.
-        scans: How many scans are done, those of an earlier attempt included.
-        failures: How many inputs could not be used.
         finished: All recordings were read to their end.
     """
 
@@ -39,54 +51,60 @@ class Run:
         out: Path,
         options: RunOptions | None = None,
     ) -> None:
-        self.recordings, self.options = recordings, options or RunOptions()
+        self.recordings = recordings
+        self.options = options = options or RunOptions()
         self.stop = threading.Event()
-        self.position: Position = (0, 0)
-        self.scans = self.failures = 0
         self.finished = self._began = False
-        self._checkpoint_due = 0.0
+        self._progress, self._checkpoint_due = _Progress(), 0.0
+        self._notices: list[InputError] = []
+        self._kinds_noted: set[str] = set()
         with ExitStack() as opened:
-            options = self.options
             bank = opened.enter_context(Bank(options.bank)) if options.bank else None
             self._pipeline = opened.enter_context(
                 Pipeline(options.settings, bank=bank, memory=options.memory)
             )
-            self.folder = OutputFolder(out, with_bag=options.result_bag)
+            self.folder = OutputFolder(out, with_bag=options.result_bag, restart=options.restart)
             opened.callback(self.folder.close)
             self._workers = opened.enter_context(closing(Workers(options.jobs, options.scheduler)))
-            usable = [item for item in recordings if not isinstance(item, InputError)]
-            files = [path for recording in usable for path in recording.paths]
-            self._writer = ResultWriter(self.folder, options, len(files))
-            self._fingerprint = self._identity(files)
+            files = sum(len(it.paths) for it in recordings if not isinstance(it, InputError))
+            self._writer = ResultWriter(self.folder, options, files)
+            self._fingerprint = fingerprint(recordings, options)
             self._resume()
             self._opened = opened.pop_all()
 
+    @property
+    def scans(self) -> int:
+        """How many scans are done, those of an earlier attempt included."""
+        return self._progress.scans
+
+    @property
+    def failures(self) -> int:
+        """How many inputs could not be used."""
+        return self._progress.failures
+
+    @property
+    def position(self) -> Position:
+        return self._progress.recording, self._progress.items
+
     def steps(self) -> Iterator[InputError | None]:
-        """Do the run. Yields after each scan: None, or why it could not be used."""
+        """Do the run. Yields after each scan: None, or why it could not be used.
+
+        In between, it yields each kind of `Notice` once.
+        """
         tasks = tasks_of(self.recordings, self.options.settings, self.position)
         try:
             for (position, scan), found in self._workers.in_order(tasks, self.stop):
-                if position[0] != self.position[0] or (scan and scan.restarted):
-                    self._pipeline.reset()
-                if scan and isinstance(found, Detected):
-                    self._record(scan, found)
-                elif not isinstance(found, Skipped):
-                    self.failures += 1
-                self.position = position
+                self._take(position, scan, found)
                 if self._began and time.monotonic() > self._checkpoint_due:
                     self._checkpoint()
+                yield from self._told()
                 yield found if isinstance(found, InputError) else None
             self.finished = not self.stop.is_set()
         except WorkersLost as error:
             if not self.stop.is_set():
                 yield error
-        self._workers.settle()
-        if self.scans:
-            if not self.finished:
-                self._checkpoint()
-            self._writer.conclude(self._pipeline.discovery)
-            if self.finished:
-                self.folder.record.drop_progress()
+        self._conclude()
+        yield from self._told()
 
     def close(self) -> None:
         self._opened.close()
@@ -97,42 +115,95 @@ class Run:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _identity(self, files: list[Path]) -> str:
-        memory = self.options.memory and self.options.memory.resolve()
-        options = replace(
-            self.options, memory=memory, jobs=1, scheduler=None, result_bag=False, restart=False
-        )
-        reading = [getattr(item, "options", item) for item in self.recordings]
-        return fingerprint([*files, *filter(None, [options.bank])], options, reading)
+    def _take(
+        self, position: Position, scan: PendingScan | None, found: Detected | InputError
+    ) -> None:
+        progress = self._progress
+        if position[0] != progress.recording:
+            self._end_recording()
+        if position[0] != progress.recording or (scan and scan.restarted):
+            self._pipeline.reset()
+        if scan and isinstance(found, Detected):
+            self._interpret(scan, found)
+        elif isinstance(found, Skipped):
+            progress.skipped += 1
+        else:
+            progress.failures += 1
+        progress.recording, progress.items = position
+
+    def _interpret(self, pending: PendingScan, found: Detected) -> None:
+        if not self._began:
+            self._begin()
+        scan = self._pipeline.interpret(found.detection)
+        self._workers.aside(partial(self._writer.add, self.scans, pending, scan, found.pose))
+        self._progress.scans += 1
+        for note in pending.notes + scan.parts.notes:
+            if (kind := note.partition(":")[0]) not in self._kinds_noted:
+                self._kinds_noted.add(kind)
+                self._notices.append(Notice(f"{pending.source}: {note}"))
+
+    def _end_recording(self) -> None:
+        progress = self._progress
+        if progress.skipped > _MOST_SKIPPED * progress.items:
+            recording = self.recordings[progress.recording]
+            assert not isinstance(recording, InputError)
+            place = recording.paths[0].parent if len(recording.paths) > 1 else recording.paths[0]
+            count = f"{progress.skipped} of {progress.items} scans were skipped"
+            # A bag without any scan ends with an error that says so.
+            if not (progress.failures and progress.skipped + 1 == progress.items):
+                self._notices.append(InputError(f"{printable(place)}: {count}"))
+            progress.failures += 1
+        progress.skipped = 0
+
+    def _told(self) -> list[InputError]:
+        notices, self._notices = self._notices, []
+        return notices
+
+    def _conclude(self) -> None:
+        self._workers.settle()
+        if self.finished:
+            self._end_recording()
+        elif self.scans:
+            self._checkpoint()
+        if self.scans:
+            self._writer.conclude(self._pipeline.discovery)
+            if self.finished:
+                self.folder.record.drop_progress()
 
     def _resume(self) -> None:
-        checkpoint = None if self.options.restart else self._saved_checkpoint()
-        self.folder.check(checkpoint.scans if checkpoint else 0)
+        if self.folder.set_aside:
+            moved = f"its record was damaged, so its results are now in {self.folder.set_aside}"
+            self._notices.append(Notice(f"{self.folder.path}: {moved}"))
+        try:
+            checkpoint = None if self.options.restart else self._saved_checkpoint()
+        except InputError as error:
+            raise self._cannot_resume(error) from error
+        self.folder.check(checkpoint.progress["scans"] if checkpoint else 0)
         if checkpoint:
-            with self._resuming():
+            try:
                 self._pipeline.discovery.restore(checkpoint.discovery)
-            self._pipeline.labeller.restore(checkpoint.labeller)
-            self.position, self.scans = checkpoint.position, checkpoint.scans
-            self.failures = checkpoint.failures
+                self._pipeline.labeller.restore(checkpoint.labeller)
+            except InputError as error:
+                raise self._cannot_resume(error) from error
+            self._progress = _Progress(**checkpoint.progress)
             self._begin()
+
+    def _cannot_resume(self, cause: InputError) -> InputError:
+        return InputError(f"{self.folder.path}: cannot resume: {cause}; --restart starts over")
 
     def _saved_checkpoint(self) -> Checkpoint | None:
         """None unless the folder holds this very run, unfinished, and was not emptied since."""
-        saved = self.folder.record.checkpoint(self._fingerprint)
-        if saved is None:
+        if not (saved := self.folder.record.checkpoint()):
             return None
-        with self._resuming():
-            checkpoint = Checkpoint.from_bytes(saved)
-        whole = not self.options.point_labels or self.folder.has_labels(checkpoint.scans)
+        if saved[0] != self._fingerprint:
+            cause = "its unfinished run had other inputs, options, bank contents or another release"
+            self._notices.append(Notice(f"{self.folder.path}: starting over, since {cause}"))
+            return None
+        checkpoint = Checkpoint.from_bytes(saved[1])
+        whole = not self.options.point_labels or self.folder.has_labels(
+            checkpoint.progress["scans"]
+        )
         return checkpoint if whole else None
-
-    @contextmanager
-    def _resuming(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            message = f"{self.folder.path}: cannot resume: {error}; --restart starts over"
-            raise InputError(message) from error
 
     def _begin(self) -> None:
         """Waits for the first usable scan, so that a mistyped input costs no earlier results."""
@@ -144,14 +215,7 @@ class Run:
         self._workers.settle()
         start = time.monotonic()
         snapshots = self._pipeline.discovery.snapshot(), self._pipeline.labeller.snapshot()
-        checkpoint = Checkpoint(self.position, self.scans, self.failures, *snapshots)
+        checkpoint = Checkpoint(asdict(self._progress), *snapshots)
         self.folder.record.save_checkpoint(self._fingerprint, checkpoint.to_bytes())
         cost = time.monotonic() - start
         self._checkpoint_due = start + max(_CHECKPOINT_SECONDS, _WORK_PER_CHECKPOINT * cost)
-
-    def _record(self, pending: PendingScan, found: Detected) -> None:
-        if not self._began:
-            self._begin()
-        scan = self._pipeline.interpret(found.detection)
-        self._workers.aside(partial(self._writer.add, self.scans, pending, scan, found.pose))
-        self.scans += 1

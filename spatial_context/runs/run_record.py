@@ -1,15 +1,16 @@
 """What a run remembers in its folder: which files it wrote, its scans so far, a checkpoint."""
 
+import os
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from spatial_context.errors import InputError
+from spatial_context.formats.recording import RUN_RECORD
 from spatial_context.store import StoreFormat
 
-RECORD_NAME = ".spatial-context.sqlite"
 # The digest of a file that is being written, and so may hold anything.
 UNFINISHED = "unfinished"
 
@@ -38,21 +39,33 @@ def digest_of_file(path: Path) -> str:
         return digest_of(iter(lambda: file.read(1 << 20), b""))
 
 
+class DamagedRecord(InputError):
+    """Nothing tells any more which files a run wrote."""
+
+
 class RunRecord:
     """Opening it locks the folder against a second run."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        path = folder / RUN_RECORD
         try:
-            self._sql = _FORMAT.open(folder / RECORD_NAME, create=True)
-            self._sql.executescript(
-                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"
-                "PRAGMA synchronous = NORMAL; BEGIN EXCLUSIVE; COMMIT"
-            )
+            with ExitStack() as opened:
+                self._sql = opened.enter_context(closing(_FORMAT.open(path, create=True)))
+                self._sql.executescript(
+                    "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"
+                    "PRAGMA synchronous = NORMAL; BEGIN EXCLUSIVE; COMMIT"
+                )
+                if self._sql.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                    raise sqlite3.DatabaseError("it is damaged")
+                opened.pop_all()
         except (InputError, sqlite3.Error) as error:
-            if "locked" in str(error):
+            cause = str(error) if isinstance(error, InputError) else f"{path}: {error}"
+            if "is locked" in cause:
                 raise InputError(f"{folder}: another run is writing there") from error
-            raise InputError(str(error)) from error
+            if "is newer" in cause or not os.access(path, os.W_OK):
+                raise InputError(cause) from error
+            raise DamagedRecord(f"{cause}; --restart sets it aside, and starts over") from error
 
     def claim(self, path: Path, digest: str) -> None:
         """Call it before writing: until then, what the file held before still counts as ours."""
@@ -89,9 +102,9 @@ class RunRecord:
             self._sql.execute("DELETE FROM checkpoint")
             self._sql.execute("INSERT INTO checkpoint VALUES (?, ?)", (fingerprint, state))
 
-    def checkpoint(self, fingerprint: str) -> bytes | None:
-        query = "SELECT state FROM checkpoint WHERE fingerprint = ?"
-        return next((state for (state,) in self._sql.execute(query, (fingerprint,))), None)
+    def checkpoint(self) -> tuple[str, bytes] | None:
+        """The fingerprint and the state of an unfinished run."""
+        return next(self._sql.execute("SELECT fingerprint, state FROM checkpoint"), None)
 
     def drop_progress(self) -> None:
         """Keep only which files are ours."""
@@ -120,4 +133,4 @@ class RunRecord:
             with self._sql:
                 yield
         except sqlite3.DatabaseError as error:
-            raise InputError(f"{self.folder / RECORD_NAME}: {error}") from error
+            raise InputError(f"{self.folder / RUN_RECORD}: {error}") from error

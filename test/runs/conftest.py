@@ -45,12 +45,13 @@ def frame(drive):
 
 @pytest.fixture
 def run(capsys, intrinsics):
-    """The command, in this process. Gives its status and the lines of its complaints."""
+    """The command, in this process. Gives its status and its complaints, but of unused truth."""
 
     def command(*arguments, out):
         words = ["run", "--pictures", "none", *intrinsics, *arguments, "--out", out]
         status = main([str(word) for word in words])
-        return status, [line for line in capsys.readouterr().err.splitlines() if line != COMPILING]
+        lines = capsys.readouterr().err.splitlines()
+        return status, [line for line in lines if line != COMPILING and "truth" not in line]
 
     return command
 
@@ -78,12 +79,17 @@ def started(intrinsics):
 
 @pytest.fixture(scope="session")
 def results():
-    """All that a run wrote about its scans, but for the timings."""
+    """All that a run wrote about its scans, but for timings and the memory's identity."""
 
     def read(out):
         lines = map(json.loads, (out / "scans.jsonl").read_text("utf-8").splitlines())
         return [
-            {**line, "ms": None, "point_ids": np.load(out / line["labels"]).tobytes()}
+            {
+                **line,
+                "ms": None,
+                "memory": None,
+                "point_ids": np.load(out / line["labels"]).tobytes(),
+            }
             for line in lines
         ]
 

@@ -7,6 +7,7 @@ import shutil
 import signal
 import threading
 
+import numpy as np
 import psutil
 import pytest
 
@@ -167,6 +168,29 @@ def test_other_options_start_over(opened, tmp_path):
             assert run.scans == 0
     with opened(tmp_path, jobs=2) as run:
         assert run.scans == 2
+
+
+def test_an_edited_pose_starts_over_and_a_touched_bank_does_not(drive, intrinsics, tmp_path):
+    frames, bank = shutil.copytree(drive / "frames", tmp_path / "frames"), tmp_path / "bank"
+    with Bank(bank, create=True) as taught:
+        taught.teach(read_scenes(frames / "truth.jsonl")[:2])
+
+    def resumed():
+        reading = ReadOptions(intrinsics=Intrinsics(*intrinsics[1:]))
+        options = RunOptions(bank=bank, pictures="none")
+        with Run(find_recordings([frames], reading), tmp_path / "out", options) as run:
+            done = run.scans
+            stop_after(run, done + 2)
+        return done
+
+    assert resumed() == 0
+    os.utime(bank, (1, 1))
+    assert resumed() == 2
+    np.savetxt(min(frames.glob("*_pose.txt")), np.eye(4))
+    assert resumed() == 0
+    with Bank(bank) as taught:
+        taught.teach(read_scenes(frames / "truth.jsonl")[2:3])
+    assert resumed() == 0
 
 
 def test_an_emptied_folder_starts_over(opened, tmp_path):

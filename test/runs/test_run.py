@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -164,6 +165,69 @@ def test_a_bad_option_is_refused_before_anything_is_written(run, frame, tmp_path
 def test_a_fault_that_a_bag_repeats_is_shown_once(run, drive, tmp_path):
     status, complaints = run(drive / "bag", "--fixed-frame", "attic", out=tmp_path)
     assert status == 1 and len(complaints) == 3 and "11 more" in complaints[-1]
+
+
+@pytest.mark.parametrize(("lost", "status"), [(1, 0), (9, 1)])
+def test_skipping_more_than_a_few_scans_is_a_failure(run, drive, tmp_path, lost, status):
+    frames = shutil.copytree(drive / "frames", tmp_path / "frames")
+    for path in sorted(frames.glob("*_pose.txt"))[:lost]:
+        path.write_text("-inf " * 16)
+    outcome, complaints = run(frames, out=tmp_path / "out")
+    assert outcome == status and "has no pose" in complaints[0]
+    assert any(f"{lost} of 12 scans were skipped" in line for line in complaints) == status
+
+
+def test_a_note_is_printed_once_and_kept_with_each_scan(run, drive, tmp_path, results):
+    frames = shutil.copytree(drive / "frames", tmp_path / "frames")
+    for path in frames.glob("*_pose.txt"):
+        np.savetxt(path, np.linalg.inv(np.loadtxt(path)))
+    status, (notice,) = run(frames, "--stride", 3, out=tmp_path / "out")
+    assert status == 0 and "world to camera" in notice
+    for line in results(tmp_path / "out"):
+        assert notice.endswith(line["notes"][0]) and len(line["objects"]) >= 3
+
+
+def test_a_run_into_its_input_folder_does_not_read_its_own_output(run, frame, tmp_path, results):
+    shutil.copy(frame, tmp_path)
+    for _ in range(2):
+        assert run(tmp_path, "--result-bag", out=tmp_path) == (0, [])
+    assert run(*tmp_path.glob("[!.]*"), out=tmp_path) == (0, []) and len(results(tmp_path)) == 1
+
+
+@pytest.mark.parametrize("kept", [0, 50, 5000])
+def test_restart_gets_past_a_damaged_record_and_loses_nothing(run, frame, tmp_path, kept):
+    run(frame, out=tmp_path)
+    before, record = contents(tmp_path), tmp_path / ".spatial-context.sqlite"
+    record.write_bytes(record.read_bytes()[:kept] + b"?" * 2 * kept)
+    if kept:
+        status, (complaint,) = run(frame, out=tmp_path)
+        assert status == 1 and "--restart" in complaint and contents(tmp_path) == before
+
+    status, (notice,) = run(frame, "--restart", out=tmp_path)
+
+    (aside,) = tmp_path.glob("before-restart-*")
+    assert status == 0 and aside.name in notice and (tmp_path / "report.html").exists()
+    assert sorted(contents(aside).values()) == sorted(before.values())
+
+
+@pytest.mark.parametrize("state", ["finished", "stopped", "killed"])
+def test_a_folder_of_the_first_release_is_still_ours(run, frame, tmp_path, state):
+    """Written by 4e7ef8f from three simulated frames. Its large report.html is left out."""
+    shutil.unpack_archive(Path(__file__).with_name("folders_of_0.1.0.zip"), tmp_path)
+    out = tmp_path / state
+    mine, scans = out / "labels/mine.npy", out / "scans.jsonl"
+    mine.write_text("mine")
+    written = scans.read_bytes()
+    assert len(read_scenes(scans)) >= 2
+
+    scans.write_bytes(written.replace(b'"score"', b'"confirmed": true, "was"', 1))
+    before = contents(out)
+    status, complaints = run(frame, out=out)
+    assert status == 1 and "has been changed" in complaints[0] and contents(out) == before
+
+    scans.write_bytes(written)
+    assert run(frame, out=out)[0] == 0
+    assert set(contents(out)) == {mine, scans, out / "report.html", out / "labels/000000.npy"}
 
 
 def test_the_result_bag_holds_the_labels_in_the_fixed_frame(run, drive, tmp_path):
