@@ -15,9 +15,9 @@ from spatial_context.formats.ros.detections import matrix_of_pose
 TOLERANCE = 2e-5
 
 
-def offline_labels(bag: Path, params_file: Path, out: Path) -> list[Detection3DArray]:
+def offline_labels(bag: Path, params_file: Path, out: Path, *more: str) -> list[Detection3DArray]:
     run_command(
-        [*SPATIAL_CONTEXT, "run", bag, "--out", out, "--params", params_file, "--result-bag"]
+        [*SPATIAL_CONTEXT, "run", bag, "--out", out, "--params", params_file, "--result-bag", *more]
     )
     with Bag(out / "results") as results:
         records = results.records(["/labels"])

@@ -26,7 +26,7 @@ from spatial_context.formats.ros.result_messages import Placement, boxes_message
 from spatial_context.formats.scene_files import read_scenes
 from spatial_context.geometry.scene import Scene
 from spatial_context.nodes.conversions.builders import make
-from spatial_context.nodes.warm_up import sample_scene
+from spatial_context.warm_up import sample_scene
 
 CALLS = 9
 MAP = Placement("map", 1, np.eye(4))

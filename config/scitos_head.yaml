@@ -1,9 +1,4 @@
-# The RGB-D camera on a SCITOS's pan-tilt head. tf must lead from its optical frame to odom.
-
-/**:
-  ros__parameters:
-    # Unlike map, it never jumps, so objects keep their ids when the localiser corrects itself.
-    fixed_frame: odom
+# The RGB-D camera on a SCITOS's pan-tilt head. tf must lead from its optical frame to map or odom.
 
 /**/segmentation_node:
   ros__parameters:

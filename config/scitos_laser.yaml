@@ -1,8 +1,4 @@
-# A SCITOS's nodding laser. tf must lead from its frame, through the tilt joint, to odom.
-
-/**:
-  ros__parameters:
-    fixed_frame: odom
+# A SCITOS's nodding laser. tf must lead from its frame, through the tilt joint, to map or odom.
 
 /**/segmentation_node:
   ros__parameters:

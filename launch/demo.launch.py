@@ -2,28 +2,20 @@
 
 from pathlib import Path
 
-from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription
+from launch.actions import IncludeLaunchDescription, OpaqueFunction
 from launch.launch_description_sources import PythonLaunchDescriptionSource
-from launch.substitutions import LaunchConfiguration
-from launch_ros.actions import Node
 
 from launch import LaunchDescription
+from spatial_context.nodes.launching import arguments, our_node
 
 PERCEPTION = PythonLaunchDescriptionSource(str(Path(__file__).with_name("perception.launch.py")))
+ARGUMENTS = arguments(
+    ("rviz", "true", "Also start rviz"),
+    ("memory", "temporary", "Categories"),
+    ("bank", "temporary", "Knowledge bank"),
+)
 
 
 def generate_launch_description():
-    return LaunchDescription(
-        [
-            DeclareLaunchArgument("rviz", default_value="true", description="Also start rviz"),
-            DeclareLaunchArgument("memory", default_value="temporary", description="Categories"),
-            DeclareLaunchArgument("bank", default_value="temporary", description="Knowledge bank"),
-            IncludeLaunchDescription(PERCEPTION),
-            Node(
-                package="spatial_context",
-                executable="simulator_node",
-                namespace=LaunchConfiguration("namespace"),
-                output="screen",
-            ),
-        ]
-    )
+    simulator = OpaqueFunction(function=lambda context: [our_node(context, "simulator_node")])
+    return LaunchDescription([*ARGUMENTS, IncludeLaunchDescription(PERCEPTION), simulator])

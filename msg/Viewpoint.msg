@@ -8,3 +8,6 @@ float64[16] sensor_pose
 
 # The upright frame stays put from scan to scan.
 bool anchored
+
+# Changes when the stream starts anew: time has jumped back, or the fixed frame is another.
+int64 epoch

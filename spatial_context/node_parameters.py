@@ -13,7 +13,7 @@ METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 class FrameParameters(Parameters):
     fixed_frame: str = parameter(
         "",
-        "The upright tf frame of all output. Empty: the first that tf offers of `odom`, `map`,"
+        "The upright tf frame of all output. Empty: the first that tf offers of `map`, `odom`,"
         " `world` and the robot's base, or else the input's own. `none`: always the input's own.",
         live=False,
     )
@@ -30,6 +30,13 @@ class UnitParameters(Parameters):
         "A depth image's units to the metre. 0: 1000 for integer images, and 1 for float ones.",
         bounds=(0.0, 1e6),
     )
+    distortion: str = parameter(
+        "auto",
+        "Whether to `undo` or `ignore` the lens distortion in a depth image's CameraInfo. `auto`"
+        " undoes it unless the topic's name has `rect` in it.",
+        choices=("auto", "undo", "ignore"),
+        live=False,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +45,12 @@ class MemoryParameters(Parameters):
         AUTOMATIC,
         "The file of categories. `auto`: `$ROS_HOME/spatial_context/NAMESPACE/memory.sqlite`."
         " `temporary`: nothing is kept.",
+        live=False,
+    )
+    id_file: str = parameter(
+        AUTOMATIC,
+        "Counts the objects' ids, so that none is used again after a restart. `auto`:"
+        " `$ROS_HOME/spatial_context/NAMESPACE/ids`. `temporary`: each start begins at 1.",
         live=False,
     )
 
@@ -73,8 +86,10 @@ class BacklogParameters(Parameters):
 
 @dataclass(frozen=True, kw_only=True)
 class PlayerParameters(Parameters):
-    bag: str = parameter("", "The ROS 2 or ROS 1 bag to play.", live=False)
+    bag: str = parameter("", "A bag, or any file or folder that `run` reads.", live=False)
     topic: str = parameter("", "Its sensor topic. Empty: the only one that fits.", live=False)
+    intrinsics: str = parameter("", "Of depth images: `FX FY CX CY`, in pixels.", live=False)
+    up: str = parameter("", "Against gravity, in files: `X Y Z`.", live=False)
     rate: float = parameter(1.0, "The speed, relative to the recording's.", bounds=(0.01, 100.0))
     loop: bool = parameter(False, "Start again at the end.")
     lockstep: bool = parameter(False, "Wait for the labels of each scan before going on.")

@@ -35,7 +35,7 @@ NODE_PARAMETERS: dict[str, tuple[type[Parameters], ...]] = {
         ObserverParameters,
         BacklogParameters,
     ),
-    "player_node": (PlayerParameters, FrameParameters),
+    "player_node": (PlayerParameters, FrameParameters, UnitParameters),
     "simulator_node": (),
 }
 NODE_DECLARATIONS = {

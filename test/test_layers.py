@@ -8,7 +8,7 @@ LAYERS = [
     {"__main__"},
     {"nodes", "cli"},
     {"training"},
-    {"runs", "evaluation"},
+    {"runs", "evaluation", "warm_up"},
     {"pipeline", "report", "simulation"},
     {"settings"},
     {"streams"},

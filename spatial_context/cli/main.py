@@ -19,6 +19,7 @@ from spatial_context.errors import InputError
 COMMANDS = {
     "demo": "run on a few simulated desks; needs no data",
     "run": "find, categorise and label the objects in clouds, depth images or bags",
+    "compile": "compile all kernels for this machine now, so that no scan waits for it",
     "categories": "list, picture, name, merge or forget the categories in a memory",
     "scenes.learn": "teach labelled scenes to a knowledge bank",
     "scenes.label": "name the boxes in scene files",

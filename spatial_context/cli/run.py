@@ -98,6 +98,7 @@ def main(arguments: argparse.Namespace) -> int:
         color_topic=arguments.color,
         fixed_frame=arguments.fixed_frame or settings.frames.fixed_frame,
         transform_timeout=settings.frames.transform_timeout,
+        distortion=settings.units.distortion,
     )
     options = RunOptions(
         settings=settings,

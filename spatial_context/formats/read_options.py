@@ -27,7 +27,7 @@ class ReadOptions:
         stride: Take every nth scan of each recording.
         start, end: The part of each bag to read, in seconds from its first message.
         topic, camera_info_topic, color_topic: Of a bag. None takes the only one that fits.
-        fixed_frame, transform_timeout: For a bag's tf, as the nodes' parameters of these names.
+        fixed_frame, transform_timeout, distortion: For a bag, as the nodes' parameters.
     """
 
     intrinsics: Intrinsics | None = None
@@ -42,6 +42,7 @@ class ReadOptions:
     color_topic: str | None = None
     fixed_frame: str = FrameParameters.fixed_frame
     transform_timeout: float = FrameParameters.transform_timeout
+    distortion: str = UnitParameters.distortion
 
     def __post_init__(self) -> None:
         if self.depth_scale is not None and not 0 < self.depth_scale < np.inf:

@@ -23,13 +23,12 @@ from spatial_context.formats.ros.sensor_messages import (
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.transforms import inverted, rigid, rotation_from_quaternion
 from spatial_context.streams.holding import NotYet
+from spatial_context.streams.timeline import TIME_JUMP
 
 # Twice tf2's, since a message may itself be held for up to ten seconds.
 HISTORY = 20 * SECOND
 # Bounds a link whose stamps crawl: the whole history at 1 kHz.
 _MOST_SAMPLES = 20_000
-# Further back than this, a stamp is a clock that was reset, not a message that came late.
-TIME_JUMP = SECOND
 _FRAMES_NAMED = 30
 
 # A translation and a unit quaternion: x, y, z, qx, qy, qz, qw.
@@ -42,15 +41,53 @@ class TransformError(NotYet):
 
 @dataclass
 class _Link:
-    """The poses of a frame in its parent. A static link has ``fixed`` instead of samples."""
+    """The poses of a frame in its parent. A static link has ``fixed`` instead of samples.
+
+    Attributes:
+        stale: Samples from well before the newest. Either they came late, or time has jumped
+            back: only what comes next can tell.
+    """
 
     parent: str
     fixed: Floats | None = None
     stamps: list[int] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
+    stale: dict[int, Sample] = field(default_factory=dict)
 
-    def insert(self, stamp: int, sample: Sample) -> None:
-        self.rewind(stamp)
+    def add(self, stamp: int, sample: Sample) -> None:
+        if not self._is_ahead_of(stamp):
+            self._insert(stamp, sample)
+            self._insert_stale(since=stamp - HISTORY)
+            return
+        self.stale[stamp] = sample
+        running = stamp - next(iter(self.stale)) >= TIME_JUMP or len(self.stale) > _MOST_SAMPLES
+        if running:
+            self.rewind(stamp)
+
+    def rewind(self, stamp: int) -> None:
+        if self._is_ahead_of(stamp):
+            self.stamps, self.samples = [], []
+            self._insert_stale(since=stamp - HISTORY)
+
+    def around(self, stamp: int) -> "_Link":
+        """If a message too is from the time of the stale samples, those are its poses."""
+        if not (stamp and self._is_ahead_of(stamp)) or all(
+            abs(it - stamp) > TIME_JUMP for it in self.stale
+        ):
+            return self
+        stamps = sorted(self.stale)
+        return _Link(self.parent, None, stamps, [self.stale[it] for it in stamps])
+
+    def _is_ahead_of(self, stamp: int) -> bool:
+        return bool(self.stamps) and stamp < self.stamps[-1] - TIME_JUMP
+
+    def _insert_stale(self, since: int) -> None:
+        while self.stale:
+            stamp, sample = self.stale.popitem()
+            if stamp >= since:
+                self._insert(stamp, sample)
+
+    def _insert(self, stamp: int, sample: Sample) -> None:
         place = bisect_left(self.stamps, stamp)
         end = place + (self.stamps[place : place + 1] == [stamp])
         self.stamps[place:end], self.samples[place:end] = [stamp], [sample]
@@ -58,11 +95,6 @@ class _Link:
         expired = bisect_left(self.stamps, self.stamps[-1] - HISTORY) - 1
         expired = max(expired, len(self.stamps) - _MOST_SAMPLES, 0)
         del self.stamps[:expired], self.samples[:expired]
-
-    def rewind(self, stamp: int) -> None:
-        if self.stamps and stamp < self.stamps[-1] - TIME_JUMP:
-            self.stamps.clear()
-            self.samples.clear()
 
     def covers(self, stamp: int) -> bool:
         if self.fixed is not None:
@@ -127,12 +159,19 @@ class TransformBuffer:
                 raise InputError(f"the transform from '{parent}' to '{child}' does not fit a tree")
             link = self._links[child] = _Link(parent, _matrix(sample) if static else None)
         if not static:
-            link.insert(stamp, sample)
+            link.add(stamp, sample)
 
     def rewind(self, stamp: int) -> None:
         """Time has jumped back to ``stamp``: forget the links that are still ahead of it."""
         for link in self._links.values():
             link.rewind(stamp)
+
+    def clear(self) -> None:
+        self._links.clear()
+
+    def stamps(self, child: str) -> list[int]:
+        """When the pose of a frame in its parent was given, in order. Empty if it is static."""
+        return self._links[child].stamps if child in self._links else []
 
     def frames(self) -> list[str]:
         return sorted({*self._links, *(link.parent for link in self._links.values())})
@@ -157,8 +196,8 @@ class TransformBuffer:
             raise TransformError(f"{failure}; {self.known()}")
         while rising and falling and rising[-1] == falling[-1]:
             del rising[-1], falling[-1]
-        for child in rising + falling:
-            link = self._links[child]
+        links = {child: self._links[child].around(stamps[0]) for child in rising + falling}
+        for child, link in links.items():
             for stamp in stamps:
                 if not link.covers(stamp):
                     span = " to ".join(map(seconds, link.stamps[:1] + link.stamps[-1:]))
@@ -166,9 +205,10 @@ class TransformBuffer:
                         f"{failure} at {seconds(stamp)}: the pose of '{child}' in '{link.parent}'"
                         f" is known {f'from {span}' if span else 'at no time'}; {self.known()}"
                     )
-        poses = self._along(rising, stamps)
+        poses = _along([links[child] for child in rising], stamps)
         if falling:
-            poses = np.array([inverted(pose) for pose in self._along(falling, stamps)]) @ poses
+            back = _along([links[child] for child in falling], stamps)
+            poses = np.array([inverted(pose) for pose in back]) @ poses
         return poses
 
     def known(self) -> str:
@@ -177,11 +217,12 @@ class TransformBuffer:
         more = ", ..." if len(frames) > _FRAMES_NAMED else ""
         return f"known frames: {', '.join(frames[:_FRAMES_NAMED]) or 'none'}{more}"
 
-    def _along(self, children: list[str], stamps: list[int]) -> Floats:
-        poses = np.tile(np.eye(4), (len(stamps), 1, 1))
-        for link in (self._links[child] for child in children):
-            poses = np.array([link.at(stamp) for stamp in stamps]) @ poses
-        return poses
+
+def _along(links: list[_Link], stamps: list[int]) -> Floats:
+    poses = np.tile(np.eye(4), (len(stamps), 1, 1))
+    for link in links:
+        poses = np.array([link.at(stamp) for stamp in stamps]) @ poses
+    return poses
 
 
 def _matrix(sample: Sample) -> Floats:

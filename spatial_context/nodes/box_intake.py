@@ -18,13 +18,13 @@ from spatial_context.formats.ros.detections import (
 )
 from spatial_context.formats.ros.result_messages import Placement, pose_message
 from spatial_context.formats.ros.sensor_messages import frame_of, stamp_of
-from spatial_context.formats.transforms import TransformBuffer, TransformError
+from spatial_context.formats.transforms import TransformError
 from spatial_context.geometry.arrays import Floats
 from spatial_context.nodes.conversions.builders import make
 from spatial_context.nodes.conversions.objects_message import scene_of
 from spatial_context.nodes.conversions.viewpoint import placement_of
-from spatial_context.streams.fixed_frame import FixedFrame
 from spatial_context.streams.holding import NotYet
+from spatial_context.streams.placing import Placer
 
 _OBJECTS_KEPT = 30
 _ROUNDING = 1e-4  # A box that was printed and read again is still the same.
@@ -32,7 +32,7 @@ _ROUNDING = 1e-4  # A box that was printed and read again is still the same.
 _ON_THE_ROBOT = ("optical", "camera", "base", "laser", "lidar", "sensor", "_link")
 
 
-class BoxIntake:
+class BoxIntake(Placer[Callable[[], Boxes]]):
     """Boxes from discovery_node are paired with its `objects`, which add supports, truncation
     and the sensor's pose. Any other detector's are placed by tf, or else by their own axes.
 
@@ -41,7 +41,7 @@ class BoxIntake:
     """
 
     def __init__(self, fixed_frame: str, observer_frame: str) -> None:
-        self.fixed_frame = FixedFrame(TransformBuffer(), fixed_frame)
+        super().__init__(fixed_frame, timeout=0.0)
         self._observer_frame = observer_frame
         self.expects_objects = False
         self._last_came_alone = False
@@ -50,23 +50,28 @@ class BoxIntake:
     def add_objects(self, message: Any) -> None:
         self._objects.appendleft(message)
 
-    def attempt(self, message: Any, overdue: bool) -> Callable[[], Boxes]:
-        """A call that reads the boxes, for the worker. Raises `NotYet` if they should wait."""
+    def add_boxes(self, message: Any, now: float) -> None:
+        """What is released is a call that reads them, for the worker."""
+        self.hold(self._attempt, message, now)
+
+    def _attempt(self, message: Any, _received: float, overdue: bool) -> Callable[[], Boxes]:
         if objects := self._objects_for(message):
             self._last_came_alone = False
             return partial(_paired, message, objects)
         if self.expects_objects and not (self._last_came_alone or overdue):
             raise NotYet("the objects of these boxes have not come")
         self._last_came_alone = True
-        return self._placed(message, overdue)
+        frame, pose, observer = self._locate(message, overdue)
+        self.timeline.restarts(frame, frame_of(message), stamp_of(message))
+        return partial(_foreign, message, frame, pose, observer, self.timeline.epoch)
 
     def read_now(self, message: Any) -> Boxes:
-        """As `attempt`, for a request, which cannot wait and may hold edited boxes of ours."""
+        """For a request, which cannot wait and may hold edited boxes of ours."""
         if objects := self._objects_for(message):
             boxes = _paired(message, objects)
             if _are_unchanged(message, boxes):
                 return boxes
-        return self._placed(message, overdue=True)()
+        return _foreign(message, *self._locate(message, overdue=True), epoch=0)
 
     def _objects_for(self, message: Any) -> Any:
         ids = [detection.id for detection in message.detections]
@@ -75,7 +80,8 @@ class BoxIntake:
                 return objects
         return None
 
-    def _placed(self, message: Any, overdue: bool) -> Callable[[], Boxes]:
+    def _locate(self, message: Any, overdue: bool) -> tuple[str, Floats | None, Floats | None]:
+        """The frame for results, and in it the poses of the boxes' frame and of the observer."""
         source, stamp = frame_of(message), stamp_of(message)
         frame, pose = self.fixed_frame.locate(source, stamp, overdue) if source else ("", None)
         observer = None
@@ -85,8 +91,8 @@ class BoxIntake:
             # An exact time matters little for which side of a desk the robot is on.
             for when in (0, stamp):
                 with suppress(TransformError):
-                    observer = self.fixed_frame.transforms.lookup(frame, self._observer_frame, when)
-        return partial(_foreign, message, frame, pose, observer)
+                    observer = self.transforms.lookup(frame, self._observer_frame, when)
+        return frame, pose, observer
 
 
 def _paired(message: Any, objects: Any) -> Boxes:
@@ -108,7 +114,9 @@ def _are_unchanged(message: Any, paired: Boxes) -> bool:
     )
 
 
-def _foreign(message: Any, frame: str, pose: Floats | None, observer: Floats | None) -> Boxes:
+def _foreign(
+    message: Any, frame: str, pose: Floats | None, observer: Floats | None, epoch: int
+) -> Boxes:
     poses = poses_of(message)
     identified = [(detection.id, detection.bbox) for detection in message.detections]
     origin = upright_origin(frame, poses) if pose is None else np.eye(4)
@@ -117,7 +125,7 @@ def _foreign(message: Any, frame: str, pose: Floats | None, observer: Floats | N
         identified = [_moved(*it, moved) for it, moved in zip(identified, poses, strict=True)]
     scene = scene_of_detections(message, poses, origin, observer, anchored=pose is not None)
     scene = replace(scene, frame="" if pose is None else frame)
-    return Boxes(scene, Placement(frame, stamp_of(message), origin), identified)
+    return Boxes(scene, Placement(frame, stamp_of(message), origin, epoch), identified)
 
 
 def _moved(identity: str, bbox: Any, pose: Floats) -> tuple[str, Any]:

@@ -7,25 +7,28 @@ from sensor_msgs.msg import PointCloud2
 from vision_msgs.msg import Detection3DArray
 
 from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
-from spatial_context.formats.ros.result_messages import Placement, boxes_message
+from spatial_context.formats.ros.result_messages import boxes_message
 from spatial_context.msg import Category, Objects, Parts
-from spatial_context.node_parameters import MemoryParameters
+from spatial_context.node_parameters import AUTOMATIC, MemoryParameters
+from spatial_context.nodes.base.id_file import IdFile
 from spatial_context.nodes.base.stage_node import StageNode
 from spatial_context.nodes.conversions.builders import make
 from spatial_context.nodes.conversions.objects_message import objects_message
 from spatial_context.nodes.conversions.parts_message import parts_of
 from spatial_context.nodes.conversions.viewpoint import placement_of
-from spatial_context.nodes.warm_up import warm_discovery
 from spatial_context.report.overlays import category_cloud
 from spatial_context.srv import ForgetCategory, ListCategories, MergeCategories, NameCategory
+from spatial_context.warm_up import warm_discovery
 
 
 class DiscoveryNode(StageNode):
     def __init__(self) -> None:
         super().__init__("discovery_node")
-        memory = self.store_path(self.parameters[MemoryParameters].memory, "memory.sqlite")
-        self._discovery = Discovery(memory, self.parameters[DiscoveryParameters])
-        self._last: Placement | None = None
+        parameters, files = self.parameters[DiscoveryParameters], self.parameters[MemoryParameters]
+        forgetful = parameters.method == "published" and files.memory in (AUTOMATIC, "")
+        memory = None if forgetful else self.store_path(files.memory, "memory.sqlite")
+        self._ids = IdFile(self.store_path(files.id_file, "ids"))
+        self._discovery = Discovery(memory, parameters, self._ids.first)
         self._objects = self.output(Objects, "objects")
         self._boxes = self.output(Detection3DArray, "boxes")
         self._overlay = self.create_publisher(PointCloud2, "objects_cloud", 1)
@@ -52,11 +55,12 @@ class DiscoveryNode(StageNode):
 
     def _discover(self, message: Parts) -> None:
         parts, place = parts_of(message), placement_of(message)
-        if place.breaks_with(self._last):
-            self.reset()
-        self._last = place
+        self.follow(place)
         grouping = group_parts(parts, self._discovery.parameters)
         scene = self._discovery.observe(parts, grouping)
+        self._ids.reserve(max((found.id or 0 for found in scene.objects), default=0))
+        if fault := self._discovery.memory_fault:
+            self.health.note(f"{fault}; what is learned now will be lost at a restart")
         # In this order, so that ccs_node has the objects by the time their boxes come.
         self._objects.publish(objects_message(scene, place))
         self._boxes.publish(boxes_message(make, scene, place))

@@ -13,7 +13,10 @@ from spatial_context.nodes.base.middleware import large_message_profile
 
 
 def main(executable: str) -> int:
-    """Run the node that the module of this name holds as ``NODE``."""
+    """Run the node that the module of this name holds as ``NODE``.
+
+    The exit status 1 means that starting it again is of no use, and ends a launch.
+    """
     # Nothing is lost while starting, and compiling kernels cannot be interrupted otherwise.
     _on_stop_signal(lambda: os._exit(0))
     process.use_one_thread()
@@ -42,7 +45,10 @@ def main(executable: str) -> int:
             executor.spin_once()
         except Exception as error:  # Such as text in a message that is not UTF-8.
             node.health.fail(error)
-    node.close()
+    try:
+        node.close()
+    except InputError as error:  # A store that cannot be written.
+        node.get_logger().error(str(error))
     executor.shutdown()
     node.destroy_node()
     rclpy.shutdown()

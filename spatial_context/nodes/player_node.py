@@ -1,15 +1,15 @@
-"""Plays a bag's scans and tf into the nodes, on the bag's clock, once they are all listening."""
+"""Plays bags or files into the nodes, on the recording's clock, once they are all listening."""
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from operator import contains
-from pathlib import Path
 from time import monotonic, sleep
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
@@ -17,22 +17,29 @@ from vision_msgs.msg import Detection3DArray
 
 from spatial_context.errors import InputError
 from spatial_context.formats.bags.bag import Bag, ros2_types
-from spatial_context.formats.bags.topics import DEPTH, LASER, POINTS, Inputs, choose_inputs
+from spatial_context.formats.bags.topics import DEPTH, LASER, POINTS
 from spatial_context.formats.files.paths import naming
-from spatial_context.formats.read_options import ReadOptions
-from spatial_context.formats.ros.result_messages import time_message
+from spatial_context.formats.recording import Recording
+from spatial_context.formats.ros.result_messages import cloud_message, header_message, time_message
 from spatial_context.formats.ros.sensor_messages import SECOND, seconds, stamp_of
-from spatial_context.node_parameters import FrameParameters, PlayerParameters
+from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry.transforms import rigid, rotation_to_upright
+from spatial_context.node_parameters import FrameParameters, PlayerParameters, UnitParameters
 from spatial_context.nodes.base.base_node import BaseNode
+from spatial_context.nodes.base.stage_node import TICK
 from spatial_context.nodes.base.subscriptions import SMALL_MESSAGES_QUEUED, latched
-from spatial_context.nodes.conversions.builders import make, message_class
-from spatial_context.streams.bag_replay import Replay
+from spatial_context.nodes.conversions.builders import make, message_class, transform_message
+from spatial_context.nodes.playlist import Playlist
+from spatial_context.segmentation import SegmentationParameters
+from spatial_context.streams.bag_replay import BagRecording, Replay
 from spatial_context.streams.intake import Arrival
+from spatial_context.streams.shared_up import SharedUp
 
 _POLL = 0.002  # Seconds
 _CLOCK_PERIOD = 0.05
 _LONGEST_SCAN = 10.0  # A scan with no labels by then has failed in some node.
 _LONGEST_DISCOVERY = 5.0
+_FILE_PERIOD = SECOND // 5  # For files without stamps.
 _SCAN_TOPICS = {POINTS: "points", DEPTH: "depth", LASER: "scan"}
 
 
@@ -45,16 +52,15 @@ class PlayerNode(BaseNode):
 
     def __init__(self) -> None:
         super().__init__("player_node")
-        asked, frames = self.parameters[PlayerParameters], self.parameters[FrameParameters]
-        self._options = ReadOptions(
-            topic=asked.topic or None,
-            fixed_frame=frames.fixed_frame,
-            transform_timeout=frames.transform_timeout,
+        self._playlist = Playlist(
+            self.parameters[PlayerParameters],
+            self.parameters[FrameParameters],
+            self.parameters[UnitParameters],
         )
-        self._bag = Bag(Path(asked.bag).expanduser())
-        with naming(self._bag.path):
-            self._inputs = choose_inputs(self._bag, self._options)
-        self._outlets = self._open_outlets(self._inputs)
+        self._has_laser = LASER in self._playlist.kinds()
+        self._outlets: dict[str, Any] = {}
+        self._due, self._time, self._played = 0.0, 0, 0
+        self._reset = self.create_client(Trigger, "segmentation_node/reset")
         self._clock_outlet = self.create_publisher(Clock, "/clock", 1)
         self._clock_sent = 0.0
         self._flush = self.create_client(Trigger, "assembler_node/flush")
@@ -68,29 +74,6 @@ class PlayerNode(BaseNode):
 
     def close(self) -> None:
         self._thread.join()
-        self._bag.close()
-
-    def _open_outlets(self, inputs: Inputs) -> dict[str, Any]:
-        """A publisher for each topic of the bag that is played."""
-        names: dict[Any, str] = {
-            inputs.scans: _SCAN_TOPICS[inputs.kind],
-            inputs.camera_info: "camera_info",
-            inputs.color: "color",
-            **dict.fromkeys(inputs.tf, "/tf"),
-            **dict.fromkeys(inputs.tf_static, "/tf_static"),
-        }
-        outlets = {}
-        for topic, name in names.items():
-            if topic is not None:
-                kind = _type_of(self._bag, topic)
-                large = kind.endswith(("Image", "PointCloud2"))
-                depth = 10 if large else SMALL_MESSAGES_QUEUED
-                outlets[topic] = self.create_publisher(
-                    message_class(kind),
-                    name + "_compressed" * kind.endswith("CompressedImage"),
-                    latched(depth) if name == "/tf_static" else depth,
-                )
-        return outlets
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         for status in message.status:
@@ -104,9 +87,11 @@ class PlayerNode(BaseNode):
     def _run(self) -> None:
         try:
             self._wait_for_nodes()
-            self._play()
+            for remark in self._playlist.remarks:
+                self.get_logger().warning(remark)
+            self._play_all()
             while self.parameters[PlayerParameters].loop:
-                self._play()
+                self._play_all()
             self.get_logger().info("the bag has ended")
         except _Stopped:
             pass
@@ -118,11 +103,10 @@ class PlayerNode(BaseNode):
     def _wait_for_nodes(self) -> None:
         """Each node's diagnostics tell when the next is subscribed to it."""
         names = ["segmentation_node", "discovery_node", "ccs_node"]
-        names += ["assembler_node"] * (self._inputs.kind == LASER)
+        names += ["assembler_node"] * self._has_laser
         self.get_logger().info(f"waiting for {', '.join(names)}")
         prefix = self.get_namespace().rstrip("/") + "/"
         self._wait_until(lambda: all(self._subscribers.get(prefix + name) for name in names))
-        self._wait_until(lambda: all(it.get_subscription_count() for it in self._outlets.values()))
         # Whoever else reads the labels, such as a recorder, should get the first ones too.
         self._wait_until(
             lambda: (
@@ -130,32 +114,100 @@ class PlayerNode(BaseNode):
             ),
             _LONGEST_DISCOVERY,
         )
-        self.get_logger().info(f"playing {self._inputs.scans}")
 
-    def _play(self) -> None:
-        replay = Replay(self._bag, self._options)
-        self._labelled.clear()
-        due, previous = monotonic(), None
-        latest: list[Arrival] = []
+    def _play_all(self) -> None:
+        for recording in self._playlist.recordings:
+            if self._played:
+                self._wait_until(self._reset.call_async(Trigger.Request()).done, _LONGEST_SCAN)
+            self._labelled.clear()
+            self._due, self._time = monotonic(), 0
+            try:
+                if isinstance(recording, BagRecording):
+                    with Bag(recording.paths) as bag, naming(bag.path):
+                        self._play_bag(bag)
+                else:
+                    self._play_files(recording)
+            except InputError as error:
+                self.health.fail(error)
+        if not self._played:
+            raise InputError("no scan could be played")
+
+    def _play_bag(self, bag: Bag) -> None:
+        replay = Replay(bag, self._playlist.options)
+        inputs, options = replay.inputs, replay.options
+        names: dict[Any, str] = {
+            inputs.scans: _SCAN_TOPICS[inputs.kind],
+            inputs.camera_info: "camera_info",
+            inputs.color: "color",
+            **dict.fromkeys(inputs.tf, "/tf"),
+            **dict.fromkeys(inputs.tf_static, "/tf_static"),
+        }
+        outlets = {it: self._outlet(name, _type_of(bag, it)) for it, name in names.items() if it}
+        if (lens := options.intrinsics) and inputs.kind == DEPTH:
+            matrix = [lens.fx, 0.0, lens.cx, 0.0, lens.fy, lens.cy, 0.0, 0.0, 1.0]
+            kind = "sensor_msgs/CameraInfo"
+            self._outlet("camera_info", kind).publish(make(kind, k=matrix))
+        self.get_logger().info(f"playing {inputs.scans}")
+        latest: list[int] = []
         for (topic, time, data), released in replay.played():
-            gap = max(time - (previous or time), 0) / SECOND
-            # After a delay it goes on at the usual pace: catching up would flood the nodes.
-            due = max(
-                due + gap / self.parameters[PlayerParameters].rate, monotonic() - _CLOCK_PERIOD
-            )
-            self._pace(due, time)
-            previous = time
-            self._publish(topic, data)
-            latest = [it for it in released if isinstance(it, Arrival)] or latest
-            if self.parameters[PlayerParameters].lockstep:
-                self._wait_for_labels(released)
-        remaining = replay.intake.finish()
-        if self._inputs.kind == LASER:
-            self._pace(monotonic() + self._options.transform_timeout, previous or 0)
+            self._advance(time)
+            try:
+                outlets[topic].publish(_payload(bag, topic, data, replay.rectified))
+            except InputError as error:
+                self.health.fail(error)
+            latest = self._sent([it.stamp for it in released if isinstance(it, Arrival)]) or latest
+        if inputs.kind == LASER:
+            self._pace(monotonic() + options.transform_timeout, self._time)
             self._flush.call_async(Trigger.Request())
-        self._wait_for_labels([*latest, *remaining][-1:])
-        for damage in self._bag.damage.values():
+        latest += self._sent([it.stamp for it in replay.intake.finish() if isinstance(it, Arrival)])
+        self._wait_for_labels(latest[-1:])
+        for damage in bag.damage.values():
             self.health.fail(damage)
+
+    def _play_files(self, recording: Recording) -> None:
+        self._outlet("points", "sensor_msgs/PointCloud2")
+        self._outlet("/tf", "tf2_msgs/TFMessage")
+        shared_up, latest = SharedUp(SegmentationParameters()), []
+        for scan in self.health.usable(recording.scans()):
+            try:
+                with naming(scan.source):
+                    cloud = shared_up.oriented(scan.load())
+            except InputError as error:
+                self.health.fail(error)
+                continue
+            self.health.note(*scan.notes)
+            self._advance(cloud.stamp or self._time + _FILE_PERIOD)
+            self._publish_cloud(cloud, self._time)
+            latest = self._sent([self._time])
+        self._wait_for_labels(latest)
+
+    def _publish_cloud(self, cloud: Cloud, stamp: int) -> None:
+        """Only tf can tell the nodes which way is up, so `world` is the file's, turned upright."""
+        frame = "sensor" if cloud.up is None else "posed_sensor"
+        if cloud.up is not None:
+            pose = rigid(rotation_to_upright(cloud.up))
+            pose = pose if cloud.pose is None else pose @ cloud.pose
+            self._outlets["/tf"].publish(transform_message("world", frame, stamp, pose))
+        header, double = header_message(make, frame, stamp), cloud.points.dtype == np.float64
+        message = cloud_message(make, header, cloud.points, cloud.colors, double=double)
+        self._outlets["points"].publish(message)
+
+    def _outlet(self, name: str, kind: str) -> Any:
+        """A publisher, once the nodes hear it."""
+        name += "_compressed" * kind.endswith("CompressedImage")
+        if name not in self._outlets:
+            depth = 10 if kind.endswith(("Image", "PointCloud2")) else SMALL_MESSAGES_QUEUED
+            qos = latched(depth) if name == "/tf_static" else depth
+            outlet = self._outlets[name] = self.create_publisher(message_class(kind), name, qos)
+            self._wait_until(outlet.get_subscription_count, _LONGEST_DISCOVERY)
+            sleep(2 * TICK)  # For the nodes to notice it.
+        return self._outlets[name]
+
+    def _advance(self, time: int) -> None:
+        """After a delay it goes on at the usual pace: catching up would flood the nodes."""
+        gap = max(time - (self._time or time), 0) / SECOND / self.parameters[PlayerParameters].rate
+        self._due, self._time = max(self._due + gap, monotonic() - _CLOCK_PERIOD), time
+        self._pace(self._due, time)
 
     def _pace(self, due: float, time: int) -> None:
         """Wait until ``due``, when the bag's clock is to read ``time``."""
@@ -171,29 +223,34 @@ class PlayerNode(BaseNode):
             sleep(min(ahead, _CLOCK_PERIOD))
         raise _Stopped
 
-    def _publish(self, topic: str, data: bytes) -> None:
-        try:
-            message = self._bag.decode(topic, data)
-        except InputError as error:
-            self.health.fail(error)
-            return
-        # ROS 1 has CameraInfo's matrices in capitals.
-        fields = {name.lower(): getattr(message, name) for name in message.__dataclass_fields__}
-        payload = ros2_types().serialize_cdr(SimpleNamespace(**fields), _type_of(self._bag, topic))
-        self._outlets[topic].publish(bytes(payload))
+    def _sent(self, stamps: list[int]) -> list[int]:
+        self._played += len(stamps)
+        if self.parameters[PlayerParameters].lockstep:
+            self._wait_for_labels(stamps)
+        return stamps
 
-    def _wait_for_labels(self, released: Iterable[Arrival | InputError]) -> None:
-        for stamp in (it.stamp for it in released if isinstance(it, Arrival)):
+    def _wait_for_labels(self, stamps: list[int]) -> None:
+        for stamp in stamps:
             if not self._wait_until(partial(contains, self._labelled, stamp), _LONGEST_SCAN):
                 self.health.warn(f"no labels came for the scan of {seconds(stamp)}")
 
-    def _wait_until(self, condition: Callable[[], bool], timeout: float = float("inf")) -> bool:
+    def _wait_until(self, condition: Callable[[], object], timeout: float = float("inf")) -> bool:
         deadline = monotonic() + timeout
         while not condition() and monotonic() < deadline:
             if self.stopping:
                 raise _Stopped
             sleep(_POLL)
-        return condition()
+        return bool(condition())
+
+
+def _payload(bag: Bag, topic: str, data: bytes, rectified: bool) -> bytes:
+    """The message as ROS 2 sends it."""
+    message = bag.decode(topic, data)
+    # ROS 1 has CameraInfo's matrices in capitals.
+    fields = {name.lower(): getattr(message, name) for name in message.__dataclass_fields__}
+    if rectified and "distortion_model" in fields:  # The played topic's name does not say so.
+        fields |= {"distortion_model": "", "d": np.zeros(0)}
+    return bytes(ros2_types().serialize_cdr(SimpleNamespace(**fields), _type_of(bag, topic)))
 
 
 def _type_of(bag: Bag, topic: str) -> str:

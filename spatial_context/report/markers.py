@@ -33,7 +33,8 @@ def scene_markers(make: Make, scene: Scene, place: Placement) -> Any:
     """A MarkerArray that replaces the one before, so that what is gone vanishes."""
     pen = _Pen(make, place)
     markers = [
-        make("visualization_msgs/Marker", header=pen.header, ns="clear", action=_DELETE_ALL),
+        # Without a namespace: rviz would clear only the one that is named.
+        make("visualization_msgs/Marker", header=pen.header, action=_DELETE_ALL),
         *_supports(pen, scene),
         *_objects(pen, scene),
         *_relations(pen, scene),

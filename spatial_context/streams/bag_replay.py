@@ -13,11 +13,13 @@ from spatial_context.formats.files.paths import naming
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.recording import PendingScan, Skipped, printable, unique_name
 from spatial_context.formats.ros.sensor_messages import SECOND, seconds
+from spatial_context.formats.ros.topic_names import is_rectified
 from spatial_context.streams.holding import NotYet
 from spatial_context.streams.intake import Arrival, Intake
 
 # tf is read from this long before a time range, so that its first scan has a pose.
 _LEAD = 5 * SECOND
+_FIRST_INFOS = 30  # Enough to hold one of each camera on the topic.
 
 
 class BagRecording:
@@ -56,7 +58,8 @@ class Replay:
             self.stop = bag.contents.start + round(options.end * SECOND)
         self.intake = Intake(options.fixed_frame, options.transform_timeout, options)
         self.intake.fixed_frame.expects_tf = bool(inputs.tf or inputs.tf_static)
-        self.intake.expects_color = inputs.color is not None
+        self.intake.colors.expected = inputs.color is not None
+        self.rectified = is_rectified(inputs.scans, options.distortion)
         self._messages_seen = 0
 
     def expected(self) -> int | None:
@@ -71,13 +74,13 @@ class Replay:
     def scans(self) -> Iterator[PendingScan | InputError]:
         path, topic = self.bag.path, self.inputs.scans
         prefix = unique_name(path, self.bag.files[0], topic)
-        made, last, repeats, refused, restarted = 0, None, 0, False, False
+        made, last, repeats, refused, epoch = 0, None, 0, False, self.intake.timeline.epoch
         for item in self._arrivals():
             if isinstance(item, InputError):
                 refused = True
                 yield (Skipped if isinstance(item, NotYet) else InputError)(f"{path}: {item}")
                 continue
-            made, restarted = made + 1, restarted or item.restarted
+            made += 1
             # Named by the time of recording, since stamps may be missing or may loop.
             moment = f"{item.received:.3f}"
             repeats, last = repeats + 1 if moment == last else 0, moment
@@ -87,11 +90,12 @@ class Replay:
                     name=f"{prefix}-{moment}" + f"-{repeats}" * bool(repeats),
                     source=f"{printable(path)}@{seconds(item.stamp)}",
                     load=item.decode,
-                    restarted=restarted,
+                    restarted=item.epoch != epoch,
                     frame=item.frame,
                     recorded=recorded,
+                    notes=item.notes,
                 )
-                restarted = False
+                epoch = item.epoch
         if not made:
             reason = "" if refused else f": {self._why_none()}"
             raise InputError(f"no scan could be made from {topic}{reason}")
@@ -120,11 +124,11 @@ class Replay:
 
     def _records(self) -> Iterator[Record]:
         inputs, lead = self.inputs, max(self.start - _LEAD, 0)
-        info = [inputs.camera_info] if inputs.camera_info else []
+        info = [inputs.camera_info] if inputs.camera_info and not self.options.intrinsics else []
         if lead > self.bag.contents.start:
             # These are often sent once, when the recording begins.
             yield from self.bag.records(inputs.tf_static, 0, lead)
-            yield from islice(self.bag.records(info, 0, lead), 1)
+            yield from islice(self.bag.records(info, 0, lead), _FIRST_INFOS)
         color = [inputs.color] if inputs.color else []
         topics = {inputs.scans, *inputs.tf, *inputs.tf_static, *info, *color}
         stop = min(self.stop + round(self.options.transform_timeout * SECOND), END_OF_TIME)
@@ -140,9 +144,9 @@ class Replay:
                 add = {POINTS: intake.add_points, DEPTH: intake.add_depth, LASER: intake.add_scan}
                 add[inputs.kind](self.bag.decode(topic, data), now)
         elif topic == inputs.camera_info:
-            intake.add_camera_info(self.bag.decode(topic, data))
+            intake.calibrations.add(self.bag.decode(topic, data), self.rectified)
         elif topic == inputs.color:
-            intake.add_color(self.bag.decode(topic, data))
+            intake.colors.add(self.bag.decode(topic, data))
         else:
             static = topic in inputs.tf_static
             intake.transforms.add_message(self.bag.decode(topic, data), static=static)

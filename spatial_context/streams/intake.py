@@ -4,7 +4,6 @@ The nodes and the bag reader both feed an `Intake`, which is why they give the s
 """
 
 import math
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,26 +12,22 @@ from typing import Any
 from spatial_context.errors import InputError
 from spatial_context.formats.files.point_records import cloud_of_records
 from spatial_context.formats.read_options import ReadOptions
-from spatial_context.formats.ros.images import Camera, cloud_of_pixels, color_pixels, depth_pixels
+from spatial_context.formats.ros.images import cloud_of_pixels, depth_pixels
+from spatial_context.formats.ros.lenses import Lens
 from spatial_context.formats.ros.sensor_messages import (
-    SECOND,
     frame_of,
-    is_restart,
     point_records,
     stamp_of,
 )
 from spatial_context.formats.sweeps import Sweep, SweepAssembler
-from spatial_context.formats.transforms import TransformBuffer
-from spatial_context.geometry.arrays import Bytes, Floats
+from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.cloud import Cloud
-from spatial_context.streams.fixed_frame import FixedFrame
-from spatial_context.streams.holding import Holder, NotYet
+from spatial_context.streams import optical_frames
+from spatial_context.streams.holding import NotYet
+from spatial_context.streams.pairing import Calibrations, RecentColors
+from spatial_context.streams.placing import Placer
 
 _UP = (0.0, 0.0, 1.0)
-# Half a frame at 30 Hz, so that one colour image at most belongs to a depth image.
-_COLOR_TOLERANCE = SECOND // 60
-# Half a second at 60 Hz: as long as a depth image is held by default.
-_COLORS_KEPT = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +38,8 @@ class Arrival:
         frame: Where ``pose`` leads, or ``sensor_frame`` if there is no pose.
         sensor_frame: The frame that the points are in.
         received: The ``now`` of its message.
-        restarted: Time has jumped back or the frame has changed, so tracks no longer hold.
+        epoch: Of the `Timeline`. Tracks hold only within one.
+        notes: What the user should know of it.
     """
 
     frame: str
@@ -51,9 +47,10 @@ class Arrival:
     stamp: int
     received: float
     pose: Floats | None
-    restarted: bool
+    epoch: int
     unpack: Callable[[], Cloud]
     options: ReadOptions
+    notes: tuple[str, ...] = ()
 
     def decode(self) -> Cloud:
         up = self.options.up or (None if self.pose is None else _UP)
@@ -61,17 +58,8 @@ class Arrival:
         return replace(self.unpack(), pose=self.pose, up=up, stamp=self.stamp, frame=frame)
 
 
-class Intake:
-    """Pairs each cloud or depth image with its transform, CameraInfo and colour.
-
-    Nothing blocks. Call `release` after each message, and now and then while any are held.
-    ``now`` is in seconds: a steady clock live, the recorder's in a bag.
-
-    Attributes:
-        transforms: Give it tf's messages.
-        expects_color: Hold depth images for their colour. Each colour image sets it, and
-            waiting in vain clears it.
-    """
+class Intake(Placer[Arrival]):
+    """Pairs each cloud or depth image with its transform, CameraInfo and colour."""
 
     def __init__(
         self,
@@ -79,80 +67,51 @@ class Intake:
         timeout: float = ReadOptions.transform_timeout,
         options: ReadOptions | None = None,
     ) -> None:
+        super().__init__(fixed_frame, timeout)
         self.options = options or ReadOptions()
-        self.transforms = TransformBuffer()
-        self.fixed_frame = FixedFrame(self.transforms, fixed_frame)
-        self.held: Holder[Callable[[bool], Arrival | None]] = Holder(timeout)
-        self.expects_color = False
-        self._camera = Camera(self.options.intrinsics) if self.options.intrinsics else None
-        self._colors: deque[tuple[int, str, Callable[[], Bytes]]] = deque(maxlen=_COLORS_KEPT)
+        self.calibrations, self.colors = Calibrations(), RecentColors()
         self._assembler: SweepAssembler | None = None
-        self._last_stamp, self._last_received = 0, 0.0
-        self._released: tuple[str, int] | None = None
+        self._last_line = 0.0
 
     def add_points(self, message: Any, now: float) -> None:
-        self._hold(self._points, message, now)
+        self.hold(self._points, message, now)
 
     def add_depth(self, message: Any, now: float) -> None:
-        self._hold(self._depth, message, now)
+        self.hold(self._depth, message, now)
 
     def add_scan(self, message: Any, now: float) -> None:
         """A LaserScan of a nodding laser. Each nod gives one arrival."""
-        self._hold(self._line, message, now)
-
-    def add_camera_info(self, message: Any) -> None:
-        """The latest serves, whatever its stamp: some drivers send only one."""
-        if not self.options.intrinsics:
-            self._camera = Camera.of(message)
-
-    def add_color(self, message: Any) -> None:
-        """It is used if it is registered: in the depth image's frame, and of its size."""
-        stamp = stamp_of(message)
-        if self._colors and stamp < self._colors[-1][0]:
-            self._colors.clear()
-        self._colors.append((stamp, frame_of(message), color_pixels(message)))
-        self.expects_color = True
-
-    def release(self, now: float) -> list[Arrival | InputError]:
-        """The scans that are ready, in order, and the reason for each that is given up."""
-        released = self.held.release(lambda attempt, overdue: attempt(overdue), now)
-        return [item for item in released if item is not None]
+        self._last_line = now
+        self.hold(self._line, message, now)
 
     def finish(self) -> list[Arrival | InputError]:
         """Nothing more will come: release what is held, and the nod in progress."""
         released = self.release(math.inf)
         if self._assembler and (sweep := self._assembler.flush()):
-            released.append(self._swept(sweep, self._last_received))
+            released.append(self._swept(sweep, self._last_line))
         return released
 
-    def _hold(
-        self, attempt: Callable[[Any, float, bool], Arrival | None], message: Any, now: float
-    ) -> None:
-        stamp = stamp_of(message)
-        if 0 < stamp < self._last_stamp:
-            self.transforms.rewind(stamp)
-        self._last_stamp, self._last_received = stamp, now
-        self.held.put(partial(attempt, message, now), now)
-
     def _points(self, message: Any, received: float, overdue: bool) -> Arrival:
-        unpack = partial(_in_metres, point_records(message), self.options)
-        frame, stamp = frame_of(message), stamp_of(message)
+        records, frame, stamp = point_records(message), frame_of(message), stamp_of(message)
         place = self.fixed_frame.locate(frame, stamp, overdue)
-        return self._arrival(frame, stamp, received, place, unpack)
+        unpack = partial(_in_metres, records, self.options)
+        arrival = self._arrival(frame, stamp, received, place, unpack)
+        return _made_optical(arrival, partial(optical_frames.looks_along_z, records))
 
     def _depth(self, message: Any, received: float, overdue: bool) -> Arrival:
         depth, frame, stamp = depth_pixels(message), frame_of(message), stamp_of(message)
-        if self._camera is None:
-            raise NotYet("no usable CameraInfo has come for the depth image")
+        given = self.options.intrinsics
+        lens = Lens(given, given=True) if given else self.calibrations.lens_for(frame, overdue)
         place = self.fixed_frame.locate(frame, stamp, overdue)
-        color = self._color_for(frame, stamp, overdue)
-        unpack = partial(cloud_of_pixels, depth, self._camera, color, self.options.depth_scale)
-        return self._arrival(frame, stamp, received, place, unpack)
+        color = self.colors.pixels_for(frame, stamp, overdue)
+        unpack = partial(cloud_of_pixels, depth, lens, color, self.options.depth_scale)
+        return _made_optical(self._arrival(frame, stamp, received, place, unpack), lambda: True)
 
     def _line(self, message: Any, received: float, overdue: bool) -> Arrival | None:
         frame = frame_of(message)
         # Any frame that does not tilt with the laser will do for assembly.
-        steady = self.fixed_frame.choose(frame, overdue) or self.transforms.ancestry(frame)[-1]
+        fixed = self.fixed_frame.choose(frame, overdue) or self.transforms.ancestry(frame)[-1]
+        steady = self.fixed_frame.smooth(fixed, frame)
         if steady == frame:
             known = self.transforms.known()
             raise NotYet(f"tf does not say how the laser '{frame}' is tilted; {known}")
@@ -162,20 +121,9 @@ class Intake:
         return self._swept(sweep, received) if sweep else None
 
     def _swept(self, sweep: Sweep, received: float) -> Arrival:
-        fixed = self.fixed_frame.choose(sweep.frame, overdue=True)
-        place = (fixed, sweep.cloud.pose) if fixed else (sweep.frame, None)
-        unpack = partial(Cloud, sweep.cloud.points)
-        return self._arrival(sweep.frame, sweep.cloud.stamp or 0, received, place, unpack)
-
-    def _color_for(self, frame: str, stamp: int, overdue: bool) -> Callable[[], Bytes] | None:
-        for color_stamp, color_frame, pixels in self._colors:
-            if abs(color_stamp - stamp) <= _COLOR_TOLERANCE:
-                return pixels if color_frame == frame else None
-        if self.expects_color and not (self._colors and self._colors[-1][0] > stamp):
-            if not overdue:
-                raise NotYet("the colour image has not come")
-            self.expects_color = False
-        return None
+        stamp, unpack = sweep.cloud.stamp or 0, partial(Cloud, sweep.cloud.points)
+        place = self.fixed_frame.locate(sweep.frame, stamp, overdue=True)
+        return self._arrival(sweep.frame, stamp, received, place, unpack)
 
     def _arrival(
         self,
@@ -186,9 +134,17 @@ class Intake:
         unpack: Callable[[], Cloud],
     ) -> Arrival:
         frame, pose = place
-        restarted = is_restart(self._released, frame, stamp)
-        self._released = (frame, stamp)
-        return Arrival(frame, sensor_frame, stamp, received, pose, restarted, unpack, self.options)
+        self.timeline.restarts("" if pose is None else frame, sensor_frame, stamp)
+        epoch = self.timeline.epoch
+        return Arrival(frame, sensor_frame, stamp, received, pose, epoch, unpack, self.options)
+
+
+def _made_optical(arrival: Arrival, is_image: Callable[[], bool]) -> Arrival:
+    frame, pose = arrival.sensor_frame, arrival.pose
+    if pose is None or not (optical_frames.is_body_frame(frame, pose) and is_image()):
+        return arrival
+    notes = (optical_frames.NOTE.format(frame),)
+    return replace(arrival, pose=pose @ optical_frames.OPTICAL_IN_BODY, notes=notes)
 
 
 def _in_metres(records: Any, options: ReadOptions) -> Cloud:

@@ -37,3 +37,6 @@ class Timeline:
         self._frame = fixed_frame
         self.epoch += restarted
         return restarted
+
+    def restart(self) -> None:
+        self.epoch += 1

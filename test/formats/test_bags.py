@@ -285,3 +285,10 @@ def test_a_realsense_bag_reads(real_data):
     x, _, z = clouds[0].points[240, 600]
     assert x / z == pytest.approx((600 - 331.388) / 390.431, abs=1e-4)
     assert clouds[0].colors is None
+
+
+def test_of_two_robots_with_the_same_frames_the_sensor_s_own_tf_is_read(tmp_path):
+    ours = [(f"/one{topic}", time, message) for topic, time, message in drive()]
+    others = [("/two/tf", at(n) + 1, tf("odom", "base_link", at(n), (-9, 0, 0))) for n in range(9)]
+    scans, errors = read(write(tmp_path / "a", sorted(ours + others, key=lambda it: it[1])))
+    assert frames_of(scans) == list(range(FRAMES)) and not errors

@@ -2,7 +2,9 @@
 
 import array
 import io
+import re
 import struct
+from contextlib import suppress
 from types import SimpleNamespace as Message
 
 import numpy as np
@@ -13,12 +15,19 @@ from PIL import Image
 
 from spatial_context.errors import InputError
 from spatial_context.formats.files.depth import Intrinsics
-from spatial_context.formats.ros.images import Camera, cloud_of_pixels, color_pixels, depth_pixels
-from spatial_context.formats.ros.sensor_messages import decode_point_cloud
+from spatial_context.formats.files.point_records import cloud_of_records
+from spatial_context.formats.ros.images import cloud_of_pixels, color_pixels, depth_pixels
+from spatial_context.formats.ros.lenses import Lens
+from spatial_context.formats.ros.sensor_messages import point_records
+from spatial_context.formats.ros.topic_names import is_rectified
 
 CODES = {"b": 1, "B": 2, "h": 3, "H": 4, "i": 5, "I": 6, "f": 7, "d": 8}
-LENS = Camera(Intrinsics(2.0, 4.0, 1.0, 0.5))
+LENS = Lens(Intrinsics(2.0, 4.0, 1.0, 0.5))
 HEADER = Message(stamp=Message(sec=3, nanosec=5), frame_id="camera")
+
+
+def decoded(message):
+    return cloud_of_records(point_records(message))
 
 
 def packed(values, fields, step, *, row_padding=0, big=False):
@@ -72,18 +81,17 @@ def test_any_layout_decodes_to_the_same_points(layout, rows, columns, row_paddin
     values = dict(zip("xyz", np.moveaxis(points, -1, 0), strict=True))
     values.update(rgb=colors @ [1 << 16, 1 << 8, 1], ring=colors[..., 0], t=points[..., 0])
 
-    cloud = decode_point_cloud(packed(values, *layout, row_padding=row_padding, big=big))
+    cloud = decoded(packed(values, *layout, row_padding=row_padding, big=big))
 
     assert cloud.points.shape == ((columns, 3) if rows == 1 else (rows, columns, 3))
     assert cloud.points.dtype in (np.float32, np.float64) and cloud.points.flags.aligned
     assert np.array_equal(cloud.points.reshape(points.shape), points)
     assert np.array_equal(cloud.colors.reshape(colors.shape), colors)
-    assert cloud.stamp == 3_000_000_005
 
 
 def test_a_drivers_usual_layout_is_not_copied():
     message = plain(GRID)
-    assert np.shares_memory(decode_point_cloud(message).points, np.frombuffer(message.data, "u1"))
+    assert np.shares_memory(decoded(message).points, np.frombuffer(message.data, "u1"))
 
 
 @pytest.mark.parametrize(
@@ -92,7 +100,7 @@ def test_a_drivers_usual_layout_is_not_copied():
 def test_a_wrong_row_step_is_settled_by_the_length(row_padding, declared):
     message = plain(GRID, row_padding=row_padding)
     message.row_step = declared
-    assert np.array_equal(decode_point_cloud(message).points, GRID)
+    assert np.array_equal(decoded(message).points, GRID)
 
 
 @pytest.mark.parametrize(("size", "declared"), [(100, 64), (193, 0), (216, 64)])
@@ -100,7 +108,7 @@ def test_a_length_that_settles_nothing_gives_the_numbers(size, declared):
     message = plain(GRID)
     message.data, message.row_step = bytes(size), declared
     with pytest.raises(InputError, match=f"{size} bytes.*3 rows of 4 x 16 bytes.*{declared}"):
-        decode_point_cloud(message)
+        decoded(message)
 
 
 @given(
@@ -116,7 +124,7 @@ def test_a_malformed_cloud_decodes_or_raises_input_error(changes, size):
     for name, value in changes.items():
         setattr(message if hasattr(message, name) else message.fields[1], name, value)
     try:
-        cloud = decode_point_cloud(message)
+        cloud = decoded(message)
     except InputError:
         return
     assert np.array(cloud.points).size == 3 * message.height * message.width
@@ -126,13 +134,13 @@ def test_missing_coordinates_are_named():
     message = plain(GRID)
     message.fields[2].name = "range"
     with pytest.raises(InputError, match="has x, y, range"):
-        decode_point_cloud(message)
+        decoded(message)
 
 
 def test_an_empty_cloud_needs_no_fields():
     message = plain(GRID)
     message.height, message.width, message.fields, message.data = 1, 0, [], b""
-    assert decode_point_cloud(message).points.shape == (0, 3)
+    assert decoded(message).points.shape == (0, 3)
 
 
 def image(pixels, encoding, padding=0):
@@ -153,6 +161,22 @@ def png(pixels):
     return file.getvalue()
 
 
+def rvl(pixels):
+    numbers, previous = [], 0
+    for run in re.finditer("(0*)(1*)", "".join("01"[bool(it)] for it in pixels.flat)):
+        if run[0]:
+            numbers += [len(run[1]), len(run[2])]
+        for value in pixels.ravel()[slice(*run.span(2))].tolist():
+            numbers.append(2 * abs(value - previous) - (value < previous))
+            previous = value
+    digits = ""
+    for number in numbers:
+        *more, last = f"{number:o}"[::-1]
+        digits += "".join(f"{8 + int(digit):x}" for digit in more) + last
+    words = np.frombuffer(bytes.fromhex(digits + "0" * (-len(digits) % 8)), ">u4")
+    return struct.pack("<II", *pixels.shape[::-1]) + words.astype("<u4").tobytes()
+
+
 MILLIMETRES = np.array([[1000, 0, 2000], [500, 4000, 1000]])
 INVERSE = np.array([[200, 0, 100], [400, 50, 200]])
 POINTS = [
@@ -170,6 +194,11 @@ POINTS = [
         image(np.where(MILLIMETRES, MILLIMETRES / 1000, np.nan).astype("f4"), "32FC1"),
         image(np.where(MILLIMETRES, MILLIMETRES / 1000, np.inf).astype(">f4"), "32FC1", padding=4),
         Message(format="16UC1; compressedDepth png", data=bytes(12) + png(MILLIMETRES)),
+        Message(format="16UC1; png compressed", data=png(MILLIMETRES)),
+        Message(format="16UC1; compressedDepth rvl", data=bytes(12) + rvl(MILLIMETRES)),
+        Message(
+            format="32FC1; compressedDepth rvl", data=struct.pack("<iff", 0, 200, 0) + rvl(INVERSE)
+        ),
         Message(
             format="32FC1; compressedDepth", data=struct.pack("<iff", 0, 200, 0) + png(INVERSE)
         ),
@@ -191,16 +220,80 @@ def test_colours_come_out_as_rgb(encoding):
     assert np.array_equal(color_pixels(message)(), np.tile([1, 2, 3], (2, 3, 1)))
 
 
-def camera_info(k, p):
+def camera_info(k, p, model="", d=()):
     region = Message(x_offset=0, y_offset=0, width=0, height=0)
-    return Message(height=480, width=640, k=k, p=p, roi=region)
+    return Message(height=480, width=640, k=k, p=p, d=d, distortion_model=model, roi=region)
 
 
 def test_camera_info_prefers_the_rectified_matrix_and_follows_binning():
     k, p = [500, 0, 300, 0, 510, 200, 0, 0, 1], [520, 0, 320, 0, 0, 530, 240, 0, 0, 0, 1, 0]
-    assert Camera.of(camera_info(k, [0] * 12)).for_image(480, 640) == Intrinsics(500, 510, 300, 200)
-    assert Camera.of(camera_info(k, p)).for_image(240, 320) == Intrinsics(260, 265, 160, 120)
+    assert Lens.of(camera_info(k, [0] * 12)).for_image(480, 640) == Intrinsics(500, 510, 300, 200)
+    assert Lens.of(camera_info(k, p)).for_image(240, 320) == Intrinsics(260, 265, 160, 120)
     with pytest.raises(InputError, match=r"1280x720.*640x480"):
-        Camera.of(camera_info(k, p)).for_image(720, 1280)
+        Lens.of(camera_info(k, p)).for_image(720, 1280)
     with pytest.raises(InputError, match="uncalibrated"):
-        Camera.of(camera_info([0] * 9, [0] * 12))
+        Lens.of(camera_info([0] * 9, [0] * 12))
+
+
+@given(st.lists(st.just(0) | st.integers(0, 65535), min_size=1, max_size=40), st.data())
+def test_rvl_is_lossless_and_damage_is_refused_or_harmless(values, draws):
+    def decode(data):
+        return depth_pixels(Message(format="16UC1; compressedDepth rvl", data=bytes(12) + data))()
+
+    data = rvl(np.array([values]))
+    assert decode(data).tolist() == [values]
+    with pytest.raises(InputError, match="cut short"):
+        decode(data[:-8])
+    with suppress(InputError):
+        assert decode(data[:8] + draws.draw(st.binary(max_size=40))).shape == (1, len(values))
+
+
+def projected(x, y, model, d):
+    """OpenCV's forward models, as its manual gives them."""
+    r2 = x * x + y * y
+    if model == "equidistant":
+        angle = np.arctan(np.sqrt(r2))
+        scale = (angle + sum(k * angle ** (3 + 2 * i) for i, k in enumerate(d))) / np.sqrt(r2)
+        return x * scale, y * scale
+    k1, k2, p1, p2, k3, k4, k5, k6 = [*d, 0, 0, 0][:8]
+    scale = (1 + k1 * r2 + k2 * r2**2 + k3 * r2**3) / (1 + k4 * r2 + k5 * r2**2 + k6 * r2**3)
+    return (
+        x * scale + 2 * p1 * x * y + p2 * (r2 + 2 * x * x),
+        y * scale + p1 * (r2 + 2 * y * y) + 2 * p2 * x * y,
+    )
+
+
+K, P = [500, 0, 319.5, 0, 510, 239.5, 0, 0, 1], [450, 0, 320, 0, 0, 450, 240, 0, 0, 0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("model", "d"),
+    [
+        ("plumb_bob", [-0.28, 0.09, 0.002, -0.003, 0.01]),
+        ("plumb_bob", [0.26, -0.95, -0.005, 0.003, 1.16]),
+        ("rational_polynomial", [5.2, 3.3, 1e-4, -6e-5, 0.17, 5.5, 5.0, 0.9]),
+        ("equidistant", [-0.01, 0.04, -0.04, 0.007]),
+        ("equidistant", [0, 0, 0, 0]),
+    ],
+)
+def test_each_point_of_a_raw_image_projects_back_onto_its_pixel(model, d):
+    info, depth = camera_info(K, P, model, d), np.full((480, 640), 2.0, np.float32)
+    points = cloud_of_pixels(depth, Lens.of(info)).points.astype(float)
+    x, y = projected(points[..., 0] / 2, points[..., 1] / 2, model, d)
+    assert np.abs(500 * x + 319.5 - np.arange(640)).max() < 0.05
+    assert np.abs(510 * y + 239.5 - np.arange(480)[:, None]).max() < 0.05
+    assert Lens.of(info, rectified=True) == Lens(Intrinsics(450, 450, 320, 240), (480, 640))
+
+
+def test_pixels_beyond_a_distortion_model_give_no_point_and_an_unknown_model_is_named():
+    lens = Lens.of(camera_info(K, P, "plumb_bob", [-0.5, 0, 0, 0, 0]))
+    found = np.isfinite(cloud_of_pixels(np.ones((480, 640), "f4"), lens).points).all(axis=2)
+    assert found[240, 320] and not found[0, 0]
+    with pytest.raises(InputError, match="'omni' with 5 numbers"):
+        Lens.of(camera_info(K, P, "omni", [1.0] * 5))
+
+
+def test_a_topic_s_name_tells_whether_it_is_rectified():
+    names = ["/depth/image_rect_raw", "/sd/image_depth_rect", "/depth/image_raw", "/director/depth"]
+    assert [*map(is_rectified, names)] == [True, True, False, False]
+    assert is_rectified(names[2], "ignore") and not is_rectified(names[0], "undo")

@@ -83,3 +83,26 @@ def test_a_bad_transform_is_refused_and_harms_nothing(parent, child, shift, turn
     with pytest.raises(InputError, match=f"'{parent}' to '{child}'"):
         buffer.add(parent, child, SECOND, shift, turn)
     assert buffer.lookup("odom", "camera", SECOND)[:3, 3].tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize("stale", [0, 50, 95.5])
+def test_a_stale_transform_costs_no_history(stale):
+    buffer = driving([98, 99, 100, stale])
+    assert buffer.lookup("odom", "base", 99 * SECOND)[0, 3] == 99
+    buffer.add("odom", "base", 101 * SECOND, (101, 0, 0), STILL)
+    assert [it / SECOND for it in buffer.stamps("base")] == [95.5] * (stale > 90) + [
+        98,
+        99,
+        100,
+        101,
+    ]
+
+
+def test_a_transform_from_the_far_future_is_soon_forgotten():
+    assert driving([1, 9999, 2, 3]).lookup("odom", "base", 5 * SECOND // 2)[0, 3] == 2.5
+
+
+def test_a_message_from_the_time_of_a_new_run_gets_that_run_s_poses():
+    buffer = driving([1, 2, 9])
+    buffer.add("odom", "base", SECOND, (-5, 0, 0), STILL)
+    assert buffer.lookup("odom", "base", SECOND)[0, 3] == -5

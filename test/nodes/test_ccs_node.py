@@ -12,8 +12,9 @@ from vision_msgs.msg import Detection3DArray
 
 from benchmarks.node_rig import wait_for
 from spatial_context.context import Labeller
+from spatial_context.formats.files.point_records import cloud_of_records
 from spatial_context.formats.ros.result_messages import Placement, boxes_message
-from spatial_context.formats.ros.sensor_messages import decode_point_cloud, stamp_of
+from spatial_context.formats.ros.sensor_messages import point_records, stamp_of
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.scene import Scene, SceneObject
 from spatial_context.geometry.transforms import (
@@ -188,7 +189,7 @@ def test_search_answers_in_the_boxes_frame_and_publishes_a_heat_map(ccs, detecti
     )
 
     maps = ccs.inbox(PointCloud2, "heat_map", latched(1))
-    heat = decode_point_cloud(wait_for(lambda: maps, "the heat map")[0])
+    heat = cloud_of_records(point_records(wait_for(lambda: maps, "the heat map")[0]))
     assert heat.points[heat.colors.sum(axis=1).argmax()] == pytest.approx(
         (best.x, best.y, best.z), abs=0.1
     )

@@ -18,14 +18,15 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from benchmarks.node_rig import CONFIG, STAGES, wait_for
 from spatial_context.cli.main import main
+from spatial_context.formats.files.point_records import cloud_of_records
 from spatial_context.formats.ros.detections import matrix_of_pose
 from spatial_context.formats.ros.result_messages import cloud_message, header_message
-from spatial_context.formats.ros.sensor_messages import decode_point_cloud, stamp_of
+from spatial_context.formats.ros.sensor_messages import point_records, stamp_of
 from spatial_context.geometry.transforms import inverted, transformed
 from spatial_context.nodes.base.middleware import socket_buffer
 from spatial_context.nodes.conversions.builders import make
-from spatial_context.nodes.warm_up import sample_cloud
 from spatial_context.simulation import Camera
+from spatial_context.warm_up import sample_cloud
 
 FRAME = "camera_optical_frame"
 
@@ -270,7 +271,7 @@ def test_rviz_gets_coloured_clouds_and_markers_that_vanish(chain, send, desk, ar
     for cube, detection in zip(cubes, labelled.detections, strict=True):
         assert cube.z == pytest.approx(detection.bbox.center.position.z)
     for inbox in clouds:
-        cloud = decode_point_cloud(arrival(inbox, stamp_of(labelled)))
+        cloud = cloud_of_records(point_records(arrival(inbox, stamp_of(labelled))))
         assert cloud.colors is not None
         for point in cloud.points[::200]:
             assert np.nanmin(np.abs(desk.points - point).max(axis=2)) < 0.03

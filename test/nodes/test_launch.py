@@ -1,15 +1,21 @@
 """Each launch file under the real `ros2 launch`."""
 
+import io
 import shutil
 import time
 from importlib.util import find_spec
 
+import numpy as np
 import psutil
 import pytest
+from PIL import Image
 from rosgraph_msgs.msg import Clock
+from spatial_context.msg import Objects
 from vision_msgs.msg import Detection3DArray
 
-from benchmarks.node_rig import FIRST_START, STAGES, Rig, wait_for
+from benchmarks.node_replay import offline_labels
+from benchmarks.node_rig import CONFIG, FIRST_START, STAGES, Rig, wait_for
+from spatial_context.cli.main import main
 from spatial_context.formats.ros.sensor_messages import stamp_of
 from spatial_context.nodes.base.subscriptions import latched
 from spatial_context.nodes.conversions.builders import make
@@ -71,11 +77,14 @@ def test_replay_misses_no_message_and_follows_the_bag_s_clock(rig, simulated_bag
         ("replay", {"bag": "nowhere"}, "nowhere"),
         ("perception", {"params_file": "lost.yaml"}, "there is no file lost.yaml"),
         ("perception", {"sensor": "sonar"}, "nodding_laser"),
+        ("perception", {"max_wait": "-1"}, "max_wait must be from 0"),
+        ("replay", {"bag": ".", "intrinsics": "1 2"}, "intrinsics must be 4 numbers"),
     ],
 )
 def test_a_wrong_argument_stops_the_launch(rig, name, arguments, cause):
     process = launch(rig, name, **arguments)
     assert process.popen.wait(60) != 0 and cause in process.log
+    assert process.log.count("process started") <= 3
 
 
 def test_perception_takes_depth_images_under_the_driver_s_names(rig):
@@ -86,6 +95,64 @@ def test_perception_takes_depth_images_under_the_driver_s_names(rig):
     drive(rig, Robot(make, Camera(320, 240), "depth"), scenarios.drive_shots(1000, 3), {})
     assert wait_for(lambda: labels, "labels")[0].header.frame_id == "map"
     assert not rig.node.count_subscribers(f"{rig.namespace}/points")  # It may be another sensor's.
+
+
+PUSHING = """<launch><arg name="namespace" default="{}"/><group>
+<push_ros_namespace namespace="robot1"/>
+<include file="$(find-pkg-share spatial_context)/launch/perception.launch.py">
+<arg name="input" value="depth/image/compressedDepth"/>
+</include></group></launch>"""
+
+
+@pytest.mark.parametrize(("argument", "namespace"), [("robot1", "/robot1"), ("a", "/robot1/a")])
+def test_a_pushed_namespace_holds_the_nodes_their_tf_and_compressed_depth(rig, argument, namespace):
+    def compressed(message):
+        if getattr(message, "encoding", "") != "16UC1":
+            return message
+        file = io.BytesIO()
+        Image.fromarray(np.frombuffer(message.data, "u2").reshape(240, 320)).save(file, "PNG")
+        data, kind = np.frombuffer(bytes(12) + file.getvalue(), "u1"), "16UC1; compressedDepth png"
+        return make("sensor_msgs/CompressedImage", header=message.header, format=kind, data=data)
+
+    labels = rig.inbox(Detection3DArray, f"{namespace}/labels")
+    (rig.folder / "robot.launch.xml").write_text(PUSHING.format(argument))
+    rig.run("robot", ["ros2", "launch", "robot.launch.xml"])
+    rig.wait_until_ready(*(f"{namespace}/{node}" for node in STAGES))
+    topics = {
+        "/tf": "/robot1/tf",
+        "/tf_static": "/robot1/tf_static",
+        "/depth/image": f"{namespace}/depth/image/compressedDepth",
+        "/depth/camera_info": f"{namespace}/depth/camera_info",
+        "/color/image": f"{namespace}/color",
+    }
+    robot = Robot(make, Camera(320, 240), "depth")
+    drive(rig, robot, scenarios.drive_shots(1000, 3), topics, compressed)
+    first = wait_for(lambda: labels, "labels")[0]
+    assert first.detections and first.header.frame_id == "map"
+
+
+def test_replay_plays_a_folder_of_frames_as_run_reads_it(rig):
+    frames, labels = rig.folder / "frames", rig.inbox(Detection3DArray, "labels")
+    assert main(["simulate", "drive", "--out", str(frames), "--scans", "3"]) == 0
+    lens = [str(value) for value in vars(Camera().intrinsics).values()]
+    offline = offline_labels(
+        frames, CONFIG / "rgbd.yaml", rig.folder / "out", "--intrinsics", *lens
+    )
+    options = {"intrinsics": " ".join(lens), "lockstep": "true", "exit": "true"}
+    replay = launch(rig, "replay", bag=frames, namespace=rig.namespace, **options)
+    assert replay.popen.wait(FIRST_START) == 0 and len(labels) == len(offline) == 3
+    for live, read in zip(labels, offline, strict=True):
+        assert live.header.frame_id == "world" and live.detections
+        assert [(it.id, it.results[0].hypothesis.class_id) for it in live.detections] == [
+            (it.id, it.results[0].hypothesis.class_id) for it in read.detections
+        ]
+
+
+def test_the_published_method_gives_categories_through_a_launch(rig):
+    objects = rig.inbox(Objects, "objects")
+    launch(rig, "demo", namespace=rig.namespace, rviz="false", method="published", memory="auto")
+    wait_for(lambda: len(objects) > 2, "objects", FIRST_START)
+    assert any(it.category != it.NONE for it in objects[-1].objects) and stores(rig) == []
 
 
 def test_a_scitos_runs_both_sensors_each_with_its_own_stores(rig):
@@ -106,9 +173,9 @@ def test_a_scitos_runs_both_sensors_each_with_its_own_stores(rig):
     ]
 
 
-def drive(rig, robot, shots, topics):
+def drive(rig, robot, shots, topics, change=lambda message: message):
     """Publish what a simulated robot would."""
-    published = [it for shot in shots for it in robot.take(shot)[1]]
+    published = [(*it[:2], change(it[2])) for shot in shots for it in robot.take(shot)[1]]
     kinds = {topic: type(message) for topic, _, message in published}
     publishers = {
         topic: rig.publisher(kind, topics.get(topic, topic), latched(1000))

@@ -10,7 +10,7 @@ from benchmarks.node_rig import FIRST_START, wait_for
 from spatial_context.context import Bank
 from spatial_context.formats.ros.result_messages import Placement, boxes_message
 from spatial_context.nodes.conversions.builders import make
-from spatial_context.nodes.warm_up import sample_scene
+from spatial_context.warm_up import sample_scene
 
 
 def started(rig, name, **options):

@@ -19,10 +19,10 @@ from spatial_context.formats.ros.sensor_messages import stamp_of
 from spatial_context.nodes.conversions.builders import make
 from spatial_context.nodes.conversions.objects_message import objects_message
 from spatial_context.nodes.conversions.parts_message import parts_message
-from spatial_context.nodes.warm_up import sample_cloud
 from spatial_context.segmentation import SegmentationParameters, segment
 from spatial_context.simulation import Camera, Laser, scenarios
 from spatial_context.simulation.robot import Robot
+from spatial_context.warm_up import sample_cloud
 
 NODES = (*STAGES, "assembler_node")
 TOPICS = {"/depth/image": "depth", "/depth/camera_info": "camera_info", "/color/image": "color"}

@@ -17,7 +17,7 @@ def test_lockstep_gives_what_run_gives(rig, simulated_bag, scene, output, scans,
     offline = offline_labels(bag, CONFIG / params, rig.folder / "out")
     live = live_labels(rig, bag, CONFIG / params, len(offline), laser=output == "scan")
     assert len(live) == len(offline) == scans
-    assert all(it.detections and it.header.frame_id == "odom" for it in live)
+    assert all(it.detections and it.header.frame_id == "map" for it in live)
     assert list(map(agree, live, offline)) == [True] * scans
 
 

@@ -88,6 +88,17 @@ def test_a_cloud_is_held_for_its_transform_without_blocking(robot, stamps, arriv
     assert np.isclose([it.height for it in parts.supports], 0.75, atol=0.08).any()
 
 
+def test_what_the_user_should_know_of_a_scan_is_logged_once_and_shown(robot, stamps):
+    def shown():
+        robot.stand(stamp := next(stamps), 0.0)
+        robot.look(stamp, "base_link")
+        time.sleep(0.2)
+        return "Not an optical frame" in robot.rig.status(NODE)["message"]
+
+    wait_for(shown, "the note")
+    assert robot.rig.processes[NODE].log.count("Not an optical frame") == 1
+
+
 def test_work_goes_on_when_time_jumps_back(robot, stamps, arrival):
     for stamp, x in ((next(stamps), 5.0), (7 * SECOND, -5.0)):
         robot.stand(stamp, x)

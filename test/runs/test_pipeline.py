@@ -6,7 +6,8 @@ from types import SimpleNamespace as Message
 import numpy as np
 import pytest
 
-from spatial_context.formats.ros.sensor_messages import decode_point_cloud
+from spatial_context.formats.files.point_records import cloud_of_records
+from spatial_context.formats.ros.sensor_messages import point_records
 from spatial_context.geometry.transforms import rigid, rotation_to_upright
 from spatial_context.pipeline import Pipeline
 from spatial_context.simulation import drive_scans
@@ -44,7 +45,7 @@ def test_number_types_and_missing_returns_change_no_object(clouds, number_type, 
         is_dense=True,
     )
 
-    scan = found_in(replace(decode_point_cloud(message), pose=cloud.pose, up=cloud.up))
+    scan = found_in(replace(cloud_of_records(point_records(message)), pose=cloud.pose, up=cloud.up))
 
     wanted = found_in(cloud)
     assert holes.any() and not scan.point_ids[holes].any() and wanted.scene.objects
@@ -70,3 +71,15 @@ def test_poses_in_a_tilted_world_share_one_upright_frame(clouds):
         s.sensor_pose @ np.linalg.inv(c.pose) for s, c in zip(scenes, clouds, strict=True)
     )
     assert np.allclose(first, second) and first[2, 2] > 0.999 and scenes[1].anchored
+
+
+@pytest.mark.parametrize("posed", [True, False])
+def test_ids_outlast_a_late_cloud_and_a_second_camera_but_not_a_jump_in_time(clouds, posed):
+    other = next(iter(drive_scans(5, 1, Camera(240, 180)))).cloud
+    other = replace(other, colors=None, pose=rigid(None, (9, 0, 0)) @ other.pose)
+    turns = [(clouds[0], 9), (other, 8.99)] * 3 + [(clouds[0], 2)]
+    unposed = {} if posed else {"pose": None, "up": None}
+    with Pipeline() as pipeline:
+        scans = [pipeline.process(replace(it, stamp=int(t * 1e9), **unposed)) for it, t in turns]
+    ids = [{found.id for found in scan.scene.objects} for scan in scans]
+    assert ids[0] and ids[:2] == ids[2:4] == ids[4:6] and not ids[6] & ids[0]

@@ -53,7 +53,10 @@ def views_of(data: dict[str, Any]) -> list[BestView]:
 
 def joined(arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
     """Arrays of different lengths as one, and where each ends."""
-    return [np.concatenate(arrays or [[]]), np.cumsum([len(it) for it in arrays], dtype=int)]
+    return [
+        np.concatenate(arrays or [np.empty(0)]),
+        np.cumsum([len(it) for it in arrays], dtype=int),
+    ]
 
 
 def parted(whole: np.ndarray, ends: np.ndarray) -> list[np.ndarray]:

@@ -8,8 +8,10 @@ from typing import Any
 from spatial_context.errors import InputError
 from spatial_context.formats.bags.bag import Bag
 from spatial_context.formats.read_options import ReadOptions
-from spatial_context.formats.ros.images import COLOR_CHANNELS, DEPTH_TYPES, Camera, encoding_of
+from spatial_context.formats.ros.images import COLOR_CHANNELS, DEPTH_TYPES, encoding_of
+from spatial_context.formats.ros.lenses import Lens
 from spatial_context.formats.ros.sensor_messages import frame_of
+from spatial_context.formats.ros.topic_names import tf_namespaces
 
 POINTS, DEPTH, LASER = "points", "depth", "laser"
 # As a colour topic: use none.
@@ -35,13 +37,14 @@ def choose_inputs(bag: Bag, options: ReadOptions | None = None) -> Inputs:
     """The topics that ``options`` name, and for the rest the only ones that fit."""
     options, survey = options or ReadOptions(), _Survey(bag)
     trees = survey.of_type("TFMessage", "tfMessage")
-    static = tuple(name for name in trees if name.endswith("tf_static"))
     moving = tuple(name for name in trees if name.rpartition("/")[2] == "tf")
     if options.topic:
         scans = survey.named(options.topic, *_KINDS)
     else:
         scans = survey.only_input(has_tf=bool(moving))
     kind = _KINDS[bag.topics[scans].type]
+    static = tuple(name for name in trees if name.endswith("tf_static"))
+    moving, static = _nearest(moving, "tf", scans), _nearest(static, "tf_static", scans)
     if kind != DEPTH:
         return Inputs(scans, kind, moving, static)
 
@@ -129,7 +132,7 @@ class _Survey:
         if not ranked:
             return None
         tied = [name for *rank, name in ranked if tuple(rank) == ranked[-1][:2]]
-        return tied[0] if len({self._camera(name) for name in tied}) == 1 else None
+        return tied[0] if len({self._lens(name) for name in tied}) == 1 else None
 
     def registered_color_of(self, depth: str, info: str | None) -> str | None:
         """Colour from the same lens: in the same frame, with the same intrinsics."""
@@ -137,7 +140,7 @@ class _Survey:
             name
             for name in self.images(COLOR_CHANNELS)
             if self.frame(name) == self.frame(depth)
-            and self._camera(self.camera_info_of(name) or info) == self._camera(info)
+            and self._lens(self.camera_info_of(name) or info) == self._lens(info)
             and (self.camera_info_of(name) or self.frame(name))
         ]
         return max(
@@ -146,10 +149,16 @@ class _Survey:
             default=None,
         )
 
-    def _camera(self, info: str | None) -> Camera | None:
+    def _lens(self, info: str | None) -> Lens | None:
         with suppress(InputError):
-            return Camera.of(self.first(info)) if info and self.first(info) else None
+            return Lens.of(self.first(info), rectified=True) if info and self.first(info) else None
         return None
+
+
+def _nearest(trees: tuple[str, ...], name: str, scans: str) -> tuple[str, ...]:
+    """Several robots may use the same frames' names, each on its own tf."""
+    own = (f"{namespace}/{name}" for namespace in tf_namespaces(scans))
+    return tuple(topic for topic in own if topic in trees)[:1] or trees
 
 
 def _kinship(first: str, second: str) -> int:

@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from spatial_context.formats.ros.sensor_messages import is_restart
 from spatial_context.geometry.arrays import Bytes, Floats
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.scene import UNKNOWN, Scene, SceneObject
@@ -25,7 +24,7 @@ Make: TypeAlias = Callable[..., Any]
 Hypotheses: TypeAlias = Sequence[tuple[str, float]]
 
 _IDENTITY = np.eye(4)
-_FLOAT32 = 7  # sensor_msgs/PointField's code
+_FLOAT32, _FLOAT64 = 7, 8  # sensor_msgs/PointField's codes
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +35,13 @@ class Placement:
         frame: The tf frame that messages name, and whose coordinates they hold.
         stamp: Nanoseconds.
         origin: 4x4 matrix from the scene's upright frame to ``frame``.
+        epoch: Changes when the stream starts anew, so that tracks no longer hold.
     """
 
     frame: str
     stamp: int
     origin: Floats
+    epoch: int = 0
 
     @classmethod
     def of(cls, frame: str, stamp: int, pose: Floats | None, sensor_pose: Floats) -> "Placement":
@@ -49,10 +50,6 @@ class Placement:
             return cls(frame, stamp, _IDENTITY)
         back = inverted(sensor_pose)
         return cls(frame, stamp, back if pose is None else pose @ back)
-
-    def breaks_with(self, earlier: "Placement | None") -> bool:
-        before = (earlier.frame, earlier.stamp) if earlier else None
-        return is_restart(before, self.frame, self.stamp)
 
     def pose_of(self, box: Box) -> Floats:
         return self.origin @ rigid(rotation_about_z(box.yaw), box.center)
@@ -79,26 +76,29 @@ def pose_message(make: Make, pose: Floats) -> Any:
     return make("geometry_msgs/Pose", position=position, orientation=orientation)
 
 
-def cloud_message(make: Make, header: Any, points: Floats, colors: Bytes | None = None) -> Any:
+def cloud_message(
+    make: Make, header: Any, points: Floats, colors: Bytes | None = None, *, double: bool = False
+) -> Any:
     """A PointCloud2 of (N, 3) or (rows, columns, 3) points, with RGB colours if given."""
-    names = ("x", "y", "z") if colors is None else ("x", "y", "z", "rgb")
+    size, kind = (8, _FLOAT64) if double else (4, _FLOAT32)
+    kinds = dict.fromkeys("xyz", kind) | ({} if colors is None else {"rgb": _FLOAT32})
     height, width = points.shape[:2] if points.ndim == 3 else (1, len(points))
-    records = np.zeros((height * width, len(names)), "<f4")
+    records = np.zeros((height * width, len(kinds)), f"<f{size}")
     records[:, :3] = points.reshape(-1, 3)
     data = records.view(np.uint8)
     if colors is not None:
-        data[:, 12:15] = colors.reshape(-1, 3)[:, ::-1]
+        data[:, 3 * size : 3 * size + 3] = colors.reshape(-1, 3)[:, ::-1]
     return make(
         "sensor_msgs/PointCloud2",
         header=header,
         height=height,
         width=width,
         fields=[
-            make("sensor_msgs/PointField", name=name, offset=4 * i, datatype=_FLOAT32, count=1)
-            for i, name in enumerate(names)
+            make("sensor_msgs/PointField", name=name, offset=size * i, datatype=code, count=1)
+            for i, (name, code) in enumerate(kinds.items())
         ],
-        point_step=4 * len(names),
-        row_step=4 * len(names) * width,
+        point_step=size * len(kinds),
+        row_step=size * len(kinds) * width,
         data=data.reshape(-1),
     )
 

@@ -1,13 +1,11 @@
 """Sensor messages as arrays. Only their fields are used, so rclpy's and rosbags' both serve."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.formats.files.point_records import check_point_count, cloud_of_records
-from spatial_context.geometry.cloud import Cloud
+from spatial_context.formats.files.point_records import check_point_count
 
 SECOND = 1_000_000_000
 
@@ -34,19 +32,6 @@ def frame_of(message: Any) -> str:
 def frame_name(frame_id: str) -> str:
     """ROS 1 allowed a leading slash, which names the same frame."""
     return frame_id.lstrip("/")
-
-
-def is_restart(earlier: tuple[str, int] | None, frame: str, stamp: int) -> bool:
-    """Time has jumped back or the frame has changed, so nothing tracked still holds."""
-    return earlier is not None and (frame != earlier[0] or stamp < earlier[1])
-
-
-def decode_point_cloud(message: Any) -> Cloud:
-    """A PointCloud2, organised if it is, and without a copy where the layout allows.
-
-    Missing returns stay in place, whatever ``is_dense`` says: `Cloud` knows them.
-    """
-    return replace(cloud_of_records(point_records(message)), stamp=stamp_of(message))
 
 
 def point_records(message: Any) -> np.ndarray:

@@ -18,6 +18,7 @@ Item = TypeVar("Item")
 RECENT = 5.0
 # Input has stopped after this many of its usual intervals, but never sooner than `RECENT`.
 _MISSED_INTERVALS = 3
+_NOTES_APART = 60.0
 _OUTPUTS_KEPT = 100
 _FAULTS_KEPT = 100
 
@@ -27,11 +28,11 @@ class Health:
 
     def __init__(self, logger: Any) -> None:
         self._logger = logger
-        self._received = self._published = self._dropped = self._failed = 0
+        self.received = self._published = self._dropped = self._failed = 0
         self._last_input, self._interval = monotonic(), 0.0
         self._last_drop = -RECENT
         self._outputs: deque[tuple[float, float]] = deque(maxlen=_OUTPUTS_KEPT)
-        self._fault = ("", -RECENT)
+        self._fault = self._note = ("", -RECENT)
         self._logged: dict[str, float] = {}
 
     def begin(self) -> None:
@@ -40,9 +41,9 @@ class Health:
 
     def receive(self) -> None:
         now = monotonic()
-        self._interval = now - self._last_input if self._received else 0.0
+        self._interval = now - self._last_input if self.received else 0.0
         self._last_input = now
-        self._received += 1
+        self.received += 1
 
     def publish(self, started: float) -> None:
         now = monotonic()
@@ -72,14 +73,15 @@ class Health:
                 yield item
 
     def warn(self, text: str, detail: str = "") -> None:
-        """Log it, unless the same but for its numbers was logged just now."""
-        now, gist = monotonic(), re.sub(r"[-\d.]+", "", text)
-        self._fault = (text, now)
-        if now - self._logged.get(gist, -RECENT) >= RECENT:
-            if len(self._logged) >= _FAULTS_KEPT:
-                self._logged.clear()
-            self._logged[gist] = now
-            self._logger.warning(text + detail)
+        self._fault = (text, monotonic())
+        self._log(text, detail, RECENT)
+
+    def note(self, *texts: str) -> None:
+        """Findings about a scan. They show unless a fault does, and are logged far less often."""
+        if texts:
+            self._note = (" ".join(texts), monotonic())
+        for text in texts:
+            self._log(text, "", _NOTES_APART)
 
     def is_silent(self) -> bool:
         return monotonic() - self._last_input > max(RECENT, _MISSED_INTERVALS * self._interval)
@@ -91,6 +93,8 @@ class Health:
         if now - self._fault[1] < RECENT:
             working = bool(outputs) and now - outputs[-1][0] < RECENT
             level, text = level if working else DiagnosticStatus.ERROR, self._fault[0]
+        elif not standing and now - self._note[1] < RECENT:
+            text = self._note[0]
         elif not standing and now - self._last_drop < RECENT:
             text = "overloaded: dropping scans"
         elif not standing:
@@ -102,7 +106,7 @@ class Health:
             "rate_hz": f"{rate:.1f}",
             "latency_median_ms": f"{median(latencies):.1f}",
             "latency_max_ms": f"{max(latencies):.1f}",
-            "received": self._received,
+            "received": self.received,
             "published": self._published,
             "dropped": self._dropped,
             "failed": self._failed,
@@ -112,3 +116,12 @@ class Health:
         return DiagnosticStatus(
             level=level, name=name, message=text, hardware_id="spatial_context", values=pairs
         )
+
+    def _log(self, text: str, detail: str, every: float) -> None:
+        """Log it, unless the same but for its numbers was logged just now."""
+        now, gist = monotonic(), re.sub(r"[-\d.]+", "", text)
+        if now - self._logged.get(gist, -every) >= every:
+            if len(self._logged) >= _FAULTS_KEPT:
+                self._logged.clear()
+            self._logged[gist] = now
+            self._logger.warning(text + detail)

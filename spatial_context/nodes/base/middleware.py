@@ -39,8 +39,23 @@ _LOOPBACK = "<interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteLis
 
 def socket_buffer() -> int:
     """The bytes to ask of the kernel for a socket, or 0 if it allows too few for a cloud."""
-    limit = int(_SOCKET_LIMIT.read_text()) if _SOCKET_LIMIT.exists() else 0
+    limit = _socket_limit()
     return min(limit, _LARGEST_SOCKET_BUFFER) if limit >= _USEFUL_SOCKET_BUFFER else 0
+
+
+def why_clouds_are_lost() -> str:
+    """The likely cause, and its remedy."""
+    profile = "start the driver with FASTRTPS_DEFAULT_PROFILES_FILE=config/fastdds_large_clouds.xml"
+    if socket_buffer():
+        return f"they overflow the middleware's buffers: make the driver reliable, or {profile}"
+    return (
+        f"net.core.rmem_max is {_socket_limit()}, too small for a cloud: run `sudo sysctl -w"
+        f" net.core.rmem_max={_LARGEST_SOCKET_BUFFER}` and launch again, or {profile}"
+    )
+
+
+def _socket_limit() -> int:
+    return int(_SOCKET_LIMIT.read_text()) if _SOCKET_LIMIT.exists() else 0
 
 
 @contextmanager

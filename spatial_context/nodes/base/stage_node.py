@@ -1,6 +1,7 @@
 """What the stages' nodes share: a worker thread, diagnostics, and pause, resume and reset."""
 
 import os
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,15 +12,21 @@ from diagnostic_msgs.msg import DiagnosticArray
 from std_srvs.srv import Trigger
 
 from spatial_context.errors import InputError
-from spatial_context.node_parameters import AUTOMATIC, TEMPORARY, BacklogParameters
+from spatial_context.formats.ros.result_messages import Placement
+from spatial_context.node_parameters import AUTOMATIC, TEMPORARY, BacklogParameters, FrameParameters
 from spatial_context.nodes.base.backlog import Backlog, Job
 from spatial_context.nodes.base.base_node import BaseNode
+from spatial_context.nodes.base.health import RECENT
+from spatial_context.nodes.base.middleware import why_clouds_are_lost
 from spatial_context.nodes.base.subscriptions import Input, silence
+from spatial_context.nodes.base.tf_listener import TransformListener
+from spatial_context.streams.placing import Placer
 
 Result = TypeVar("Result")
 
-_TICK = 0.05  # Seconds between looks at the graph and at held messages.
+TICK = 0.05  # Seconds between looks at the graph and at held messages.
 _OUTPUT_DEPTH = 10
+_NOTABLE_LOSS = 0.1
 
 
 class StageNode(BaseNode):
@@ -27,12 +34,17 @@ class StageNode(BaseNode):
     touches the stage: it runs the scans, and the services between them.
 
     A subclass adds inputs with `listen` and outputs with `output`, then calls `start`.
+    If its scans need tf, it hands its `Placer` to `place_with`.
     """
 
     def __init__(self, executable: str) -> None:
         super().__init__(executable)
         self._paused = False
         self._silence = ""
+        self._epoch: int | None = None
+        self._counts = deque([(0, 0)], maxlen=round(RECENT))
+        self._tf: TransformListener | None = None
+        self._release: Callable[[], None] = lambda: None
         self._inputs: list[Input] = []
         self._scan_inputs: list[Input] = []
         self._outputs: list[Any] = []
@@ -61,7 +73,7 @@ class StageNode(BaseNode):
         for name, paused in (("pause", True), ("resume", False)):
             self.serve(Trigger, name, lambda *_, paused=paused: setattr(self, "_paused", paused))
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", _OUTPUT_DEPTH)
-        self.create_timer(_TICK, self._tick, clock=self.steady_clock)
+        self.create_timer(TICK, self._tick, clock=self.steady_clock)
         self.create_timer(1.0, self._report, clock=self.steady_clock)
         self.health.begin()
         self._tick()
@@ -71,7 +83,12 @@ class StageNode(BaseNode):
         self, kind: type, topic: str, callback: Callable[[Any], None], depth: int = 10
     ) -> Input:
         """Add an input that goes with the scans, such as their CameraInfo."""
-        self._inputs.append(Input(self, kind, topic, callback, depth))
+
+        def receive(message: Any) -> None:
+            callback(message)
+            self._release()
+
+        self._inputs.append(Input(self, kind, topic, receive, depth))
         return self._inputs[-1]
 
     def listen_for_scans(
@@ -83,6 +100,24 @@ class StageNode(BaseNode):
                 callback(message)
 
         self._scan_inputs.append(self.listen(kind, topic, receive, depth))
+
+    def place_with(self, placer: Placer[Result], use: Callable[[Result], object]) -> None:
+        """Feed it tf, and ``use`` what it releases after any message. Add the inputs first."""
+
+        def release() -> None:
+            placer.held.timeout = self.parameters[FrameParameters].transform_timeout
+            for item in self.health.usable(placer.release(monotonic())):
+                use(item)
+
+        topics = [source.topic for source in self._scan_inputs]
+        self._tf = TransformListener(self, placer.fixed_frame, topics, release)
+        self._release = release
+
+    def follow(self, place: Placement) -> None:
+        """Call it before each scan: it resets the stage when the stream has started anew."""
+        if self._epoch not in (None, place.epoch):
+            self.reset()
+        self._epoch = place.epoch
 
     def output(self, kind: type, topic: str) -> Any:
         """A reliable publisher that the next stage depends on."""
@@ -121,7 +156,7 @@ class StageNode(BaseNode):
         if setting in (AUTOMATIC, ""):
             home = Path(os.environ.get("ROS_HOME") or "~/.ros")
             path = home / "spatial_context" / self.get_namespace().strip("/") / file_name
-        self.get_logger().info(f"keeping what it learns in {path.expanduser()}")
+        self.get_logger().info(f"keeping {path.expanduser()}")
         return path.expanduser()
 
     def _work(self) -> None:
@@ -140,9 +175,22 @@ class StageNode(BaseNode):
                 source.close()  # Large messages cost time even to receive.
             else:
                 source.adapt()
+        if self._tf:
+            self._tf.adapt()
         self.tick()
+        self._release()
+
+    def _report_losses(self) -> None:
+        self._counts.append((self.health.received, sum(it.lost for it in self._scan_inputs)))
+        received, lost = (b - a for a, b in zip(self._counts[0], self._counts[-1], strict=True))
+        if lost > max(2, _NOTABLE_LOSS * received):
+            self.health.warn(
+                f"{lost} of the last {lost + received} best-effort messages were lost on the way;"
+                f" {why_clouds_are_lost()}"
+            )
 
     def _report(self) -> None:
+        self._report_losses()
         silent = self.health.is_silent() and not self._paused
         cause = silence(self, self._scan_inputs) if silent else ""
         # A reliable source that is merely idle, such as the stage before, is not worth a warning.
@@ -153,6 +201,7 @@ class StageNode(BaseNode):
         status = self.health.status(
             self.get_fully_qualified_name(),
             "paused" if self._paused else cause or "; ".join(self.parameters.mistakes),
+            lost=self._counts[-1][1],
             subscribers=min(output.get_subscription_count() for output in self._outputs),
         )
         message = DiagnosticArray(status=[status])

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
+from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 # Its home module was renamed after Humble; this one has it in every release.
 from rclpy.subscription import SubscriptionEventCallbacks
-from tf2_msgs.msg import TFMessage
 
-from spatial_context.streams.fixed_frame import FixedFrame
+from spatial_context.nodes.base.middleware import why_clouds_are_lost
 
 SMALL_MESSAGES_QUEUED = 1000
 _OUR_RESULTS = ("/parts_cloud", "/objects_cloud", "/heat_map", "/labels")
@@ -22,6 +22,7 @@ class Input:
 
     Attributes:
         publishers: How many there were at the last `adapt`.
+        lost: How many messages the middleware knows to have gone missing.
         other_types: What else was published on the topic, and so cannot be heard.
     """
 
@@ -30,7 +31,7 @@ class Input:
     ) -> None:
         self.kind = kind
         self.topic: str = node.resolve_topic_name(topic)
-        self.publishers = 0
+        self.publishers = self.lost = 0
         self.other_types: set[str] = set()
         self.reliable = True
         self._node, self._name, self._callback, self._depth = node, topic, callback, depth
@@ -58,37 +59,22 @@ class Input:
                 if latched
                 else DurabilityPolicy.VOLATILE,
             )
-            self._subscription = subscribe(self._node, self.kind, self._name, self._callback, qos)
+            self._subscription = subscribe(
+                self._node,
+                self.kind,
+                self._name,
+                self._callback,
+                qos,
+                None if reliable else self._lose,
+            )
 
     def close(self) -> None:
         if self._subscription is not None:
             self._node.destroy_subscription(self._subscription)
             self._subscription = None
 
-
-class TransformListener:
-    """Feeds /tf and /tf_static to a `FixedFrame`, and calls ``on_news`` after each message."""
-
-    def __init__(self, node: Node, fixed_frame: FixedFrame, on_news: Callable[[], None]) -> None:
-        self._node, self._fixed_frame, self._on_news = node, fixed_frame, on_news
-        self._moving = Input(node, TFMessage, "/tf", self._add, SMALL_MESSAGES_QUEUED)
-        static = subscribe(
-            node,
-            TFMessage,
-            "/tf_static",
-            lambda message: self._add(message, static=True),
-            latched(SMALL_MESSAGES_QUEUED),
-        )
-        self._static_topic = static.topic_name
-
-    def adapt(self) -> None:
-        self._moving.adapt()
-        publishers = self._moving.publishers + self._node.count_publishers(self._static_topic)
-        self._fixed_frame.expects_tf = publishers > 0
-
-    def _add(self, message: TFMessage, static: bool = False) -> None:
-        self._fixed_frame.transforms.add_message(message, static=static)
-        self._on_news()
+    def _lose(self, event: Any) -> None:
+        self.lost += event.total_count_change
 
 
 def latched(depth: int) -> QoSProfile:
@@ -96,13 +82,23 @@ def latched(depth: int) -> QoSProfile:
 
 
 def subscribe(
-    node: Node, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile | int
+    node: Node,
+    kind: type,
+    topic: str,
+    callback: Callable[[Any], None],
+    qos: QoSProfile | int,
+    on_loss: Callable[[Any], None] | None = None,
 ) -> Any:
     """Without rclpy's warning of incompatible QoS, which `Input` is about to cure."""
-    quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
-    return node.create_subscription(
-        kind, topic, lambda message: callback(message), qos, event_callbacks=quiet
-    )
+    events = SubscriptionEventCallbacks(message_lost=on_loss, use_default_callbacks=False)
+    try:
+        return node.create_subscription(
+            kind, topic, lambda message: callback(message), qos, event_callbacks=events
+        )
+    except (
+        rclpy_implementation.UnsupportedEventTypeError
+    ):  # Not every middleware counts its losses.
+        return subscribe(node, kind, topic, callback, qos)
 
 
 def silence(node: Node, inputs: list[Input]) -> str:
@@ -110,7 +106,7 @@ def silence(node: Node, inputs: list[Input]) -> str:
     if fed := [it for it in inputs if it.publishers]:
         text = f"no input on {fed[0].topic}, though it has a publisher"
         if not fed[0].reliable:
-            text += "; if its best-effort messages are large, see 'Large clouds' in docs/robot.md"
+            text += f"; if its best-effort messages are large, {why_clouds_are_lost()}"
         return text
     if wrong := next((it for it in inputs if it.other_types), None):
         return (

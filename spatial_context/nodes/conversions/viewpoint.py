@@ -19,7 +19,8 @@ from spatial_context.nodes.conversions.builders import make
 
 
 def placement_of(message: Any) -> Placement:
-    return Placement(frame_of(message), stamp_of(message), matrix_of_pose(message.viewpoint.origin))
+    origin, epoch = matrix_of_pose(message.viewpoint.origin), message.viewpoint.epoch
+    return Placement(frame_of(message), stamp_of(message), origin, epoch)
 
 
 def shared_fields(source: Parts | Scene, place: Placement) -> dict[str, Any]:
@@ -28,6 +29,7 @@ def shared_fields(source: Parts | Scene, place: Placement) -> dict[str, Any]:
         origin=pose_message(make, place.origin),
         sensor_pose=np.ravel(np.asarray(source.sensor_pose, float)).tolist(),
         anchored=bool(source.anchored),
+        epoch=place.epoch,
     )
     supports = [
         make(

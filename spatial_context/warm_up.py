@@ -1,17 +1,23 @@
-"""A made-up view of a table, which a node runs at its start so that its kernels are ready."""
+"""A made-up view of a table, run ahead of real scans so that all kernels are ready."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from spatial_context.context import Labeller
+from spatial_context.context import ContextParameters, Labeller
 from spatial_context.context.queries import Questions
 from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
-from spatial_context.formats.files.depth import Intrinsics, back_project
+from spatial_context.formats.files.depth import Intrinsics
+from spatial_context.formats.ros.compressed_depth import decompress_depth
+from spatial_context.formats.ros.images import cloud_of_pixels
+from spatial_context.formats.ros.lenses import Lens
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.scene import Scene, SceneObject
 from spatial_context.geometry.transforms import rigid, rotation_from_quaternion
+from spatial_context.pipeline import Pipeline
 from spatial_context.segmentation import SegmentationParameters, segment
 
 _BOXES = (
@@ -21,6 +27,7 @@ _BOXES = (
     Box((0.38, 0.95, 0.05), (0.1, 0.1, 0.1)),
 )
 _CAMERA = rigid(rotation_from_quaternion((-2, 0, 0, 1)), (0, 0, 0.7))  # Looks along y, and down.
+_ONE_PIXEL_IN_RVL = bytes(12) + np.array([1, 1, 0x01200000], "<u4").tobytes()
 _SCANS = 4  # Enough to track, and to consolidate categories.
 
 
@@ -44,25 +51,32 @@ def sample_cloud(columns: int = 160) -> Cloud:
     return Cloud(points, np.full(points.shape, 128, np.uint8))
 
 
+def sample_inputs() -> Iterator[Cloud]:
+    """One of each kind that takes its own path through the kernels."""
+    image = sample_cloud()
+    loose = image.points.reshape(-1, 3)
+    all_round = np.vstack([loose, loose * np.array([1, 1, -1], np.float32)])  # As a laser's.
+    yield from (image, *map(Cloud, (loose, all_round, loose - loose.mean(axis=0))))
+    yield Cloud(loose.astype(np.float64), pose=_CAMERA, up=(0, 0, 1))
+    readings = partial(decompress_depth, _ONE_PIXEL_IN_RVL, "16uc1", rvl=True)
+    yield cloud_of_pixels(readings, Lens(Intrinsics(1, 1, 0, 0)))
+
+
 def warm_segmentation(parameters: SegmentationParameters) -> None:
-    """An image; loose points ahead of the sensor, all round it, and with no one viewpoint."""
-    cloud = sample_cloud()
-    back_project(np.ones((2, 2), np.uint16), Intrinsics(1, 1, 0, 0))
-    loose = cloud.points.reshape(-1, 3)
-    all_round = np.vstack([loose, loose * np.array([1, 1, -1], np.float32)])
-    for sample in (cloud, *map(Cloud, (loose, all_round, loose - loose.mean(axis=0)))):
-        segment(sample, parameters)
+    for cloud in sample_inputs():
+        segment(cloud, parameters)
 
 
 def warm_discovery(parameters: DiscoveryParameters) -> None:
     """On a memory of its own, so that nothing made up is remembered. Parts bring their preset."""
     cloud = sample_cloud()
-    for preset, scale in (("desk", 1), ("room", 3)):
-        view = replace(cloud, points=cloud.points * scale)
+    for preset in SegmentationParameters.declarations()["preset"].choices:
+        view = replace(cloud, points=cloud.points * (3 if preset == "room" else 1))
         parts = segment(view, SegmentationParameters(preset=preset)).parts
+        grouping = group_parts(parts, parameters)
         with Discovery(None, parameters) as discovery:
             for _ in range(_SCANS):
-                discovery.observe(parts, group_parts(parts, parameters))
+                discovery.observe(parts, grouping)
 
 
 def warm_context(labeller: Labeller) -> None:
@@ -71,3 +85,14 @@ def warm_context(labeller: Labeller) -> None:
     questions = Questions(labeller)
     questions.describe(scene, 0)
     questions.anomalies(scene)
+
+
+def warm_everything() -> None:
+    """All that the nodes load, and what only the commands and the library do."""
+    with Pipeline() as pipeline:
+        for cloud in sample_inputs():
+            pipeline.process(cloud)
+        warm_discovery(pipeline.settings.discovery)
+        warm_context(pipeline.labeller)
+    for features in ContextParameters.declarations()["features"].choices:
+        warm_context(Labeller(None, ContextParameters(features=features)))

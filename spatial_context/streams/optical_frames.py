@@ -1,0 +1,37 @@
+"""Cameras, Gazebo's above all, that stamp optical coordinates with their body's frame.
+
+By REP 103, an optical frame has z forward and y down, and a body's has x forward and z up.
+"""
+
+import numpy as np
+
+from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.transforms import rigid
+
+OPTICAL_IN_BODY = rigid(np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]]))
+NOTE = (
+    "Not an optical frame: tf has the z of '{}' pointing up, so it is taken for the camera's"
+    " body, with x forward. Have the driver stamp its optical frame."
+)
+# Sines: a body that is pitched by up to 78°, and rolled by up to 20°.
+_LEAST_RISE_OF_Z, _MOST_RISE_OF_Y = 0.2, 0.35
+_PROBES = 12
+
+
+def is_body_frame(frame: str, pose: Floats) -> bool:
+    """Were it optical, the camera would lie on its side, or look at the ceiling."""
+    _, y, z = pose[2, :3]
+    return "optical" not in frame and z > _LEAST_RISE_OF_Z and abs(y) < _MOST_RISE_OF_Y
+
+
+def looks_along_z(records: np.ndarray) -> bool:
+    """Whether a cloud is a pinhole image in optical coordinates: x/z goes with the column."""
+    if records.ndim != 2 or min(records.shape) < _PROBES:
+        return False
+    probes = records[:: len(records) // _PROBES, :: records.shape[1] // _PROBES]
+    seen = np.isfinite(probes["z"]) & (probes["z"] != 0)
+    columns = np.nonzero(seen)[1]
+    if len(columns) < 2 * _PROBES or not np.ptp(columns) or (probes["z"][seen] < 0).any():
+        return False
+    slopes = probes["x"][seen] / probes["z"][seen]
+    return bool(np.ptp(slopes) > 0 and np.corrcoef(columns, slopes)[0, 1] > 0.99)
