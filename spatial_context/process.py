@@ -1,9 +1,11 @@
-"""Settings of a whole process that a stream of clouds calls for. Only front ends make them."""
+"""Settings of a whole process. Only front ends make them."""
 
 import atexit
 import ctypes
 import gc
 import os
+import sys
+from pathlib import Path
 
 _MEBIBYTE = 2**20
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's codes for mallopt
@@ -27,3 +29,11 @@ def collect_garbage_rarely() -> None:
     """Searching Numba's modules for it, as they load and at exit, is a third of a short run."""
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     atexit.register(gc.freeze)
+
+
+def use_robot_packages() -> None:
+    """Prefer what ``scripts/install`` has added to the system's Python, in this process alone."""
+    note = Path(__file__).with_name("robot_packages.txt")
+    in_virtual_environment = sys.prefix != sys.base_prefix
+    if note.exists() and not in_virtual_environment:
+        sys.path.insert(0, os.fsdecode(note.read_bytes()).rstrip("\n"))
