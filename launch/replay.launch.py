@@ -7,6 +7,7 @@ from launch.actions import IncludeLaunchDescription, OpaqueFunction, Shutdown
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.logging import launch_config
 
+import spatial_context.nodes  # noqa: F401 - first, since it finds the packages of a robot
 from launch import LaunchDescription
 from spatial_context.formats.bags.topics import DEPTH, LASER, POINTS
 from spatial_context.node_parameters import PlayerParameters
