@@ -49,7 +49,7 @@ def rows(folder: Path) -> Iterator[Sequence[object]]:
     for name, output in [("PointCloud2", "points"), ("depth and colour images", "depth")]:
         write_camera_bag(bag, output)
         os.sync()  # Or the run competes with the writing of its input.
-        yield row(f"640×480 {name}", target=60)
+        yield row(f"640×480 {name}", target=100 if output == "points" else None)
         yield row("The same, `--result-bag`", "--result-bag")
         yield row("The same, `--jobs 2`", "--jobs", 2)
         shutil.rmtree(bag)
