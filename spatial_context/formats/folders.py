@@ -35,8 +35,8 @@ def scans_among(entries: Sequence[Path], has_intrinsics: bool) -> list[Path]:
     for folder in sorted(folders, key=lambda path: (len(path.name), path.name)):
         if DEPTH_FOLDER.fullmatch(folder.name):
             frames = list(filter(is_depth_image, entries_of(folder)))
-            # A cloud beside a sequence is mostly its fusion. Without a camera, it is all there is.
-            if frames and (len(chosen) < 2 or has_intrinsics or Layout(frames).calibration):
+            # A cloud beside a sequence is mostly its fusion, unless the images have no camera.
+            if frames and (not chosen or has_intrinsics or _has_camera(Layout(frames))):
                 return frames
     # Beside other scans, these are more often their labels or models.
     chosen = chosen or {path for path in files if _may_be_a_scan(path)}
@@ -87,6 +87,10 @@ def unused_lines(folder: Path, unused: Iterable[Path]) -> Iterator[str]:
             f" and {others[0]}" if len(others) == 1 else f" and {len(others)} more" * bool(others)
         )
         yield f"{printable(folder)}: not used: {first}{more}"
+
+
+def _has_camera(layout: Layout) -> bool:
+    return bool(layout.calibration or layout.trajectory)
 
 
 def _is_surely_a_scan(path: Path) -> bool:

@@ -229,6 +229,22 @@ def test_large_faces_are_sampled_evenly(tmp_path, suffix):
         assert np.abs(cloud.colors - 255 * (cloud.points / (2, 1, 1) + 0.5)).max() < 1
 
 
+@pytest.mark.parametrize("encoding", ["ascii", "binary_big_endian"])
+def test_a_ply_may_mix_triangles_and_larger_polygons(tmp_path, encoding):
+    corners = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 1], [9, 9, 9]])
+    faces = "element face 2\nproperty list uchar uint vertex_indices\nproperty float quality\n"
+    if encoding == "ascii":
+        lines = [" ".join(map(str, row)) for row in np.hstack([corners, COLORS])]
+        body = "\n".join([*lines, "4 0 1 2 3 0.5", "3 0 1 4 0.5"]).encode()
+    else:
+        body = binary(">3f3B", corners, COLORS)
+        body += struct.pack(">B4IfB3If", 4, 0, 1, 2, 3, 0.5, 3, 0, 1, 4, 0.5)
+    (tmp_path / "a.ply").write_bytes(ply(encoding, later=faces) + body)
+    points = read_cloud(tmp_path / "a.ply").points
+    assert np.array_equal(points[:6], corners)
+    assert np.mean(points[:, 2] > 0) == pytest.approx(1 / 3, 0.01)
+
+
 def test_a_scanners_mesh_gives_its_vertices_in_order(tmp_path):
     ball = trimesh.creation.icosphere(6)
     ball.export(tmp_path / "a.ply")

@@ -177,6 +177,16 @@ def test_real_poses_are_taken_as_written(real_data):
             assert not any(scan.notes for scan in scans_in(real_data / name, options, pytest.fail))
 
 
+def test_a_fused_cloud_beside_a_sequence_is_read_only_in_its_place(tmp_path, frames):
+    redwood(tmp_path, frames)
+    save(tmp_path / "fused.xyz", "1 2 3")
+    unused = []
+    assert len(scans_in(tmp_path, on_unused=unused.append)) == 3 and "fused.xyz" in unused[0]
+    for name in ("lounge.log", "camera_intrinsic.json"):
+        (tmp_path / name).unlink()
+    assert [scan.source for scan in scans_in(tmp_path)] == [str(tmp_path / "fused.xyz")]
+
+
 def test_a_frame_outside_the_trajectory_is_skipped(tmp_path, frames):
     tum(tmp_path, frames)
     lines = (tmp_path / "groundtruth.txt").read_text().splitlines(True)

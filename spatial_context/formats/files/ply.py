@@ -1,15 +1,19 @@
-"""The vertices of PLY files, as text or binary of either byte order.
+"""PLY files, as text or binary of either byte order.
 
-trimesh fails on two of the five dialects that PCL writes, and plyfile is under the GPL.
+trimesh fails on PCL's binary clouds and on binary meshes of mixed polygons; plyfile is under
+the GPL.
 """
 
+import struct
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.formats.files.meshes import read_mesh
+from spatial_context.formats.files.meshes import with_sampled_faces
 from spatial_context.formats.files.point_records import (
     check_point_count,
     cloud_of_records,
@@ -17,6 +21,7 @@ from spatial_context.formats.files.point_records import (
     read_header,
     read_text_records,
 )
+from spatial_context.geometry.arrays import Ints
 from spatial_context.geometry.cloud import Cloud
 
 _BYTE_ORDERS: dict[str, Any] = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
@@ -44,6 +49,42 @@ class _Element:
             raise InputError(f"lists of varying length in the {self.name} element are not read")
         return records
 
+    def triangles(self, file: BinaryIO, encoding: str) -> Ints:
+        """(N, 3) vertices. A larger polygon becomes a fan."""
+        start, by_size = file.tell(), defaultdict(list)
+        try:
+            records = self.read(file, encoding)
+            uniform = [records[it] for it in records.dtype.names or () if it.startswith("list")][:1]
+        except InputError:
+            file.seek(start)
+            for polygon in self._polygons(file, encoding):
+                by_size[len(polygon)].append(polygon)
+            uniform = [np.array(polygons) for polygons in by_size.values()]
+        fans = (it[:, [0, last - 1, last]] for it in uniform for last in range(2, it.shape[1]))
+        return np.vstack([np.empty((0, 3), int), *fans]).astype(int)
+
+    def _polygons(self, file: BinaryIO, encoding: str) -> Iterator[list[float]]:
+        """The first list of each record, one by one, since their lengths vary."""
+        words = iter(file.read().split() if encoding == "ascii" else ())
+
+        def take(kind: str, count: int) -> list[float]:
+            if encoding == "ascii":
+                return [float(next(words, b"")) for _ in range(count)]
+            layout = f"{_BYTE_ORDERS[encoding]}{count}{np.dtype(_TYPES.get(kind, kind)).char}"
+            return list(struct.unpack(layout, file.read(struct.calcsize(layout))))
+
+        try:
+            for _ in range(self.count):
+                lists = []
+                for *kinds, _name in self.properties:
+                    if kinds[0] == "list":
+                        lists.append(take(kinds[2], int(take(kinds[1], 1)[0])))
+                    else:
+                        take(kinds[0], 1)
+                yield lists[0]
+        except (ValueError, TypeError, IndexError, struct.error) as error:
+            raise InputError("its faces are truncated or damaged") from error
+
     def _layout(self, file: BinaryIO, encoding: str) -> tuple[np.dtype, list[str]]:
         """The first record's type, and which fields are lengths of lists.
 
@@ -70,14 +111,15 @@ class _Element:
 def read_ply(file: BinaryIO) -> Cloud:
     """Rows and columns are kept where PCL recorded them. With faces, it is a mesh."""
     encoding, elements, notes = _header(file)
-    has_faces = any(element.name == "face" and element.count for element in elements)
     while (element := elements.pop(0)).name != "vertex":
         element.read(file, encoding)
     vertices = element.read(file, encoding)
-    if has_faces:
-        return read_mesh(file)
     rows, columns = notes.get("num_rows", 0), notes.get("num_cols", 0)
     following = [later for later in elements if later.count]
+    if following and following[0].name == "face":
+        return with_sampled_faces(
+            cloud_of_records(vertices), following[0].triangles(file, encoding)
+        )
     if following and following[0].name == "camera":
         camera = following[0].read(file, encoding)[0]
         if {"viewportx", "viewporty"} <= set(camera.dtype.names):

@@ -36,36 +36,44 @@ def read_text_cloud(file: BinaryIO) -> tuple[Cloud, str | None]:
     sample = [header.pop(), *islice(text, _SAMPLE_LINES)]
     if not header and _is_numbering(_cells(sample[0], ",")) and "." in "".join(sample[1:2]):
         header.append(sample.pop(0))
-    first = len(header) + gaps + 1
-    delimiter = _delimiter(sample[0])
-    if delimiter == "\t" and "\t\t" in sample[0] and not (heading and _fits(heading, sample[0])):
-        delimiter = None  # The tabs only align the columns.
-    rows = [_cells(line, delimiter) for line in sample]
-    width = len(rows[0])
-    columns = [column for column in range(width) if _is_numeric(column, rows)]
-    if heading:
-        names = dict(
-            enumerate(heading.fitted(width - (width > len(heading.names) and not rows[0][-1])))
-        )
-        axes = [column for column, name in names.items() if name in ("x", "y", "z")]
-    else:
-        start = _first_coordinate(header, delimiter, width)
-        names, columns = {}, [column for column in columns if column >= start]
-        axes = [column for column in range(start, width) if rows[0][column] or column in columns]
-    if len(axes) < 3 or not set(axes[:3]) <= set(columns):
-        raise InputError(_fault(first, sample[0], "a point"))
+    first_line = len(header) + gaps + 1
+    rows, names = _columns_of(sample, header, heading, first_line)
 
-    counts = [int(line) for line in header if line.strip().isdecimal()][-1:]
-    reader = _Rows(delimiter, width, columns, set(header), counts)
     blocks = chain(["".join(sample)], iter(lambda: text.read(_BLOCK_BYTES) + text.readline(), ""))
-    table = np.concatenate([np.full((gaps, len(columns)), np.nan), *reader.tables(blocks, first)])
-    table = complete(table[: len(table) - reader.blank_tail], sum(counts))
-    if not heading and len(columns) > 3 and _counts_up(table[:, 0]):
+    blank = np.full((gaps, len(rows.columns)), np.nan)
+    table = np.concatenate([blank, *rows.tables(blocks, first_line)])
+    table = complete(table[: len(table) - rows.blank_tail], sum(rows.counts))
+    if not names and table.shape[1] > 3 and _counts_up(table[:, 0]):
         table = table[:, 1:]
-    cloud = cloud_of_columns(
-        table, [names.get(column, "") for column in columns] if heading else ()
-    )
-    return cloud, heading.unit if heading else None
+    return cloud_of_columns(table, names), heading.unit if heading else None
+
+
+def _columns_of(
+    sample: list[str], header: list[str], heading: Heading | None, first_line: int
+) -> tuple["_Rows", list[str]]:
+    """How to read the lines that ``sample`` begins, and the names of the columns that gives."""
+    delimiter = _delimiter(sample[0])
+    named_tabs = heading and len(heading.names) == len(_cells(sample[0], "\t"))
+    if delimiter == "\t" and "\t\t" in sample[0] and not named_tabs:
+        delimiter = None  # The tabs only align the columns.
+    cells = [_cells(line, delimiter) for line in sample]
+    width = len(cells[0])
+    start = 0 if heading else _first_coordinate(header, delimiter, width)
+    columns = [column for column in range(start, width) if _is_numeric(column, cells)]
+    if heading:
+        trailing_delimiter = width > len(heading.names) and not cells[0][-1]
+        fitted = dict(enumerate(heading.fitted(width - trailing_delimiter)))
+        names = [fitted.get(column, "") for column in columns]
+        sound = {"x", "y", "z"} <= set(names)
+    else:
+        names = []
+        sound = len(columns) >= 3 and all(
+            column in columns or not cells[0][column] for column in range(start, columns[2])
+        )
+    if not sound:
+        raise InputError(_fault(first_line, sample[0], "a point"))
+    counts = [int(line) for line in header if line.strip().isdecimal()][-1:]
+    return _Rows(delimiter, width, columns, set(header), counts), names
 
 
 def _read_header(text: io.TextIOWrapper) -> tuple[list[str], Heading | None, int]:
@@ -158,12 +166,10 @@ class _Rows:
 
 
 def _delimiter(line: str) -> str | None:
-    """The one that finds the most numbers, or else the most cells."""
+    """Of those that give three cells or more, the first that finds the most numbers."""
     cuts = {it: _cells(line, it) for it in _DELIMITERS if it is None or it in line}
-    return max(
-        cuts,
-        key=lambda it: (sum(map(_is_number, cuts[it])) * (len(cuts[it]) > 2), len(cuts[it]) > 2),
-    )
+    numbers = {it: sum(map(_is_number, cells)) for it, cells in cuts.items() if len(cells) > 2}
+    return max(numbers, key=numbers.__getitem__, default=None)
 
 
 def _cells(line: str, delimiter: str | None) -> list[str]:
@@ -175,10 +181,6 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
     else:
         cells = line.split(delimiter)
     return [cell.strip().replace(",", ".") for cell in cells]
-
-
-def _fits(heading: Heading, line: str) -> bool:
-    return len(heading.names) == len(_cells(line, "\t"))
 
 
 def _is_numeric(column: int, rows: list[list[str]]) -> bool:
