@@ -13,7 +13,7 @@ from rosgraph_msgs.msg import Clock
 from spatial_context.msg import Objects
 from vision_msgs.msg import Detection3DArray
 
-from benchmarks.node_replay import offline_labels
+from benchmarks.node_replay import agree, offline_labels
 from benchmarks.node_rig import CONFIG, FIRST_START, STAGES, Rig, wait_for
 from spatial_context.cli.main import main
 from spatial_context.formats.ros.sensor_messages import stamp_of
@@ -143,9 +143,8 @@ def test_replay_plays_a_folder_of_frames_as_run_reads_it(rig):
     assert replay.popen.wait(FIRST_START) == 0 and len(labels) == len(offline) == 3
     for live, read in zip(labels, offline, strict=True):
         assert live.header.frame_id == "world" and live.detections
-        assert [(it.id, it.results[0].hypothesis.class_id) for it in live.detections] == [
-            (it.id, it.results[0].hypothesis.class_id) for it in read.detections
-        ]
+        live.header.stamp = read.header.stamp
+        assert agree(live, read)
 
 
 def test_the_published_method_gives_categories_through_a_launch(rig):

@@ -4,7 +4,7 @@ import signal
 
 import numpy as np
 import pytest
-from spatial_context.srv import Teach
+from spatial_context.srv import Label, Teach
 
 from benchmarks.node_rig import FIRST_START, wait_for
 from spatial_context.context import Bank
@@ -78,3 +78,12 @@ def test_a_node_that_cannot_work_says_why_and_fails(rig, values, cause):
     (rig.folder / "notes.txt").write_text("These are no knowledge bank. " * 10)
     process = started(rig, "ccs_node", **values)
     assert process.stop() == 1 and cause in process.log
+
+
+def test_a_bank_that_cannot_be_written_gives_labels_and_refuses_teaching(rig):
+    (rig.folder / "file").touch()
+    started(rig, "ccs_node", bank="file/bank.sqlite")
+    boxes = boxes_message(make, sample_scene(), Placement("map", 1, np.eye(4)))
+    assert rig.call(Label, "ccs_node/label", boxes=boxes).success
+    answer = rig.call(Teach, "ccs_node/teach", boxes=boxes, labels=["Mug"] * 4)
+    assert not answer.success and "readonly" in answer.message

@@ -239,7 +239,7 @@ def test_the_result_bag_holds_the_labels_in_the_fixed_frame(run, drive, tmp_path
             reader.deserialize(data, link.msgtype) for link, _, data in reader.messages(links)
         ]
     for scene, message in zip(scenes, messages, strict=True):
-        assert message.header.frame_id == "odom"
+        assert message.header.frame_id == "map"
         for item, detection in zip(scene.objects, message.detections, strict=True):
             assert detection.results[0].hypothesis.class_id == item.label
             assert detection.bbox.center.position.x == pytest.approx(item.box.center[0])

@@ -46,7 +46,7 @@ class Pairings:
 
 
 @dataclass(frozen=True)
-class Motion:
+class PlanarMotion:
     """What brings one layout into the scan's frame.
 
     Attributes:
@@ -76,7 +76,7 @@ class Motion:
         return self.small and self.fit >= (_FIT_AT_REST + _FIT_PER_MOTION * self.size) * expected
 
 
-def register(pairings: Pairings) -> Motion:
+def register(pairings: Pairings) -> PlanarMotion:
     """The motion that explains most pairings, of which there must be one at least."""
     before, after = in_plane(pairings.before), in_plane(pairings.after)
     fits = np.zeros(len(before))
@@ -87,7 +87,7 @@ def register(pairings: Pairings) -> Motion:
     turn, shift = _least_squares(before[agreeing], after[agreeing], fits[agreeing])
     moves = pairings.after[agreeing] - pairings.before[agreeing]
     ranges = (pairings.after[agreeing] ** 2).sum()
-    return Motion(
+    return PlanarMotion(
         layout=int(pairings.layout[agreeing[0]]),
         turn=turn,
         shift=shift,

@@ -10,7 +10,7 @@ from spatial_context.discovery.observations import Observations
 from spatial_context.discovery.tracking.association import associate, likely_pairings, unlikeness
 from spatial_context.discovery.tracking.box_filter import steady_boxes
 from spatial_context.discovery.tracking.keyframes import VIEW_FIELDS
-from spatial_context.discovery.tracking.registration import Motion, in_plane, register
+from spatial_context.discovery.tracking.registration import PlanarMotion, in_plane, register
 from spatial_context.geometry.arrays import Floats, Ints
 
 _TRACK = np.dtype(
@@ -95,7 +95,7 @@ class Tracker:
         if not kept.all():
             self.tracks = self.tracks[kept]
 
-    def _find_layout(self, seen: Observations, unlike: Floats) -> Motion | None:
+    def _find_layout(self, seen: Observations, unlike: Floats) -> PlanarMotion | None:
         """The remembered layout that the scan shows, if any, and the motion since."""
         latest = self.tracks["layout"] == self._layout
         # The last scan's layout goes first, so that ids do not alternate between two of one place.
@@ -104,7 +104,7 @@ class Tracker:
             return motion
         return self._believed_motion(seen, unlike) or motion
 
-    def _believed_motion(self, seen: Observations, unlike: Floats) -> Motion | None:
+    def _believed_motion(self, seen: Observations, unlike: Floats) -> PlanarMotion | None:
         pairings = likely_pairings(self.tracks, seen, unlike)
         if not len(pairings.layout):
             return None
@@ -144,7 +144,7 @@ class Tracker:
         tracks["last_scan"][rows] = self._scan
 
 
-def _move(tracks: Floats, motion: Motion, sensor: Floats) -> None:
+def _move(tracks: Floats, motion: PlanarMotion, sensor: Floats) -> None:
     rows = np.flatnonzero(tracks["layout"] == motion.layout)
     boxes, views, pivot = tracks["box"][rows], tracks["views"][rows], complex(*sensor[:2])
     places = motion.turn * (in_plane(boxes) - pivot) + motion.shift + pivot

@@ -93,11 +93,7 @@ class Health:
         if now - self._fault[1] < RECENT:
             working = bool(outputs) and now - outputs[-1][0] < RECENT
             level, text = level if working else DiagnosticStatus.ERROR, self._fault[0]
-        elif not standing and now - self._note[1] < RECENT:
-            text = self._note[0]
-        elif not standing and now - self._last_drop < RECENT:
-            text = "overloaded: dropping scans"
-        elif not standing:
+        elif not (text := standing or self._remarks(now)):
             level, text = DiagnosticStatus.OK, "running"
         flowing = len(outputs) > 1 and not self.is_silent()
         rate = (len(outputs) - 1) / (outputs[-1][0] - outputs[0][0]) if flowing else 0.0
@@ -116,6 +112,10 @@ class Health:
         return DiagnosticStatus(
             level=level, name=name, message=text, hardware_id="spatial_context", values=pairs
         )
+
+    def _remarks(self, now: float) -> str:
+        remarks = (("overloaded: dropping scans", self._last_drop), self._note)
+        return "; ".join(text for text, when in remarks if now - when < RECENT)
 
     def _log(self, text: str, detail: str, every: float) -> None:
         """Log it, unless the same but for its numbers was logged just now."""
