@@ -136,9 +136,9 @@ def test_replay_plays_a_folder_of_frames_as_run_reads_it(rig):
     assert main(["simulate", "drive", "--out", str(frames), "--scans", "3"]) == 0
     lens = [str(value) for value in vars(Camera().intrinsics).values()]
     offline = offline_labels(
-        frames, CONFIG / "rgbd.yaml", rig.folder / "out", "--intrinsics", *lens
+        frames, CONFIG / "rgbd.yaml", rig.folder / "out", "--up", *"001", "--intrinsics", *lens
     )
-    options = {"intrinsics": " ".join(lens), "lockstep": "true", "exit": "true"}
+    options = {"intrinsics": " ".join(lens), "up": "0 0 1", "lockstep": "true", "exit": "true"}
     replay = launch(rig, "replay", bag=frames, namespace=rig.namespace, **options)
     assert replay.popen.wait(FIRST_START) == 0 and len(labels) == len(offline) == 3
     for live, read in zip(labels, offline, strict=True):
