@@ -3,7 +3,7 @@
 
 /**/segmentation_node:
   ros__parameters:
-    preset: desk
+    preset: all
     fixed_frame: ""
     transform_timeout: 0.5
 

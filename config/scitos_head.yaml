@@ -2,4 +2,4 @@
 
 /**/segmentation_node:
   ros__parameters:
-    preset: desk
+    preset: all

@@ -28,7 +28,7 @@ SENSORS = {
 NODES = {
     "assembler_node": ("fixed_frame",),
     "segmentation_node": ("fixed_frame", "preset", "unit", "depth_scale", "distortion", "max_wait"),
-    "discovery_node": ("method", "memory", "id_file", "max_wait"),
+    "discovery_node": ("method", "model", "granularity", "memory", "id_file", "max_wait"),
     "ccs_node": ("fixed_frame", "bank", "max_wait"),
 }
 # How image_transport's topics end.

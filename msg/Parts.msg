@@ -1,8 +1,8 @@
-# The salient parts of one scan: P smooth surface patches, thinned to M samples in all.
+# The parts of one scan: P smooth surface patches, thinned to M samples in all.
 
 std_msgs/Header header
 Viewpoint viewpoint
-string preset            # "desk" or "room"
+string preset            # "all", "desk" or "room"
 Support[] supports
 
 float64[] points         # 3 M: x, y, z of each sample, part after part
@@ -12,8 +12,11 @@ uint8[] colors           # 3 M: red, green, blue. Empty if the scan has no colou
 int32[] starts           # P + 1: part p has the samples from starts[p] up to starts[p + 1]
 float32[] areas          # P: square metres
 float32[] saliency       # P: from 0 to 1
-int32[] support          # P: the id of the surface beneath, 0 for none
+float64[] outlines       # 32 P: x, y of 16 outermost points, counter-clockwise from east
+float64[] spans          # 2 P: bottom and top
+int32[] piece_of         # P: the id of the support that the part is a piece of, 0 for none
+float32[] cues           # A row for each part, as PART_CUES in geometry/parts.py lists them
 uint8[] truncated        # P: 1 if the part reaches the edge of the view
 
 int32[] contacts         # 2 C: pairs of parts that touch or nearly do
-float32[] affinity       # C: above 0, the contact looks like the inside of one object
+float32[] contact_cues   # A row for each contact, as CONTACT_CUES lists them

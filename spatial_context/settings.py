@@ -5,6 +5,7 @@ from pathlib import Path
 
 from spatial_context.context import ContextParameters
 from spatial_context.discovery import DiscoveryParameters
+from spatial_context.discovery.parameters import say_ignored
 from spatial_context.errors import InputError
 from spatial_context.formats.files.parameter_files import Section, check_section, read_sections
 from spatial_context.node_parameters import (
@@ -53,6 +54,10 @@ class Settings:
     context: ContextParameters = field(default_factory=ContextParameters)
     frames: FrameParameters = field(default_factory=FrameParameters)
     units: UnitParameters = field(default_factory=UnitParameters)
+
+    def __post_init__(self) -> None:
+        if self.segmentation.saliency != "adapted" and self.discovery.method != "published":
+            say_ignored("saliency", self.discovery.method)
 
 
 def read_parameter_file(path: Path) -> list[Section]:

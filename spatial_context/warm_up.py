@@ -1,7 +1,6 @@
 """A made-up view of a table, run ahead of real scans so that all kernels are ready."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -68,15 +67,12 @@ def warm_segmentation(parameters: SegmentationParameters) -> None:
 
 
 def warm_discovery(parameters: DiscoveryParameters) -> None:
-    """On a memory of its own, so that nothing made up is remembered. Parts bring their preset."""
-    cloud = sample_cloud()
-    for preset in SegmentationParameters.declarations()["preset"].choices:
-        view = replace(cloud, points=cloud.points * (3 if preset == "room" else 1))
-        parts = segment(view, SegmentationParameters(preset=preset)).parts
-        grouping = group_parts(parts, parameters)
-        with Discovery(None, parameters) as discovery:
-            for _ in range(_SCANS):
-                discovery.observe(parts, grouping)
+    """On a memory of its own, so that nothing made up is remembered."""
+    parts = segment(sample_cloud(), SegmentationParameters()).parts
+    grouping = group_parts(parts, parameters)
+    with Discovery(None, parameters) as discovery:
+        for _ in range(_SCANS):
+            discovery.observe(parts, grouping)
 
 
 def warm_context(labeller: Labeller) -> None:

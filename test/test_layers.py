@@ -15,6 +15,7 @@ LAYERS = [
     {"formats"},
     {"segmentation", "discovery", "context"},
     {"geometry"},
+    {"networks"},
     {"node_parameters", "store", "kernels", "process"},
     {"parameters"},
     {"errors", "__init__"},

@@ -28,7 +28,8 @@ COMMANDS = {
     "scenes.search": "rank the places where an object of a class is likely to be",
     "scenes.anomalies": "flag what is out of place or missing",
     "experiments.simulate": "make scans of simulated offices and desks, with ground truth",
-    "experiments.evaluate": "rerun the papers' experiments on labelled data",
+    "experiments.train": "fit the grouping to labelled scans",
+    "experiments.evaluate": "score on labelled data, or rerun the papers' experiments",
 }
 
 

@@ -2,9 +2,9 @@
 
 import argparse
 import math
-from dataclasses import replace
 from pathlib import Path
 
+from spatial_context.cli.finding import add_finding_arguments, settings_of
 from spatial_context.cli.main import complain
 
 
@@ -18,14 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a cloud, mesh, depth image, ROS 1 or ROS 2 bag, or a folder of these",
     )
     add("--out", required=True, type=Path, metavar="DIR", help="where the results go")
-    add(
-        "--preset",
-        choices=("desk", "room"),
-        help="desk (the default) finds things on tables and shelves; room, furniture",
-    )
+    add_finding_arguments(parser)
     add("--bank", type=Path, metavar="FILE", help="name objects from this knowledge bank")
     add("--memory", type=Path, metavar="FILE", help="keep categories in this file across runs")
-    add("--params", type=Path, metavar="YAML", help="the parameter file that the nodes take")
 
     add = parser.add_argument_group("reading").add_argument
     add(
@@ -76,12 +71,8 @@ def main(arguments: argparse.Namespace) -> int:
     from spatial_context.formats.read_options import ReadOptions
     from spatial_context.formats.scans import find_recordings
     from spatial_context.runs.options import RunOptions
-    from spatial_context.settings import Settings, read_settings
 
-    settings = read_settings(arguments.params) if arguments.params else Settings()
-    if arguments.preset:
-        segmentation = replace(settings.segmentation, preset=arguments.preset)
-        settings = replace(settings, segmentation=segmentation)
+    settings = settings_of(arguments)
     depth_scale = arguments.depth_scale
     if depth_scale is None:
         depth_scale = settings.units.depth_scale or None

@@ -34,7 +34,7 @@ _WEIGHTS = {
         "long": 1.0,
         "wide": 0.8,
     },
-    "room": {
+    "furniture": {
         "coarse_height": 6.0,
         "coarse_length": 1.2,
         "coarse_width": 0.5,
@@ -44,8 +44,8 @@ _WEIGHTS = {
         "wall_area": 0.8,
     },
 }
-# The first feature keeps the presets' examples apart in one memory.
-_PRESET_OFFSET = {"desk": 0.0, "room": 30.0}
+# The first feature of furniture, which keeps it apart from the things on desks.
+_FURNITURE_OFFSET = 30.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +61,11 @@ class Descriptors:
     tints: Floats
 
 
-def describe(seen: Observations, preset: str, furniture_metric: str) -> Descriptors:
-    shapes = np.full((len(seen), SHAPE_FEATURES), _PRESET_OFFSET[preset], np.float32)
-    shapes[:, 1:] = shape_features(seen) @ _metric(preset, furniture_metric)
+def describe(seen: Observations, furniture_metric: str) -> Descriptors:
+    features, shapes = shape_features(seen), np.empty((len(seen), SHAPE_FEATURES), np.float32)
+    small, large = (features @ _metric(scale, furniture_metric) for scale in _WEIGHTS)
+    shapes[:, 0] = _FURNITURE_OFFSET * seen.furniture
+    shapes[:, 1:] = np.where(seen.furniture[:, None], large, small)
     tints = np.zeros((len(seen), TINT_FEATURES), np.float32)
     _tints(seen.colors, tints)
     return Descriptors(shapes, tints)
@@ -71,17 +73,17 @@ def describe(seen: Observations, preset: str, furniture_metric: str) -> Descript
 
 def descriptor_version(furniture_metric: str) -> str:
     """The same only where shapes can be compared."""
-    metrics = np.array([_metric(preset, furniture_metric) for preset in _WEIGHTS], "<f4")
+    metrics = np.array([_metric(scale, furniture_metric) for scale in _WEIGHTS], "<f4")
     return f"{_VERSION}-{zlib.crc32(metrics.tobytes()):08x}"
 
 
 @cache
-def _metric(preset: str, furniture_metric: str) -> Floats:
+def _metric(scale: str, furniture_metric: str) -> Floats:
     """The square matrix that takes features to a space where plain distance compares them."""
-    if preset == "room" and furniture_metric == "fitted":
+    if scale == "furniture" and furniture_metric == "fitted":
         rows = json.loads(METRIC_FILE.read_text(encoding="utf-8"))
         return np.array([rows[name] for name in NAMES])
-    return np.diag([_WEIGHTS[preset].get(name.rstrip("_0123"), 0.0) for name in NAMES])
+    return np.diag([_WEIGHTS[scale].get(name.rstrip("_0123"), 0.0) for name in NAMES])
 
 
 @kernel

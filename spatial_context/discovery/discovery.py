@@ -13,6 +13,7 @@ from spatial_context.discovery.categories.memory import Memory
 from spatial_context.discovery.categories.plain_data import catalogue_data, catalogue_of
 from spatial_context.discovery.descriptors import SHAPE_FEATURES, describe
 from spatial_context.discovery.grouping import Grouping
+from spatial_context.discovery.grouping.model import load_model
 from spatial_context.discovery.observations import Observations
 from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.discovery.tracking.keyframes import enrich
@@ -51,6 +52,7 @@ class Discovery:
         self.parameters = parameters or DiscoveryParameters()
         self.memory_fault = ""
         self._metric = self.parameters.furniture_metric
+        load_model(self.parameters.model)  # So that a bad file is refused before any scan.
         self._batch: Batch | None = None
         if self.parameters.method == "published":
             if memory is not None:
@@ -79,7 +81,7 @@ class Discovery:
         lasting = {number: found.id for number, found in enumerate(objects, 1)}
         return Scene(
             objects,
-            tuple(replace(it, object=lasting.get(it.object or 0)) for it in parts.supports),
+            tuple(replace(it, object=lasting.get(it.object or 0)) for it in grouping.supports),
             sensor_pose=parts.sensor_pose,
             anchored=parts.anchored,
             stamp=parts.stamp,
@@ -174,7 +176,7 @@ class Discovery:
         self, parts: Parts, grouping: Grouping, seen: Observations
     ) -> tuple[SceneObject, ...]:
         parameters = self.parameters
-        looks = describe(seen, parts.preset, self._metric)
+        looks = describe(seen, self._metric)
         rows = self._tracker.follow(seen, looks, parts.anchored, parameters.track_patience)
         tracks = self._tracker.tracks
         keyframes = enrich(tracks, rows, seen, looks.shapes)

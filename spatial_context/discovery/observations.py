@@ -13,6 +13,7 @@ from spatial_context.geometry.parts import Parts
 from spatial_context.kernels import kernel
 
 SAMPLES = 256
+SMALLEST_FURNITURE, LARGEST_DESK_THING = 0.3, 0.9  # m
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,7 @@ class Observations:
     Attributes:
         boxes: (K, 7) centre, size and yaw.
         elevations: (K,) how far each bottom is above its support.
+        furniture: (K,) whether it is compared as furniture, and not as a thing on a desk.
         counts: (K,) how many samples there were to choose from.
         areas: (K,) square metres in view.
         points: (K, SAMPLES, 3) float32, from the middle of the box's bottom.
@@ -32,6 +34,7 @@ class Observations:
 
     boxes: Floats
     elevations: Floats
+    furniture: Bools
     truncated: Bools
     counts: Floats
     areas: Floats
@@ -68,7 +71,11 @@ class Observations:
         boxes = box_rows([found.box for found in objects])
         bases = boxes[:, :3].copy()
         bases[:, 2] -= boxes[:, 5] / 2
-        heights = {support.id: support.height for support in parts.supports}
+        heights = {support.id: support.height for support in grouping.supports}
+        raised = {support.id for support in grouping.supports if not support.floor}
+        largest = [
+            LARGEST_DESK_THING if o.support in raised else SMALLEST_FURNITURE for o in objects
+        ]
         chosen = np.zeros((len(objects), SAMPLES), np.int64)
         owners = grouping.object_of_part.astype(np.int64)
         areas = parts.areas.astype(np.float64) + 1e-9
@@ -80,6 +87,7 @@ class Observations:
             elevations=np.array(
                 [o.box.bottom - heights.get(o.support or 0, o.box.bottom) for o in objects]
             ),
+            furniture=boxes[:, 3:6].max(axis=1) > largest,
             truncated=np.array([o.truncated for o in objects], bool),
             counts=np.bincount(owners, parts.sizes, len(objects) + 1)[1:],
             areas=np.bincount(owners, areas, len(objects) + 1)[1:],
@@ -93,18 +101,18 @@ class Observations:
 @kernel
 def _choose(starts: Ints, areas: Floats, object_of_part: Ints, chosen: Ints) -> None:
     """Fill each row of ``chosen`` with samples of that object, spread evenly over its area."""
-    for index in range(len(chosen)):
-        total = passed = 0.0
-        for part in range(len(areas)):
-            total += areas[part] * (object_of_part[part] == index + 1)
-        filled = 0
-        for part in range(len(areas)):
-            while object_of_part[part] == index + 1 and filled < SAMPLES:
-                # An irrational offset keeps the stride out of step with the image's rows.
-                place = (filled + filled * 0.618034 % 1) / SAMPLES * total - passed
-                if place >= areas[part]:
-                    passed += areas[part]
-                    break
-                size = starts[part + 1] - starts[part]
-                chosen[index, filled] = starts[part] + int(place / areas[part] * size)
-                filled += 1
+    totals, passed = np.zeros((2, len(chosen) + 1))
+    filled = np.zeros(len(chosen) + 1, np.int64)
+    for part in range(len(areas)):
+        totals[object_of_part[part]] += areas[part]
+    for part in range(len(areas)):
+        owner, size = object_of_part[part], starts[part + 1] - starts[part]
+        while owner and filled[owner] < SAMPLES:
+            # An irrational offset keeps the stride out of step with the image's rows.
+            count = filled[owner]
+            place = (count + count * 0.618034 % 1) / SAMPLES * totals[owner] - passed[owner]
+            if place >= areas[part]:
+                break
+            chosen[owner - 1, count] = starts[part] + int(place / areas[part] * size)
+            filled[owner] += 1
+        passed[owner] += areas[part]

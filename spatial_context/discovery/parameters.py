@@ -1,9 +1,21 @@
 """Parameters of the discovery stage."""
 
+import logging
 from dataclasses import dataclass
+from functools import cache
 
 from spatial_context.discovery.grouping import GroupingParameters
 from spatial_context.parameters import parameter
+
+log = logging.getLogger(__name__)
+
+_IGNORED_BY = {
+    "online": ("min_saliency", "part_distance", "object_distance"),
+    "published": (
+        *GroupingParameters.declarations(), "category_distance", "furniture_metric",
+        "track_patience", "consolidation_interval", "max_examples",
+    ),
+}  # fmt: skip
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +42,7 @@ class DiscoveryParameters(GroupingParameters):
     )
     furniture_metric: str = parameter(
         "fitted",
-        "How the `room` preset compares shapes: as `fitted` to simulated offices, or by `plain` "
+        "How shapes of furniture are compared: as `fitted` to simulated offices, or by `plain` "
         "weights. A memory is bound to its value.",
         choices=("fitted", "plain"),
         live=False,
@@ -47,9 +59,12 @@ class DiscoveryParameters(GroupingParameters):
     max_examples: int = parameter(
         2000, "Past this many examples, the least seen are forgotten.", bounds=(20, 50_000)
     )
+    min_saliency: float = parameter(
+        0.5, "Published method: less salient parts are left out.", bounds=(0.0, 1.0)
+    )
     part_distance: float = parameter(
         0.4,
-        "Published method: parts whose centres are closer make one object. A fifth of it on desks.",
+        "Published method: parts with closer centres make one object. A fifth of it under `desk`.",
         unit="m",
         bounds=(0.0, 10.0),
     )
@@ -58,3 +73,15 @@ class DiscoveryParameters(GroupingParameters):
         "Published method: local classes whose features are closer share an edge.",
         bounds=(0.0, 100.0),
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in _IGNORED_BY[self.method]:
+            if getattr(self, name) != self.declarations()[name].default:
+                say_ignored(name, self.method)
+
+
+@cache
+def say_ignored(name: str, method: str) -> None:
+    """Once for each process."""
+    log.warning(f"The parameter {name} has no effect with method {method}.")

@@ -202,8 +202,7 @@ class Trial:
     @cached_property
     def _looks(self) -> list[Descriptors]:
         metric = self.parameters.furniture_metric
-        pairs = zip(self._sightings, self.frames, strict=True)
-        return [describe(seen, frame.parts.preset, metric) for seen, frame in pairs]
+        return [describe(seen, metric) for seen in self._sightings]
 
     @cached_property
     def _class_graph(self) -> ClassGraph | None:

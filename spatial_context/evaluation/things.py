@@ -1,15 +1,18 @@
 """Things found and named in rooms: F over instances, and what went wrong with the others."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from spatial_context.context import Bank
 from spatial_context.geometry.arrays import Ints
 from spatial_context.geometry.readings import has_return
 from spatial_context.geometry.scene import UNKNOWN
 from spatial_context.geometry.truth import LabelledScan
+from spatial_context.pipeline import Pipeline
+from spatial_context.settings import Settings
 
 MATCH_IOU = 0.5
 FEWEST_PIXELS, FEWEST_POINTS = 1000, 100  # Of a thing that must be found: in a frame, in a scan.
@@ -36,6 +39,11 @@ class ThingCounts:
 
     def count(self, fate: str) -> int:
         return sum(count for (_, it), count in self.fates.items() if it == fate)
+
+    def classes(self) -> list[str]:
+        """The commonest first."""
+        totals = Counter(name for name, _ in self.fates.elements())
+        return [name for name, _ in totals.most_common()]
 
     @property
     def precision(self) -> float:
@@ -93,11 +101,25 @@ class ThingCounts:
                 self.named += thing in matches and labels.get(matches[thing]) == classes[thing]
         for id_, label in labels.items():
             if label not in (None, UNKNOWN) and id_ < len(sizes) and labelled[id_]:
-                points: Counter[object] = Counter()
-                for true in range(scan.partial, shared.shape[1]):
-                    points[classes.get(true) or scan.classes.get(true, true)] += shared[id_, true]
+                points: Counter[str] = Counter()
+                for true in range(int(scan.partial), shared.shape[1]):
+                    name = classes.get(true) or scan.classes.get(true) or f"#{true}"
+                    points[name] += int(shared[id_, true])
                 self.names += 1
                 self.right_names += points.most_common(1)[0][0] == label
+
+
+def count_things(
+    scans: Iterable[LabelledScan], settings: Settings, bank: Bank | None = None
+) -> ThingCounts:
+    """Run the whole pipeline, with each scan as a recording of its own."""
+    counts = ThingCounts()
+    for scan in scans:
+        with Pipeline(settings, bank=bank) as pipeline:
+            found = pipeline.process(scan.cloud)
+        labels = {one.id or 0: one.label for one in found.scene.objects}
+        counts.add(found.point_ids, scan, labels)
+    return counts
 
 
 def contingency(point_ids: Ints, scan: LabelledScan) -> Ints:

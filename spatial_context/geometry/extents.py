@@ -1,6 +1,7 @@
 """How far sets of points reach: a cheap stand-in for their convex hulls."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from spatial_context.kernels import kernel
 WAYS = 16
 _ANGLES = np.linspace(0, 2 * np.pi, WAYS, endpoint=False)
 COMPASS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-EAST, WEST = 0, WAYS // 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +37,15 @@ class Extents:
         _reach_out(points, set_of_point, reaches, corners, bottoms, tops)
         return cls(reaches, corners, bottoms, tops)
 
-    def joined(self, set_of_set: Ints, count: int) -> "Extents":
-        """The extents of ``count`` unions of these sets."""
-        points = np.empty((len(self.tops), WAYS, 3))
-        points[..., :2] = self.corners
-        points[:, ::2, 2], points[:, 1::2, 2] = self.bottoms[:, None], self.tops[:, None]
-        return Extents.of(points.reshape(-1, 3), set_of_set.astype(np.int32).repeat(WAYS), count)
+    @cached_property
+    def lengths(self) -> Floats:
+        """The greatest width of each, seen from above."""
+        return widths(self.reaches).max(axis=1)
+
+    @cached_property
+    def breadths(self) -> Floats:
+        """The least width of each, seen from above."""
+        return widths(self.reaches).min(axis=1)
 
     def outline(self, members: Ints) -> Floats:
         """The convex outline, counter-clockwise, around some of the sets."""

@@ -5,7 +5,33 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints
+from spatial_context.geometry.extents import WAYS
 from spatial_context.geometry.scene import Support
+
+PRESETS = ("all", "desk", "room")
+
+PART_CUES = (
+    # Saliency: Eq. 1 in spacings; the same against walls and supports; Eq. 2; and their blend.
+    "protrusion", "local_saliency", "global_saliency", "blended_saliency",
+    # Metres from the background, and whether the part is a piece of it.
+    "above_support", "beside_support", "plane_clearance", "wall_clearance", "floor", "support",
+    # The vertical plane that the part is a piece of.
+    "plane_area", "plane_length", "plane_top", "plane_behind",
+    # How well it was seen. A veil is only mixed pixels, strung out behind an edge.
+    "spacing", "tolerance", "bend", "facing", "cut_above", "veil",
+)  # fmt: skip
+SALIENCY_CUES = PART_CUES[:4]
+
+# Each run begins with metres of shared boundary, and goes on with sums along those metres.
+CONTACT_CUES = (
+    "touching", "concavity", "convexity", "turn", "curvature", "alignment", "ledge", "gap",
+    "contrast", "rise", "lean", "relief",
+    "occluding", "jump", "jump_contrast", "in_front",
+    "resumed", "hidden",
+)  # fmt: skip
+TOUCHING, OCCLUDING, RESUMED = map(CONTACT_CUES.index, ("touching", "occluding", "resumed"))
+# These tell of the first part against the second, and so change sign if the two are swapped.
+DIRECTED_CUES = ("rise", "lean", "relief", "in_front")
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,13 +44,16 @@ class Parts:
         colors: (M, 3) uint8 RGB, or (0, 3) if the scan has no colour.
         starts: (P + 1,) int32. Part p has the samples ``starts[p]:starts[p + 1]``.
         areas: (P,) float32 square metres.
+        outlines: (P, 16, 2) float64 corners seen from above, one for each way of the compass.
+        spans: (P, 2) float64 bottom and top.
         saliency: (P,) float32, from 0 to 1.
-        support: (P,) int32 id of the surface beneath each part, 0 for none.
+        piece_of: (P,) int32 id of the support that each part is a piece of, 0 for none.
         truncated: (P,) whether the part reaches the edge of the view.
-        contacts: (C, 2) int32 pairs of parts that touch, or that continue one plane.
-        affinity: (C,) float32. Above 0, the contact looks like the inside of one object.
+        cues: (P, len(PART_CUES)) float32.
+        contacts: (C, 2) int32 pairs of parts that touch, hide one another or continue one plane.
+        contact_cues: (C, len(CONTACT_CUES)) float32.
         supports: The level surfaces of the scan, lowest first.
-        preset: "desk" or "room": the scale of the objects sought.
+        preset: One of `PRESETS`: which objects are sought.
         sensor_pose: 4x4 matrix from the input's frame to the upright one.
         anchored: The upright frame stays put from scan to scan.
         stamp: The cloud's.
@@ -38,11 +67,14 @@ class Parts:
     colors: Bytes
     starts: Ints
     areas: Floats
+    outlines: Floats
+    spans: Floats
     saliency: Floats
-    support: Ints
+    piece_of: Ints
     truncated: Bools
+    cues: Floats
     contacts: Ints
-    affinity: Floats
+    contact_cues: Floats
     supports: tuple[Support, ...]
     preset: str
     sensor_pose: Floats
@@ -59,17 +91,27 @@ class Parts:
             colors=np.empty((0, 3), np.uint8),
             starts=np.zeros(1, np.int32),
             areas=np.empty(0, np.float32),
+            outlines=np.empty((0, WAYS, 2)),
+            spans=np.empty((0, 2)),
             saliency=np.empty(0, np.float32),
-            support=np.empty(0, np.int32),
+            piece_of=np.empty(0, np.int32),
             truncated=np.empty(0, np.bool_),
+            cues=np.empty((0, len(PART_CUES)), np.float32),
             contacts=np.empty((0, 2), np.int32),
-            affinity=np.empty(0, np.float32),
+            contact_cues=np.empty((0, len(CONTACT_CUES)), np.float32),
             supports=(),
             preset=preset,
             sensor_pose=sensor_pose,
             anchored=anchored,
             stamp=stamp,
         )
+
+    def cue(self, name: str) -> Floats:
+        return self.cues[:, PART_CUES.index(name)]
+
+    @property
+    def floor(self) -> Support | None:
+        return next((support for support in self.supports if support.floor), None)
 
     @property
     def sizes(self) -> Ints:

@@ -1,125 +1,99 @@
-"""Where parts meet, and whether each meeting looks like the inside of one object.
-
-Every link between samples of two parts casts a vote from -1 to 1. A contact's affinity is
-their sum, so a long crease outweighs a short stretch that happens to look smooth.
-"""
+"""Where patches meet, and how: what grouping judges a merge by. `CONTACT_CUES` lists it."""
 
 import math
 
-import numpy as np
-
-from spatial_context.geometry.arrays import Bools, Floats, Ints, Vector3
-from spatial_context.geometry.vectors import at, dot, minus, plus, squared, times, unit
+from spatial_context.geometry.adjacency import EdgeTable, edge_between
+from spatial_context.geometry.arrays import Bytes, Floats, Ints, Vector3
+from spatial_context.geometry.parts import CONTACT_CUES, OCCLUDING, RESUMED, TOUCHING
+from spatial_context.geometry.tints import tint
+from spatial_context.geometry.vectors import as_tuple, at, dot, minus, plus, squared, times, unit
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.sampling.range_image import BELOW, RIGHT
-from spatial_context.segmentation.sampling.samples import NONE, TOUCHING, LocalShape, Samples
+from spatial_context.segmentation.sampling.samples import NONE, LocalShape, Samples, touch
 
-# Each cue is given as the value at which it is neutral, and the change that makes a full vote.
-CONCAVITY = (0.17, 0.25)  # Sine of the angle by which one patch rises above the other's plane.
-TURN = (0.25, 0.125)  # Radians between the normals of the two samples.
-FOLD = (0.75, 0.1)  # Cosine between the patches. A bowl turns little from one to the next.
-LEDGE = (1.33, 0.67)  # Tolerances between the two planes, where they meet.
-JUMP_VOTE = -0.2  # Across a jump in depth, which a thing's own edge can also make.
-WIDEST_JUMP = 5.0  # Spacings.
-
-RESUMED_VOTE = 0.5  # For a plane that goes on beyond something in front of it.
-SURE_COVER = 0.04  # m. The vote falls with a longer hidden stretch, as chance can explain more.
+HIGHEST_LEDGE = 3.0  # Tolerances. A higher one says no more.
+DEEPEST_JUMP = 1.0  # m. Likewise.
 RESUMED_ALIGNMENT = 0.95  # Cosine.
 RESUMED_DRIFT = 0.04  # Off the plane, for each metre that it is hidden.
 WIDEST_COVER = 60  # Samples.
-WIDEST_BLANK = 0.1  # m without returns.
 
 
 def find_contacts(
-    samples: Samples, shape: LocalShape, patches: Patches, part_of_patch: Ints
+    samples: Samples, shape: LocalShape, patches: Patches, colors: Bytes, up: Floats
 ) -> tuple[Ints, Floats]:
-    """(C, 2) int32 pairs of parts, and their (C,) float32 affinities.
-
-    Args:
-        part_of_patch: With one more entry at the end, of `NONE`.
-    """
-    is_part = part_of_patch != NONE
-    rim = patches.rim.compress(is_part.take(patches.of_sample.take(patches.rim)))
-    partners = np.full((len(rim), samples.neighbours.shape[1]), NONE, np.int32)
-    votes = np.zeros(partners.shape)
-    _vote_on_meetings(
-        samples.points, shape.normals, samples.spacing, shape.tolerance, samples.neighbours,
-        rim, patches.of_sample, patches.centers, patches.normals, is_part, partners, votes,
+    """(C, 2) int32 pairs of patches, the lower first, and their (C, len(CONTACT_CUES)) cues."""
+    links = len(patches.rim) * samples.neighbours.shape[1]
+    table = EdgeTable.empty(len(patches), min(links, len(patches) ** 2), len(CONTACT_CUES))
+    _add_meetings(
+        samples.points, shape.normals, samples.spacing, shape.tolerance, colors, samples.neighbours,
+        patches.rim, patches.of_sample, patches.centers, patches.normals, as_tuple(up), table,
     )  # fmt: skip
     if samples.on_grid:
-        _vote_on_resumptions(
+        _add_resumptions(
             samples.points, samples.spacing, shape.tolerance, samples.neighbours,
-            rim, patches.of_sample, patches.normals, is_part, partners, votes,
+            patches.rim, patches.of_sample, patches.normals, table,
         )  # fmt: skip
-    links = np.flatnonzero(partners != NONE)
-    owners = patches.of_sample.take(rim.take(links // partners.shape[1]))
-    a, b = (part_of_patch.take(ends).astype(np.int64) for ends in (owners, partners.take(links)))
-    keys = np.minimum(a, b) * len(is_part) + np.maximum(a, b)
-    distinct, contact_of_link = np.unique(keys, return_inverse=True)
-    contacts = np.column_stack(np.divmod(distinct, len(is_part))).astype(np.int32)
-    return contacts, np.bincount(contact_of_link, votes.take(links)).astype(np.float32)
+    return table.filled()
 
 
 @kernel
-def _below(value: float, cue: tuple[float, float]) -> float:
-    return (cue[0] - value) / cue[1]
-
-
-@kernel
-def _vote(
-    step: Vector3,
-    into: tuple[Vector3, Vector3],
-    normals: tuple[Vector3, Vector3],
-    turn: float,
-    tolerance: float,
-) -> float:
-    """Two patches are one surface if they meet convexly or smoothly, and with no ledge."""
-    concavity = max(dot(normals[0], into[1]), dot(normals[1], into[0]))
-    smooth = min(_below(turn, TURN), -_below(dot(normals[0], normals[1]), FOLD))
-    ledge = min(abs(dot(step, normals[0])), abs(dot(step, normals[1]))) / tolerance
-    return min(max(_below(concavity, CONCAVITY), smooth), _below(ledge, LEDGE))
-
-
-@kernel
-def _vote_on_meetings(
+def _add_meetings(
     points: Floats,
     normals: Floats,
     spacing: Floats,
     tolerance: Floats,
+    colors: Bytes,
     neighbours: Ints,
     rim: Ints,
     patch_of: Ints,
     centers: Floats,
     patch_normals: Floats,
-    is_part: Bools,
-    partners: Ints,
-    votes: Floats,
+    up: Vector3,
+    table: EdgeTable,
 ) -> None:
-    for place in range(len(rim)):
-        sample = rim[place]
-        a, point = patch_of[sample], at(points, sample)
+    sums = table.sums
+    for sample in rim:
+        a, point, length = patch_of[sample], at(points, sample), 1.0 * spacing[sample]
         for slot in range(neighbours.shape[1]):
             other = neighbours[sample, slot]
-            if other == NONE or patch_of[other] <= a or not is_part[patch_of[other]]:
+            if other == NONE or patch_of[other] <= a:
                 continue
             b, step = patch_of[other], minus(at(points, other), point)
-            gap = math.sqrt(squared(step)) / spacing[sample]
-            if gap > WIDEST_JUMP:
+            edge, gap = edge_between(table, a, b), math.sqrt(squared(step)) + 1e-9
+            contrast = math.sqrt(squared(minus(tint(colors, sample), tint(colors, other))))
+            if not touch(step, length):
+                in_front = 1.0 if spacing[sample] < spacing[other] else -1.0
+                jump = 1.0, math.sqrt(min(gap, DEEPEST_JUMP)), contrast, in_front
+                for column in range(len(jump)):
+                    sums[edge, OCCLUDING + column] += length * jump[column]
                 continue
             middle = plus(point, times(step, 0.5))
-            into = unit(minus(at(centers, a), middle)), unit(minus(at(centers, b), middle))
-            planes = at(patch_normals, a), at(patch_normals, b)
-            turn = math.sqrt(squared(minus(at(normals, sample), at(normals, other))))
-            vote = min(
-                _vote(step, into, planes, turn, 1.0 * tolerance[sample]), TOUCHING - gap, 1.0
+            a_rises = dot(at(patch_normals, b), unit(minus(at(centers, a), middle)))
+            b_rises = dot(at(patch_normals, a), unit(minus(at(centers, b), middle)))
+            a_ledge = -dot(step, at(patch_normals, b)) / tolerance[sample]
+            b_ledge = dot(step, at(patch_normals, a)) / tolerance[sample]
+            turn = minus(at(normals, other), at(normals, sample))
+            meeting = (
+                1.0,
+                max(a_rises, b_rises),
+                min(a_rises, b_rises),
+                math.sqrt(squared(turn)),
+                dot(turn, step) / gap,
+                dot(at(patch_normals, a), at(patch_normals, b)),
+                min(min(abs(a_ledge), abs(b_ledge)), HIGHEST_LEDGE),
+                gap / length,
+                contrast,
+                -dot(step, up) / gap,
+                a_rises - b_rises,
+                min(max(a_ledge - b_ledge, -HIGHEST_LEDGE), HIGHEST_LEDGE),
             )
-            partners[place, slot] = b
-            votes[place, slot] = max(vote, -1.0 if gap < TOUCHING else JUMP_VOTE)
+            for column in range(len(meeting)):
+                sums[edge, TOUCHING + column] += length * meeting[column]
 
 
 @kernel
-def _vote_on_resumptions(
+def _add_resumptions(
     points: Floats,
     spacing: Floats,
     tolerance: Floats,
@@ -127,13 +101,10 @@ def _vote_on_resumptions(
     rim: Ints,
     patch_of: Ints,
     patch_normals: Floats,
-    is_part: Bools,
-    partners: Ints,
-    votes: Floats,
+    table: EdgeTable,
 ) -> None:
     """Walk along rows and columns past whatever is in front of a patch, to where it resumes."""
-    for place in range(len(rim)):
-        sample = rim[place]
+    for sample in rim:
         a, point = patch_of[sample], at(points, sample)
         normal = at(patch_normals, a)
         for slot in (RIGHT, BELOW):
@@ -143,16 +114,16 @@ def _vote_on_resumptions(
                 if dot(minus(at(points, far), point), normal) <= slack:
                     break
                 far, covered = neighbours[far, slot], covered + 1
-            if far == NONE or patch_of[far] == a or not is_part[patch_of[far]]:
+            if far == NONE or patch_of[far] == a or patch_of[far] == NONE:
                 continue
-            step, far_normal = minus(at(points, far), point), at(patch_normals, patch_of[far])
+            b, step = patch_of[far], minus(at(points, far), point)
             hidden = math.sqrt(squared(step))
-            off = max(abs(dot(step, normal)), abs(dot(step, far_normal)))
+            off = max(abs(dot(step, normal)), abs(dot(step, at(patch_normals, b))))
             if (
                 hidden > 3 * spacing[sample]
-                and (covered > 0 or hidden < WIDEST_BLANK)
-                and dot(normal, far_normal) > RESUMED_ALIGNMENT
+                and dot(normal, at(patch_normals, b)) > RESUMED_ALIGNMENT
                 and off < tolerance[sample] + RESUMED_DRIFT * hidden
             ):
-                partners[place, slot] = patch_of[far]
-                votes[place, slot] = RESUMED_VOTE * min(SURE_COVER / hidden, 1.0)
+                edge = edge_between(table, min(a, b), max(a, b))
+                table.sums[edge, RESUMED] += spacing[sample]
+                table.sums[edge, RESUMED + 1] += spacing[sample] * hidden

@@ -1,9 +1,11 @@
 """The steps of segmentation, in order."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Bools, Bytes, Ints
+from spatial_context.geometry.arrays import Bytes, Ints
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.transforms import rigid, transformed
@@ -15,85 +17,78 @@ from spatial_context.segmentation.sampling.patches import find_patches
 from spatial_context.segmentation.sampling.projection import projected_grid
 from spatial_context.segmentation.sampling.range_image import sample_grid
 from spatial_context.segmentation.sampling.returns import Returns, read_returns
-from spatial_context.segmentation.sampling.samples import NONE, Samples, estimate_local_shape
+from spatial_context.segmentation.sampling.samples import Samples, estimate_local_shape
 from spatial_context.segmentation.sampling.voxels import sample_voxels
 from spatial_context.segmentation.spreading import Segmentation
-from spatial_context.segmentation.structure.patch_geometry import PatchGeometry, lay_out
-from spatial_context.segmentation.structure.planes import vertical_planes
-from spatial_context.segmentation.structure.saliency import (
-    SALIENT,
-    adapted_saliency,
-    published_saliency,
-)
-from spatial_context.segmentation.structure.supports import SupportMap, find_supports
+from spatial_context.segmentation.structure.cues import part_cues
+from spatial_context.segmentation.structure.patch_geometry import measure_patches
+from spatial_context.segmentation.structure.saliency import published_saliency
+from spatial_context.segmentation.structure.supports import find_supports
 from spatial_context.segmentation.structure.upright import find_up, upright_frame
-from spatial_context.segmentation.structure.walls import TALLEST_FURNITURE, clearance_from_walls
+from spatial_context.segmentation.subsampling import thin
 
 FEWEST_SAMPLES = 16
-OVERHANGING = 0.25  # m that a part of a thing may reach beyond the table that it stands on.
-TABLE_EDGE = 0.06  # m inside a table's outline, where the back of a chair may yet be.
-MOST_SAMPLES = 15_000  # In all the parts, since they travel in a message.
-FEWEST_KEPT = 24  # Samples of a part that is thinned.
 
 
 def segment(cloud: Cloud, parameters: SegmentationParameters) -> Segmentation:
-    """Find a cloud's supports and salient parts, in time linear in its points.
+    """Find a cloud's supports and parts, in time linear in its points.
 
     Raises:
         InputError: The cloud has too many points, cannot be in metres, or is malformed.
     """
-    preset, shape = parameters.preset, cloud.points.shape[:-1]
+    preset, cloud_shape = parameters.preset, cloud.points.shape[:-1]
     anchored = cloud.pose is not None and cloud.up is not None
     returns = read_returns(cloud.points)
     _check_colors_and_pose(cloud)
-    samples = _sample(cloud, returns, preset)
+    samples = _sample(cloud, returns)
     if samples is None or len(samples) < FEWEST_SAMPLES:
         parts = Parts.empty(preset, upright_frame(cloud, None), anchored, cloud.stamp)
-        return Segmentation(parts, returns, None, np.empty(0, np.int32), shape)
-    local_shape = estimate_local_shape(samples)
-    patches = find_patches(samples, local_shape)
+        return Segmentation(parts, returns, None, np.empty(0, np.int32), cloud_shape)
+    colors = _colors(cloud, samples.source)
+    shape = estimate_local_shape(samples)
+    patches = find_patches(samples, shape, colors)
+    if not len(patches):
+        parts = Parts.empty(preset, upright_frame(cloud, None), anchored, cloud.stamp)
+        return Segmentation(parts, returns, None, np.empty(0, np.int32), cloud_shape)
 
     sensor_pose = upright_frame(cloud, find_up(samples, patches) if cloud.up is None else None)
     if samples.viewpoint is None:
-        local_shape, patches = faced_outward(samples, local_shape, patches, sensor_pose[2, :3])
+        shape, patches = faced_outward(samples, shape, patches, sensor_pose[2, :3])
     to_upright = sensor_pose @ rigid(translation=returns.origin)
-    layout = lay_out(samples, patches, to_upright)
-    plumb = vertical_planes(patches, layout, preset)
-    support_map = find_supports(patches, layout, plumb, preset, anchored)
+    geometry = measure_patches(samples, patches, to_upright)
+    support_map = find_supports(patches, geometry, anchored)
+    cues, saliency = part_cues(patches, geometry, support_map)
+    contacts, contact_cues = find_contacts(samples, shape, patches, colors, sensor_pose[2, :3])
 
-    if parameters.saliency == "adapted":
-        clearance = clearance_from_walls(plumb, layout, support_map, preset)
-        saliency = adapted_saliency(patches, layout, support_map, clearance, preset)
-    elif parameters.saliency == "published":
-        saliency = published_saliency(samples, local_shape, patches)
-    else:
-        saliency = np.ones(len(patches))
-    salient = saliency > SALIENT[parameters.saliency]
-    kept = np.flatnonzero(salient & ~layout.veil & _in_scope(layout, support_map, preset))
-
-    part_of_patch = np.full(len(patches) + 1, NONE, np.int32)
-    part_of_patch[kept] = np.arange(len(kept))
-    part_of_sample = part_of_patch.take(patches.of_sample)
-    contacts, affinity = find_contacts(samples, local_shape, patches, part_of_patch)
-    chosen, starts = _thinned(part_of_sample, patches.sizes[kept])
+    kept, starts = thin(patches)
     parts = Parts(
-        points=transformed(to_upright, samples.points.take(chosen, axis=0)),
-        normals=local_shape.normals.take(chosen, axis=0) @ to_upright[:3, :3].T.astype(np.float32),
-        colors=_colors(cloud, samples.source.take(chosen)),
+        points=transformed(to_upright, samples.points.take(kept, axis=0)),
+        normals=shape.normals.take(kept, axis=0) @ to_upright[:3, :3].T.astype(np.float32),
+        colors=colors.take(kept[: len(kept) if len(colors) else 0], axis=0),
         starts=starts,
-        areas=layout.areas[kept].astype(np.float32),
-        saliency=saliency[kept].astype(np.float32),
-        support=support_map.beneath[kept],
-        truncated=layout.truncated[kept],
+        areas=geometry.areas.astype(np.float32),
+        outlines=geometry.extents.corners,
+        spans=np.column_stack([geometry.extents.bottoms, geometry.extents.tops]),
+        saliency=saliency.astype(np.float32),
+        piece_of=support_map.piece_of,
+        truncated=geometry.truncated,
+        cues=cues,
         contacts=contacts,
-        affinity=affinity,
+        contact_cues=contact_cues,
         supports=support_map.supports,
         preset=preset,
         sensor_pose=sensor_pose,
         anchored=anchored,
         stamp=cloud.stamp,
+        frame=cloud.frame,
     )
-    return Segmentation(parts, returns, samples, part_of_sample, shape)
+    if parameters.saliency == "published":
+        parts = replace(
+            parts, saliency=published_saliency(samples, shape, patches).astype(np.float32)
+        )
+    elif parameters.saliency == "none":
+        parts = replace(parts, saliency=np.ones(len(parts), np.float32))
+    return Segmentation(parts, returns, samples, patches.of_sample, cloud_shape)
 
 
 def _check_colors_and_pose(cloud: Cloud) -> None:
@@ -104,39 +99,12 @@ def _check_colors_and_pose(cloud: Cloud) -> None:
         raise InputError("a cloud's pose must be a 4x4 matrix of finite numbers")
 
 
-def _sample(cloud: Cloud, returns: Returns, preset: str) -> Samples | None:
+def _sample(cloud: Cloud, returns: Returns) -> Samples | None:
     if not len(returns.probe):
         return None
     grid = image_grid(returns, *cloud.points.shape[:2]) if cloud.organised else None
     grid = grid or projected_grid(returns)
-    return sample_grid(grid) if grid else sample_voxels(returns, preset)
-
-
-def _in_scope(layout: PatchGeometry, support_map: SupportMap, preset: str) -> Bools:
-    """Which patches lie where the preset looks for things."""
-    floor = support_map.floor
-    if preset == "desk":
-        tables = len(support_map.supports) > (floor is not None)
-        return (support_map.piece_of == 0) & ((support_map.aside < OVERHANGING) | (not tables))
-    floor_id = floor.id if floor else NONE
-    ground = floor.height if floor else layout.extents.bottoms.min(initial=np.inf)
-    on_tables = (support_map.aside < -TABLE_EDGE) & (support_map.height > TABLE_EDGE / 3)
-    heights = layout.centers[:, 2] - ground
-    standing = (heights > 0) & (heights < TALLEST_FURNITURE) & (support_map.piece_of != floor_id)
-    return standing & ~(on_tables & (support_map.piece_of == 0))
-
-
-def _thinned(part_of_sample: Ints, sizes: Ints) -> tuple[Ints, Ints]:
-    """The samples that the parts keep, part after part, and where each part's begin."""
-    chosen = np.flatnonzero(part_of_sample != NONE)
-    narrow = np.min_scalar_type(len(sizes))  # NumPy sorts narrow integers in linear time.
-    chosen = chosen[part_of_sample[chosen].astype(narrow).argsort(kind="stable")]
-    if len(chosen) > MOST_SAMPLES:
-        kept = np.minimum(sizes, np.maximum(sizes * MOST_SAMPLES // len(chosen), FEWEST_KEPT))
-        ranks = np.arange(kept.sum()) - (kept.cumsum() - kept).repeat(kept)
-        places = ranks * (sizes - 1).repeat(kept) // (kept - 1).repeat(kept)
-        chosen, sizes = chosen[(sizes.cumsum() - sizes).repeat(kept) + places], kept
-    return chosen, np.append(0, sizes.cumsum()).astype(np.int32)
+    return sample_grid(grid) if grid else sample_voxels(returns)
 
 
 def _colors(cloud: Cloud, points: Ints) -> Bytes:

@@ -53,7 +53,7 @@ def office_shots(seed: int, count: int) -> Iterator[Shot]:
 
 
 def bare_room_shots(seed: int, count: int) -> Iterator[Shot]:
-    """Each of another room with nothing in it but empty tables: there is no object to find."""
+    """Each of another room with nothing in it but empty tables: no object must be found."""
     for index in range(count):
         random = layout_random(seed, index)
         room = Room(random, index, random.uniform(5, 7), random.uniform(4, 6))
@@ -62,7 +62,7 @@ def bare_room_shots(seed: int, count: int) -> Iterator[Shot]:
         for _ in range(random.integers(0, 3)):
             room.floor.put(_desk(random), partial(room.floor.anywhere, random))
         tables = room.floor.things
-        world = World(f"room{index + 1}", [], [], room.building + tables, room.lamp)
+        world = World(f"room{index + 1}", [], tables, room.building, room.lamp)
         motion = Motion(*_view_of(random, room.floor, tables, (1.2, 3.0)))
         height, pitch = random.uniform((1.2, 0.15), (1.65, 0.6))
         yield Shot(world, motion, height, 0.0, pitch, seed, index)
@@ -102,7 +102,7 @@ def _desk_world(random: Generator, name: str, room: Room, desk: Thing) -> World:
     sought = [thing for thing in things if thing.box.size[2] >= LOWEST_SOUGHT]
     flat = [thing for thing in things if thing not in sought]
     lamp: Vector3 = (room.lamp[0], desk.box.center[1] - 0.9, room.lamp[2])
-    return World(name, sought, flat, [*room.building, desk], lamp)
+    return World(name, sought, [*flat, desk], room.building, lamp)
 
 
 def _view_of(

@@ -73,11 +73,13 @@ def make_scan(things, *, eye=(0, -1), heading=0.0, posed=False, colored=True, sa
             starts=samples * np.arange(len(owners) + 1, dtype=np.int32),
             areas=np.full(len(owners), 0.01, np.float32),
             saliency=np.ones(len(owners), np.float32),
-            support=np.ones(len(owners), np.int32),
+            piece_of=np.zeros(len(owners), np.int32),
             truncated=np.zeros(len(owners), bool),
             supports=(Support(1, -origin[2]),),
         )
-    return replace(parts, **more), Grouping(np.array(owners, np.int32), tuple(objects))
+    sure, features = np.ones(len(objects)), np.empty((len(objects), 0))
+    grouping = Grouping(np.array(owners, np.int32), tuple(objects), parts.supports, sure, features)
+    return replace(parts, **more), grouping
 
 
 @pytest.fixture(scope="session")

@@ -16,6 +16,7 @@ class Found:
     parts: object
     objects: tuple
     ids: np.ndarray
+    supports: tuple
 
     def of(self, truth, *blocks):
         """The object that has most of the points of some blocks, and few others."""
@@ -120,9 +121,10 @@ def desk():
 @pytest.fixture(scope="session")
 def find():
     def find(points, parameters=None, **known):
-        segmentation = segment(Cloud(points, **known), SegmentationParameters(**parameters or {}))
+        parameters = {"preset": "desk"} | (parameters or {})
+        segmentation = segment(Cloud(points, **known), SegmentationParameters(**parameters))
         grouping = group_parts(segmentation.parts, GroupingParameters())
         ids = segmentation.spread(grouping.object_of_part)
-        return Found(segmentation.parts, grouping.objects, ids)
+        return Found(segmentation.parts, grouping.objects, ids, grouping.supports)
 
     return find

@@ -1,13 +1,15 @@
-"""``spatial-context evaluate``: rerun the experiments of either paper."""
+"""``spatial-context evaluate``: score on labelled data, or rerun the papers' experiments."""
 
 import argparse
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-from spatial_context.cli.experiments import evaluate_discovery, evaluate_labels
+from spatial_context.cli.experiments import evaluate_discovery, evaluate_labels, evaluate_objects
 
 _SUBJECTS = {
-    "labels": (evaluate_labels, "context labelling, on labelled scene files (the default)"),
+    "objects": (evaluate_objects, "things found and named, in labelled scans (their default)"),
+    "labels": (evaluate_labels, "context labelling, on labelled scene files (their default)"),
     "discovery": (evaluate_discovery, "object discovery and categories, on labelled scans"),
 }
 
@@ -19,11 +21,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parse = parser.parse_known_args
 
     # argparse has no default subcommand.
-    def parse_as_labels(words: Sequence[str], namespace: Any = None) -> Any:
+    def parse_by_input(words: Sequence[str], namespace: Any = None) -> Any:
         explicit = not words or words[0] in (*_SUBJECTS, "-h", "--help")
-        return parse(words if explicit else ["labels", *words], namespace)
+        subject = "objects" if any(map(_names_scans, words)) else "labels"
+        return parse(words if explicit else [subject, *words], namespace)
 
-    parser.parse_known_args = parse_as_labels  # type: ignore[method-assign,assignment]
+    parser.parse_known_args = parse_by_input  # type: ignore[method-assign,assignment]
+
+
+def _names_scans(word: str) -> bool:
+    return word.endswith(("_depth.png", ".ply", ".pcd")) or any(Path(word).glob("*_truth.*"))
 
 
 def main(arguments: argparse.Namespace) -> int:

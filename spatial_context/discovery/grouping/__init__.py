@@ -1,4 +1,4 @@
-"""From parts to objects: convex clumps, joined as the preset says, each with an upright box."""
+"""From parts to objects: learned merges, a cut at whole things, and upright boxes."""
 
 from spatial_context.discovery.grouping.objects import (
     Grouping,

@@ -4,20 +4,47 @@ import math
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.box import Box
+from spatial_context.geometry.parts import Parts
 from spatial_context.kernels import kernel
 
 THINNEST = 0.01  # m. A face seen from one side has no depth, but a box must.
 COARSE_STEPS = 18
 FINE_STEPS = 5
-MOST_POINTS = 80  # That choose the yaw. All of them set the size.
+MOST_POINTS = 80
 
 
-def fit_box(points: Floats, bottom: float, top: float) -> Box:
-    """The box around (N, 3) points with the smallest footprint; its x axis is the longer."""
+def fit_boxes(parts: Parts, id_of_part: Ints, bottoms: Floats, tops: Floats) -> list[Box]:
+    """A box for each id from 1 upward, between the given heights."""
+    by_id = id_of_part.argsort(kind="stable")
+    sizes = parts.sizes[by_id]
+    places = np.append(0, sizes.cumsum())
+    points = parts.points.take(
+        np.arange(places[-1]) + (parts.starts[by_id] - places[:-1]).repeat(sizes), axis=0
+    )
+    corners = np.zeros((len(parts), parts.outlines.shape[1], 3))
+    corners[..., :2] = parts.outlines[by_id]
+    firsts = id_of_part[by_id].searchsorted(np.arange(1, len(tops) + 2)).tolist()
+    return [
+        fit_box(
+            points[places[first] : places[last]], corners[first:last].reshape(-1, 3), bottom, top
+        )
+        for first, last, bottom, top in zip(
+            firsts, firsts[1:], bottoms.tolist(), tops.tolist(), strict=False
+        )
+    ]
+
+
+def fit_box(points: Floats, corners: Floats, bottom: float, top: float) -> Box:
+    """The box with the smallest footprint; its x axis is the longer.
+
+    Args:
+        points: (N, 3) spread over the surface. They choose the yaw.
+        corners: (M, 3) among which are the outermost points. They set the size.
+    """
     yaw = _best_yaw(points, max(len(points) // MOST_POINTS, 1))
-    x_low, x_high, y_low, y_high = _bounds(points, 1, yaw)
+    x_low, x_high, y_low, y_high = _bounds(corners, 1, yaw)
     x, y, cos, sin = (x_low + x_high) / 2, (y_low + y_high) / 2, math.cos(yaw), math.sin(yaw)
     length, width = max(x_high - x_low, THINNEST), max(y_high - y_low, THINNEST)
     if width > length:

@@ -4,87 +4,78 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.discovery.grouping.boxes import fit_box
-from spatial_context.discovery.grouping.clumps import Clumps
-from spatial_context.discovery.grouping.desk import desk_things
-from spatial_context.discovery.grouping.room import furniture
-from spatial_context.discovery.grouping.stance import Stance, stance_of
-from spatial_context.geometry.arrays import Bools, Ints
+from spatial_context.discovery.grouping.agglomeration import NO_GROUP, MergeTree, agglomerate
+from spatial_context.discovery.grouping.model import (
+    OVERLAPS,
+    GroupingModel,
+    load_model,
+    merge_scorer,
+    whole_features,
+)
+from spatial_context.discovery.grouping.placement import place_objects
+from spatial_context.discovery.grouping.selection import best_cut, candidates
+from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.parts import Parts
-from spatial_context.geometry.scene import SceneObject
+from spatial_context.geometry.scene import SceneObject, Support
+from spatial_context.networks import sigmoid
 from spatial_context.parameters import Parameters, parameter
-
-# What `desk` takes for a thing.
-FEWEST_SAMPLES = 14
-LEAST_AREA = 0.0012  # m^2 in view: half of a mouse.
-EDGE_BREADTH, EDGE_HEIGHT = 0.02, 0.035  # m. A strip so slight is the edge of a table.
-LONGEST = 1.3  # m
-LOWEST, TALLEST = 0.012, 0.9  # m from its support to its top.
 
 
 @dataclass(frozen=True, kw_only=True)
 class GroupingParameters(Parameters):
-    min_saliency: float = parameter(
-        0.5, "The least mean saliency of an object's parts.", bounds=(0.0, 1.0)
+    model: str = parameter(
+        "", "A file that `spatial-context train` wrote. Empty: the shipped model.", live=False
+    )
+    granularity: float = parameter(
+        0.0, "Above 0, more things are split; below, more are merged.", bounds=(-3.0, 3.0)
+    )
+    min_objectness: float = parameter(
+        0.35, "The least probability that an object is one whole thing.", bounds=(0.0, 1.0)
     )
 
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """K objects. ``object_of_part`` is (P,) int32: an object's id, from 1 to K, or 0 for none."""
+    """K objects, with ids from 1 to K.
+
+    Attributes:
+        object_of_part: (P,) int32 id, or 0 for none.
+        supports: The scan's, with the object that each is the top of.
+        objectness: (K,) the probability that each is one whole thing.
+        features: (K, GROUP_FEATURES) what the scorers saw of each. (K, 0) by another method.
+    """
 
     object_of_part: Ints
     objects: tuple[SceneObject, ...]
+    supports: tuple[Support, ...]
+    objectness: Floats
+    features: Floats
 
 
 def group_parts(parts: Parts, parameters: GroupingParameters) -> Grouping:
-    """Join parts into objects, leave out what cannot be one, and fit the boxes."""
+    """Merge parts into a tree, cut it where its groups are whole things, and place those."""
+    model = load_model(parameters.model)
     if not len(parts):
-        return Grouping(np.zeros(0, np.int32), ())
-    if parts.preset == "room":
-        clumps, plausible = furniture(parts)
-        stance = stance_of(clumps)
-    else:
-        clumps = desk_things(parts)
-        stance = stance_of(clumps)
-        plausible = stance.held & _has_size_of_desk_thing(clumps, stance)
-    salient = clumps.mean(parts.saliency) >= parameters.min_saliency
-    return _objects(clumps, stance, np.flatnonzero(plausible & salient))
+        return boxed(parts, np.zeros(0, np.int32))
+    tree, chances = scored_tree(parts, model)
+    cut = best_cut(tree, chances, parameters.min_objectness, parameters.granularity)
+    groups, numbers = np.unique(np.append(NO_GROUP, cut[: len(parts)]), return_inverse=True)
+    placed = place_objects(parts, numbers[1:])
+    kept = groups[placed.numbers]
+    return Grouping(*placed[:3], chances[kept, 0], tree.features[kept])
+
+
+def scored_tree(parts: Parts, model: GroupingModel) -> tuple[MergeTree, Floats]:
+    """The tree, and each group's (N, len(OVERLAPS)) chances of being a thing."""
+    tree = agglomerate(parts, merge_scorer(model.merges, 2 * len(parts)))
+    chances, groups = np.zeros((len(tree.parents), len(OVERLAPS)), np.float32), candidates(tree)
+    chances[groups] = sigmoid(model.wholes(whole_features(tree, groups)))
+    return tree, chances
 
 
 def boxed(parts: Parts, object_of_part: Ints) -> Grouping:
     """Boxes for parts that were grouped some other way. Ids keep their order; 0 is for none."""
-    if not len(parts):
-        return Grouping(np.zeros(0, np.int32), ())
-    ids, clump_of_part = np.unique(object_of_part, return_inverse=True)
-    clumps = Clumps.of(parts, clump_of_part)
-    return _objects(clumps, stance_of(clumps), np.flatnonzero(ids))
-
-
-def _has_size_of_desk_thing(clumps: Clumps, stance: Stance) -> Bools:
-    stature = clumps.extents.tops - stance.ground
-    edge = (clumps.breadths < EDGE_BREADTH) & (clumps.heights < EDGE_HEIGHT)
-    return (
-        ~edge
-        & (clumps.sizes >= FEWEST_SAMPLES)
-        & (clumps.areas > LEAST_AREA)
-        & (clumps.lengths < LONGEST)
-        & (stature > np.maximum(LOWEST, stance.ground - clumps.extents.bottoms))
-        & (stature < TALLEST)
-    )
-
-
-def _objects(clumps: Clumps, stance: Stance, accepted: Ints) -> Grouping:
-    parts = clumps.parts
-    truncated = clumps.truncated
-    clump_of_sample = clumps.of_part.repeat(parts.sizes)
-    objects = []
-    for number, clump in enumerate(accepted.tolist(), 1):
-        points = parts.points.compress(clump_of_sample == clump, axis=0)
-        box = fit_box(points, float(stance.bottom[clump]), float(clumps.extents.tops[clump]))
-        objects.append(
-            SceneObject(box, number, int(stance.support[clump]) or None, bool(truncated[clump]))
-        )
-    object_of_clump = np.zeros(len(clumps), np.int32)
-    object_of_clump[accepted] = np.arange(1, len(accepted) + 1)
-    return Grouping(object_of_clump[clumps.of_part], tuple(objects))
+    numbers = np.unique(np.append(0, object_of_part), return_inverse=True)[1][1:]
+    placed = place_objects(parts, numbers)
+    count = len(placed.objects)
+    return Grouping(*placed[:3], np.ones(count, np.float32), np.empty((count, 0), np.float32))

@@ -18,14 +18,15 @@ from spatial_context.geometry.parts import Parts
 # Identical objects tie as labels. This makes all their parts settle on the first.
 _TIE_BREAK = 1e-3
 _FEWEST_PARTS = 2
+_OVERHANG = 0.25  # m that a part of a thing may reach beyond the table that it stands on.
 
 
 def discover_objects(parts: Parts, parameters: DiscoveryParameters) -> Grouping:
     """Objects with local classes: the geometric clusters in which two parts agree on a class."""
-    salient = parts.saliency > parameters.min_saliency
+    salient = (parts.saliency > parameters.min_saliency) & _in_foreground(parts)
     object_of_part = np.zeros(len(parts), np.int32)
     if not salient.any():
-        return Grouping(object_of_part, ())
+        return boxed(parts, object_of_part)
     types = cluster(part_features(parts, salient), distances)
     # Relative to one of the points, so that map coordinates lose no precision.
     centres = parts.means(parts.points - parts.points[0])[salient]
@@ -44,10 +45,18 @@ def discover_objects(parts: Parts, parameters: DiscoveryParameters) -> Grouping:
 
     object_of_part[salient] = (np.cumsum(accepted) * accepted)[instances]
     local_classes = np.unique(votes.argmax(axis=1)[accepted], return_inverse=True)[1] + 1
-    objects = zip(boxed(parts, object_of_part).objects, local_classes.tolist(), strict=True)
-    return Grouping(
-        object_of_part, tuple(replace(found, local_class=local) for found, local in objects)
-    )
+    grouping = boxed(parts, object_of_part)
+    class_of_id = np.zeros(len(grouping.objects) + 1, np.int64)
+    class_of_id[grouping.object_of_part] = np.append(0, local_classes)[object_of_part]
+    objects = (replace(it, local_class=int(class_of_id[it.id])) for it in grouping.objects)
+    return replace(grouping, objects=tuple(objects))
+
+
+def _in_foreground(parts: Parts) -> Bools:
+    """No supports; and where the method works at a desk's scale, nothing far from a table."""
+    beside = parts.cue("beside_support")
+    at_table = beside < _OVERHANG if LENGTH_UNIT[parts.preset] < 1 else np.ones(len(parts), bool)
+    return (parts.piece_of == 0) & (parts.cue("veil") == 0) & (at_table | ~at_table.any())
 
 
 def _parts_graph(share: Floats, parameters: DiscoveryParameters) -> Floats:

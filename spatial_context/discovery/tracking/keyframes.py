@@ -63,8 +63,10 @@ def enrich(tracks: Floats, rows: Ints, seen: Observations, shapes: Floats) -> Ke
     """Add the new views to the mean shapes of their tracks. A fuller view counts for more."""
     earlier, weights, areas = tracks["views"][rows], tracks["weight"][rows], tracks["area"][rows]
     means, latest = tracks["shapes"][rows].transpose(1, 0, 2)
+    # What proves to be furniture begins anew as that, and stays so when less of it is seen.
+    weights[shapes[:, 0] > means[:, 0]] = 0
     new = _differ(earlier[:, 1], seen.views, _NEW_VIEW) | (weights == 0)
-    new |= ~_alike(shapes, latest)
+    new = (new | ~_alike(shapes, latest)) & (shapes[:, 0] >= means[:, 0])
     added = np.where(seen.truncated, _TRUNCATED_WEIGHT, 1.0) * new
     total_area = weights * areas + added * seen.areas
     gains = added * seen.areas / total_area

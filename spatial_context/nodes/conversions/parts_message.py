@@ -8,7 +8,8 @@ from spatial_context.errors import InputError
 from spatial_context.formats.ros.result_messages import (
     Placement,
 )
-from spatial_context.geometry.parts import Parts
+from spatial_context.geometry.extents import WAYS
+from spatial_context.geometry.parts import CONTACT_CUES, PART_CUES, PRESETS, Parts
 from spatial_context.nodes.conversions.builders import make
 from spatial_context.nodes.conversions.viewpoint import (
     checked_rows,
@@ -26,11 +27,15 @@ _PARTS_ARRAYS: dict[str, tuple[type, tuple[int, ...]]] = {
     "starts": (np.int32, ()),
     "areas": (np.float32, ()),
     "saliency": (np.float32, ()),
-    "support": (np.int32, ()),
+    "outlines": (np.float64, (WAYS, 2)),
+    "spans": (np.float64, (2,)),
+    "piece_of": (np.int32, ()),
+    "cues": (np.float32, (len(PART_CUES),)),
     "truncated": (np.bool_, ()),
     "contacts": (np.int32, (2,)),
-    "affinity": (np.float32, ()),
+    "contact_cues": (np.float32, (len(CONTACT_CUES),)),
 }
+_OF_EACH_PART = ("areas", "saliency", "outlines", "spans", "piece_of", "truncated", "cues")
 
 
 def parts_message(parts: Parts, place: Placement) -> Any:
@@ -56,11 +61,13 @@ def parts_of(message: Any) -> Parts:
         and (parts.starts[1:] > parts.starts[:-1]).all()
         and len(parts.normals) == samples
         and len(parts.colors) in (0, samples)
-        and {*map(len, (parts.areas, parts.saliency, parts.support, parts.truncated))} == {count}
-        and len(parts.affinity) == len(parts.contacts)
+        and all(len(getattr(parts, name)) == count for name in _OF_EACH_PART)
+        and len(parts.contact_cues) == len(parts.contacts)
         and ((parts.contacts >= 0) & (parts.contacts < count)).all()
-        and set(parts.support.tolist()) <= {0, *(support.id for support in parts.supports)}
-        and parts.preset in ("desk", "room")
+        and set(parts.piece_of.tolist()) <= {0, *(support.id for support in parts.supports)}
+        and parts.preset in PRESETS
+        and (parts.areas > 0).all()
+        and (parts.spans[:, 0] <= parts.spans[:, 1]).all()
     )
     if not consistent:
         raise InputError("the fields of a Parts message do not agree with each other")

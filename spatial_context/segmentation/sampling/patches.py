@@ -1,12 +1,23 @@
-"""Patches: connected samples that lie nearly in one plane. A curved surface is several."""
+"""Patches: connected samples of one colour, nearly in one plane. A curved surface is several."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.vectors import at, dot, lengths, minus, plus, put, times, unit
+from spatial_context.geometry.arrays import Bytes, Floats, Ints
+from spatial_context.geometry.tints import tint
+from spatial_context.geometry.vectors import (
+    at,
+    dot,
+    lengths,
+    minus,
+    plus,
+    put,
+    squared,
+    times,
+    unit,
+)
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.sampling.plane_fit import NO_MOMENTS, fitted_normal, with_point
 from spatial_context.segmentation.sampling.samples import NONE, LocalShape, Samples, touch
@@ -17,7 +28,8 @@ GRAZING_REACH, RIM_REACH = 3.0, 1.5  # Times the usual, where a plane vouches fo
 FEWEST_FLAT = 8  # Samples. A smaller patch has no plane to speak of.
 FEWEST_ROUGH = 3  # Samples. Fewer that touch nothing else are mixed pixels or strays.
 FEWEST_FITTED = 64  # Samples. From here a fitted plane is truer than the mean normal.
-RIM_TOLERANCE = 1.3  # Tolerances. Edges are rounded, so a patch's rim may leave its plane.
+CORE_TOLERANCE, RIM_TOLERANCE = 0.85, 1.3  # Edges are rounded, so a rim may leave its plane.
+MAX_CONTRAST = 0.18  # Between a sample's tint and its patch's. It parts a picture from its wall.
 RIM_ROUNDS = 3
 _RELEASED = -2
 
@@ -33,7 +45,7 @@ class Patches:
         centers: (P, 3).
         normals: (P, 3).
         spacing: (P,) mean of the samples'.
-        tolerance: (P,) mean of the samples'.
+        tolerance, bend, protrusion: (P,) likewise.
     """
 
     of_sample: Ints
@@ -43,13 +55,15 @@ class Patches:
     normals: Floats
     spacing: Floats
     tolerance: Floats
+    bend: Floats
+    protrusion: Floats
     flat: int
 
     def __len__(self) -> int:
         return len(self.sizes)
 
 
-def find_patches(samples: Samples, shape: LocalShape) -> Patches:
+def find_patches(samples: Samples, shape: LocalShape, colors: Bytes) -> Patches:
     """Grow planes from the flattest samples, widen them to the edges, and gather the rest."""
     points, spacing, neighbours = samples.points, samples.spacing, samples.neighbours
     of_sample = np.full(len(samples), NONE, np.int32)
@@ -57,21 +71,13 @@ def find_patches(samples: Samples, shape: LocalShape) -> Patches:
     centers, normals = np.zeros((2, len(samples) // FEWEST_ROUGH + 1, 3))
     flattest_first = (np.sqrt(np.abs(shape.bend)) * 255).astype(np.uint8).argsort(kind="stable")
     flat = _grow_planes(
-        points, shape.normals, spacing, shape.tolerance, neighbours, flattest_first,
+        points, shape.normals, spacing, shape.tolerance, neighbours, flattest_first, colors,
         samples.viewpoint is not None, queue, of_sample, centers, normals,
     )  # fmt: skip
     for _ in range(RIM_ROUNDS):
         loose = np.flatnonzero(of_sample < 0)
         _widen(
-            points,
-            spacing,
-            shape.tolerance,
-            neighbours,
-            centers,
-            normals,
-            loose,
-            of_sample,
-            queue,
+            points, spacing, shape.tolerance, neighbours, centers, normals, loose, of_sample, queue
         )
         of_sample[loose] = queue[: len(loose)]
     count = _gather(
@@ -79,19 +85,12 @@ def find_patches(samples: Samples, shape: LocalShape) -> Patches:
     )
     np.maximum(of_sample, NONE, out=of_sample)
 
-    sums = np.zeros((count, 9))
+    sums = np.zeros((count, 11))
     on_rims = _sum_up(
-        points,
-        shape.normals,
-        spacing,
-        shape.tolerance,
-        neighbours,
-        of_sample,
-        flat,
-        sums,
-        queue,
-    )
-    means = sums / sums[:, 8:]
+        points, shape.normals, spacing, shape.tolerance, shape.bend, shape.protrusion, neighbours,
+        of_sample, flat, sums, queue,
+    )  # fmt: skip
+    means = sums / sums[:, 8:9]
     centers[flat:count] = means[flat:, :3]
     normals[flat:count] = means[flat:, 3:6] / (lengths(means[flat:, 3:6])[:, None] + 1e-9)
     sizes = sums[:, 8].astype(np.int64)
@@ -103,6 +102,8 @@ def find_patches(samples: Samples, shape: LocalShape) -> Patches:
         normals[:count],
         means[:, 6],
         means[:, 7],
+        means[:, 9],
+        means[:, 10],
         flat,
     )
 
@@ -115,6 +116,7 @@ def _grow_planes(
     tolerance: Floats,
     neighbours: Ints,
     seeds: Ints,
+    colors: Bytes,
     oriented: bool,
     queue: Ints,
     patch_of: Ints,
@@ -128,12 +130,14 @@ def _grow_planes(
             continue
         center = origin = at(points, seed)
         normal = normal_sum = at(normals, seed)
+        color = tint(colors, seed)
         patch_of[seed], queue[0] = patch, seed
         moments, done, size, refit_at = NO_MOMENTS, 0, 1, 4
         while done < size:
             sample = queue[done]
             point = at(points, sample)
             moments, done = with_point(moments, minus(point, origin)), done + 1
+            color = plus(color, times(minus(tint(colors, sample), color), 1 / done))
             for slot in range(neighbours.shape[1]):
                 other = neighbours[sample, slot]
                 if other == NONE or patch_of[other] >= 0:
@@ -143,7 +147,9 @@ def _grow_planes(
                 noisiness = max(tolerance[other] / spacing[other] - QUIET, 0.0)
                 if (
                     (cosine if oriented else abs(cosine)) > MAX_TURN - TURN_PER_NOISE * noisiness
-                    and abs(dot(minus(other_point, center), normal)) < tolerance[other]
+                    and abs(dot(minus(other_point, center), normal))
+                    < CORE_TOLERANCE * tolerance[other]
+                    and squared(minus(tint(colors, other), color)) < MAX_CONTRAST**2
                     and touch(minus(other_point, point), GRAZING_REACH * spacing[other])
                 ):
                     patch_of[other], queue[size], size = patch, other, size + 1
@@ -230,6 +236,8 @@ def _sum_up(
     normals: Floats,
     spacing: Floats,
     tolerance: Floats,
+    bend: Floats,
+    protrusion: Floats,
     neighbours: Ints,
     patch_of: Ints,
     flat: int,
@@ -249,6 +257,8 @@ def _sum_up(
         sums[patch, 6] += spacing[sample]
         sums[patch, 7] += tolerance[sample]
         sums[patch, 8] += 1
+        sums[patch, 9] += bend[sample]
+        sums[patch, 10] += protrusion[sample]
         outer = sums[patch, 8] == 1
         for slot in range(neighbours.shape[1]):
             other = neighbours[sample, slot]

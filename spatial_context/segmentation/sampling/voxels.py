@@ -13,19 +13,19 @@ from spatial_context.segmentation.sampling.returns import Returns, is_return
 from spatial_context.segmentation.sampling.samples import NONE, Samples
 from spatial_context.segmentation.sampling.spatial_hash import Cells, X, Y, Z, cell_mask, key_of
 
-FINEST = {"desk": 0.007, "room": 0.025}  # m
-VOXELS_PER_SPREAD = 120  # Coarser voxels for a larger scene bound the work on a whole building.
+SIDES = (0.007, 0.01, 0.014, 0.02)  # m. From a desk to a room; a larger scan has more voxels.
+VOXELS_PER_SPREAD = 100
 FINE_STEPS = 2  # Doublings from a key's step to the finest voxel. Repeated points share a step.
 COARSEST = 4  # Doublings of the finest voxel.
-SPARSE = 9  # Distinct points. A voxel with fewer is not split into the eight within it.
+SPARSE = 6  # Distinct points. A voxel with fewer is not split into the eight within it.
 NEIGHBOURS = 10
 REACH = 1.6  # Sides of its voxel, within which a sample's neighbours lie.
 MEAN_STEP = 1.15  # Spacings to a sample's neighbours, straight and diagonal.
 _COLUMNS = np.array([x * X + y * Y for x in (-1, 0, 1) for y in (-1, 0, 1)])
 
 
-def sample_voxels(returns: Returns, preset: str) -> Samples:
-    side = max(FINEST[preset], returns.spread / VOXELS_PER_SPREAD)
+def sample_voxels(returns: Returns) -> Samples:
+    side = max(it for it in SIDES if it <= max(returns.spread / VOXELS_PER_SPREAD, SIDES[0]))
     keys = np.empty(len(returns.points), np.int64)
     _key_points(returns.points, returns.reach, 2**FINE_STEPS / side, keys)
     finest = Cells.of(keys, FINE_STEPS)

@@ -26,7 +26,8 @@ class PatchGeometry:
         normals: (P, 3).
         areas: (P,) square metres.
         truncated: (P,) whether the patch reaches the edge of the view.
-        cut_at: (P,) the greatest height at which the view's top or bottom cuts it, or -inf.
+        cut_above: (P,) whether that edge is the view's top or bottom, and cuts its upper half.
+        facing: (P,) cosine between the normal and the way to the sensor; 0 without one.
         veil: (P,) whether the patch is only mixed pixels, strung out behind an edge.
         viewpoint: Where the sensor was, if anywhere.
     """
@@ -36,21 +37,24 @@ class PatchGeometry:
     extents: Extents
     areas: Floats
     truncated: Bools
-    cut_at: Floats
+    cut_above: Bools
+    facing: Floats
     veil: Bools
     viewpoint: Floats | None
 
 
-def lay_out(samples: Samples, patches: Patches, to_upright: Floats) -> PatchGeometry:
+def measure_patches(samples: Samples, patches: Patches, to_upright: Floats) -> PatchGeometry:
     rim_points = transformed(to_upright, samples.points.take(patches.rim, axis=0))
     rim_patches, border = patches.of_sample.take(patches.rim), samples.border.take(patches.rim)
-    truncated, cut_at = np.zeros(len(patches), np.bool_), np.full(len(patches), -np.inf)
+    centers = transformed(to_upright, patches.centers)
+    truncated, cut_above = np.zeros((2, len(patches)), np.bool_)
     truncated[rim_patches[border != 0]] = True
     cut = np.flatnonzero(border == TOP_OR_BOTTOM)
-    np.maximum.at(cut_at, rim_patches[cut], rim_points[cut, 2])
+    cut_above[rim_patches[cut][rim_points[cut, 2] > centers[rim_patches[cut], 2]]] = True
 
     areas, viewpoint = patches.sizes * patches.spacing**2, None
     normals, veil = patches.normals @ to_upright[:3, :3].T, np.zeros_like(truncated)
+    facing = np.zeros(len(patches))
     if samples.viewpoint is not None:
         sights = samples.viewpoint - patches.centers
         facing = np.einsum("ij,ij->i", sights, patches.normals) / lengths(sights)
@@ -58,12 +62,13 @@ def lay_out(samples: Samples, patches: Patches, to_upright: Floats) -> PatchGeom
         veil = (facing < EDGE_ON) & (patches.sizes < LARGEST_VEIL) & (normals[:, 2] < VEIL_LEVEL)
         viewpoint = transformed(to_upright, samples.viewpoint)
     return PatchGeometry(
-        centers=transformed(to_upright, patches.centers),
+        centers=centers,
         normals=normals,
         extents=Extents.of(rim_points, rim_patches, len(patches)),
         areas=areas,
         truncated=truncated,
-        cut_at=cut_at,
+        cut_above=cut_above,
+        facing=facing,
         veil=veil,
         viewpoint=viewpoint,
     )

@@ -1,5 +1,7 @@
 """How much each patch looks like a part of an object: Eq. 1-5 of Shin et al."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from spatial_context.geometry.arrays import Floats
@@ -7,20 +9,38 @@ from spatial_context.geometry.vectors import lengths
 from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.sampling.samples import NONE, LocalShape, Samples
 from spatial_context.segmentation.structure.patch_geometry import PatchGeometry
-from spatial_context.segmentation.structure.supports import SupportMap
 
 BINS = 20  # N in Eq. 4 and 5.
-# Above this a patch is a part. Adapted, a weak part may still belong to a salient object.
-SALIENT = {"adapted": 0.35, "published": 0.5, "none": 0.0}
 STANDING_OUT = 2.5  # Tolerances from the background, at which local saliency is full.
-LEAST_LOCAL_WEIGHT = 0.75  # So that nearness alone never makes a wall salient.
-LARGEST_PART = {"desk": 0.4, "room": 5.0}  # m^2
+
+
+@dataclass(frozen=True, eq=False)
+class Saliency:
+    """The adapted measures of P patches, each from 0 to 1.
+
+    Attributes:
+        local: How far the patch stands out from walls and supports.
+        global_: Eq. 2. It is 0 without a viewpoint.
+        blend: Of the two, by their entropies.
+    """
+
+    local: Floats
+    global_: Floats
+    blend: Floats
+
+
+def adapted_saliency(patches: Patches, geometry: PatchGeometry, clearance: Floats) -> Saliency:
+    """``clearance`` is how many metres each patch lies from the nearest wall or support."""
+    local = (clearance / (STANDING_OUT * patches.tolerance)).clip(0, 1)
+    if geometry.viewpoint is None:
+        return Saliency(local, np.zeros_like(local), local)
+    global_ = _global_saliency(geometry.centers, geometry.viewpoint)
+    weight = _local_weight(local, global_, patches.sizes)
+    return Saliency(local, global_, weight * local + (1 - weight) * global_)
 
 
 def published_saliency(samples: Samples, shape: LocalShape, patches: Patches) -> Floats:
     """The paper's, with sizes in standard deviations, since it gives their penalty no scale."""
-    if not len(patches):
-        return np.empty(0)
     inside = patches.of_sample != NONE
     protrusion = shape.protrusion[inside]
     local = _normalised(protrusion - protrusion.min())  # Eq. 1, whose sum may be negative.
@@ -30,25 +50,6 @@ def published_saliency(samples: Samples, shape: LocalShape, patches: Patches) ->
     means = np.bincount(patches.of_sample[inside], blend) / patches.sizes
     sizes = (patches.sizes - patches.sizes.mean()) / max(patches.sizes.std(), 1)
     return np.exp(-(sizes**2)) * means  # Eq. 3
-
-
-def adapted_saliency(
-    patches: Patches, layout: PatchGeometry, support_map: SupportMap, clearance: Floats, preset: str
-) -> Floats:
-    """The same blend, but local saliency is how far a patch stands out from walls and supports.
-
-    Furniture is held against the floor alone, since a table's top is a part of the table.
-    """
-    if not len(patches):
-        return np.empty(0)
-    height = support_map.height
-    if preset == "room":
-        height = layout.centers[:, 2] - (support_map.floor.height if support_map.floor else -np.inf)
-    local = (np.minimum(height, clearance) / (STANDING_OUT * patches.tolerance)).clip(0, 1)
-    global_ = _global_saliency(layout.centers, layout.viewpoint)
-    weight = max(_local_weight(local, global_, patches.sizes), LEAST_LOCAL_WEIGHT)
-    oversize = np.log(np.maximum(layout.areas / LARGEST_PART[preset], 1))
-    return np.exp(-(oversize**2)) * (weight * local + (1 - weight) * global_)
 
 
 def _global_saliency(points: Floats, viewpoint: Floats | None) -> Floats:

@@ -1,105 +1,104 @@
-"""Walls, and how far each patch stands clear of them."""
+"""How each patch lies to the vertical planes: the cues that tell walls from what stands at them."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.polygons import distance_outside
+from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.extents import COMPASS, WAYS
+from spatial_context.geometry.vectors import at, dot, minus, plus, times, unit
+from spatial_context.kernels import kernel
+from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.structure.patch_geometry import PatchGeometry
-from spatial_context.segmentation.structure.planes import HIDDEN_WALL, Plane
-from spatial_context.segmentation.structure.supports import SupportMap
+from spatial_context.segmentation.structure.planes import HIDDEN_WALL, vertical_plane_of
 
-RECESS = 0.4  # m. Windows and doors lie at most this far behind their wall.
-FITTINGS = {"desk": 0.015, "room": 0.025}  # m that posters, sockets and skirting stick out.
-HANGING, HUNG_THINGS = 0.9, 0.1  # m. Above this height, what sticks out so far is no furniture.
-LEAST_FILL = 0.4  # Of a sheet's rectangle. Things that line up by chance fill less.
-
-WIDEST_MONITOR = 0.8  # m
-MONITOR_HEIGHTS = (0.2, 0.6)  # m, without the stand.
-STAND_HEIGHTS = (0.03, 0.35)  # m
-TALLEST_DESK_THING = 0.9  # m
-LARGEST_CARTON = 0.08  # m^2 of one face.
-BACK_EDGE = 0.05  # m inside a table's outline.
-
-WIDEST_DIVIDER = 1.7  # m
-LONGEST_FURNITURE = 3.0  # m
+FAR = 1.5  # m. What lies farther before or behind a plane has nothing to do with it.
+LARGE = 0.4  # m^2
+RECESS = 0.15  # m. Windows and doors lie this far behind their wall.
 TALLEST_FURNITURE = 2.15  # m
-WORKTOP = 0.8  # m. Between a worktop and the cupboards above it, a wall has both edges in view.
-TALLEST_CHAIR = 1.25  # m
-BEHIND = 0.12  # m
 
 
-def clearance_from_walls(
-    plumb: list[Plane], layout: PatchGeometry, support_map: SupportMap, preset: str
-) -> Floats:
-    """(P,) metres from each patch's middle to the fittings of the nearest wall, or infinity."""
-    clearance = np.full(len(layout.areas), np.inf)
-    fittings = np.full(len(layout.areas), FITTINGS[preset])
-    if preset == "room" and support_map.floor:
-        fittings[layout.extents.bottoms > support_map.floor.height + HANGING] = HUNG_THINGS
-    if preset == "desk":
-        walls = [sheet for sheet in plumb if _dwarfs_desk_things(sheet, layout, support_map)]
-    else:
-        walls = [sheet for sheet in plumb if _bounds_room(sheet, layout, support_map)]
-    for sheet in walls:
-        ahead = _refitted(sheet, layout).ahead(layout.centers)
-        if layout.viewpoint is None:
-            ahead = np.abs(ahead)
-        roughness = math.sqrt(ahead[sheet.members] ** 2 @ layout.areas[sheet.members] / sheet.area)
-        near = (ahead > -RECESS) & (distance_outside(sheet.outline, layout.centers) < HIDDEN_WALL)
-        if not sheet.leaves_view:
-            near &= layout.centers[:, 2] < sheet.top
-        clearance[near] = np.minimum(clearance, ahead - fittings - roughness)[near]
-        clearance[sheet.members] = 0
-    return clearance
+@dataclass(frozen=True, eq=False)
+class WallCues:
+    """For each of P patches. The first four describe its own vertical plane, or are 0.
+
+    Attributes:
+        behind: The area that lies behind the plane, over the sum of that and its own.
+        clearance: Metres in front of the nearest large plane other than its own, up to `FAR`.
+        wall_clearance: The same of the planes that bound the room, its own included.
+    """
+
+    area: Floats
+    length: Floats
+    top: Floats
+    behind: Floats
+    clearance: Floats
+    wall_clearance: Floats
 
 
-def _refitted(sheet: Plane, layout: PatchGeometry) -> Plane:
-    """A far wall comes in many small patches, which together know its plane better."""
-    weights, centers = layout.areas[sheet.members] / sheet.area, layout.centers[sheet.members]
-    center, normals = weights @ centers, layout.normals[sheet.members]
-    # Each patch counts as a point, and as a square that holds the plane to its own normal.
-    points = ((centers - center).T * weights) @ (centers - center)
-    squares = (normals.T * weights**2) @ normals * sheet.area / 12
-    normal = np.linalg.eigh(points - squares)[1][:, 0]
-    return replace(sheet, center=center, normal=normal if normal @ sheet.normal > 0 else -normal)
+def wall_cues(patches: Patches, geometry: PatchGeometry, ground: float) -> WallCues:
+    plane_of = vertical_plane_of(patches, geometry)
+    members = np.argsort(plane_of, kind="stable")
+    starts = np.append(np.flatnonzero(np.diff(plane_of[members], prepend=-1)), len(members))
+    cues = np.zeros((6, len(patches)))
+    cues[4:] = FAR
+    _measure_planes(
+        members, starts, plane_of, geometry.centers, geometry.normals, geometry.areas,
+        geometry.extents.reaches, geometry.extents.tops, ground,
+        geometry.viewpoint is not None, cues,
+    )  # fmt: skip
+    return WallCues(*cues)
 
 
-def _dwarfs_desk_things(sheet: Plane, layout: PatchGeometry, support_map: SupportMap) -> bool:
-    """Monitors side by side are as long as a wall, but low, and raised on their stands."""
-    height, endless = sheet.top - sheet.bottom, sheet.leaves_view
-    gaps = [sheet.bottom - support.height for support in support_map.supports]
-    gap = min((gap for gap in gaps if gap > -STAND_HEIGHTS[0]), default=np.inf)
-    raised = STAND_HEIGHTS[0] < gap < STAND_HEIGHTS[1]
-    screen = raised and MONITOR_HEIGHTS[0] < height < MONITOR_HEIGHTS[1]
-    if sheet.length > WIDEST_MONITOR:
-        solid = sheet.area > LEAST_FILL * sheet.length * min(height, MONITOR_HEIGHTS[1])
-        return endless or (solid and not screen)
-    if not endless:
-        return height > TALLEST_DESK_THING
-    if height > MONITOR_HEIGHTS[1]:
-        return True
-    off_table = support_map.aside[sheet.members].min() > -BACK_EDGE
-    hindmost = _area_behind(sheet, layout, STAND_HEIGHTS[0]) < sheet.area
-    return off_table and hindmost and not screen and sheet.area > LARGEST_CARTON
+@kernel
+def _measure_planes(
+    members: Ints,
+    starts: Ints,
+    plane_of: Ints,
+    centers: Floats,
+    normals: Floats,
+    areas: Floats,
+    reaches: Floats,
+    tops: Floats,
+    ground: float,
+    oriented: bool,
+    cues: Floats,
+) -> None:
+    near, ahead = np.empty(len(areas), np.int64), np.empty(len(areas))
+    for number in range(len(starts) - 1):
+        own = members[starts[number] : starts[number + 1]]
+        center = normal = (0.0, 0.0, 0.0)
+        area, top = 0.0, -np.inf
+        for patch in own:
+            side = math.copysign(areas[patch], dot(at(normals, patch), at(normals, own[0])))
+            center = plus(center, times(at(centers, patch), areas[patch]))
+            normal = plus(normal, times(at(normals, patch), side))
+            area, top = area + areas[patch], max(top, tops[patch])
+        center, normal = times(center, 1 / area), unit(normal)
+        way = round(math.atan2(normal[0], -normal[1]) / math.tau * WAYS) % WAYS
+        left = right = -np.inf
+        for patch in own:
+            right = max(right, reaches[patch, way])
+            left = max(left, reaches[patch, (way + WAYS // 2) % WAYS])
 
-
-def _bounds_room(sheet: Plane, layout: PatchGeometry, support_map: SupportMap) -> bool:
-    """A divider can be as large as the wall in view, but it has a top, or the room goes on."""
-    floor = support_map.floor.height if support_map.floor else layout.extents.bottoms.min()
-    if sheet.top > floor + TALLEST_FURNITURE:
-        return True
-    endless = sheet.leaves_view
-    solid = sheet.area > LEAST_FILL * sheet.length * (sheet.top - sheet.bottom)
-    if solid and sheet.length > (WIDEST_DIVIDER if endless else LONGEST_FURNITURE):
-        return True
-    grounded = layout.viewpoint is not None and sheet.bottom < floor + WORKTOP
-    if not endless and (grounded or sheet.top < floor + TALLEST_CHAIR):
-        return False
-    return _area_behind(sheet, layout, BEHIND) < (0.5 if endless else 0.1) * sheet.area
-
-
-def _area_behind(sheet: Plane, layout: PatchGeometry, depth: float) -> float:
-    return float(layout.areas[_refitted(sheet, layout).ahead(layout.centers) < -depth].sum())
+        count, behind = 0, 0.0
+        for patch in range(len(areas)):
+            along = centers[patch, 0] * COMPASS[way, 0] + centers[patch, 1] * COMPASS[way, 1]
+            offset = dot(minus(at(centers, patch), center), normal)
+            if abs(offset) < FAR and -left - HIDDEN_WALL < along < right + HIDDEN_WALL:
+                near[count], ahead[count], count = patch, offset, count + 1
+                behind += areas[patch] * (offset < -RECESS)
+        for patch in own:
+            cues[0, patch], cues[1, patch] = area, left + right
+            cues[2, patch], cues[3, patch] = top - ground, behind / (behind + area)
+        if area < LARGE:
+            continue
+        bounds_room = top - ground > TALLEST_FURNITURE or behind < area / 4
+        for place in range(count):
+            patch, offset = near[place], ahead[place] if oriented else abs(ahead[place])
+            is_own = plane_of[patch] == plane_of[own[0]]
+            if offset > -RECESS and not is_own and centers[patch, 2] < top + HIDDEN_WALL:
+                cues[4, patch] = min(cues[4, patch], offset)
+            if offset > -RECESS and bounds_room:
+                cues[5, patch] = min(cues[5, patch], 0.0 if is_own else offset)

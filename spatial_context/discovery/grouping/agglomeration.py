@@ -1,0 +1,187 @@
+"""Agglomerative clustering of parts: the surest merges first, since each tells of the next."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from spatial_context.discovery.grouping.features import (
+    GROUP_FEATURES,
+    SWAPPED,
+    describe_groups,
+    describe_pairs,
+)
+from spatial_context.discovery.grouping.groups import AREA, DOWN, UP, Groups, absorb
+from spatial_context.geometry.adjacency import EdgeTable, edge_between
+from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.extents import WAYS, gap_between
+from spatial_context.geometry.parts import CONTACT_CUES, Parts
+from spatial_context.kernels import kernel
+
+# The least probability of a merge in each round. Unlikely merges are made too, as candidates.
+THRESHOLDS = (0.93, 0.88, 0.82, 0.75, 0.68, 0.6, 0.52, 0.44, 0.36, 0.28, 0.2, 0.14)
+SURE = 0.85  # Merges so likely are made all at once; others one to a group.
+MINOR = 0.15  # Share of a group's area. It may take several groups so small in one round.
+# In these rounds, groups that do not touch become candidates: a chair's back and its seat.
+NEARNESS_ROUNDS = (2, 6)
+NEAREST = 4  # Such candidates, for each group.
+LEAST_REACH, MOST_REACH = 0.05, 0.6  # m. Between these, a group reaches twice the root of its area.
+NO_GROUP = -1
+_CHANCE = len(CONTACT_CUES)  # An edge's last column: the chance of its merge, or 0 if not scored.
+
+# From all groups' features, the ends of some edges and those edges' features, to their chances.
+MergeScorer = Callable[[Floats, Ints, Floats], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class MergeTree:
+    """N groups: the parts, then each merged group after its members.
+
+    Attributes:
+        parents: (N,) the group that each was merged into, or `NO_GROUP`.
+        features: (N, GROUP_FEATURES) float32.
+        inner_chance: (N,) of the least likely merge that went into each; 1 for a part.
+        outer_chance: (N,) of each one's likeliest merge with another, when it was last scored.
+        partners: (N,) that other; the group itself if there is none.
+    """
+
+    parents: Ints
+    features: Floats
+    inner_chance: Floats
+    outer_chance: Floats
+    partners: Ints
+
+
+def agglomerate(parts: Parts, score: MergeScorer) -> MergeTree:
+    groups, room = Groups.of(parts), 2 * len(parts)
+    features = np.zeros((room, GROUP_FEATURES), np.float32)
+    parents, partners = np.full(room, NO_GROUP, np.int32), np.arange(room, dtype=np.int32)
+    inner, outer = np.ones(room, np.float32), np.zeros(room, np.float32)
+    ends = parts.contacts
+    cues = np.zeros((len(ends), _CHANCE + 1), np.float32)
+    cues[:, :_CHANCE] = parts.contact_cues
+    described, count, floored = 0, len(parts), parts.floor is not None
+    for number, threshold in enumerate((*THRESHOLDS, 1.0)):
+        if described < count or number in NEARNESS_ROUNDS:
+            nearest = NEAREST * (number in NEARNESS_ROUNDS)
+            ends, cues = _contracted(groups, parents[:count], ends, cues, nearest)
+            describe_groups(groups, ends, cues, described, count, floored, features)
+            described, fresh = count, np.flatnonzero(cues[:, _CHANCE] == 0)
+            pairs = ends.take(fresh, axis=0)
+            relations = describe_pairs(groups, features, pairs, cues.take(fresh, axis=0))
+            cues[fresh, _CHANCE] = score(features[:count], pairs, relations) + 1e-6
+            _note_partners(ends, cues, outer, partners)
+        likely = np.flatnonzero(cues[:, _CHANCE] > threshold + 1e-5)
+        likely = likely[np.argsort(-cues[likely, _CHANCE], kind="stable")]
+        count = _merge(groups, ends, cues, likely, threshold > SURE, count, parents, inner)
+    return MergeTree(*(column[:count] for column in (parents, features, inner, outer, partners)))
+
+
+def _contracted(
+    groups: Groups, parents: Ints, ends: Ints, cues: Floats, nearest: int
+) -> tuple[Ints, Floats]:
+    """The edges between the groups as they are now, each from the larger to the smaller."""
+    table = EdgeTable.empty(len(parents), len(ends) + nearest * len(parents), _CHANCE + 1)
+    _contract(groups.sums, parents, ends, cues, table)
+    if nearest:
+        alive = np.flatnonzero(parents == NO_GROUP)
+        way = int(np.ptp(groups.reaches[alive, : WAYS // 2], axis=0).argmax())
+        in_a_row = alive[np.argsort(-groups.reaches[alive, way + WAYS // 2], kind="stable")]
+        _link_nearest(groups, in_a_row, way, table)
+    return table.filled()
+
+
+@kernel
+def _is_larger(sums: Floats, a: int, b: int) -> bool:
+    return sums[a, AREA] > sums[b, AREA] or (sums[a, AREA] == sums[b, AREA] and a < b)
+
+
+@kernel
+def _contract(sums: Floats, parents: Ints, ends: Ints, cues: Floats, table: EdgeTable) -> None:
+    for old in range(len(ends)):
+        a, b = ends[old, 0], ends[old, 1]
+        unchanged = parents[a] == NO_GROUP and parents[b] == NO_GROUP
+        a, b = max(a, parents[a]), max(b, parents[b])
+        if a == b:
+            continue
+        swapped = _is_larger(sums, b, a)
+        edge = edge_between(table, b, a) if swapped else edge_between(table, a, b)
+        for cue in range(_CHANCE):
+            table.sums[edge, cue] += cues[old, cue] * (SWAPPED[cue] if swapped else np.float32(1))
+        table.sums[edge, _CHANCE] = cues[old, _CHANCE] * unchanged
+
+
+@kernel
+def _link_nearest(groups: Groups, in_a_row: Ints, way: int, table: EdgeTable) -> None:
+    """Give each group an edge to the nearest larger ones, by a sweep along one way."""
+    sums, reaches = groups
+    gaps = np.empty((len(table.first), NEAREST))
+    nearest = np.full(gaps.shape, NO_GROUP, np.int32)
+    for group in in_a_row:
+        gaps[group] = min(max(2 * np.sqrt(sums[group, AREA]), LEAST_REACH), MOST_REACH)
+    for place in range(len(in_a_row)):
+        a = in_a_row[place]
+        for b in in_a_row[place + 1 :]:
+            if -reaches[b, way + WAYS // 2] > reaches[a, way] + MOST_REACH:
+                break
+            large, small = (a, b) if _is_larger(sums, a, b) else (b, a)
+            apart = max(-reaches[a, DOWN] - reaches[b, UP], -reaches[b, DOWN] - reaches[a, UP])
+            slot = NEAREST - 1
+            if apart < gaps[small, slot]:
+                apart = max(apart, gap_between(reaches, a, b), 0.0)
+                while slot >= 0 and apart < gaps[small, slot]:
+                    if slot < NEAREST - 1:
+                        gaps[small, slot + 1] = gaps[small, slot]
+                        nearest[small, slot + 1] = nearest[small, slot]
+                    gaps[small, slot], nearest[small, slot], slot = apart, large, slot - 1
+    for small in in_a_row:
+        for large in nearest[small]:
+            if large != NO_GROUP:
+                edge_between(table, large, small)
+
+
+@kernel
+def _note_partners(ends: Ints, cues: Floats, chances: Floats, partners: Ints) -> None:
+    for edge in range(len(ends)):
+        chances[ends[edge, 0]] = chances[ends[edge, 1]] = 0
+    for edge in range(len(ends)):
+        for side in range(2):
+            if cues[edge, _CHANCE] > chances[ends[edge, side]]:
+                chances[ends[edge, side]] = cues[edge, _CHANCE]
+                partners[ends[edge, side]] = ends[edge, 1 - side]
+
+
+@kernel
+def _merge(
+    groups: Groups,
+    ends: Ints,
+    cues: Floats,
+    likeliest_first: Ints,
+    at_once: bool,
+    count: int,
+    parents: Ints,
+    inner_chance: Floats,
+) -> int:
+    """Join each group to its likeliest larger neighbour, and give the new number of groups."""
+    target = np.full(count, NO_GROUP, np.int32)
+    chance, grown = np.empty(count, np.float32), np.zeros(count, np.bool_)
+    for edge in likeliest_first:
+        large, small = ends[edge, 0], ends[edge, 1]
+        minor = groups.sums[small, AREA] < MINOR * groups.sums[large, AREA]
+        as_scored = not grown[small] and target[large] == NO_GROUP and (minor or not grown[large])
+        if target[small] == NO_GROUP and (at_once or as_scored):
+            target[small], chance[small], grown[large] = large, cues[edge, _CHANCE], True
+    for small in range(len(target)):
+        if target[small] == NO_GROUP:
+            continue
+        root = target[small]
+        while target[root] != NO_GROUP:
+            root = target[root]
+        if parents[root] == NO_GROUP:
+            parents[root], inner_chance[count] = count, inner_chance[root]
+            absorb(groups, count, root)
+            count += 1
+        whole = parents[small] = parents[root]
+        absorb(groups, whole, small)
+        inner_chance[whole] = min(inner_chance[whole], inner_chance[small], chance[small])
+    return count

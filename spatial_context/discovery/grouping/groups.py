@@ -1,0 +1,111 @@
+"""Groups of parts, each as running sums, so that a merge costs the same however large they are."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints, Vector3
+from spatial_context.geometry.extents import COMPASS, WAYS
+from spatial_context.geometry.parts import CONTACT_CUES, PART_CUES, Parts
+from spatial_context.geometry.tints import tint
+from spatial_context.geometry.vectors import as_tuple, at, minus
+from spatial_context.kernels import kernel
+
+# The columns of `Groups.sums`. A symmetric matrix takes six: xx, yy, zz, xy, xz and yz.
+AREA, SAMPLES, PARTS = 0, 1, 2
+# From here to `RIMS`, they are weighted by area.
+PLACE, PLACE_MOMENTS, NORMAL, NORMAL_MOMENTS = 3, 6, 12, 15
+OUTWARD, UPWARD, HEIGHT_CUBED, FACING, LEVEL_HEIGHT = 21, 22, 23, 24, 27
+TINT, TINT_SQUARED, PART_AREA, TRUNCATED, CUES = 28, 31, 33, 34, 35
+RIMS = CUES + len(PART_CUES)  # The contacts of all its parts, those with each other too.
+SUMS = RIMS + len(CONTACT_CUES)
+# The columns of `Groups.reaches` that follow the ways of the compass.
+UP, DOWN = WAYS, WAYS + 1
+
+LEVEL, PLUMB = 0.8, 0.3  # The z of a normal.
+
+
+class Groups(NamedTuple):
+    """The P parts, and room for the groups that merging can make of them.
+
+    Lengths count from a place on the floor, or level with the lowest part where none is seen.
+
+    Attributes:
+        sums: (2 P, SUMS).
+        reaches: (2 P, 18) how far each goes in each direction of the compass, up and down.
+    """
+
+    sums: Floats
+    reaches: Floats
+
+    @classmethod
+    def of(cls, parts: Parts) -> "Groups":
+        floor, count = parts.floor, len(parts)
+        origin = parts.points[0].copy()
+        origin[2] = floor.height if floor else parts.spans[:, 0].min()
+        sums, reaches = np.zeros((2 * count, SUMS)), np.full((2 * count, WAYS + 2), -np.inf)
+        areas = parts.areas.astype(np.float64) + 1e-9
+        sums[:count, AREA], sums[:count, PARTS] = areas, 1
+        sums[:count, SAMPLES] = areas / np.maximum(parts.cue("spacing"), 1e-4) ** 2
+        sums[:count, PART_AREA], sums[:count, TRUNCATED] = areas**2, areas * parts.truncated
+        sums[:count, CUES:RIMS] = areas[:, None] * parts.cues
+        _add_samples(
+            parts.points, parts.normals, parts.colors, parts.starts, as_tuple(origin), sums
+        )
+        _add_contacts(parts.contacts, parts.contact_cues, sums)
+        _reach(parts.outlines, parts.spans, parts.cue("veil") > 0, as_tuple(origin), sums, reaches)
+        return cls(sums, reaches)
+
+
+@kernel
+def absorb(groups: Groups, whole: int, member: int) -> None:
+    for column in range(SUMS):
+        groups.sums[whole, column] += groups.sums[member, column]
+    for way in range(WAYS + 2):
+        groups.reaches[whole, way] = max(groups.reaches[whole, way], groups.reaches[member, way])
+
+
+@kernel
+def _add_samples(
+    points: Floats, normals: Floats, colors: Bytes, starts: Ints, origin: Vector3, sums: Floats
+) -> None:
+    for part in range(len(starts) - 1):
+        weight = sums[part, AREA] / (starts[part + 1] - starts[part])
+        for sample in range(starts[part], starts[part + 1]):
+            x, y, z = minus(at(points, sample), origin)
+            u, v, w = at(normals, sample)
+            light, red, blue = tint(colors, sample)
+            up, down, aside = 1.0 * (w > LEVEL), 1.0 * (w < -LEVEL), 1.0 * (abs(w) < PLUMB)
+            terms = (
+                x, y, z, x * x, y * y, z * z, x * y, x * z, y * z,
+                u, v, w, u * u, v * v, w * w, u * v, u * w, v * w,
+                x * u + y * v, z * w, z * z * z, up, down, aside, up * z,
+                light, red, blue, light * light, red * red + blue * blue,
+            )  # fmt: skip
+            for term in range(len(terms)):
+                sums[part, PLACE + term] += weight * terms[term]
+
+
+@kernel
+def _add_contacts(contacts: Ints, cues: Floats, sums: Floats) -> None:
+    for contact in range(len(contacts)):
+        for cue in range(cues.shape[1]):
+            sums[contacts[contact, 0], RIMS + cue] += cues[contact, cue]
+            sums[contacts[contact, 1], RIMS + cue] += cues[contact, cue]
+
+
+@kernel
+def _reach(
+    outlines: Floats, spans: Floats, veils: Bools, origin: Vector3, sums: Floats, reaches: Floats
+) -> None:
+    """A veil counts as its middle alone, or it would stretch its group to what lies behind."""
+    for part in range(len(spans)):
+        x, y = sums[part, PLACE] / sums[part, AREA], sums[part, PLACE + 1] / sums[part, AREA]
+        for way in range(WAYS):
+            if not veils[part]:
+                x, y = outlines[part, way, 0] - origin[0], outlines[part, way, 1] - origin[1]
+            reaches[part, way] = x * COMPASS[way, 0] + y * COMPASS[way, 1]
+        reaches[part, DOWN], reaches[part, UP] = (
+            origin[2] - spans[part, 0],
+            spans[part, 1] - origin[2],
+        )

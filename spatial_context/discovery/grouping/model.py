@@ -1,0 +1,86 @@
+"""The two fitted scorers: whether two groups belong together, and whether one is a whole thing."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import BinaryIO
+from zipfile import BadZipFile
+
+import numpy as np
+
+from spatial_context.discovery.grouping.agglomeration import MergeScorer, MergeTree
+from spatial_context.discovery.grouping.features import GROUP_FEATURES
+from spatial_context.errors import InputError
+from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.networks import Network, sigmoid
+
+SHIPPED = Path(__file__).with_name("grouping.npz")
+FORMAT = 1  # Goes up whenever a feature changes its meaning.
+# The scorer of wholes gives the chance that a group overlaps a thing by more than each of these.
+OVERLAPS = (0.5, 0.7, 0.85, 0.95)
+
+
+@dataclass(frozen=True, eq=False)
+class GroupingModel:
+    """``merges`` reads `merge_features`, and ``wholes`` reads `whole_features`.
+
+    Attributes:
+        source: What it was fitted to.
+    """
+
+    merges: Network
+    wholes: Network
+    source: str = ""
+
+    def save(self, file: BinaryIO) -> None:
+        arrays: dict = {**self.merges.arrays("merges"), **self.wholes.arrays("wholes")}
+        np.savez_compressed(file, format=FORMAT, source=self.source, **arrays)
+
+
+def load_model(path: str, *, any_release: bool = False) -> GroupingModel:
+    """The model in a file that ``train`` wrote, or the shipped one if the path is empty."""
+    file = Path(path).expanduser() if path else SHIPPED
+    try:
+        version, model = _read(file, file.stat().st_mtime_ns)
+    except OSError as error:
+        raise InputError(f"model {file}: {error.strerror}") from error
+    except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"model {file}: not a file that `spatial-context train` wrote") from error
+    if version != FORMAT and not any_release:
+        raise InputError(f"model {file}: it is for another release; train it again")
+    return model
+
+
+@lru_cache(maxsize=4)
+def _read(file: Path, _modified: int) -> tuple[int, GroupingModel]:
+    with np.load(file) as arrays:
+        merges, wholes = (Network.from_arrays(arrays, name) for name in ("merges", "wholes"))
+        return int(arrays["format"]), GroupingModel(merges, wholes, str(arrays["source"]))
+
+
+def merge_features(groups: Floats, ends: Ints, relations: Floats) -> Floats:
+    return np.hstack([groups[ends[:, 0]], groups[ends[:, 1]], relations])
+
+
+def merge_scorer(network: Network, most_groups: int) -> MergeScorer:
+    """The network on `merge_features`, for one scan. A group's share is worked out only once."""
+    as_large, as_small = np.empty((2, most_groups, len(network.biases[0])), np.float32)
+    known = 0
+
+    def score(groups: Floats, ends: Ints, relations: Floats) -> Floats:
+        nonlocal known
+        new, known = slice(known, len(groups)), len(groups)
+        as_large[new] = network.begin(groups[new])
+        as_small[new] = network.begin(groups[new], GROUP_FEATURES)
+        begun = network.begin(relations, 2 * GROUP_FEATURES)
+        begun += as_large.take(ends[:, 0], axis=0)
+        begun += as_small.take(ends[:, 1], axis=0)
+        return sigmoid(network.finish(begun)[:, 0])
+
+    return score
+
+
+def whole_features(tree: MergeTree, groups: Ints) -> Floats:
+    """Of each group and of the neighbour that it would most likely join, with the chances."""
+    chances = np.column_stack([1 - tree.inner_chance[groups], tree.outer_chance[groups]])
+    return np.hstack([tree.features[groups], tree.features[tree.partners[groups]], chances])

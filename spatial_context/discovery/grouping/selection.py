@@ -1,0 +1,43 @@
+"""The cut through the merge tree that holds the most whole things."""
+
+import numpy as np
+
+from spatial_context.discovery.grouping.agglomeration import NO_GROUP, MergeTree
+from spatial_context.discovery.grouping.features import LOG_SAMPLES
+from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.kernels import kernel
+
+FEWEST_SAMPLES = 16  # Fewer have no shape to judge.
+EXACTNESS = 0.3  # What each closer overlap is worth, beside that of having found the thing.
+
+
+def candidates(tree: MergeTree) -> Ints:
+    return np.flatnonzero(tree.features[:, LOG_SAMPLES] > np.log(FEWEST_SAMPLES))
+
+
+def best_cut(tree: MergeTree, chances: Floats, least: float, granularity: float) -> Ints:
+    """For each group, the chosen one that it is in, or `NO_GROUP`.
+
+    Args:
+        chances: (N, len(OVERLAPS)), from the scorer of wholes.
+        least: The chance below which a group is not worth reporting.
+        granularity: Each 1 doubles what pieces are worth against the group that they make.
+    """
+    found = chances[:, 0].astype(np.float64)
+    worth = (found - least + EXACTNESS * chances[:, 1:].sum(axis=1)) * (found > least)
+    return _cut(tree.parents, worth, 2.0**granularity)
+
+
+@kernel
+def _cut(parents: Ints, worth: Floats, bias: float) -> Ints:
+    """Dynamic programming: up the tree for the best worth beneath each group, then down."""
+    beneath, chosen = np.zeros(len(parents)), np.full(len(parents), NO_GROUP, np.int32)
+    for group in range(len(parents)):
+        if worth[group] > bias * beneath[group]:
+            chosen[group], beneath[group] = group, worth[group]
+        if parents[group] != NO_GROUP:
+            beneath[parents[group]] += beneath[group]
+    for group in range(len(parents) - 1, -1, -1):
+        if parents[group] != NO_GROUP and chosen[parents[group]] != NO_GROUP:
+            chosen[group] = chosen[parents[group]]
+    return chosen

@@ -1,0 +1,1 @@
+"""Fitting the scorers of merges and of whole things to labelled scans."""
