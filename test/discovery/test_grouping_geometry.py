@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spatial_context.discovery.grouping.boxes import fit_box
+from spatial_context.geometry.box_fitting import fit_box
 from spatial_context.geometry.polygons import distance_outside
 from spatial_context.geometry.transforms import rotation_about_z
 
