@@ -1,6 +1,5 @@
 """Tables and plots of labelling experiments."""
 
-import csv
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple
@@ -9,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from spatial_context.evaluation.labels_experiments import Point
+from spatial_context.formats.files.spreadsheet import csv_text
 from spatial_context.geometry.arrays import Ints
 from spatial_context.geometry.scene import UNKNOWN
 
@@ -30,12 +30,12 @@ def markdown(points: Sequence[Point], split: str) -> str:
 
 def points_csv(by_split: Mapping[str, Sequence[Point]]) -> str:
     rows = [(split, *astuple(point)) for split, points in by_split.items() for point in points]
-    return _csv([("split", "table", "axis", "x", "method", "value"), *rows])
+    return csv_text([("split", "table", "axis", "x", "method", "value"), *rows])
 
 
 def confusion_csv(counts: Ints, classes: Sequence[str]) -> str:
     rows = [(name, *row) for name, row in zip(classes, counts.tolist(), strict=True)]
-    return _csv([("true class", *classes, UNKNOWN), *rows])
+    return csv_text([("true class", *classes, UNKNOWN), *rows])
 
 
 def curves_png(by_split: Mapping[str, Sequence[Point]]) -> bytes:
@@ -85,12 +85,6 @@ def _distinct(values: Iterator) -> list:
 
 def _row(cells: Sequence[str]) -> str:
     return "| " + " | ".join(cells) + " |"
-
-
-def _csv(rows: Sequence[Sequence[object]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    return text.getvalue()
 
 
 def _png(figure: Figure) -> bytes:
