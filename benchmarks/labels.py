@@ -11,17 +11,17 @@ from pathlib import Path
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.metrics import roc_auc_score
+from spatial_context.context.models.builtin import generate
+from spatial_context.training.desk_knowledge import fit_table
 
 from benchmarks import labels_depth, labels_teaching
 from benchmarks.tables import argument_parser, at_least, at_most, print_table
 from spatial_context.context import Labeller
-from spatial_context.context.models.builtin import generate
 from spatial_context.evaluation import labels_protocol as protocol
 from spatial_context.evaluation.labels import Outcome, mean_recall, outcome_of, taught
 from spatial_context.evaluation.labels_protocol import PAPER_CLASSES, Split, keeping
 from spatial_context.formats.scene_files import read_scenes
 from spatial_context.geometry.scene import UNKNOWN, Scene
-from spatial_context.training.desk_knowledge import fit_table
 
 Row = tuple[object, ...]
 # The weights and widths were chosen on folds drawn with seeds below this.

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from spatial_context.context.models.builtin import builtin_classes
 
 from benchmarks.tables import at_least, at_most, print_table
-from spatial_context.context.models.builtin import builtin_classes
 from spatial_context.evaluation.datasets import washington
 from spatial_context.evaluation.labels import Outcome
 from spatial_context.evaluation.objects import match_image_boxes, match_points

@@ -9,13 +9,13 @@ from statistics import median
 
 import numpy as np
 import pytoulbar2
+from spatial_context.context.joint import best_labellings
 
 from benchmarks.labels import SEED, kth
 from benchmarks.tables import argument_parser, at_least, at_most, print_table
 from benchmarks.timing import CLOCK_NAME, SPATIAL_CONTEXT, median_ms_over, run_command, timed
 from spatial_context.context import Bank, ContextParameters, Labeller
 from spatial_context.context.evidence import question_about
-from spatial_context.context.joint import best_labellings
 from spatial_context.context.published.voting import VotingModel
 from spatial_context.context.surfaces import surfaces_of
 from spatial_context.evaluation import labels_protocol as protocol

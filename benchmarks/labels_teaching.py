@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from spatial_context.context.bank.corrections import corrected_weights
+from spatial_context.context.models.builtin import generate
+from spatial_context.training.desk_knowledge import fit_table
 
 from benchmarks.tables import at_least, print_table
 from spatial_context.context import Bank, Labeller
-from spatial_context.context.bank.corrections import corrected_weights
 from spatial_context.context.knowledge import beside_builtin
-from spatial_context.context.models.builtin import generate
 from spatial_context.evaluation import labels_protocol as protocol
 from spatial_context.evaluation.labels import outcome_of, taught
 from spatial_context.evaluation.labels_protocol import PAPER_CLASSES
 from spatial_context.geometry.scene import Scene
-from spatial_context.training.desk_knowledge import fit_table
 
 WRONG_SHARE, CORRECTED_SCENES = 0.2, 100
 LESSONS = (0, 1, 3, 10)

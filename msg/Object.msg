@@ -11,3 +11,6 @@ bool truncated           # The edge of the view cuts it off
 int64 support            # The id of the surface that it stands on, or NONE
 int64 local_class        # Shared by objects of one kind within this scan, or NONE
 int64 category           # Shared by objects of one kind across scans; NONE until seen twice
+
+string[] shape_classes   # The likeliest built-in classes by its shape and colour
+float64[] shape_scores   # Their probabilities

@@ -1,11 +1,12 @@
 """A made-up view of a table, run ahead of real scans so that all kernels are ready."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from spatial_context.context import ContextParameters, Labeller
+from spatial_context.context import Bank, ContextParameters, Labeller
 from spatial_context.context.queries import Questions
 from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
 from spatial_context.formats.files.depth import Intrinsics
@@ -78,9 +79,16 @@ def warm_discovery(parameters: DiscoveryParameters) -> None:
 def warm_context(labeller: Labeller) -> None:
     scene = labeller.observe(sample_scene())
     labeller.reset()
+    known = replace(
+        scene, objects=tuple(replace(it, label="Mug", score=None) for it in scene.objects)
+    )
     questions = Questions(labeller)
     questions.describe(scene, 0)
     questions.anomalies(scene)
+    Questions().search(known, "Mouse")
+    with Bank() as bank:  # So that the first scene that is taught does not stall a node.
+        bank.teach([known])
+        Labeller(bank).label(scene)
 
 
 def warm_everything() -> None:

@@ -1,17 +1,24 @@
 """Boxes as arrays, in the frame of the surface that they stand on."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from spatial_context.geometry.arrays import Bools, Floats, Ints, Vector2
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.scene import DEFAULT_FRONT, Scene
+from spatial_context.kernels import kernel
 
 # The columns of a layout. Whoever uses the surface looks along +y, with +x to their right.
 # LENGTH runs along the principal face, YAW is that face's angle, within 45 degrees of zero,
 # and ELEVATION is the height of the box's bottom above the surface.
 X, Y, LENGTH, WIDTH, YAW, HEIGHT, ELEVATION = range(7)
+# The surface beneath a box: a sensor saw it, as a table or as the floor, or it may be either.
+TABLE, FLOOR, EITHER = range(3)
+# How many others count as a box's context. It bounds the work in crowded scenes.
+MOST_PARTNERS = 20
 
 # Metres. Outside these, a box is a slip of the pen or of the unit.
 SMALLEST_SIDE = 1e-4
@@ -21,6 +28,67 @@ FARTHEST_CENTER = 1e8
 _DIAGONAL_TOLERANCE = 1e-6
 # A box's bottom is uncertain by this share of its height.
 _BOTTOM_ERROR = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Arrangement:
+    """N usable boxes of one or more scenes: scene after scene, and surface after surface.
+
+    Attributes:
+        rows: (N, 7) `box_rows`.
+        layout: (N, 7), each in the frame of its surface.
+        turn: (N,) the angle of that frame in the scene.
+        altitude: (N,) the height of its bottom above the floor, seen or inferred.
+        floor_seen: (N,) its scene has a floor among its supports.
+        scene: (N,) rises from one scene to the next.
+        surface: (N,) rises from one surface to the next.
+        position: (N,) its index among its scene's objects.
+        ground: (N,) `TABLE`, `FLOOR` or `EITHER`.
+        measured: (N,) a sensor found the box; nobody drew it.
+        anchored: (N,) its scene's frame stays put from scan to scan.
+        truncated: (N,) the edge of the view cuts it off.
+    """
+
+    rows: Floats
+    layout: Floats
+    turn: Floats
+    altitude: Floats
+    floor_seen: Bools
+    scene: Ints
+    surface: Ints
+    position: Ints
+    ground: Ints
+    measured: Bools
+    anchored: Bools
+    truncated: Bools
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def columns(self) -> dict[str, Floats]:
+        return {field.name: getattr(self, field.name) for field in fields(Arrangement)}
+
+
+def concatenated(parts: Sequence[Arrangement]) -> Arrangement:
+    """As one, with scenes and surfaces numbered through."""
+    tables = [part.columns() for part in parts]
+    columns = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+    for name in ("scene", "surface"):
+        firsts = np.cumsum([0, *(table[name].max(initial=-1) + 1 for table in tables[:-1])])
+        columns[name] += np.repeat(firsts, [len(part) for part in parts])
+    return Arrangement(**columns)
+
+
+def starts_of(numbers: Ints) -> Ints:
+    """Where each run of equal, rising numbers begins, and where the last ends."""
+    changes = np.flatnonzero(numbers[1:] != numbers[:-1]) + 1
+    return np.concatenate([[0], changes, [len(numbers)]]) if len(numbers) else np.zeros(1, int)
+
+
+def usable(rows: Floats) -> Bools:
+    """Which `box_rows` have no `box_fault`."""
+    sized = (rows[:, 3:6] >= SMALLEST_SIDE) & (rows[:, 3:6] <= LARGEST_SIDE)
+    return np.asarray(sized.all(axis=1) & (np.abs(rows) <= FARTHEST_CENTER).all(axis=1))
 
 
 def box_fault(box: Box) -> str | None:
@@ -69,13 +137,21 @@ def layout_of_rows(rows: Floats, height: Floats | float, turn: Floats | float) -
     return layout
 
 
-def nearest_partners(layout: Floats, sociable: Bools, most: int) -> Ints:
-    """(N, P) for each sociable box, the nearest other such boxes; -1 pads the rows."""
-    places = layout[:, X] + 1j * layout[:, Y]
-    distances = np.where(sociable & sociable[:, None], np.abs(places - places[:, None]), np.inf)
-    np.fill_diagonal(distances, np.inf)
-    nearest = np.argsort(distances, axis=1)[:, :most]
-    return np.where(np.isfinite(np.take_along_axis(distances, nearest, axis=1)), nearest, -1)
+def nearest_partners(spheres: Floats, starts: Ints, most: int = MOST_PARTNERS) -> Ints:
+    """(N, most) for each box, the nearest others of its run, nearest first; -1 pads the rows.
+
+    Args:
+        spheres: (N, 4) centres, and radii from which gaps are measured.
+        starts: Run r has the rows ``starts[r]:starts[r + 1]``.
+    """
+    partners = np.full((len(spheres), most), -1)
+    _find_partners(np.ascontiguousarray(spheres), starts, np.empty(most), partners)
+    return partners
+
+
+def level_points(layout: Floats) -> Floats:
+    """The boxes as spheres for `nearest_partners` that heed neither height nor size."""
+    return np.column_stack([layout[:, X : Y + 1], np.zeros((len(layout), 2))])
 
 
 def partner_pairs(partners: Ints) -> tuple[Ints, Ints]:
@@ -87,3 +163,21 @@ def partner_pairs(partners: Ints) -> tuple[Ints, Ints]:
 def clearance(layout: Floats) -> Floats:
     """(N,) the height above the support that errors in the box cannot explain."""
     return np.maximum(layout[:, ELEVATION] - _BOTTOM_ERROR * layout[:, HEIGHT], 0)
+
+
+@kernel
+def _find_partners(spheres: Floats, starts: Ints, gaps: Floats, partners: Ints) -> None:
+    for run in range(len(starts) - 1):
+        for box in range(starts[run], starts[run + 1]):
+            gaps[:] = math.inf
+            for other in range(starts[run], starts[run + 1]):
+                squares = 0.0
+                for axis in range(3):
+                    squares += (spheres[box, axis] - spheres[other, axis]) ** 2
+                gap, slot = math.sqrt(squares) - spheres[other, 3], len(gaps) - 1
+                if other == box or gap >= gaps[slot]:
+                    continue
+                while slot > 0 and gaps[slot - 1] > gap:
+                    gaps[slot], partners[box, slot] = gaps[slot - 1], partners[box, slot - 1]
+                    slot -= 1
+                gaps[slot], partners[box, slot] = gap, other

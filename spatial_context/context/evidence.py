@@ -1,87 +1,97 @@
-"""What appearance detectors and people say of boxes, as the models take it."""
+"""What detectors, discovery and people say of boxes, as the models take it."""
 
 import math
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.context.labelling_problem import FREE, LabellingProblem
-from spatial_context.context.names import class_key, is_class
-from spatial_context.geometry.arrays import Floats
+from spatial_context.context.names import class_key, denied_classes, is_class, is_confirmed
+from spatial_context.geometry.arrays import Bools, Floats, Ints
 from spatial_context.geometry.scene import UNKNOWN, SceneObject
 
 # No detector is as sure as a score of 0 or 1 claims.
 _LEAST_SCORE = 0.002
-RUNNERS_UP = 4
-_LEAST_LISTED = 0.001
+NO_KIND = -1
 
-# Classes with their probabilities, best first.
-Ranking = list[tuple[str, float]]
+ColumnFinder = Callable[[str], int | None]
 
 
-def is_confirmed(found: SceneObject) -> bool:
-    return found.confirmed and bool(found.label and found.label.strip())
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What is said of N boxes, for a model of K classes and `UNKNOWN`.
+
+    Attributes:
+        log_ratios: (N, K + 1) for each class, against one that is not listed; 0 in silence.
+        complete: (N,) the scores list `UNKNOWN`. They are then probabilities from a classifier
+            that saw the whole object, size and all, which context only corrects.
+        allowed: (N, K + 1) the labels that a person has left open.
+        kinds: (N,) shared by the boxes of one category or local class, or `NO_KIND`.
+    """
+
+    log_ratios: Floats
+    complete: Bools
+    allowed: Bools
+    kinds: Ints
+
+    @classmethod
+    def of(cls, objects: Sequence[SceneObject], column: ColumnFinder, classes: int) -> "Evidence":
+        count = len(objects)
+        log_ratios, allowed = np.zeros((count, classes + 1)), np.ones((count, classes + 1), bool)
+        complete, kinds = np.zeros(count, bool), np.full(count, NO_KIND)
+        numbers: dict[tuple[int | None, int | None], int] = {}
+        for row, found in enumerate(objects):
+            if found.evidence:
+                complete[row] = UNKNOWN in found.evidence
+                for place, ratio in _ratios(found.evidence, column, classes).items():
+                    log_ratios[row, place] = math.log(ratio)
+            if is_confirmed(found):
+                allowed[row] = _left_open(found.label or "", column, classes)
+            if found.category is not None or found.local_class is not None:
+                kind = found.category, found.local_class if found.category is None else None
+                kinds[row] = numbers.setdefault(kind, len(numbers))
+        return cls(log_ratios, complete, allowed, kinds)
+
+    def normalised(self, logits: Floats) -> Floats:
+        """(N, K + 1) probabilities of the labels that are allowed."""
+        logits = np.where(self.allowed, logits, -np.inf)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
-def question_about(
-    objects: Sequence[SceneObject], layout: Floats, classes: tuple[str, ...], *, measured: bool
-) -> LabellingProblem:
-    index = _index_of(classes)
-    evidence, fixed = np.zeros((len(objects), len(classes))), np.full(len(objects), FREE)
-    for row, found in enumerate(objects):
-        if is_confirmed(found):
-            fixed[row] = index.get(class_key(found.label or ""), len(classes))
-        for name, ratio in _likelihood_ratios(found.evidence, classes).items():
-            if class_key(name) in index:
-                evidence[row, index[class_key(name)]] = math.log(ratio)
-    truncated = np.array([found.truncated for found in objects], bool)
-    return LabellingProblem(layout, measured, truncated, evidence, fixed)
+def shares_of(scores: Mapping[str, float]) -> dict[str, float]:
+    """The scores that can be used, as shares of at most 1 in all."""
+    usable = {name: score for name, score in scores.items() if 0 <= score < math.inf}
+    total = max(sum(usable.values()), 1)
+    return {name: score / total for name, score in usable.items()}
 
 
-def rankings(
-    objects: Sequence[SceneObject], probabilities: Floats, classes: tuple[str, ...]
-) -> list[Ranking]:
-    """The likeliest classes of each box, among them any that only its detector knows."""
-    names, index = (*classes, UNKNOWN), _index_of(classes)
-    order = np.argsort(-probabilities, axis=1, kind="stable")[:, : RUNNERS_UP + 1].tolist()
-    result = []
-    for found, row, best in zip(objects, probabilities.tolist(), order, strict=True):
-        ranking = [(names[column], row[column]) for column in best]
-        # The bank cannot judge such a class, so it starts with at least an even chance.
-        foreign = [
-            (name, ratio * max(row[-1], 1 / len(names)))
-            for name, ratio in _likelihood_ratios(found.evidence, classes).items()
-            if class_key(name) not in index
-        ]
-        if foreign:
-            total = 1 + sum(odds for _, odds in foreign)
-            ranking = [(name, odds / total) for name, odds in ranking + foreign]
-        result.append(trimmed(ranking))
-    return result
+def foreign_odds(scores: Mapping[str, float], is_known: Callable[[str], bool]) -> dict[str, float]:
+    """The detector's odds for each class that only it knows, against all else."""
+    foreign: dict[str, tuple[str, float]] = {}
+    for name, share in shares_of(scores).items():
+        if not is_known(name) and is_class(name):
+            spelling, before = foreign.get(class_key(name), (name.strip(), 0.0))
+            foreign[class_key(name)] = spelling, before + share
+    rest = max(1 - sum(share for _, share in foreign.values()), _LEAST_SCORE)
+    return {name: share / rest for name, share in foreign.values()}
 
 
-def trimmed(ranking: Ranking) -> Ranking:
-    best, *rest = sorted(ranking, key=lambda entry: -entry[1])
-    return [best, *(entry for entry in rest[:RUNNERS_UP] if entry[1] >= _LEAST_LISTED)]
+def _ratios(scores: Mapping[str, float], column: ColumnFinder, classes: int) -> dict[int, float]:
+    """Synonyms add up, and the classes that are not listed share what the scores leave."""
+    listed: dict[int, float] = {}
+    for name, share in shares_of(scores).items():
+        place = column(name)
+        if place is not None or UNKNOWN in scores:
+            place = classes if place is None else place
+            listed[place] = listed.get(place, 0.0) + share
+    rest = max((1 - sum(listed.values())) / max(classes + 1 - len(listed), 1), _LEAST_SCORE)
+    return {place: max(share, _LEAST_SCORE) / rest for place, share in listed.items()}
 
 
-@lru_cache(maxsize=8)
-def _index_of(classes: tuple[str, ...]) -> dict[str, int]:
-    return {class_key(name): index for index, name in enumerate(classes)}
-
-
-def _likelihood_ratios(scores: Mapping[str, float], classes: tuple[str, ...]) -> dict[str, float]:
-    """Each listed class against one that is not listed; those share what the scores leave."""
-    if not scores:
-        return {}
-    spelling: dict[str, str] = {}
-    listed: dict[str, float] = {}
-    for name, score in scores.items():
-        if is_class(name) and math.isfinite(score):
-            name = spelling.setdefault(class_key(name), name.strip())
-            listed[name] = max(listed.get(name, 0.0), score)
-    total = sum(listed.values())
-    unlisted = 1 + len(_index_of(classes).keys() - spelling.keys())
-    rest = max((1 - total) / unlisted, _LEAST_SCORE)
-    return {name: max(score / max(total, 1), _LEAST_SCORE) / rest for name, score in listed.items()}
+def _left_open(label: str, column: ColumnFinder, classes: int) -> Bools:
+    if denied := denied_classes(label):
+        places = [place for place in map(column, denied) if place is not None]
+        return ~np.isin(np.arange(classes + 1), places)
+    place = column(label)
+    return np.asarray(np.arange(classes + 1) == (classes if place is None else place))

@@ -3,6 +3,7 @@
 import cmath
 import math
 from collections import deque
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -62,8 +63,14 @@ class SteadyFronts:
     A surface keeps its front for as long as the observer stays on that side of it.
     """
 
-    def __init__(self) -> None:
-        self._seen: deque[_Seen] = deque(maxlen=_REMEMBERED_SURFACES)
+    def __init__(self, state: Iterable[Sequence[float]] = ()) -> None:
+        seen = (_Seen(z, complex(x, y), radius, (u, v)) for x, y, z, radius, u, v in state)
+        self._seen = deque(seen, maxlen=_REMEMBERED_SURFACES)
+
+    def state(self) -> list[list[float]]:
+        return [
+            [it.center.real, it.center.imag, it.height, it.radius, *it.front] for it in self._seen
+        ]
 
     def __call__(self, support: Support, rows: Floats, observer: complex) -> Vector2:
         points = _extent(support, rows)

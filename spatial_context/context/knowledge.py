@@ -1,105 +1,132 @@
-"""What labels come from: a user's bank, and built-in desks for as long as it needs them."""
+"""What labels come from: a bank as it was at one moment, and the built-in knowledge."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from spatial_context.context.arrangement import HEIGHT, LENGTH, WIDTH
-from spatial_context.context.examples import EITHER, FLOOR, Examples
-from spatial_context.context.models.builtin import builtin_classes
-from spatial_context.context.models.combined import STRANGE, CombinedModel
-from spatial_context.context.models.sizes import DRAWN, SizeModel, drawn_sizes
-from spatial_context.context.names import class_key
+from spatial_context.context.arrangement import Arrangement, starts_of
+from spatial_context.context.bank.bank_store import Bank
+from spatial_context.context.evidence import Evidence
+from spatial_context.context.examples import Examples
+from spatial_context.context.models.builtin_model import BuiltinModel, load_builtin_model
+from spatial_context.context.models.office_desks import desk_examples
+from spatial_context.context.models.taught_model import TaughtModel
+from spatial_context.context.parameters import ContextParameters
 from spatial_context.context.published.voting import VotingModel
-from spatial_context.geometry.arrays import Bools
+from spatial_context.context.surfaces import on_floor
+from spatial_context.context.vocabulary import NO_BUILTIN, Vocabulary
+from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.scene import SceneObject
 
-# Only a fully labelled surface shows which names a user does not want. After this many,
-# the bank stands alone; far sooner if none of its names is a built-in one.
-SURFACES_TO_STAND_ALONE = 50
-SURFACES_IN_OWN_WORDS = 3
-# A built-in class that the user never names goes once this many of its kind have other names.
-CONTRADICTIONS = 3
 # Within a class, a taught example outweighs this many generated ones.
 _TAUGHT_WEIGHT = 10.0
-# Metres, as the side of a cube of that volume. Things this large on average are furniture.
-_FURNITURE = 0.45
+# Rounds of mean field under each kind of inference.
+ROUNDS = {"joint": 3, "approximate": 1}
+
+
+@dataclass(frozen=True, eq=False)
+class Beliefs:
+    """What is believed of N boxes.
+
+    Attributes:
+        probabilities: (N, K + 1) of the vocabulary's classes and of `UNKNOWN`.
+        proven: False if the search for the best joint labelling ran out of budget.
+    """
+
+    probabilities: Floats
+    proven: bool = True
 
 
 class Knowledge:
-    """Examples, and the models made from them when first asked for."""
+    """Each model is made when it is first asked for."""
 
-    def __init__(self, examples: Examples) -> None:
-        self.examples = examples
-        self._has_floor = bool((examples.ground == FLOOR).any())
-        self._combined: dict[int, CombinedModel | None] = {}
-        self._voting: dict[int, VotingModel | None] = {}
+    def __init__(
+        self, bank: Bank | None, parameters: ContextParameters, model: BuiltinModel | None = None
+    ) -> None:
+        self._model = model
+        self._taught = None if bank is None else bank.examples()
+        labels = () if self._taught is None else self._taught.classes
+        # The paper's method has no way to prefer a few taught relations to many generated ones.
+        alone = parameters.features == "ifrc" and bool(labels) and parameters.builtin == "auto"
+        self._has_builtin = parameters.builtin != "never" and not alone
+        synonyms = {} if bank is None else bank.synonyms()
+        self.vocabulary = Vocabulary(labels, synonyms, builtin=self._has_builtin)
+        self._voting: dict[bool, VotingModel | None] = {}
 
-    def combined(self, ground: int) -> CombinedModel | None:
-        """None if nothing is known of things on that ground."""
-        ground = self._distinct(ground)
-        if ground not in self._combined:
-            examples = self._on(ground)
-            self._combined[ground] = CombinedModel(examples) if examples.classes else None
-        return self._combined[ground]
+    @property
+    def builtin(self) -> BuiltinModel | None:
+        return (self._model or load_builtin_model()) if self._has_builtin else None
 
-    def voting(self, ground: int) -> VotingModel | None:
-        ground = self._distinct(ground)
-        if ground not in self._voting:
-            examples = self._on(ground)
-            self._voting[ground] = VotingModel(examples) if examples.classes else None
-        return self._voting[ground]
+    @cached_property
+    def taught(self) -> TaughtModel | None:
+        examples = self._taught
+        return TaughtModel(examples, self.vocabulary) if examples and examples.classes else None
 
-    def _distinct(self, ground: int) -> int:
-        """Without floor examples, tables have them all, and share the model of `EITHER`."""
-        return ground if self._has_floor or ground == FLOOR else EITHER
+    @cached_property
+    def examples(self) -> Examples:
+        """Those of classes: the taught ones, and the built-in desks."""
+        desks, names = desk_examples(), (*self.vocabulary.classes, None)
+        columns = map(self.vocabulary.column, desks.classes)
+        desks = desks.renamed([names[-1 if column is None else column] for column in columns])
+        desks = desks if self._has_builtin else desks.subset(~desks.builtin)
+        if self._taught is None:
+            return desks
+        taught = replace(self._taught, weight=self._taught.weight * _TAUGHT_WEIGHT)
+        return taught.of_classes().joined(desks) if len(desks) else self._taught.of_classes()
 
-    def _on(self, ground: int) -> Examples:
-        examples = self.examples
-        if ground == EITHER:
-            return examples
-        if ground == FLOOR:
-            return examples.subset((examples.ground == FLOOR) | is_furniture(examples))
-        return examples.subset(examples.ground != FLOOR)
+    def beliefs(
+        self, boxes: Arrangement, objects: Sequence[SceneObject], parameters: ContextParameters
+    ) -> Beliefs:
+        """``objects`` are those of the ``boxes``, in their order."""
+        if parameters.features == "ifrc":
+            return self._as_published(boxes, objects, parameters)
+        rounds = ROUNDS[parameters.inference]
+        prior = self.prior(boxes, objects, rounds)
+        if self.taught:
+            return Beliefs(self.taught.revised(boxes, self.evidence(objects), prior, rounds))
+        return Beliefs(np.ones((len(boxes), 1)) if prior is None else prior)
 
+    def prior(
+        self, boxes: Arrangement, objects: Sequence[SceneObject], rounds: int
+    ) -> Floats | None:
+        """The built-in probabilities, under the names that the user has given those classes."""
+        if (model := self.builtin) is None:
+            return None
+        evidence = Evidence.of(objects, self.vocabulary.builtin_column, NO_BUILTIN)
+        prior = np.zeros((len(self.vocabulary.classes) + 1, len(boxes)))
+        np.add.at(prior, self.vocabulary.of_builtin, model.probabilities(boxes, evidence, rounds).T)
+        return np.ascontiguousarray(prior.T)
 
-def beside_builtin(taught: Examples, builtin: Examples, *, always: bool) -> Examples:
-    """The taught examples, and the built-in ones that they leave room for."""
-    complete = _on_complete_surfaces(taught)
-    surfaces = len(np.unique(taught.surface[complete]))
-    used = _keys(taught.classes)
-    own_words = used.isdisjoint(_keys(builtin.classes))
-    if not always and surfaces >= (SURFACES_IN_OWN_WORDS if own_words else SURFACES_TO_STAND_ALONE):
-        return taught
+    def evidence(self, objects: Sequence[SceneObject]) -> Evidence:
+        return Evidence.of(objects, self.vocabulary.column, len(self.vocabulary.classes))
 
-    wanted: list[str | None] = list(builtin.classes)
-    if not always and complete.any() and wanted:
-        foreign = np.array(
-            [class_key(name) not in _keys(builtin.classes) for name in taught.classes]
-        )
-        sizes = drawn_sizes(taught)[complete & foreign[taught.label]]
-        fits = SizeModel(builtin).log_density(sizes, DRAWN)
-        likened = fits.argmax(axis=1)[fits.max(axis=1) > STRANGE / 2]
-        for index in np.flatnonzero(np.bincount(likened) >= (1 if own_words else CONTRADICTIONS)):
-            if class_key(builtin.classes[index]) not in used:
-                wanted[index] = None
-    return replace(taught, weight=taught.weight * _TAUGHT_WEIGHT).joined(builtin.renamed(wanted))
+    def voting(
+        self, objects: Sequence[SceneObject], *, floor: bool
+    ) -> tuple[VotingModel, Evidence] | None:
+        """The paper's model of things on the floor, or of the rest; None if it has no example."""
+        if floor not in self._voting:
+            examples = self.examples.subset(on_floor(self.examples) == floor)
+            self._voting[floor] = VotingModel(examples) if examples.classes else None
+        if (model := self._voting[floor]) is None:
+            return None
+        places = {self.vocabulary.column(name): place for place, name in enumerate(model.classes)}
+        column = self.vocabulary.column
+        return model, Evidence.of(objects, lambda name: places.get(column(name)), len(places))
 
-
-def _keys(names: Iterable[str]) -> set[str]:
-    return set(map(class_key, names))
-
-
-def _on_complete_surfaces(examples: Examples) -> Bools:
-    boxes = np.bincount(examples.surface)[examples.surface]
-    labelled = np.bincount(examples.surface, examples.label >= 0)[examples.surface]
-    return (labelled == boxes) & (boxes >= 2) & (examples.ground != FLOOR)
-
-
-def is_furniture(examples: Examples) -> Bools:
-    """A file of boxes need not say that they stood on the floor; their size does."""
-    log_sides = np.log(examples.layout[:, [LENGTH, WIDTH, HEIGHT]]).mean(axis=1)
-    large = np.bincount(examples.surface, log_sides - np.log(_FURNITURE))[examples.surface] > 0
-    desk_keys = _keys(builtin_classes())
-    of_desks = np.array([*(class_key(name) in desk_keys for name in examples.classes), False])
-    return large & ~of_desks[examples.label] & ~examples.builtin
+    def _as_published(
+        self, boxes: Arrangement, objects: Sequence[SceneObject], parameters: ContextParameters
+    ) -> Beliefs:
+        """Surface by surface."""
+        probabilities, proven = np.zeros((len(boxes), len(self.vocabulary.classes) + 1)), True
+        probabilities[:, -1], floor = 1, on_floor(boxes)
+        for start, end in pairwise(starts_of(boxes.surface).tolist()):
+            if voting := self.voting(objects[start:end], floor=bool(floor[start])):
+                model, evidence = voting
+                shares, sure = model.probabilities(boxes.layout[start:end], evidence, parameters)
+                columns = np.array([*map(self.vocabulary.column, model.classes), -1])
+                probabilities[start:end, columns] = shares
+                proven &= sure
+        return Beliefs(probabilities, proven)

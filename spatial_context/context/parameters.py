@@ -9,19 +9,24 @@ from spatial_context.parameters import Parameters, parameter
 class ContextParameters(Parameters):
     features: str = parameter(
         "all",
-        "all: size, height and context together. ifrc: the paper's spatial relations alone.",
+        "all: size, height and the room together. ifrc: the paper's spatial relations alone.",
         choices=("all", "ifrc"),
     )
     inference: str = parameter(
         "joint",
-        "joint: the labels on a surface are settled together. approximate: each box on its own.",
+        "joint: the labels in a scene are settled together. approximate: each box on its own.",
         choices=("joint", "approximate"),
     )
     builtin: str = parameter(
         "auto",
-        "Whether the built-in knowledge of desks serves beside a bank. "
-        "auto: until the bank can do without it.",
+        "Whether the built-in knowledge serves beside a bank. "
+        "auto: yes, but with ifrc features only while the bank is empty.",
         choices=("auto", "always", "never"),
+    )
+    min_score: float = parameter(
+        0.5,
+        "A name that is less probable is withheld. Not with ifrc features, or builtin never.",
+        bounds=(0.0, 1.0),
     )
     voting: str = parameter(
         "knn",

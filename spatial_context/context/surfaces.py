@@ -1,4 +1,4 @@
-"""Which surface each box stands on. Context holds only within one."""
+"""Which surface each box stands on, and where the floor is."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,13 +6,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spatial_context.context.arrangement import box_fault, layout_of_rows, turn_of
-from spatial_context.context.examples import EITHER, FLOOR, TABLE
+from spatial_context.context.arrangement import (
+    EITHER,
+    ELEVATION,
+    FLOOR,
+    TABLE,
+    Arrangement,
+    layout_of_rows,
+    turn_of,
+    usable,
+)
 from spatial_context.context.fronts import facing_front
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Floats, Ints, Vector2
+from spatial_context.geometry.arrays import Bools, Floats, Ints, Vector2
 from spatial_context.geometry.box import box_rows
 from spatial_context.geometry.scene import DEFAULT_FRONT, Scene, Support
+from spatial_context.kernels import kernel
 
 # Metres. Boxes share a surface if their bottoms differ by less than shelves are apart,
 # and the gap between them is narrower than an aisle.
@@ -20,6 +29,11 @@ LEVEL_STEP = 0.25
 WIDEST_GAP = 0.8
 # Metres. How far a box may sink into the surface that it stands on.
 _DEEPEST_SINKING = 0.1
+
+# Metres. Where no floor shows, a surface is taken to be this far above it.
+TABLE_HEIGHT = 0.75
+# The lowest boxes stand on the floor if this share of them is larger than a cube of this side.
+_FURNITURE_SHARE, _FURNITURE_SIDE = 0.25, 0.5
 
 # Relations grow with the square of this.
 MOST_BOXES = 2000
@@ -34,13 +48,13 @@ class Surface:
     Attributes:
         members: Indices into the scene's objects.
         rows: Their `box_rows`.
-        ground: `FLOOR` or `TABLE` as the scene says; `EITHER` if it was inferred.
+        inferred: The scene does not list it.
     """
 
     support: Support
     members: list[int]
     rows: Floats
-    ground: int
+    inferred: bool = False
 
     def layout(self) -> Floats:
         return layout_of_rows(self.rows, self.support.height, turn_of(self.support.front))
@@ -53,22 +67,19 @@ def surfaces_of(scene: Scene, find_front: FrontFinder = facing_front) -> list[Su
     """
     if len(scene.objects) > MOST_BOXES:
         raise InputError(f"{len(scene.objects)} boxes in one scene; the limit is {MOST_BOXES}")
-    usable = [index for index, found in enumerate(scene.objects) if not box_fault(found.box)]
     rows = box_rows([found.box for found in scene.objects])
     supports = {support.id: support for support in scene.supports}
     members: dict[int, list[int]] = {key: [] for key in supports}
     loose: list[int] = []
-    for index in usable:
+    for index in np.flatnonzero(usable(rows)).tolist():
         key = scene.objects[index].support
         if key not in supports:
             key = _support_beneath(rows[index], scene.supports)
         (loose if key is None else members[key]).append(index)
     given = set(supports)
-    for group in _groups(rows[loose]):
-        key = max(supports, default=0) + 1
-        members[key] = [loose[index] for index in group]
-        bottoms = np.sort(rows[members[key], 2] - rows[members[key], 5] / 2)
-        supports[key] = Support(key, float(bottoms[(len(bottoms) - 1) // 2]))
+    for key, group in enumerate(_groups(rows, loose), max(supports, default=0) + 1):
+        bottoms = sorted(scene.objects[index].box.bottom for index in group)
+        members[key], supports[key] = group, Support(key, float(bottoms[(len(group) - 1) // 2]))
 
     surfaces = []
     for key, support in supports.items():
@@ -80,9 +91,76 @@ def surfaces_of(scene: Scene, find_front: FrontFinder = facing_front) -> list[Su
             support = replace(support, front=front or DEFAULT_FRONT)
         if not math.isfinite(support.height + turn_of(support.front)):
             raise InputError(f"support {key} has a height or front that is not finite")
-        ground = FLOOR if support.floor else TABLE if key in given else EITHER
-        surfaces.append(Surface(support, members[key], standing, ground))
+        surfaces.append(Surface(support, members[key], standing, key not in given))
     return surfaces
+
+
+def arrangement_of(scene: Scene, surfaces: Sequence[Surface]) -> Arrangement:
+    """The boxes of a scene's `surfaces_of`."""
+    position = [index for surface in surfaces for index in surface.members]
+    return arranged(
+        np.concatenate([np.empty((0, 7)), *(surface.rows for surface in surfaces)]),
+        [surface.support for surface in surfaces],
+        np.repeat(np.arange(len(surfaces)), [len(surface.members) for surface in surfaces]),
+        np.array(position, int),
+        np.array([scene.objects[index].truncated for index in position], bool),
+        measured=scene.sensor_pose is not None,
+        anchored=scene.anchored,
+    )
+
+
+def arranged(
+    rows: Floats,
+    supports: Sequence[Support],
+    surface: Ints,
+    position: Ints,
+    truncated: Bools,
+    *,
+    measured: bool,
+    anchored: bool,
+) -> Arrangement:
+    """One scene's `box_rows`, each on the support with the index ``surface``."""
+    # A support without an outline may be one that an earlier labelling inferred.
+    grounds = [FLOOR if it.floor else EITHER if it.outline is None else TABLE for it in supports]
+    ground, height = np.array(grounds, int), np.array([it.height for it in supports])
+    turn = np.array([turn_of(it.front) for it in supports])[surface]
+    return Arrangement(
+        rows,
+        layout_of_rows(rows, height[surface], turn),
+        turn,
+        altitude=rows[:, 2] - rows[:, 5] / 2 - floor_height(rows, height, ground),
+        floor_seen=np.full(len(rows), FLOOR in grounds),
+        scene=np.zeros(len(rows), int),
+        surface=surface,
+        position=position,
+        ground=ground[surface],
+        measured=np.full(len(rows), measured),
+        anchored=np.full(len(rows), anchored),
+        truncated=truncated,
+    )
+
+
+def on_floor(boxes: Arrangement) -> Bools:
+    """(N,) whether a box's surface is the floor, seen or inferred."""
+    level = boxes.altitude - boxes.layout[:, ELEVATION]
+    return np.where(boxes.ground == EITHER, level <= LEVEL_STEP, boxes.ground == FLOOR)
+
+
+def floor_height(rows: Floats, heights: Floats, grounds: Ints) -> float:
+    """The floor's z, from a scene's `box_rows` and the height and ground of each surface.
+
+    Where no floor shows, furniture tells a room from a desk.
+    """
+    if FLOOR in grounds or not len(rows):
+        return float(heights[grounds == FLOOR].min(initial=math.inf))
+    bottoms = rows[:, 2] - rows[:, 5] / 2
+    large = rows[:, 3:6].prod(axis=1) > _FURNITURE_SIDE**3
+    lowest = bottoms[large].min(initial=math.inf)
+    if not large.any() or large[bottoms <= lowest + LEVEL_STEP].mean() < _FURNITURE_SHARE:
+        lowest = heights.min() - TABLE_HEIGHT
+    if TABLE in grounds:
+        lowest = min(lowest, heights[grounds == TABLE].max() - TABLE_HEIGHT)
+    return float(lowest)
 
 
 def with_supports(scene: Scene) -> Scene:
@@ -111,22 +189,30 @@ def _support_beneath(row: Floats, supports: Sequence[Support]) -> int | None:
     return min(candidates)[1] if candidates else None
 
 
-def _groups(rows: Floats) -> list[Ints]:
-    """Sets of boxes that are linked, directly or not, by level bottoms and nearness."""
-    if not len(rows):
-        return []
-    x, y, bottom = rows[:, 0], rows[:, 1], rows[:, 2] - rows[:, 5] / 2
-    reach = (rows[:, 3] + rows[:, 4]) / 4 + WIDEST_GAP / 2
-    unplaced = np.ones(len(rows), bool)
-    groups = []
-    while unplaced.any():
-        group = frontier = np.flatnonzero(unplaced)[:1]
-        while len(frontier):
-            unplaced[frontier] = False
-            near = np.hypot(x[frontier, None] - x, y[frontier, None] - y)
-            linked = near <= reach[frontier, None] + reach
-            linked &= np.abs(bottom[frontier, None] - bottom) <= LEVEL_STEP
-            frontier = np.flatnonzero(linked.any(axis=0) & unplaced)
-            group = np.concatenate([group, frontier])
-        groups.append(np.sort(group))
-    return groups
+def _groups(rows: Floats, loose: list[int]) -> list[list[int]]:
+    """Sets of the loose boxes that are linked, directly or not, by level bottoms and nearness."""
+    leaders = np.full(len(loose), -1)
+    _flood(rows[loose], np.empty(len(loose), np.int64), leaders)
+    groups: dict[int, list[int]] = {}
+    for index, leader in zip(loose, leaders.tolist(), strict=True):
+        groups.setdefault(leader, []).append(index)
+    return list(groups.values())
+
+
+@kernel
+def _flood(rows: Floats, stack: Ints, leaders: Ints) -> None:
+    for leader in range(len(rows)):
+        if leaders[leader] >= 0:
+            continue
+        leaders[leader], stack[0], waiting = leader, leader, 1
+        while waiting:
+            waiting -= 1
+            one = rows[stack[waiting]]
+            for index in range(leader + 1, len(rows)):
+                other = rows[index]
+                step = one[2] - other[2] - (one[5] - other[5]) / 2
+                reach = (one[3] + one[4] + other[3] + other[4]) / 4 + WIDEST_GAP
+                near = (one[0] - other[0]) ** 2 + (one[1] - other[1]) ** 2 <= reach**2
+                if leaders[index] < 0 and near and abs(step) <= LEVEL_STEP:
+                    leaders[index], stack[waiting] = leader, index
+                    waiting += 1

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from spatial_context.context.arrangement import box_fault
-from spatial_context.context.names import class_key, taught_label
+from spatial_context.context.names import class_key, denied_classes, taught_label
 from spatial_context.errors import InputError
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.scene import DEFAULT_FRONT, Scene
@@ -40,7 +40,8 @@ def ground_truth(scenes: Sequence[Scene]) -> list[Scene]:
                 confirmed=False,
             )
             for found in scene.objects
-            if (label := taught_label(found)) and not box_fault(found.box)
+            if (label := taught_label(found))
+            and not (box_fault(found.box) or denied_classes(label))
         )
         if objects:
             truth.append(replace(scene, objects=objects))

@@ -117,8 +117,9 @@ def count_things(
     for scan in scans:
         with Pipeline(settings, bank=bank) as pipeline:
             found = pipeline.process(scan.cloud)
+            known_class = pipeline.labeller.knowledge().vocabulary.meaning
         labels = {one.id or 0: one.label for one in found.scene.objects}
-        counts.add(found.point_ids, scan, labels)
+        counts.add(found.point_ids, scan, labels, known_class)
     return counts
 
 

@@ -43,6 +43,7 @@ class SceneObject:
         local_class: Shared by objects of one kind within this scan.
         category: Shared by objects of one kind across scans. None until seen twice.
         evidence: Class scores from appearance.
+        shape_scores: The likeliest built-in classes by its shape and colour, with probabilities.
         label: Its class, or `UNKNOWN`.
         score: The probability of ``label``. None where a person gave the label.
         runners_up: The next likeliest classes with their probabilities, best first.
@@ -62,6 +63,7 @@ class SceneObject:
     runners_up: tuple[tuple[str, float], ...] = ()
     confirmed: bool = False
     extra: Mapping[str, Any] = field(default_factory=dict)
+    shape_scores: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -10,6 +10,8 @@ import numpy as np
 from sensor_msgs.msg import PointCloud2
 
 from spatial_context.context import Bank, Labeller
+from spatial_context.context.arrangement import box_fault
+from spatial_context.context.bank.merging import Changes
 from spatial_context.context.queries import Questions
 from spatial_context.errors import InputError
 from spatial_context.formats.ros.detections import Boxes
@@ -50,7 +52,7 @@ class Services:
         boxes = self._labelled(request)
         response.labels = boxes.labels_message(make)
 
-    def _store(self, store: Callable[[list[Scene]], int], request: Any, response: Any) -> None:
+    def _store(self, store: Callable[[list[Scene]], Changes], request: Any, response: Any) -> None:
         boxes = self._boxes(request)
         objects = list(boxes.scene.objects)
         indices = [_index_of(identity, boxes) for identity in request.ids] or range(len(objects))
@@ -58,10 +60,15 @@ class Services:
             raise InputError(f"{len(request.labels)} labels were given for {len(indices)} boxes")
         for index, label in zip(indices, request.labels, strict=True):
             if label.strip():
+                if fault := box_fault(objects[index].box):
+                    raise InputError(f"nothing was taught, because of box {index}: {fault}")
                 objects[index] = replace(objects[index], label=label, score=None, confirmed=True)
         response.scene = request.scene or f"taught-{uuid.uuid4().hex[:12]}"
-        if not store([replace(boxes.scene, objects=tuple(objects), name=response.scene)]):
-            raise InputError("nothing to teach: no usable box was given a label")
+        changes = store([replace(boxes.scene, objects=tuple(objects), name=response.scene)])
+        if not changes.scenes:
+            raise InputError("nothing to teach: no box was given a label")
+        response.scene = changes.renamed.get(response.scene, response.scene)
+        response.message = str(changes)
 
     def _forget(self, request: Any, _response: Any) -> None:
         if bool(request.scene) == bool(request.label):
@@ -83,6 +90,7 @@ class Services:
             Relation(
                 subject=int(it.subject),
                 landmark=int(it.landmark),
+                carrier=-1 if it.carrier is None else int(it.carrier),
                 direction=it.direction,
                 degree=float(it.degree),
                 nearness=float(it.nearness),
@@ -98,10 +106,15 @@ class Services:
         response.header = header_message(make, boxes.place.frame, boxes.place.stamp)
         response.places = [
             Place(
-                position=_point(it.position, boxes), probability=float(it.probability), text=it.text
+                position=_point(it.position, boxes),
+                radius=float(it.radius),
+                probability=float(it.probability),
+                text=it.text,
             )
             for it in search.places
         ]
+        response.seen = [_point(it, boxes) for it in search.seen_positions]
+        response.seen_ids = [boxes.identified[index][0] for index in search.seen]
         # Stamp 0 has rviz place it by the latest transform, however much later it is opened.
         self._heat_map.publish(heat_cloud(make, search.maps, replace(boxes.place, stamp=0)))
 

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from spatial_context.context.arrangement import box_fault
 from spatial_context.context.names import is_class
 from spatial_context.context.queries import HeatMap, Search
-from spatial_context.context.queries.search import PLACE_RADIUS
+from spatial_context.context.queries.rooms import furnished
 from spatial_context.context.surfaces import with_supports
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.scene import Scene
@@ -28,7 +28,7 @@ _CIRCLE = np.column_stack([turn(np.linspace(0, 2 * np.pi, 48)) for turn in (np.c
 
 def draw_search(path: Path, scene: Scene, search: Search) -> None:
     """Save the heat maps, with the scene's boxes and the ranked places."""
-    scene = with_supports(scene)
+    scene = with_supports(furnished(scene))
     maps = sorted(search.maps, key=lambda heat: -heat.probability.sum())[:_MOST_SURFACES]
     hottest = max((heat.probability.max() / heat.cell**2 for heat in maps), default=1)
     panels = [_panel(scene, search, heat, hottest) for heat in maps]
@@ -66,7 +66,7 @@ def _panel(scene: Scene, search: Search, heat: HeatMap, hottest: float) -> Image
         Tag(
             f"{rank}: {place.probability:.0%}",
             HEAT[-1],
-            edges(place.position[:2] + PLACE_RADIUS * _CIRCLE),
+            edges(place.position[:2] + place.radius * _CIRCLE),
         )
         for rank, place in enumerate(search.places, 1)
         if place.support == heat.support

@@ -21,6 +21,8 @@ DINNER = {
     "knife": (0.19, 0.0, 0.025, 0.2, 0.02),
     "glass": (0.2, 0.22, 0.07, 0.07, 0.14),
 }
+# The jar is about as large as a mug.
+SHELF = {"Jar": (0.0, 0.0, 0.1, 0.1, 0.13), "Cactus": (0.4, 0.0, 0.14, 0.14, 0.25)}
 
 
 def arranged(plan, seed, name):
@@ -43,6 +45,11 @@ def office():
 def dinner():
     """A labelled place setting, a little different for each seed."""
     return lambda seed=0: arranged(DINNER, seed, "dinner")
+
+
+@pytest.fixture(scope="session")
+def shelf():
+    return lambda seed=0: arranged(SHELF, seed, "shelf")
 
 
 @pytest.fixture(scope="session")

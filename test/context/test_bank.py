@@ -1,13 +1,15 @@
+import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from spatial_context.context import Bank, ContextParameters, Labeller
+from spatial_context.context import BUILTIN_CLASSES, Bank, ContextParameters, Labeller
 from spatial_context.context.bank import bank_tables
 from spatial_context.errors import InputError
 from spatial_context.geometry.box import Box
@@ -67,7 +69,6 @@ def test_correcting_one_box_leaves_builtin_knowledge_of_the_rest(bank, office, e
         "Candle",
         "Pen",
     ]
-    assert "Mug" in Labeller(bank).examples().classes
 
 
 def test_ones_own_words_for_desk_things_win(bank, office):
@@ -75,17 +76,18 @@ def test_ones_own_words_for_desk_things_win(bank, office):
     assert labels(Labeller(bank).label(office())) == [f"min {name}" for name in labels(office())]
 
 
-def test_a_bank_of_other_things_soon_stands_alone(bank, dinner):
-    bank.teach([dinner(1)])
-    assert "Monitor" in Labeller(bank).examples().classes
-    bank.teach([dinner(2), dinner(3)])
-    assert set(Labeller(bank).examples().classes) == set(labels(dinner()))
-    assert "Monitor" in Labeller(bank, ContextParameters(builtin="always")).examples().classes
+@pytest.mark.parametrize("shelves", [1, 3, 60])
+def test_a_builtin_class_stays_whatever_else_is_taught(bank, office, shelf, shelves):
+    bank.teach(map(shelf, range(shelves)))
+    labeller = Labeller(bank)
+    assert labels(labeller.label(shelf(99))) == labels(shelf(99))
+    assert set(BUILTIN_CLASSES) < set(labeller.knowledge().vocabulary.classes)
+    assert all(labels(labeller.label(office(seed))) == labels(office()) for seed in range(5))
 
 
 def test_only_labels_from_a_person_are_learned(bank, office, edited):
     guessed = Labeller().label(office())
-    assert bank.teach([guessed, relabelled(office(1), lambda _: " Unknown")]) == 0
+    assert bank.teach([guessed, relabelled(office(1), lambda _: " Unknown")]).scenes == 0
     bank.teach([edited(edited(guessed, 0, confirmed=True), 1, score=None)])
     assert bank.classes() == {"Keyboard": 1, "Monitor": 1}
 
@@ -143,8 +145,8 @@ def test_scenes_come_back_as_they_were_taught(bank, office, edited):
 
 def test_too_many_classes_store_nothing(bank):
     box = Box((0, 0, 0), (0.1, 0.1, 0.1))
-    with pytest.raises(InputError, match="holds 500"):
-        bank.teach(Scene((SceneObject(box, label=f"c{n}"),), name=str(n)) for n in range(501))
+    with pytest.raises(InputError, match="holds 2000"):
+        bank.teach(Scene((SceneObject(box, label=f"c{n}"),), name=str(n)) for n in range(2001))
     assert (len(bank), bank.classes()) == (0, {})
 
 
@@ -227,3 +229,16 @@ def test_a_lone_box_follows_its_correction(bank, office, edited):
     bank.correct([edited(lone, 0, label="PenStand", confirmed=True)])
     assert labels(Labeller(bank).label(lone)) == ["PenStand"]
     assert labels(Labeller(bank).label(office())) == labels(office())
+
+
+def test_a_bank_of_the_first_release_opens_whole(tmp_path, office):
+    path = shutil.copy(Path(__file__).with_name("released") / "bank-1.db", tmp_path / "b.db")
+    with Bank(path) as bank:
+        drawn, scan = bank.scenes()
+        assert (labels(drawn), drawn.group) == (["plate", "glass", "Cup"], "g")
+        assert (labels(scan), scan.objects[1].truncated) == (["plate", None], True)
+        assert [support.floor for support in scan.supports] == [False, True]
+        assert weight_of(bank, "drawn", 0) > 1
+        assert labels(Labeller(bank).label(drawn)) == labels(drawn)
+        named = labels(Labeller(bank).label(office()))
+        assert named[3] == "Cup" and named[4] != "Pen"

@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 
 from spatial_context.cli.main import main
-from spatial_context.context.models.builtin import builtin_table
+from spatial_context.context.models.office_desks import desk_table
+from spatial_context.discovery import edit_memory
 from spatial_context.formats.scene_files import scene_to_json
 from spatial_context.geometry.box import Box
+from spatial_context.pipeline import Pipeline
+from spatial_context.simulation import desk_scans
 
 
 @pytest.fixture
@@ -58,7 +61,7 @@ def test_a_malformed_line_keeps_its_whole_file_and_no_other_out(cli, saved, offi
 
 def test_label_reports_faults_and_goes_on(cli, saved, office, edited):
     flat = edited(office(), 1, box=Box((0, 0, 0), (0.4, 0.0, 0.1)))
-    status, output, errors = cli("label", "absent.jsonl", saved("a.jsonl", "[", flat))
+    status, output, errors = cli("label", "absent.jsonl", saved("a.jsonl", "{oops}", flat))
     assert (status, printed_labels(output)) == (1, [["Monitor", None, "Mouse", "Mug", "Pen"]])
     for place in ("absent.jsonl", "a.jsonl: line 1", "scene 'office0', object 1"):
         assert place in errors
@@ -113,7 +116,7 @@ def test_evaluate_spares_other_peoples_files_and_needs_labels(cli, saved, dinner
 
 def test_the_builtin_table_is_what_the_refit_gives(cli, real_data):
     refitted = json.loads(cli("bank", "fit-builtin", real_data / "kth" / "scenes.jsonl")[1])
-    for name, figures in builtin_table()["classes"].items():
+    for name, figures in desk_table()["classes"].items():
         own = refitted["classes"][name]
         assert own["count"] == figures["count"]
         # The modes themselves may differ between releases of scikit-learn; their mean may not.
@@ -144,3 +147,51 @@ def test_each_file_of_a_folder_is_labelled_as_if_it_were_alone(cli, saved, tmp_p
         saved(f"scans/{name}.jsonl", replace(scan, objects=numbered))
     alone = [cli("label", f"scans/{name}.jsonl")[1] for name in "ab"]
     assert cli("label", "scans")[1] == "".join(alone)
+
+
+def test_learn_says_what_it_did_and_keeps_two_scenes_of_one_name(cli, saved, office, dinner):
+    files = saved("a.jsonl", office()), saved("b.jsonl", replace(dinner(), name="office0"))
+    output = cli("learn", *files, "--bank", "b.db")[1]
+    assert "added 4 (plate, fork, knife, glass)" in output and "'office0 (2)'" in output
+    assert "removed 5" in cli("learn", files[1], "--bank", "b.db", "--replace")[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "learned"),
+    [
+        (["--keep", "Plate", "cup"], "plate, cup"),
+        (["--rename", "builtin"], "plate, fork, knife, Mug"),
+        (["--rename", "map.json", "--keep"], "2 Cutlery"),
+    ],
+)
+def test_learn_keeps_and_maps_classes(cli, saved, dinner, edited, options, learned):
+    saved("map.json", '{"Cutlery": ["fork", "KNIFE"]}')
+    cli("learn", saved("a.jsonl", edited(dinner(), 3, label="cup")), "--bank", "b.db", *options)
+    assert cli("bank", "scenes", "--bank", "b.db")[1] == f"dinner0\t{learned}\n"
+
+
+def test_learn_takes_a_data_set_with_hundreds_of_classes(cli, real_data):
+    status, output, _ = cli("learn", real_data / "room_boxes" / "scannet.jsonl", "--bank", "b.db")
+    assert (status, "learned 1198 of 1198" in output) == (0, True)
+
+
+def test_learn_names_categories_only_in_the_memory_of_that_run(cli, saved, tmp_path, edited):
+    for name in ("own", "other"):
+        with Pipeline(memory=tmp_path / name) as pipeline:
+            for simulated in [*desk_scans(seed=1000, count=1)] * 3:
+                scene = pipeline.process(simulated.cloud).scene
+        index = next(row for row, found in enumerate(scene.objects) if found.category)
+        said = {"label": name, "confirmed": True, "extra": {"category_name": name}}
+        saved(f"{name}.jsonl", edited(scene, index, **said))
+    assert cli("learn", "other.jsonl", "--bank", "b.db", "--memory", "other")[0] == 0
+    status, _, errors = cli("learn", "own.jsonl", "--bank", "b.db", "--memory", "other")
+    assert (status, "not the memory of the run" in errors) == (1, True)
+    with edit_memory(tmp_path / "other") as catalogue:
+        assert list(catalogue.names.values()) == ["other"]
+
+
+def test_a_label_stays_text_in_a_spreadsheet(cli, saved, dinner, edited, tmp_path):
+    scenes = (edited(dinner(seed), 0, label="=cmd|a") for seed in range(5))
+    cli("evaluate", saved("a.jsonl", *scenes), "--experiments", "confusion", "--splits", "desk")
+    text = (tmp_path / "evaluation" / "confusion_desk.csv").read_text()
+    assert text.count("'=cmd|a") == text.count("=cmd|a") == 2

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spatial_context.context.joint import best_labellings, conditional_costs
+from spatial_context.context.published.joint import best_labellings, conditional_costs
 
 
 def problem(seed, boxes, classes, *, ties=False):

@@ -22,11 +22,9 @@ def seen_from(scene, x, y):
 
 
 @pytest.mark.parametrize("shift", [(3, 0, 0), (0, 0.1, 0.6)], ids=["another desk", "a shelf"])
-def test_each_surface_is_labelled_on_its_own(office, moved, shift):
+def test_boxes_at_other_levels_or_places_are_on_other_surfaces(office, moved, shift):
     both = Scene(office().objects + moved(office(1), shift).objects)
-    labeller = Labeller()
     assert [each.members for each in surfaces_of(both)] == [[0, 1, 2, 3, 4], [5, 6, 7, 8, 9]]
-    assert labeller.label(both).objects[:5] == labeller.label(office()).objects
 
 
 def test_a_mug_on_a_book_is_on_the_desk(office):

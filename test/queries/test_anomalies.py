@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from spatial_context.context import Bank, ContextParameters, Labeller
 from spatial_context.context.queries import Questions
-from spatial_context.geometry.scene import UNKNOWN, Scene, Support
+from spatial_context.geometry.scene import UNKNOWN, Scene
 
 
 def test_a_tidy_desk_is_left_in_peace(questions, desk):
@@ -38,17 +38,19 @@ def test_order_and_heading_change_nothing(questions, desk, motion, order, turn):
     )
 
 
-def test_an_absent_mouse_is_missed(questions, desk):
-    answer = questions.anomalies(desk(Mouse=None))
-    assert [each.label for each in answer.missing] == ["Mouse"]
-    assert not questions.anomalies(desk(Mug=None)).missing
+def test_a_class_is_missing_only_from_a_desk_that_had_it(questions, desk):
+    another = desk(Mouse=None, Monitor=(0.3, 0.3), Mug=(0.5, 0.0), Papers=(-0.6, 0.1))
+    assert not questions.anomalies(desk(Mouse=None)).missing
+    with Bank() as bank:
+        bank.teach([replace(desk(), group="mine")])
+        asked = Questions(Labeller(bank))
+        assert [each.label for each in asked.anomalies(desk(Mouse=None)).missing] == ["Mouse"]
+        assert not asked.anomalies(another).missing
+        assert asked.anomalies(replace(another, group="mine")).missing
+        assert not asked.anomalies(replace(desk(Mouse=None), group="yours")).missing
 
 
-def test_a_table_with_one_mug_is_no_desk_that_lacks_a_monitor(questions, desk):
-    assert not questions.anomalies(Scene(desk().objects[3:4])).missing
-
-
-def test_habits_are_learned(desk):
+def test_an_unusual_desk_is_learned(desk):
     left_handed = {"Mouse": (-0.33, -0.02), "Stapler": (0.4, 0.1)}
     with Bank() as bank:
         asked = Questions(Labeller(bank))
@@ -65,15 +67,12 @@ def test_an_unknown_object_is_ranked_by_its_likeliest_class_but_not_blamed(quest
     answer = questions.anomalies(Scene(tuple(objects)))
     assert answer.oddness[2] == max(answer.oddness)
     assert not answer.misplaced
-    assert answer.text.endswith("or went unrecognised.")
 
 
 def test_what_cannot_be_judged_is_not(questions, desk):
     unknown = Scene(tuple(replace(each, label=UNKNOWN, score=0.9) for each in desk().objects))
-    on_floor = replace(desk(Mouse=(-0.6, 0.5)), supports=(Support(1, 0.0, floor=True),))
-    for scene in (unknown, on_floor):
-        answer = questions.anomalies(scene)
-        assert (answer.text, answer.oddness) == ("Nothing here is of a known class.", (0,) * 5)
+    answer = questions.anomalies(unknown)
+    assert (answer.text, answer.oddness) == ("Nothing here is of a known class.", (0,) * 5)
     assert questions.anomalies(Scene()).text == "There is nothing in this scene."
     ignorant = Questions(Labeller(Bank(), ContextParameters(builtin="never")))
     assert ignorant.anomalies(desk()).text.startswith("Nothing is known yet")

@@ -13,7 +13,7 @@ from spatial_context.report.colors import HEAT
 @pytest.fixture
 def scenes(tmp_path, desk):
     path = tmp_path / "scenes.jsonl"
-    write_scenes(path, [desk("tidy"), desk("no mouse", Mouse=None)])
+    write_scenes(path, [desk("tidy"), desk("no mouse", Mouse=None, Monitor=(0.6, -0.4))])
     return str(path)
 
 
@@ -27,7 +27,7 @@ def test_describe_prints_sentences_under_each_scenes_name(scenes, capsys):
 
 @pytest.mark.parametrize(
     ("command", "field"),
-    [(["describe"], "relations"), (["search", "Mouse"], "places"), (["anomalies"], "missing")],
+    [(["describe"], "relations"), (["search", "Mouse"], "places"), (["anomalies"], "misplaced")],
 )
 def test_json_has_a_line_for_each_scene(scenes, capsys, command, field):
     assert main([*command, scenes, "--json"]) == 0
@@ -52,7 +52,7 @@ def test_a_bad_file_is_named_and_the_rest_is_answered(scenes, tmp_path, capsys):
     assert main(["anomalies", str(tmp_path / "absent.jsonl"), scenes, "--scene", "no mouse"]) == 1
     printed = capsys.readouterr()
     assert "absent.jsonl" in printed.err
-    assert printed.out.startswith("The mouse is missing")
+    assert printed.out.startswith("The monitor is out of place")
 
 
 def test_a_scene_past_the_limit_is_named_and_the_rest_is_answered(scenes, tmp_path, capsys):
@@ -61,7 +61,7 @@ def test_a_scene_past_the_limit_is_named_and_the_rest_is_answered(scenes, tmp_pa
     heap.write_text(json.dumps({"scene": "heap", "objects": [box] * (MOST_BOXES + 1)}))
     assert main(["anomalies", str(heap), scenes]) == 1
     printed = capsys.readouterr()
-    assert "'heap'" in printed.err and "The mouse is missing" in printed.out
+    assert "'heap'" in printed.err and "The monitor is out of place" in printed.out
 
 
 @pytest.mark.parametrize(

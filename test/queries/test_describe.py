@@ -91,7 +91,7 @@ def test_the_keyboard_speaks_for_the_mouse(questions, desk):
 def test_plain_answers(questions, desk):
     assert questions.describe(Scene()).text == "There is nothing in this scene."
     lone = Scene(desk().objects[:1])
-    assert questions.describe(lone).text == "Nothing shares a surface with the monitor."
+    assert questions.describe(lone).text == "Nothing is near the monitor."
     assert questions.describe_called(lone, "mug").text == "Nothing in this scene is labelled Mug."
     assert questions.describe_called(lone, "4").text == "There is no object #4 in this scene."
 

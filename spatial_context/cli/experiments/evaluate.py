@@ -5,11 +5,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from spatial_context.cli.experiments import evaluate_discovery, evaluate_labels, evaluate_objects
+from spatial_context.cli.experiments import (
+    evaluate_discovery,
+    evaluate_labels,
+    evaluate_names,
+    evaluate_objects,
+)
 
 _SUBJECTS = {
     "objects": (evaluate_objects, "things found and named, in labelled scans (their default)"),
     "labels": (evaluate_labels, "context labelling, on labelled scene files (their default)"),
+    "names": (evaluate_names, "the built-in knowledge or a bank, on labelled scene files"),
     "discovery": (evaluate_discovery, "object discovery and categories, on labelled scans"),
 }
 

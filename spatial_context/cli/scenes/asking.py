@@ -24,7 +24,7 @@ def add_scene_arguments(parser: argparse.ArgumentParser) -> None:
         "--scene", metavar="NAME", help="only the scene with this name, or this number from 0"
     )
     parser.add_argument(
-        "--bank", type=Path, metavar="FILE", help="default: built-in knowledge of office desks"
+        "--bank", type=Path, metavar="FILE", help="default: the built-in knowledge alone"
     )
     parser.add_argument("--params", type=Path, metavar="YAML", help="a parameter file of the nodes")
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each scene")

@@ -27,10 +27,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     action("rename-scene", "rename a scene", "NAME", "NEW_NAME")
     action("forget-class", "forget a class, taught or built in", "NAME")
     action("forget-scene", "forget a scene", "NAME")
+    action("synonyms", "list the words that were made to mean a class")
+    action("add-synonym", "make a detector's word count for a class", "WORD", "NAME")
+    action("forget-synonym", "forget such a word", "WORD")
     action("export", "print all scenes as a scene file")
     prune = action("prune", "keep only so many scenes: those whose examples have voted best")
     prune.add_argument("size", type=int, metavar="SCENES")
-    summary = "print the table of built-in knowledge, fitted to these scenes"
+    summary = "print the table of the built-in desks, fitted to these scenes"
     add_scenes_argument(actions.add_parser("fit-builtin", help=summary, description=summary))
 
 
@@ -54,6 +57,13 @@ def main(arguments: argparse.Namespace) -> int:
                 bank.forget_class(arguments.name)
             case "forget-scene":
                 bank.forget_scene(arguments.name)
+            case "synonyms":
+                for word, name in bank.synonyms().items():
+                    print(f"{word}\t{name or '(forgotten)'}")
+            case "add-synonym":
+                bank.add_synonym(arguments.word, arguments.name)
+            case "forget-synonym":
+                bank.forget_synonym(arguments.word)
             case "prune":
                 print(f"forgot {bank.prune(arguments.size)} scenes, kept {len(bank)}")
             case "export":
@@ -63,15 +73,17 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _list_classes(bank: "Bank") -> None:
-    from spatial_context.context import Labeller
-    from spatial_context.context.names import class_key
+    from spatial_context.context.names import class_key, is_class
+    from spatial_context.context.vocabulary import Vocabulary
 
-    examples = Labeller(bank).examples()
-    builtin = set(examples.label[examples.builtin].tolist())
-    taught = {class_key(name): count for name, count in bank.classes().items()}
-    width = max(map(len, ["class", *examples.classes]))
+    labels = bank.labels()
+    vocabulary = Vocabulary(list(labels), bank.synonyms(), builtin=True)
+    names = [*vocabulary.classes, *(name for name in labels if not is_class(name))]
+    builtin = set(vocabulary.of_builtin.tolist()) - {len(vocabulary.classes)}
+    taught = {class_key(name): count for name, count in labels.items()}
+    width = max(map(len, ["class", *names]))
     print(f"{'class':{width}}  taught  built in")
-    for index, name in enumerate(examples.classes):
+    for index, name in enumerate(names):
         count = taught.get(class_key(name), 0)
         print(f"{name:{width}}  {count:6}  {'yes' if index in builtin else 'no'}")
 
@@ -87,7 +99,7 @@ def _list_scenes(bank: "Bank") -> None:
 
 def _fit_builtin(paths: list[Path]) -> int:
     from spatial_context.evaluation.labels_protocol import PAPER_CLASSES
-    from spatial_context.training.desk_knowledge import fit_table, table_text
+    from spatial_context.training.naming.desk_table import fit_table, table_text
 
     source = SceneInput()
     scenes = [scene for path in paths for scene in source.read(path, whole=True)]

@@ -19,12 +19,12 @@ _CHOICES = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_scenes_argument(parser)
     parser.add_argument(
-        "--bank", type=Path, metavar="FILE", help="default: built-in knowledge of office desks"
+        "--bank", type=Path, metavar="FILE", help="default: the built-in knowledge alone"
     )
     meanings = {
         "features": "all (default): size, height and context; ifrc: the paper's relations alone",
         "inference": "joint (default): labels are settled together; approximate: one by one",
-        "builtin": "use built-in desks beside the bank; auto (default): until it can do without",
+        "builtin": "use built-in knowledge beside the bank; auto (default): yes, but not with ifrc",
     }
     for name, choices in _CHOICES.items():
         parser.add_argument(f"--{name}", choices=choices, help=meanings[name])

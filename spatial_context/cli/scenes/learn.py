@@ -1,16 +1,24 @@
 """``spatial-context learn``: teach labelled scenes to a knowledge bank."""
 
 import argparse
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from spatial_context.cli.main import complain
-from spatial_context.cli.scenes.scene_input import SceneInput, add_scenes_argument
+from spatial_context.cli.scenes.scene_input import SceneInput, add_scenes_argument, files_at
 from spatial_context.errors import InputError
 
 if TYPE_CHECKING:
+    from spatial_context.context.bank.merging import Changes
     from spatial_context.geometry.scene import Scene
+
+# For the identity of each run's memory, the names that were given to its categories.
+CategoryNames = dict[str, dict[int, str]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,13 +32,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="the run's category memory, to take the names given to categories in its report",
     )
+    parser.add_argument(
+        "--rename",
+        metavar="FILE",
+        help='rename classes by JSON such as {"Sofa": ["couch"]}, or by the word builtin',
+    )
+    parser.add_argument(
+        "--keep",
+        nargs="*",
+        metavar="NAME",
+        help="learn only these classes; without a name, those that --rename gives",
+    )
+    parser.add_argument(
+        "--replace",
+        action="store_true",
+        help="a scene takes the place of the one with its name, instead of adding to it",
+    )
 
 
 def main(arguments: argparse.Namespace) -> int:
     from spatial_context.context import Bank
 
-    source = SceneInput()
-    category_names: dict[int, str] = {}
+    source, relabel = SceneInput(), _relabelling(arguments.rename, arguments.keep)
+    category_names: CategoryNames = defaultdict(dict)
     with ExitStack() as stack:
         # An unusable bank is refused before anything is read; a new one is made only if needed.
         bank = (
@@ -38,45 +62,96 @@ def main(arguments: argparse.Namespace) -> int:
             if arguments.bank.exists()
             else None
         )
-        for path in arguments.scenes:
-            if not (scenes := source.read(path, whole=True)):
-                continue
-            if bank is None:
-                bank = stack.enter_context(Bank(arguments.bank, create=True))
+        for path in (file for given in arguments.scenes for file in files_at(given)):
+            named: CategoryNames = defaultdict(dict)
+            scenes = _prepared(source.stream(path), relabel, named)
             try:
-                learned = bank.correct(scenes)
-            except InputError as error:
-                source.fail(f"{path}: nothing learned: {error}")
+                first = list(islice(scenes, 1))
+                if bank is None:
+                    bank = stack.enter_context(Bank(arguments.bank, create=True))
+                _report(path, bank.correct(chain(first, scenes), replacing=arguments.replace))
+            except (InputError, OSError) as error:
+                source.fail(f"{error}; nothing of {path.name} was learned")
                 continue
-            print(f"{path}: learned {learned} of {len(scenes)} scenes", flush=True)
-            if learned < len(scenes):
-                print("  the others have no label that is confirmed, or that has no score")
-            names = [scene.name for scene in scenes if scene.name]
-            if repeats := len(names) - len(set(names)):
-                complain(f"{path}: {repeats} scenes were replaced by later ones of the same name")
-            category_names |= _category_names(scenes)
+            for identity, names in named.items():
+                category_names[identity] |= names
         if bank is not None:
             print(f"{arguments.bank}: {len(bank)} scenes, {len(bank.classes())} classes")
     if category_names and arguments.memory:
         _name_categories(arguments.memory, category_names)
-    elif category_names:
-        print(f"To keep the names of {len(category_names)} categories too, add --memory FILE")
+    elif count := sum(map(len, category_names.values())):
+        print(f"To keep the names of {count} categories too, add --memory FILE")
     return source.status
 
 
-def _category_names(scenes: list["Scene"]) -> dict[int, str]:
-    return {
-        found.category: name
-        for scene in scenes
-        for found in scene.objects
-        if found.category is not None and isinstance(name := found.extra.get("category_name"), str)
-    }
+def _report(path: Path, changes: "Changes") -> None:
+    print(f"{path}: learned {changes.scenes} of {changes.scenes + changes.skipped} scenes")
+    print(f"  {changes}", flush=True)
+    if changes.skipped:
+        print("  the others have no label that is confirmed, or that has no score")
+    for name, new_name in changes.renamed.items():
+        print(f"  another scene is called {name!r}, so this one is {new_name!r}; see --replace")
 
 
-def _name_categories(memory: Path, names: dict[int, str]) -> None:
+def _prepared(
+    scenes: Iterable["Scene"], relabel: Callable[[str], str | None] | None, named: CategoryNames
+) -> Iterator["Scene"]:
+    """With their labels mapped. The names of their categories are noted on the way."""
+    for scene in scenes:
+        for found in scene.objects:
+            name = found.extra.get("category_name")
+            if found.category is not None and isinstance(name, str):
+                named[str(scene.extra.get("memory"))][found.category] = name
+        if relabel:
+            objects = (replace(it, label=it.label and relabel(it.label)) for it in scene.objects)
+            scene = replace(scene, objects=tuple(objects))
+        yield scene
+
+
+def _relabelling(table: str | None, kept: list[str] | None) -> Callable[[str], str | None] | None:
+    from spatial_context.context.names import builtin_class, class_key, is_class
+
+    if kept == [] and table is None:
+        raise InputError("--keep needs names of classes, or --rename")
+    if kept is None and table is None:
+        return None
+    names = {} if table in (None, "builtin") else _read_map(Path(str(table)))
+    names = {class_key(word): name for word, name in names.items()}
+    keys = {class_key(name) for name in kept or ()}
+
+    def relabel(label: str) -> str | None:
+        mapped = builtin_class(label) if table == "builtin" else names.get(class_key(label))
+        wanted = kept is None or (class_key(mapped or label) in keys if keys else mapped)
+        return mapped or label if wanted or not is_class(label) else None
+
+    return relabel
+
+
+def _read_map(path: Path) -> dict[str, str]:
+    from spatial_context.formats.files.paths import naming
+
+    with naming(path):
+        try:
+            table = json.loads(path.read_bytes())
+            if not all(isinstance(words, list) for words in table.values()):
+                raise ValueError("each class needs a list")
+            return {word.strip(): name for name, words in table.items() for word in [name, *words]}
+        except (AttributeError, ValueError) as error:
+            raise InputError(f'expected {{"Sofa": ["couch", ...], ...}}: {error}') from error
+
+
+def _name_categories(memory: Path, names: CategoryNames) -> None:
+    """Another memory has other things under the same category ids, so it is refused."""
     from spatial_context.discovery import edit_memory
 
     with edit_memory(memory) as catalogue:
-        for category, name in names.items():
+        own = names.pop(catalogue.identity, {})
+        for category, name in own.items():
             catalogue.name(category, name)
-    print(f"{memory}: named {len(names)} categories")
+    if own:
+        print(f"{memory}: named {len(own)} categories")
+    if names:
+        raise InputError(
+            f"{memory}: not the memory of the run that was corrected, so the names of"
+            f" {sum(map(len, names.values()))} categories were left out; labels are learned"
+        )

@@ -1,6 +1,7 @@
 """Scene files on the command line: faults are reported, and the rest goes on."""
 
 import argparse
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -43,17 +44,20 @@ class SceneInput:
 
     def read(self, path: Path, *, whole: bool = False) -> list["Scene"]:
         """The scenes that can be read; with ``whole``, none unless all of a file's can."""
-        from spatial_context.context.arrangement import scene_faults
-        from spatial_context.formats.scene_files import read_scenes
-
         if (files := files_at(path)) != [path]:
             return [scene for file in files for scene in self.read(file, whole=whole)]
         try:
-            scenes = read_scenes(path, None if whole else self.fail)
+            return list(self.stream(path, whole=whole))
         except (InputError, OSError) as error:
             self.fail(error)
             return []
-        for number, scene in enumerate(scenes, 1):
+
+    def stream(self, path: Path, *, whole: bool = True) -> Iterator["Scene"]:
+        """One file's scenes, one at a time. With ``whole``, a malformed one raises."""
+        from spatial_context.context.arrangement import scene_faults
+        from spatial_context.formats.scene_files import iter_scenes
+
+        for number, scene in enumerate(iter_scenes(path, None if whole else self.fail), 1):
             for fault in scene_faults(scene):
                 complain(f"{path}: scene {repr(scene.name) if scene.name else number}, {fault}")
-        return scenes
+            yield scene

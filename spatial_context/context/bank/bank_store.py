@@ -4,17 +4,33 @@ import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import chain, count
 from pathlib import Path
 
 from spatial_context.context.bank import bank_tables
-from spatial_context.context.bank.corrections import corrected_weights
+from spatial_context.context.bank.merging import (
+    Changes,
+    counterparts,
+    is_correction,
+    is_same_scene,
+    merged,
+)
+from spatial_context.context.bank.reweighing import Reweigher
 from spatial_context.context.bank.scene_records import Record, record_of, scene_of
-from spatial_context.context.evidence import is_confirmed
 from spatial_context.context.examples import Examples
-from spatial_context.context.models.builtin import builtin_classes
-from spatial_context.context.names import class_key, is_class, known_class
+from spatial_context.context.names import (
+    BUILTIN_CLASSES,
+    class_key,
+    denial,
+    denied_classes,
+    is_class,
+    is_retracted,
+    known_class,
+    word_key,
+)
 from spatial_context.errors import InputError
-from spatial_context.geometry.scene import Scene
+from spatial_context.geometry.scene import Scene, SceneObject
 
 
 class Bank:
@@ -33,6 +49,7 @@ class Bank:
         self._connection.isolation_level = None
         self._lock = threading.RLock()
         self._writes = 0
+        self._working_set = bank_tables.WorkingSet()
 
     @property
     def revision(self) -> int:
@@ -40,30 +57,55 @@ class Bank:
         with self._transaction() as sql:
             return int(self._writes + sql.execute("PRAGMA data_version").fetchone()[0])
 
-    def teach(self, scenes: Iterable[Scene]) -> int:
-        """Store the scenes that have a label from a person, and say how many those are."""
-        records = [record for record in map(record_of, scenes) if record.labels]
-        with self._transaction(write=True) as sql:
-            bank_tables.store(sql, records)
-        return len(records)
+    def teach(self, scenes: Iterable[Scene]) -> Changes:
+        """Store the scenes that have a label from a person.
 
-    def correct(self, scenes: Iterable[Scene]) -> int:
-        """`teach`, and reweigh the examples by how they voted on the confirmed labels.
-
-        A scene that the bank holds already, with the same labels, is not counted twice.
+        A name that is taught again replaces that scene, but labels that are confirmed on the
+        same boxes add to those before.
         """
-        lessons = [(scene, record) for scene in scenes if (record := record_of(scene)).labels]
+        changes = Changes()
         with self._transaction(write=True) as sql:
-            news = [
-                scene
-                for scene, record in lessons
-                if any(map(is_confirmed, scene.objects)) and not bank_tables.holds(sql, record)
-            ]
-            if news:
-                examples = self.examples()
-                bank_tables.reweigh(sql, examples, corrected_weights(examples, news))
-            bank_tables.store(sql, [record for _, record in lessons])
-        return len(lessons)
+            for scene, record in _with_labels(scenes, changes):
+                before = _stored_scene(sql, record.name)
+                if before and is_correction(scene) and is_same_scene(before, scene):
+                    record = record_of(replace(merged(before, scene), name=record.name))
+                changes.count(before, record)
+                bank_tables.store(sql, record)
+        return changes
+
+    def correct(self, scenes: Iterable[Scene], *, replacing: bool = False) -> Changes:
+        """Add to what was taught, and reweigh examples by how they voted on confirmed labels.
+
+        Labels of a scene that the bank holds add up, box by box. Another scene of the same name
+        is kept beside it, under a numbered name. With ``replacing``, it takes its place.
+        """
+        changes = Changes()
+        with self._transaction(write=True) as sql:
+            reweigher = Reweigher(sql, self._working_set)
+            for scene, record in _with_labels(scenes, changes):
+                name, before = record.name, _stored_scene(sql, record.name)
+                if not replacing:
+                    name, before = _own_place(sql, record.name, scene)
+                if name != record.name:
+                    changes.renamed[record.name] = name
+                if before and not replacing:
+                    record = record_of(merged(before, scene))
+                record = replace(record, name=name)
+                if changes.count(before, record):
+                    reweigher.judge(scene)
+                elif bank_tables.stored(sql, name) == record:
+                    continue  # Its examples keep their weights.
+                bank_tables.store(sql, record)
+        return changes
+
+    def taught(self, scene: Scene) -> tuple[SceneObject | None, ...]:
+        """For each of a scene's objects, the labelled box that the bank holds for it, if any."""
+        with self._transaction() as sql:
+            before = _own_place(sql, scene.name, scene)[1]
+        pairs = counterparts(before, scene) if before else {}
+        held = {index: before.objects[other] for index, other in pairs.items() if before}
+        labelled = {index: found for index, found in held.items() if found.label}
+        return tuple(map(labelled.get, range(len(scene.objects))))
 
     def prune(self, size: int) -> int:
         """Keep ``size`` scenes, and say how many went.
@@ -101,27 +143,36 @@ class Bank:
 
     def forget_class(self, name: str) -> None:
         """Forget a taught or built-in class. Its boxes stay as context for the others."""
-        with self._transaction(write=True) as sql:
-            key = self._rename_builtin(name, None)
-            sql.execute("DELETE FROM classes WHERE key = ?", (key,))
-            sql.execute("DELETE FROM scenes WHERE id NOT IN (SELECT scene FROM examples)")
+        self._rename(name, None)
 
     def rename_class(self, name: str, new_name: str) -> None:
         """Rename a taught or built-in class. If the new name is in use, the two merge."""
         if not is_class(new_name):
             raise InputError(f"{new_name!r} cannot be the name of a class")
-        new_name = new_name.strip()
-        with self._transaction(write=True) as sql:
-            key, target = self._rename_builtin(name, new_name), bank_tables.class_id(sql, new_name)
-            sql.execute("UPDATE classes SET name = ? WHERE id = ?", (new_name, target))
-            sql.execute(
-                "UPDATE examples SET class = ?"
-                " WHERE class = (SELECT id FROM classes WHERE key = ?)",
-                (target, key),
-            )
+        self._rename(name, new_name.strip())
 
-    def classes(self) -> dict[str, int]:
-        """The taught classes, and how many examples each has."""
+    def add_synonym(self, word: str, name: str) -> None:
+        """Make a detector's ``word`` count as evidence for the class ``name``."""
+        with self._transaction(write=True) as sql:
+            known = self._known_names()
+            if not is_class(word) or word_key(word) in map(word_key, [*known, *BUILTIN_CLASSES]):
+                raise InputError(f"{word!r} cannot be a synonym; to merge two classes, rename one")
+            row = word_key(word), known_class(name, known)
+            sql.execute("REPLACE INTO builtin_names VALUES (?, ?)", row)
+
+    def forget_synonym(self, word: str) -> None:
+        with self._transaction(write=True) as sql:
+            key = word_key(word)
+            if not sql.execute("DELETE FROM builtin_names WHERE original = ?", (key,)).rowcount:
+                raise InputError(f"no synonym {word!r} in the bank")
+
+    def synonyms(self) -> dict[str, str | None]:
+        """What built-in classes and detectors' words are called here; None if forgotten."""
+        with self._transaction() as sql:
+            return dict(sql.execute("SELECT original, name FROM builtin_names ORDER BY original"))
+
+    def labels(self) -> dict[str, int]:
+        """The taught labels, with `UNKNOWN` and denials, and how many examples each has."""
         with self._transaction() as sql:
             return dict(
                 sql.execute(
@@ -130,11 +181,9 @@ class Bank:
                 )
             )
 
-    def builtin_names(self) -> dict[str, str | None]:
-        """What each built-in class is called here; None if it was forgotten."""
-        with self._transaction() as sql:
-            changed = dict(sql.execute("SELECT original, name FROM builtin_names"))
-        return {name: changed.get(name, name) for name in builtin_classes()}
+    def classes(self) -> dict[str, int]:
+        """The taught classes, and how many examples each has."""
+        return {name: count for name, count in self.labels().items() if is_class(name)}
 
     def scenes(self) -> Iterator[Scene]:
         """All scenes that are taught by now, oldest first. Each is built when it is reached."""
@@ -150,7 +199,7 @@ class Bank:
     def examples(self) -> Examples:
         """The working set."""
         with self._transaction() as sql:
-            return bank_tables.working_set(sql)
+            return self._working_set.read(sql)
 
     def __len__(self) -> int:
         with self._transaction() as sql:
@@ -166,15 +215,26 @@ class Bank:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _rename_builtin(self, name: str, new_name: str | None) -> str:
-        """Follow the change in the built-in classes. Returns the key of the known ``name``."""
-        builtin = {old: now for old, now in self.builtin_names().items() if now is not None}
-        key = class_key(known_class(name, [*builtin.values(), *self.classes()]))
-        self._connection.executemany(
-            "REPLACE INTO builtin_names VALUES (?, ?)",
-            [(old, new_name) for old, now in builtin.items() if class_key(now) == key],
-        )
-        return key
+    def _known_names(self) -> list[str]:
+        synonyms = self.synonyms()
+        builtin = (synonyms.get(name, name) for name in BUILTIN_CLASSES)
+        return [*filter(None, builtin), *self.classes()]
+
+    def _rename(self, name: str, new_name: str | None) -> None:
+        """In the examples, the denials, the built-in classes and the synonyms."""
+        with self._transaction(write=True) as sql:
+            key = class_key(known_class(name, [*self._known_names(), *self.labels()]))
+            words = {name: name for name in BUILTIN_CLASSES} | self.synonyms()
+            sql.executemany(
+                "REPLACE INTO builtin_names VALUES (?, ?)",
+                [(word, new_name) for word, now in words.items() if now and class_key(now) == key],
+            )
+            for label in self.labels():
+                denied = [new_name if class_key(it) == key else it for it in denied_classes(label)]
+                if class_key(label) == key:
+                    bank_tables.relabel(sql, label, new_name)
+                elif denied != denied_classes(label):
+                    bank_tables.relabel(sql, label, denial(filter(None, denied)))
 
     @contextmanager
     def _transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
@@ -193,5 +253,29 @@ class Bank:
                             " (SELECT 1 FROM examples WHERE class = id)"
                         )
                         self._writes += 1
-            except (sqlite3.Error, UnicodeEncodeError) as error:
+            except BaseException as error:
+                self._working_set = bank_tables.WorkingSet()  # It may hold scenes that were undone.
+                if not isinstance(error, sqlite3.Error | UnicodeEncodeError):
+                    raise
                 raise InputError(f"{self.path}: cannot use the knowledge bank: {error}") from error
+
+
+def _with_labels(scenes: Iterable[Scene], changes: Changes) -> Iterator[tuple[Scene, Record]]:
+    for scene in scenes:
+        record = record_of(scene)
+        if record.labels or any(map(is_retracted, scene.objects)):
+            yield scene, record
+        else:
+            changes.skipped += 1
+
+
+def _own_place(sql: sqlite3.Connection, name: str, scene: Scene) -> tuple[str, Scene | None]:
+    """The first of "name", "name (2)" and so on that holds this very scene, or is free."""
+    names = chain([name], (f"{name} ({number})" for number in count(2)))
+    places = ((each, _stored_scene(sql, each)) for each in names)
+    return next((each, held) for each, held in places if not held or is_same_scene(held, scene))
+
+
+def _stored_scene(sql: sqlite3.Connection, name: str) -> Scene | None:
+    record = bank_tables.stored(sql, name)
+    return scene_of(record) if record else None

@@ -2,14 +2,17 @@
 
 import sqlite3
 import zlib
+from itertools import chain
 
 import numpy as np
 
-from spatial_context.context.bank.scene_records import Record, examples_of
-from spatial_context.context.examples import MOST_CLASSES, Examples
+from spatial_context.context.arrangement import Arrangement, concatenated
+from spatial_context.context.bank.scene_records import Record, unpacked
+from spatial_context.context.examples import UNLABELLED, Examples
 from spatial_context.context.names import class_key
+from spatial_context.context.surfaces import arrangement_of
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.scene import Scene
 from spatial_context.store import StoreFormat
 
 BANK_FORMAT = StoreFormat(
@@ -32,6 +35,7 @@ BANK_FORMAT = StoreFormat(
     ),
 )
 
+MOST_CLASSES = 2000
 # The working set, in scenes. Labelling reads no others, so it costs the same at any size
 # of bank: the newest, a fixed random draw of the rest, and the newest of every class.
 NEWEST_SCENES = 300
@@ -40,7 +44,7 @@ SCENES_PER_CLASS = 20
 
 _WORKING_SET = f"""
     WITH newest AS (SELECT id FROM scenes ORDER BY id DESC LIMIT {NEWEST_SCENES})
-    SELECT id, name, boxes FROM scenes WHERE id IN (
+    SELECT id, name FROM scenes WHERE id IN (
         SELECT id FROM newest
         UNION SELECT id FROM (
             SELECT id FROM scenes INDEXED BY scenes_by_lot
@@ -51,19 +55,45 @@ _WORKING_SET = f"""
     ) ORDER BY id"""
 
 
-def working_set(sql: sqlite3.Connection) -> Examples:
-    scenes = sql.execute(_WORKING_SET).fetchall()
-    classes = sql.execute("SELECT id, name FROM classes ORDER BY id").fetchall()
-    ids = [row[0] for row in scenes]
-    rows = sql.execute(
-        "SELECT scene, slot, class, weight FROM examples"
-        f" WHERE scene IN ({','.join(map(str, ids))})"
-    )
-    taught = np.array([value for row in rows for value in row], float).reshape(-1, 4)
-    taught[:, 0] = np.searchsorted(ids, taught[:, 0])
-    taught[:, 2] = np.searchsorted([row[0] for row in classes], taught[:, 2])
-    names, boxes = [row[1] for row in scenes], [row[2] for row in scenes]
-    return examples_of([row[1] for row in classes], names, boxes, taught)
+class WorkingSet:
+    """Keeps the scenes that it has unpacked, so that a change costs only what is new.
+
+    A scene's boxes never change under its id, and no id that was committed is used again.
+    """
+
+    def __init__(self) -> None:
+        self._unpacked: dict[int, tuple[Arrangement, str | None]] = {}
+
+    def read(self, sql: sqlite3.Connection) -> Examples:
+        names = dict(sql.execute(_WORKING_SET))
+        query = "SELECT boxes, detail FROM scenes WHERE id = ?"
+        self._unpacked = {
+            key: self._unpacked.get(key) or unpacked(*sql.execute(query, (key,)).fetchone())
+            for key in names
+        }
+        parts = [boxes for boxes, _ in self._unpacked.values()]
+        boxes = concatenated(parts) if parts else arrangement_of(Scene(), [])
+        classes = dict(sql.execute("SELECT id, name FROM classes ORDER BY id"))
+        rows = sql.execute(
+            "SELECT scene, slot, class, weight FROM examples"
+            f" WHERE scene IN ({','.join(map(str, names))})"
+        )
+        scene, slot, class_, weights = (
+            np.fromiter(chain.from_iterable(rows), float).reshape(-1, 4).T
+        )
+        firsts = np.searchsorted(boxes.scene, np.searchsorted(list(names), scene))
+        labelled = firsts + slot.astype(int)
+        label, weight = np.full(len(boxes), UNLABELLED), np.ones(len(boxes))
+        label[labelled], weight[labelled] = np.searchsorted(list(classes), class_), weights
+        return Examples(
+            **boxes.columns(),
+            classes=tuple(classes.values()),
+            scene_names=tuple(names.values()),
+            groups=tuple(group for _, group in self._unpacked.values()),
+            label=label,
+            weight=weight,
+            builtin=np.zeros(len(boxes), bool),
+        ).renamed(list(classes.values()))
 
 
 def class_id(sql: sqlite3.Connection, name: str) -> int:
@@ -72,39 +102,42 @@ def class_id(sql: sqlite3.Connection, name: str) -> int:
     return int(sql.execute("SELECT id FROM classes WHERE key = ?", (key,)).fetchone()[0])
 
 
-def store(sql: sqlite3.Connection, records: list[Record]) -> None:
-    names = dict.fromkeys(name for record in records for name in record.labels.values())
-    class_ids = {name: class_id(sql, name) for name in names}
+def relabel(sql: sqlite3.Connection, label: str, new_label: str | None) -> None:
+    """Give the examples with one label another, or none."""
+    if new_label:
+        target = class_id(sql, new_label)
+        sql.execute("UPDATE classes SET name = ? WHERE id = ?", (new_label, target))
+        sql.execute(
+            "UPDATE examples SET class = ? WHERE class = (SELECT id FROM classes WHERE key = ?)",
+            (target, class_key(label)),
+        )
+    else:
+        sql.execute("DELETE FROM classes WHERE key = ?", (class_key(label),))
+        sql.execute("DELETE FROM scenes WHERE id NOT IN (SELECT scene FROM examples)")
+
+
+def store(sql: sqlite3.Connection, record: Record) -> None:
+    class_ids = {name: class_id(sql, name) for name in dict.fromkeys(record.labels.values())}
     if (count := sql.execute("SELECT count(*) FROM classes").fetchone()[0]) > MOST_CLASSES:
         raise InputError(f"that would make {count} classes; a bank holds {MOST_CLASSES}")
-    for record in records:
-        sql.execute("DELETE FROM scenes WHERE name = ?", (record.name,))
-        scene = sql.execute(
-            "INSERT INTO scenes (name, lot, boxes, detail) VALUES (?, ?, ?, ?)",
-            (record.name, zlib.crc32(record.name.encode()), record.boxes, record.detail),
-        ).lastrowid
-        sql.executemany(
-            "INSERT INTO examples (scene, slot, class) VALUES (?, ?, ?)",
-            [(scene, slot, class_ids[name]) for slot, name in record.labels.items()],
-        )
-
-
-def holds(sql: sqlite3.Connection, record: Record) -> bool:
-    stored = sql.execute(
-        "SELECT slot, key FROM scenes JOIN examples ON scene = scenes.id"
-        " JOIN classes ON class = classes.id WHERE scenes.name = ? AND boxes = ?",
-        (record.name, record.boxes),
-    )
-    return dict(stored) == {slot: class_key(name) for slot, name in record.labels.items()}
-
-
-def reweigh(sql: sqlite3.Connection, examples: Examples, weights: Floats) -> None:
-    slots = np.arange(len(examples)) - np.searchsorted(examples.scene, examples.scene)
+    sql.execute("DELETE FROM scenes WHERE name = ?", (record.name,))
+    if not record.labels:
+        return
+    scene = sql.execute(
+        "INSERT INTO scenes (name, lot, boxes, detail) VALUES (?, ?, ?, ?)",
+        (record.name, zlib.crc32(record.name.encode()), record.boxes, record.detail),
+    ).lastrowid
     sql.executemany(
-        "UPDATE examples SET weight = ?"
-        " WHERE scene = (SELECT id FROM scenes WHERE name = ?) AND slot = ?",
-        [
-            (weights[row], examples.scene_names[examples.scene[row]], int(slots[row]))
-            for row in np.flatnonzero(weights != examples.weight)
-        ],
+        "INSERT INTO examples (scene, slot, class) VALUES (?, ?, ?)",
+        [(scene, slot, class_ids[name]) for slot, name in record.labels.items()],
     )
+
+
+def stored(sql: sqlite3.Connection, name: str) -> Record | None:
+    row = sql.execute("SELECT id, boxes, detail FROM scenes WHERE name = ?", (name,)).fetchone()
+    if row is None:
+        return None
+    labels = sql.execute(
+        "SELECT slot, name FROM examples JOIN classes ON class = id WHERE scene = ?", row[:1]
+    )
+    return Record(name, row[1], row[2], dict(labels))

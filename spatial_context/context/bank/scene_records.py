@@ -2,21 +2,20 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from spatial_context.context.arrangement import layout_of_rows, turn_of
-from spatial_context.context.examples import EITHER, UNLABELLED, Examples
-from spatial_context.context.names import taught_label
-from spatial_context.context.surfaces import surfaces_of
+from spatial_context.context.arrangement import EITHER, FLOOR, TABLE, Arrangement, turn_of
+from spatial_context.context.names import is_class, taught_label
+from spatial_context.context.surfaces import arranged, surfaces_of
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.scene import Scene, SceneObject, Support
 
-# A stored box: its `box_rows`, its index in the scene, and all that labelling needs to know
-# of its surface, so that a bank loads without parsing any text.
+# A stored box: its `box_rows`, its index in the scene, and its surface. The ground of a
+# surface that was inferred is `EITHER`.
 BOX_RECORD = np.dtype(
     [
         ("row", "<f8", 7),
@@ -37,7 +36,7 @@ class Record:
 
     Attributes:
         boxes: `BOX_RECORD` for each usable box, surface after surface.
-        detail: JSON of what only an export needs.
+        detail: JSON of the rest of the scene.
         labels: The taught ones, by index into ``boxes``.
     """
 
@@ -58,7 +57,7 @@ def record_of(scene: Scene) -> Record:
                 turn_of(surface.support.front),
                 index,
                 number,
-                surface.ground,
+                EITHER if surface.inferred else FLOOR if surface.support.floor else TABLE,
                 measured,
                 scene.objects[index].truncated,
             )
@@ -72,6 +71,7 @@ def record_of(scene: Scene) -> Record:
     detail = {
         "group": scene.group,
         "sensor_pose": scene.sensor_pose,
+        "anchored": bool(scene.anchored),
         "supports": [
             (each.id, each.height, each.front, each.outline, each.floor)
             for each in (surface.support for surface in surfaces)
@@ -85,10 +85,7 @@ def record_of(scene: Scene) -> Record:
 def scene_of(record: Record) -> Scene:
     """The scene as it was taught. Supports that were inferred are left to be inferred again."""
     detail = json.loads(record.detail)
-    supports = [
-        Support(key, height, tuple(front), _array(outline), floor)
-        for key, height, front, outline, floor in detail["supports"]
-    ]
+    supports = _supports(detail)
     boxes = np.frombuffer(record.boxes, BOX_RECORD)
     inferred = set(boxes["surface"][boxes["ground"] == EITHER].tolist())
     fronts = {support.front for support in supports}
@@ -100,6 +97,7 @@ def scene_of(record: Record) -> Scene:
             support=None if implicit else supports[boxes["surface"][slot]].id,
             truncated=bool(boxes["truncated"][slot]),
             label=record.labels.get(slot),
+            confirmed=slot in record.labels and not is_class(record.labels[slot]),
         )
         for slot in np.argsort(boxes["position"]).tolist()
     )
@@ -110,37 +108,30 @@ def scene_of(record: Record) -> Scene:
         front=fronts.pop() if implicit else None,
         group=detail["group"],
         sensor_pose=_array(detail["sensor_pose"]),
+        anchored=detail.get("anchored", False),
     )
 
 
-def examples_of(
-    classes: Sequence[str], names: Sequence[str], boxes: Sequence[bytes], taught: Floats
-) -> Examples:
-    """Stored scenes as columns.
+def unpacked(packed: bytes, text: str) -> tuple[Arrangement, str | None]:
+    """A record's boxes and group, without the cost of building its scene."""
+    boxes, detail = np.frombuffer(packed, BOX_RECORD), json.loads(text)
+    arrangement = arranged(
+        np.array(boxes["row"]),
+        _supports(detail),
+        boxes["surface"].astype(int),
+        boxes["position"].astype(int),
+        boxes["truncated"].copy(),
+        measured=detail["sensor_pose"] is not None,
+        anchored=detail.get("anchored", False),
+    )
+    return arrangement, detail["group"]
 
-    Args:
-        taught: (T, 4): scene index, slot, class index and weight of each labelled box.
-    """
-    counts = np.array([len(blob) // BOX_RECORD.itemsize for blob in boxes], int)
-    table = np.frombuffer(b"".join(boxes), BOX_RECORD)
-    scene = np.repeat(np.arange(len(counts)), counts)
-    labelled = (np.cumsum(counts) - counts)[taught[:, 0].astype(int)] + taught[:, 1].astype(int)
-    label, weight = np.full(len(table), UNLABELLED), np.ones(len(table))
-    label[labelled], weight[labelled] = taught[:, 2], taught[:, 3]
-    new_surface = np.diff(scene, prepend=-1) | np.diff(table["surface"], prepend=-1)
-    return Examples(
-        tuple(classes),
-        tuple(names),
-        layout_of_rows(table["row"], table["height"], table["turn"]),
-        label,
-        weight,
-        scene,
-        table["position"].astype(int),
-        np.cumsum(new_surface != 0),
-        table["ground"].astype(int),
-        table["measured"].copy(),
-        np.zeros(len(table), bool),
-    ).renamed(classes)
+
+def _supports(detail: dict[str, Any]) -> list[Support]:
+    return [
+        Support(key, height, tuple(front), _array(outline), floor)
+        for key, height, front, outline, floor in detail["supports"]
+    ]
 
 
 def _array(values: list[list[float]] | None) -> Floats | None:

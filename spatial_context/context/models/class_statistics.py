@@ -1,4 +1,4 @@
-"""What each class tends to do, on any desk: tables counted from the examples.
+"""What each taught class tends to do: tables counted from the examples.
 
 Every table holds a likelihood ratio, observed over expected, with a few imagined
 observations on both sides. A class with little data therefore says nothing either way.
@@ -9,8 +9,16 @@ import math
 import numpy as np
 
 from spatial_context.context import ifrc
-from spatial_context.context.arrangement import LENGTH, WIDTH, YAW, clearance, partner_pairs
+from spatial_context.context.arrangement import (
+    LENGTH,
+    WIDTH,
+    YAW,
+    clearance,
+    partner_pairs,
+    starts_of,
+)
 from spatial_context.context.examples import Examples
+from spatial_context.context.models.nearest_examples import Neighbourhoods
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.kernels import kernel
 
@@ -18,8 +26,10 @@ from spatial_context.kernels import kernel
 _NEARNESS_KNOTS = np.array([0.0, 0.35, 0.6, 0.8, 1.0])
 _CELLS = len(ifrc.FIELDS) * len(_NEARNESS_KNOTS)
 _ELEVATION_KNOTS = np.array([0.0, 0.04, 0.12, 0.3])  # metres
-# An elevation is usual if one in this many examples has it.
-_RAISED_ALLOWANCE = 100
+# Tables over pairs of classes grow with the square of this. Rarer classes share one entry.
+_RELATED_CLASSES = 32
+# How many of its nearest neighbours speak of a box's class.
+RELATED = 10
 _DIRECTIONS = 8
 _IMAGINED_RELATIONS = 15.0
 _IMAGINED_BOXES = 3.0
@@ -28,65 +38,60 @@ _NEGLIGIBLE = 0.01
 
 
 class ClassStatistics:
-    """``examples`` are aligned, and their weights average 1 in each class."""
+    """The examples' weights average 1 in each class. ``classes`` choose the columns of a result."""
 
-    def __init__(self, examples: Examples) -> None:
+    def __init__(self, examples: Examples, around: Neighbourhoods) -> None:
         classes, rows = len(examples.classes), np.flatnonzero(examples.label >= 0)
-        layout, label, weight = examples.layout[rows], examples.label[rows], examples.weight[rows]
+        layout, label, weight = around.layout[rows], examples.label[rows], examples.weight[rows]
 
         directions = _tally(label, weight, _direction_places(layout), classes, _DIRECTIONS + 1)
         directions[:, 0] = directions[:, -1] = directions[:, 0] + directions[:, -1]
         self._direction = _log_ratio(directions, np.full(_DIRECTIONS + 1, 1 / _DIRECTIONS))
         heights = _tally(label, weight, _elevation_places(layout), classes, len(_ELEVATION_KNOTS))
         self._elevation = _log_ratio(heights, heights.sum(axis=0) / heights.sum())
-        commonest = heights.sum(axis=0).max()
-        self._footing = np.log(
-            np.minimum(_RAISED_ALLOWANCE * (heights.sum(axis=0) + 1) / commonest, 1)
-        )
-
         self._repeat = _repeat_ratios(examples.surface[rows], label, weight, classes)
-        self._relation = _relation_ratios(examples, rows)
+        ranks = np.argsort(np.argsort(-np.bincount(label), kind="stable"))
+        self._entry = np.minimum(ranks, _RELATED_CLASSES - 1)
+        self._relation = _relation_ratios(examples, Links(around), self._entry)
 
-    def direction(self, layout: Floats) -> Floats:
-        """(N, K) log ratio for where the long side points: keyboards lie across, mice along."""
-        return _look_up(self._direction, _direction_places(layout))
+    def direction(self, layout: Floats, classes: Ints) -> Floats:
+        """Log ratios for where the long side points: keyboards lie across, mice along."""
+        return _look_up(self._direction[:, classes], _direction_places(layout))
 
-    def elevation(self, layout: Floats) -> Floats:
-        """(N, K) log ratio for the height above the support: books pile up, monitors do not."""
-        return _look_up(self._elevation, _elevation_places(layout))
+    def elevation(self, layout: Floats, classes: Ints) -> Floats:
+        """Log ratios for the height above the support: books pile up, monitors do not."""
+        return _look_up(self._elevation[:, classes], _elevation_places(layout))
 
-    def footing(self, layout: Floats) -> Floats:
-        """(N,) 0 at a height where things stand; below 0 in mid-air, among leaves and cables."""
-        return _look_up(self._footing[:, None], _elevation_places(layout))[:, 0]
-
-    def repeat(self, beliefs: Floats) -> Floats:
-        """(N, K) log ratio for being one more of a class: monitors come in twos, mice do not."""
-        others = beliefs.sum(axis=0) - beliefs
-        none, one, two = self._repeat.T
+    def repeat(self, surface: Ints, beliefs: Floats, classes: Ints) -> Floats:
+        """Log ratios for being one more of a class: monitors come in twos, mice do not."""
+        starts = starts_of(surface)
+        totals = np.repeat(np.add.reduceat(beliefs, starts[:-1]), np.diff(starts), axis=0)
+        others, (none, one, two) = totals - beliefs, self._repeat[classes].T
         first = np.minimum(others, 1)
         return none + (one - none) * first + (two - one) * np.minimum(others - first, 1)
 
-    def relation(self, links: "Links", beliefs: Floats) -> Floats:
-        """(N, K) log ratio for the IFRC relations to neighbours, whatever those may be."""
-        product = np.ones_like(beliefs)
+    def relation(self, links: "Links", beliefs: Floats, classes: Ints) -> Floats:
+        """Log ratios for the IFRC relations to neighbours, whatever those may be."""
+        entries, count = self._entry[classes], len(self._relation)
+        product = np.ones((len(beliefs), count))
         _multiply_messages(
             *links.cells,
             links.landmarks,
             links.trajectors,
-            beliefs,
+            beliefs @ np.eye(count)[entries],
             self._relation,
-            np.empty(beliefs.shape[1]),
+            np.empty(count),
             product,
         )
-        return np.log(product)
+        return np.log(product)[:, entries]
 
 
 class Links:
-    """The relation of each box to each of its partners."""
+    """The relation of each box to its nearest partners."""
 
-    def __init__(self, layout: Floats, partners: Ints) -> None:
-        self.landmarks, self.trajectors = partner_pairs(partners)
-        self.cells = _cells(ifrc.pair_relations(layout, self.landmarks, self.trajectors))
+    def __init__(self, around: Neighbourhoods) -> None:
+        self.landmarks, self.trajectors = partner_pairs(around.partners[:, :RELATED])
+        self.cells = _cells(ifrc.pair_relations(around.layout, self.landmarks, self.trajectors))
 
 
 def _repeat_ratios(surface: Ints, label: Ints, weight: Floats, classes: int) -> Floats:
@@ -95,7 +100,7 @@ def _repeat_ratios(surface: Ints, label: Ints, weight: Floats, classes: int) -> 
     If s[n] surfaces have n of the class, the odds of one more are (n + 1) s[n + 1] / s[n].
     """
     surface = np.unique(surface, return_inverse=True)[1]
-    cell = surface * classes + label
+    cell = np.unique(surface * classes + label, return_inverse=True)[1]
     columns = 4  # The last takes all larger numbers, and is not used.
     others = np.minimum(np.bincount(cell)[cell], columns) - 1.0
     boxes = _tally(label, weight, others, classes, columns)
@@ -111,16 +116,15 @@ def _repeat_ratios(surface: Ints, label: Ints, weight: Floats, classes: int) -> 
     return np.log(odds / odds.mean(axis=1, keepdims=True))
 
 
-def _relation_ratios(examples: Examples, rows: Ints) -> Floats:
-    """(K, cells, K): how much likelier a trajector's class is in that cell of that landmark."""
-    classes = len(examples.classes)
-    landmarks, trajectors = examples.pairs(rows)
-    counts = np.zeros((classes, _CELLS, classes))
+def _relation_ratios(examples: Examples, links: Links, entries: Ints) -> Floats:
+    """(E, cells, E): how much likelier a trajector's class is in that cell of that landmark."""
+    entry, weight = entries[examples.label], examples.weight * (examples.label >= 0)
+    counts = np.zeros((entries.max() + 1, _CELLS, entries.max() + 1))
     _count_relations(
-        *_cells(ifrc.pair_relations(examples.layout, landmarks, trajectors)),
-        examples.label[landmarks],
-        examples.label[trajectors],
-        examples.weight[landmarks] * examples.weight[trajectors],
+        *links.cells,
+        entry[links.landmarks],
+        entry[links.trajectors],
+        weight[links.landmarks] * weight[links.trajectors],
         counts,
     )
     expected = counts.sum(axis=2, keepdims=True) * counts.sum(axis=(0, 1))

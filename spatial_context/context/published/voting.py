@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatial_context.context import ifrc
-from spatial_context.context.arrangement import nearest_partners, partner_pairs
-from spatial_context.context.examples import MOST_PARTNERS, Examples
-from spatial_context.context.joint import Solution, best_labellings, conditional_costs
-from spatial_context.context.labelling_problem import FREE, Answer, LabellingProblem
+from spatial_context.context.arrangement import level_points, nearest_partners, partner_pairs
+from spatial_context.context.evidence import Evidence
+from spatial_context.context.examples import Examples
 from spatial_context.context.parameters import ContextParameters
+from spatial_context.context.published.joint import Solution, best_labellings, conditional_costs
 from spatial_context.errors import InputError
 from spatial_context.geometry.arrays import Bools, Floats, Ints
 
@@ -52,28 +52,31 @@ class VotingModel:
         occurrences = np.bincount(examples.label[trajectors], minlength=len(self.classes))
         self._correction = 1 / np.maximum(occurrences, 1)
 
-    def answer(self, question: LabellingProblem, parameters: ContextParameters) -> Answer:
-        """A box that no vote and no evidence speaks of, such as a lone one, is unknown."""
-        count, classes = question.evidence.shape
-        factors, proven = self.factors(question.layout, parameters), True
+    def probabilities(
+        self, layout: Floats, evidence: Evidence, parameters: ContextParameters
+    ) -> tuple[Floats, bool]:
+        """(N, K + 1) for the boxes of one surface, and whether the labelling is proven best.
+
+        A box that no vote and no evidence speaks of, such as a lone one, is unknown.
+        """
+        factors, proven = self.factors(layout, parameters), True
+        log_ratios = _log_ratios(evidence)
         if parameters.inference == "joint":
-            unary, pairwise = self.costs(question, factors)
+            unary, pairwise = self.costs(evidence, factors)
             solution = best_labellings(unary, pairwise, 1, parameters.work_budget)
             scores, proven = _conditionals(unary, pairwise, solution), solution.proven
         else:
-            scores = self._pooled(factors, question.fixed) * np.exp(question.evidence)
-        informed = np.abs(question.evidence).sum(axis=1) > 0
+            scores = self._pooled(factors, evidence.allowed[:, :-1]) * np.exp(log_ratios)
+        informed = np.abs(log_ratios).sum(axis=1) > 0
         informed[factors.trajectors[factors.votes.sum(axis=(1, 2)) > 0]] = True
-        probabilities = np.zeros((count, classes + 1))
-        probabilities[informed, :classes] = (scores / scores.sum(axis=1, keepdims=True))[informed]
-        probabilities[~informed, classes] = 1
-        return Answer(probabilities, proven)
+        shares = scores / scores.sum(axis=1, keepdims=True) * informed[:, None]
+        return np.column_stack([shares, ~informed]), proven
 
     def factors(self, layout: Floats, parameters: ContextParameters) -> Factors:
         count, classes = len(layout), len(self.classes)
         if (count * classes) ** 2 > MOST_FACTOR_ENTRIES:
             raise InputError(f"{count} boxes of {classes} classes are too many for ifrc features")
-        partners = nearest_partners(layout, np.ones(count, bool), MOST_PARTNERS)
+        partners = nearest_partners(level_points(layout), np.array([0, count]))
         landmarks, trajectors = partner_pairs(partners)
         votes = np.zeros(len(landmarks) * classes**2)
         if len(landmarks) and self._tree.n:
@@ -84,23 +87,23 @@ class VotingModel:
             votes += np.bincount(cells, weights * self._weight[voters], len(votes))
         return Factors(landmarks, trajectors, votes.reshape(-1, classes, classes))
 
-    def costs(self, question: LabellingProblem, factors: Factors) -> tuple[Floats, Floats]:
+    def costs(self, evidence: Evidence, factors: Factors) -> tuple[Floats, Floats]:
         """Eq. 7 to 9 as the unary and pairwise costs that `best_labellings` minimises."""
-        count, classes = question.evidence.shape
+        allowed = evidence.allowed[:, :-1]
+        count, classes = allowed.shape
         shares = factors.votes * np.outer(self._correction, self._correction)
         shares /= shares.sum(axis=(1, 2), keepdims=True) + 1e-300
         costs = -np.log1p(shares * (classes**2 / _SMOOTHING))
-        foreign = question.fixed == classes
+        foreign = allowed.sum(axis=1) == 0
         costs[foreign[factors.landmarks] | foreign[factors.trajectors]] = 0
         pairwise = np.zeros((count, count, classes, classes))
         pairwise[factors.landmarks, factors.trajectors] = costs
         pairwise[factors.trajectors, factors.landmarks] += costs.transpose(0, 2, 1)
-        forbidden = ~self._allowed(question.fixed) & ~foreign[:, None]
-        return _FORBIDDEN * forbidden - question.evidence, pairwise
+        forbidden = ~allowed & ~foreign[:, None]
+        return _FORBIDDEN * forbidden - _log_ratios(evidence), pairwise
 
-    def _pooled(self, factors: Factors, fixed: Ints) -> Floats:
+    def _pooled(self, factors: Factors, allowed: Bools) -> Floats:
         """(N, K). Each relation picks a label for a box (Eq. 10); those vote again (Eq. 11)."""
-        allowed = self._allowed(fixed)
         tallies = np.full(allowed.shape, _SMOOTHING / len(self.classes))
         for boxes, others, votes in (
             (factors.trajectors, factors.landmarks, factors.votes),
@@ -110,10 +113,6 @@ class VotingModel:
             majority = histograms.max(axis=1) / (histograms.sum(axis=1) + 1e-300)
             np.add.at(tallies, (boxes, histograms.argmax(axis=1)), majority**2)
         return tallies
-
-    def _allowed(self, fixed: Ints) -> Bools:
-        """(N, K) the labels that each box may take."""
-        return (fixed[:, None] == FREE) | (fixed[:, None] == np.arange(len(self.classes)))
 
     def _nearest(self, vectors: Floats, parameters: ContextParameters) -> tuple[Ints, Ints, Floats]:
         k = min(parameters.neighbours, self._tree.n)
@@ -128,6 +127,11 @@ class VotingModel:
             self._tree, parameters.radius, output_type="ndarray"
         )
         return found["i"], found["j"], np.exp(-2 * (found["v"] / parameters.radius) ** 2)
+
+
+def _log_ratios(evidence: Evidence) -> Floats:
+    """(N, K). Scores from an object's shape and size are no part of the paper's method."""
+    return evidence.log_ratios[:, :-1] * ~evidence.complete[:, None]
 
 
 def _embedded(relations: Floats) -> Floats:

@@ -1,18 +1,21 @@
 """Which object is out of place, and which expected one is absent."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spatial_context.context.arrangement import LENGTH, WIDTH, X, Y
-from spatial_context.context.examples import MOST_PARTNERS, UNLABELLED
+from spatial_context.context.arrangement import LENGTH, MOST_PARTNERS, WIDTH, X, Y
+from spatial_context.context.examples import UNLABELLED
 from spatial_context.context.names import is_class
-from spatial_context.context.queries.grids import Grid, grid_of, to_scene
+from spatial_context.context.queries.grids import Grid, grid_of, has_extent, to_scene
 from spatial_context.context.queries.norms import Norms
 from spatial_context.context.queries.placement import Placement
 from spatial_context.context.queries.relations import whereabouts
+from spatial_context.context.queries.rooms import FLOOR_CLASS, Room, furnished
 from spatial_context.context.queries.words import EMPTY_SCENE, noun, object_names, sentence, to_be
 from spatial_context.context.surfaces import Surface, surfaces_of, with_supports
+from spatial_context.context.vocabulary import NO_BUILTIN
 from spatial_context.geometry.arrays import Floats, Ints, Vector3
 from spatial_context.geometry.scene import Scene, SceneObject
 
@@ -22,6 +25,8 @@ _MOVED = 0.1
 _TRUSTED = 0.7
 FLAGGED = 0.5
 EXPECTED = 0.7
+# How many taught scenes without a class are imagined beside the real ones.
+_DOUBT = 0.3
 _CELL, _MOST_CELLS = 0.05, 2500
 # Square metres: "anywhere" is at least a small desk, however little of it shows.
 _LEAST_AREA = 1.0
@@ -39,7 +44,7 @@ class Misplaced:
 
 @dataclass(frozen=True)
 class Missing:
-    """``probability`` is the share of surfaces like this ``support`` that have the class."""
+    """``probability`` is how often this ``support`` had the class when it was taught."""
 
     label: str
     probability: float
@@ -63,24 +68,35 @@ class Anomalies:
 
 
 def anomalies(norms: Norms, scene: Scene) -> Anomalies:
-    oddness = np.zeros(len(scene.objects))
-    surfaces = [surface for surface in surfaces_of(scene) if surface.members]
-    if not surfaces:
+    oddness, expected = np.zeros(len(scene.objects)), np.zeros((len(scene.objects), 3))
+    room_scene = furnished(scene)
+    surfaces = surfaces_of(room_scene)
+    occupied = [surface for surface in surfaces if surface.members]
+    if not occupied:
         return Anomalies(EMPTY_SCENE, tuple(oddness.tolist()))
-    scene = with_supports(scene)
-    misplaced, missing, judged = [], [], False
-    for surface in surfaces:
-        labels = norms.labels_on(scene, surface)
-        if (labels == UNLABELLED).all():
-            continue
-        judged = True
-        oddness[surface.members], expected = _judge_surface(norms, scene, surface, labels)
-        misplaced += [
-            _misplaced(scene, index, float(oddness[index]), to_scene(surface, place))
-            for index, place in zip(surface.members, expected, strict=True)
-            if oddness[index] >= FLAGGED
-        ]
-        missing += _missing(norms, surface, labels, several=len(surfaces) > 1)
+    missing, judged = [], False
+    for surface in occupied:
+        labels = norms.labels_on(room_scene, surface)
+        if (labels != UNLABELLED).any():
+            missing += _missing(norms, scene, surface, labels, several=len(occupied) > 1)
+            # A floor has no front to measure from, and a level in mid-air is no surface.
+            if not (surface.support.floor or (surface.inferred and room_scene is not scene)):
+                oddness[surface.members], places = _judge_surface(norms, scene, surface, labels)
+                heights = surface.rows[:, 2]
+                expected[surface.members] = np.column_stack(
+                    [to_scene(surface, places)[:, :2], heights]
+                )
+                judged = True
+    if any(surface.support.floor for surface in surfaces):
+        for index, odd, place in _judge_room(norms, room_scene, surfaces):
+            judged = True
+            if odd > oddness[index]:
+                oddness[index], expected[index] = odd, place
+    scene = with_supports(room_scene)
+    misplaced = [
+        _misplaced(scene, index, float(oddness[index]), expected[index])
+        for index in np.flatnonzero(oddness >= FLAGGED).tolist()
+    ]
     misplaced.sort(key=lambda each: -each.oddness)
     missing.sort(key=lambda each: -each.probability)
     calm = "Nothing is out of place or missing." if judged else "Nothing here is of a known class."
@@ -115,6 +131,38 @@ def _judge_surface(
     return oddness, expected
 
 
+def _judge_room(
+    norms: Norms, scene: Scene, surfaces: list[Surface]
+) -> Iterator[tuple[int, float, Floats]]:
+    """The index, oddness and likeliest centre of each thing of a built-in class."""
+    room, indices = norms.room(scene, surfaces)
+    places, carriers = room.footing()
+    for row in np.flatnonzero(room.kinds != NO_BUILTIN).tolist():
+        found = scene.objects[indices[row]]
+        cells = room.cells(places[row : row + 1], carriers[row], without=row)
+        odds = np.exp(norms.room_odds(room.kinds[row], cells)[0])
+        odd = _MOVED / (_MOVED + (1 - _MOVED) * odds) * _best_guess(found)[1]
+        # A box that the view cuts off may seem to float, and its carrier may be out of sight.
+        odd *= not found.truncated
+        usual = _usual_place(norms, room, surfaces, row) if odd >= FLAGGED else room.rows[row, :3]
+        yield indices[row], odd, usual
+
+
+def _usual_place(norms: Norms, room: Room, surfaces: list[Surface], row: int) -> Floats:
+    best, usual = -np.inf, room.rows[row, :3]
+    for surface in (it for it in surfaces if has_extent(it) and not it.inferred):
+        grid, carrier = grid_of(surface, 2 * _CELL, _MOST_CELLS), norms.carrier_kind(room, surface)
+        places = to_scene(surface, grid.places[grid.inside])
+        odds = norms.room_odds(room.kinds[row], room.cells(places, carrier, without=row))
+        if odds.max() > best:
+            assert norms.knowledge.builtin is not None
+            hung = norms.knowledge.builtin.usual_boxes[room.kinds[row], 3] * (
+                carrier == FLOOR_CLASS
+            )
+            best, usual = odds.max(), places[odds.argmax()] + (0, 0, hung + room.rows[row, 5] / 2)
+    return usual
+
+
 def _best_guess(found: SceneObject) -> tuple[str | None, float]:
     """Its class, and how far to trust that. A thing may be unknown just for its odd place."""
     if found.runners_up and not is_class(found.label):
@@ -139,17 +187,22 @@ def _judge(
 
 def _misplaced(scene: Scene, index: int, oddness: float, spot: Floats) -> Misplaced:
     found = scene.objects[index]
-    expected = (float(spot[0]), float(spot[1]), found.box.center[2])
-    where = whereabouts(scene, replace(found, box=replace(found.box, center=expected)), index)
+    expected = (float(spot[0]), float(spot[1]), float(spot[2]))
+    support = found.support if expected[2] == found.box.center[2] else None
+    there = replace(found, box=replace(found.box, center=expected), support=support)
+    where = whereabouts(scene, there, index)
     claim = f"{object_names(scene)[index]} {to_be(found.label)} out of place ({oddness:.0%})"
     return Misplaced(index, oddness, expected, sentence(f"{claim}; the usual place is {where}"))
 
 
-def _missing(norms: Norms, surface: Surface, labels: Ints, *, several: bool) -> list[Missing]:
+def _missing(
+    norms: Norms, scene: Scene, surface: Surface, labels: Ints, *, several: bool
+) -> list[Missing]:
+    """Only what this very surface had before. Other desks say nothing of what this one owns."""
     where = f" from surface {surface.support.id}" if several else ""
     unsure = ", or went unrecognised" if UNLABELLED in labels else ""
-    missing = []
-    for label, chance in enumerate(norms.expectations(surface, labels).tolist()):
+    history, missing = norms.history(scene, surface, labels), []
+    for label, chance in enumerate((history.sum(axis=0) / (len(history) + _DOUBT)).tolist()):
         name = norms.classes[label]
         if chance >= EXPECTED and label not in labels:
             text = f"the {noun(name)} {to_be(name)} missing{where} ({chance:.0%} expected){unsure}"

@@ -1,14 +1,16 @@
-"""What the remembered scenes say of each class: where it stands, and in whose company."""
+"""What is known of each class: where it stands on a surface and in a room, and beside what."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from spatial_context.context.examples import EITHER, FLOOR, UNLABELLED, Examples
-from spatial_context.context.knowledge import is_furniture
-from spatial_context.context.names import class_key
+from spatial_context.context.arrangement import ELEVATION, HEIGHT, LENGTH, WIDTH, X, Y, starts_of
+from spatial_context.context.examples import UNLABELLED
+from spatial_context.context.knowledge import Knowledge
 from spatial_context.context.queries.placement import Placement
-from spatial_context.context.surfaces import Surface
+from spatial_context.context.queries.rooms import FLOOR_CLASS, Room
+from spatial_context.context.surfaces import Surface, arrangement_of, on_floor
+from spatial_context.context.vocabulary import NO_BUILTIN
 from spatial_context.geometry.arrays import Bools, Floats, Ints
 from spatial_context.geometry.scene import Scene
 
@@ -17,63 +19,132 @@ _SHARPNESS = 3
 # Votes that a class is not to be expected: a share of all surfaces, and at least so many.
 # They decide where a scene is like few that are remembered.
 _DOUBT_SHARE, _LEAST_DOUBT = 0.005, 0.5
+# A taught surface is this very one if this share of the boxes, and three at least, are there
+# under their labels, within this much log size and these many metres.
+_SAME_SHARE, _FEWEST_SAME, _SAME_SIZE, _SAME_PLACE = 0.6, 3, 0.25, 0.12
+_MOST_COMPARED = 24
 
 
 class Norms:
-    """A class's placement is fitted when it is first asked for."""
+    """A class's placement is fitted when it is first asked for.
 
-    def __init__(self, examples: Examples) -> None:
-        self.examples = examples
-        self.classes = examples.classes
-        self._label_of_key = {class_key(name): label for label, name in enumerate(self.classes)}
+    Attributes:
+        classes: Those that have examples. A *label* is an index into them.
+    """
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self.knowledge, self.examples = knowledge, knowledge.examples
+        self.classes = self.examples.classes
+        columns = map(knowledge.vocabulary.column, self.classes)
+        self._label_of_column = {column: label for label, column in enumerate(columns)}
         self._placements: dict[int, Placement] = {}
 
-        _, first, surface = np.unique(examples.surface, return_index=True, return_inverse=True)
-        present = np.zeros((len(first), len(self.classes) + 1), bool)
-        present[surface, examples.label] = True
+        examples, starts = self.examples, starts_of(self.examples.surface)
+        self._surface = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+        present = np.zeros((len(starts) - 1, len(self.classes) + 1), bool)
+        present[self._surface, examples.label] = True
         self._present = present[:, :UNLABELLED]
-        self._weight = np.bincount(surface, examples.weight) / np.bincount(surface)
-        self._builtin = examples.builtin[first]
-        self._floor = (examples.ground[first] == FLOOR) | (
-            np.bincount(surface, is_furniture(examples)) > 0
-        )
-        self._table = examples.ground[first] != FLOOR
+        self._weight = np.bincount(self._surface, examples.weight) / np.diff(starts)
+        self._builtin, self._floor = examples.builtin[starts[:-1]], on_floor(examples)[starts[:-1]]
+        self._groups = np.array(examples.groups, object)[examples.scene[starts[:-1]]]
+
+    def label_of(self, name: str | None) -> int:
+        return self._label_of_column.get(self.knowledge.vocabulary.column(name or ""), UNLABELLED)
+
+    def kind_of(self, name: str | None) -> int:
+        """Its built-in class, or `NO_BUILTIN`."""
+        kind = self.knowledge.vocabulary.builtin_column(name or "")
+        return NO_BUILTIN if kind is None or self.knowledge.builtin is None else kind
 
     def labels_on(self, scene: Scene, surface: Surface) -> Ints:
         """The class of each member; `UNLABELLED` if it has none that is known on such ground."""
         return self.labels_of([scene.objects[index].label for index in surface.members], surface)
 
     def labels_of(self, names: Sequence[str | None], surface: Surface) -> Ints:
-        keys = (class_key(name or "") for name in names)
-        labels = np.array([self._label_of_key.get(key, UNLABELLED) for key in keys], int)
-        return np.where(np.append(self.known_on(surface), False)[labels], labels, UNLABELLED)
+        labels = np.array([*map(self.label_of, names)], int)
+        return np.where(self.known_on(surface)[labels], labels, UNLABELLED)
 
     def known_on(self, surface: Surface) -> Bools:
-        """For each class, whether it was ever seen on such ground: the floor, or not."""
-        return np.asarray(self._present[self._alike(surface)].any(axis=0))
+        """For each class and `UNLABELLED`, whether it has examples on such ground: floor or not."""
+        return np.append(self._present[self._floor == surface.support.floor].any(axis=0), False)
 
     def placement(self, label: int) -> Placement:
         if label not in self._placements:
             self._placements[label] = Placement(self.examples, label)
         return self._placements[label]
 
-    def expectations(self, surface: Surface, labels: Ints) -> Floats:
-        """For each class, the chance that a surface with these other classes has one."""
-        alike = self._alike(surface)
-        present, builtin = self._present[alike], self._builtin[alike, None]
-        seen = np.isin(np.arange(len(self.classes)), labels)
-        # The class that is asked about is left out of the comparison.
-        both, either = (
-            has.sum(axis=1, keepdims=True) - has for has in (present & seen, present | seen)
+    def room(self, scene: Scene, surfaces: Sequence[Surface]) -> tuple[Room, Ints]:
+        """The scene's usable boxes, and their indices in it."""
+        boxes = arrangement_of(scene, surfaces)
+        kinds = np.array(
+            [self.kind_of(scene.objects[index].label) for index in boxes.position], int
         )
-        votes = self._weight[alike, None] * (both / np.maximum(either, 1)) ** _SHARPNESS
-        # Built-in desks cannot lack a class that they have never heard of.
-        voters = ~builtin | (present & builtin).any(axis=0)
-        doubt = np.maximum(_DOUBT_SHARE * voters.sum(axis=0), _LEAST_DOUBT)
-        return np.asarray((votes * present).sum(axis=0) / ((votes * voters).sum(axis=0) + doubt))
+        floors = boxes.rows[:, 2] - boxes.rows[:, 5] / 2 - boxes.altitude
+        lowest = min(surface.support.height for surface in surfaces)
+        return Room(boxes.rows, kinds, floors[0] if len(floors) else lowest), boxes.position
 
-    def _alike(self, surface: Surface) -> Bools:
-        """The remembered surfaces that may be of this one's kind."""
-        if surface.ground == EITHER:
-            return self._floor | self._table
-        return self._floor if surface.ground == FLOOR else self._table
+    def carrier_kind(self, room: Room, surface: Surface) -> int:
+        """The built-in class of what a surface is the top of. It is a table if nothing says."""
+        support, table = surface.support, self.kind_of("Table")
+        if support.floor or support.outline is None or not len(room.rows) * len(support.outline):
+            return FLOOR_CLASS if support.floor else table
+        tops = room.rows[:, :3] + room.rows[:, 3:6] * (0, 0, 0.5)
+        misses = np.linalg.norm(tops - (*support.outline.mean(axis=0), support.height), axis=1)
+        nearest = misses.argmin()
+        fits = misses[nearest] < room.rows[nearest, 3:5].min() / 2
+        return int(room.kinds[nearest]) if fits else table
+
+    def room_odds(self, kind: int, cells: Ints) -> Floats:
+        """(M,) log odds that a thing of a built-in class is at places, against anywhere."""
+        assert self.knowledge.builtin is not None
+        weights = self.knowledge.builtin.places[kind]
+        return np.asarray(np.append(weights[:-1], 0)[cells].sum(axis=1) + weights[-1])
+
+    def expectation(self, surface: Surface, labels: Ints, label: int) -> float:
+        """The chance that a surface with these other classes has one of that class."""
+        alike = self._floor == surface.support.floor
+        others = np.arange(len(self.classes)) != label
+        present, has = self._present[alike][:, others], self._present[alike, label]
+        seen = np.isin(np.flatnonzero(others), labels)
+        both, either = (present & seen).sum(axis=1), (present | seen).sum(axis=1)
+        votes = self._weight[alike] * (both / np.maximum(either, 1)) ** _SHARPNESS
+        # Built-in desks cannot lack a class that they have never heard of.
+        voters = ~self._builtin[alike] | (has & self._builtin[alike]).any()
+        doubt = max(_DOUBT_SHARE * voters.sum(), _LEAST_DOUBT)
+        return float(votes @ has / (votes @ voters + doubt))
+
+    def history(self, scene: Scene, surface: Surface, labels: Ints) -> Bools:
+        """(S, K) the classes on each taught surface that is this very one, seen at another time.
+
+        Such a one has the same things in the same places. Within a scene's `group`, the
+        same classes are enough; in another group, nothing is.
+        """
+        taught = ~self._builtin & (self._floor == surface.support.floor)
+        rows = np.flatnonzero(labels != UNLABELLED)[:_MOST_COMPARED]
+        needed = max(_SAME_SHARE * len(rows), _FEWEST_SAME)
+        same = self._matches(surface.layout()[rows], labels[rows], taught) >= needed
+        if scene.group is not None:
+            known = np.unique(labels[rows])
+            shared = self._present[:, known].sum(axis=1) >= _SAME_SHARE * len(known)
+            grouped = np.array([group is not None for group in self._groups], bool)
+            same = np.where(grouped, (self._groups == scene.group) & shared, same)
+        return self._present[same & taught]
+
+    def _matches(self, layout: Floats, labels: Ints, surfaces: Bools) -> Ints:
+        """For each remembered surface, the most of these boxes that one shift lays onto it."""
+        examples, sides = self.examples, [LENGTH, WIDTH, HEIGHT]
+        rows = np.flatnonzero(surfaces[self._surface] & np.isin(examples.label, labels))
+        box, row = np.nonzero(labels[:, None] == examples.label[rows])
+        own, theirs = layout[box], examples.layout[rows[row]]
+        ratios = np.log((own[:, sides] + 0.05) / (theirs[:, sides] + 0.05))
+        alike = np.abs(ratios).max(axis=1, initial=0) < _SAME_SIZE
+        surface = self._surface[rows[row]][alike]
+        box, shifts = box[alike], (theirs - own)[alike][:, [X, Y, ELEVATION]]
+        matches = np.zeros(len(surfaces), int)
+        for number in np.flatnonzero(np.bincount(surface) >= _FEWEST_SAME):
+            here = surface == number
+            agree = np.linalg.norm(shifts[here, None] - shifts[here], axis=2) < _SAME_PLACE
+            matches[number] = (
+                (agree @ (box[here, None] == np.arange(len(layout)))).sum(axis=1).max()
+            )
+        return matches

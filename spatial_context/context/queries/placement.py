@@ -124,11 +124,13 @@ def _counts(cells: Ints, votes: Floats) -> Floats:
 
 def _blurred(counts: Floats) -> Floats:
     """(..., bandwidth, ROWS, COLUMNS)."""
-    layers = [gaussian(ROWS, width) @ counts @ gaussian(COLUMNS, width).T for width in _BANDWIDTHS]
+    layers = [
+        _gaussian(ROWS, width) @ counts @ _gaussian(COLUMNS, width).T for width in _BANDWIDTHS
+    ]
     return np.stack(layers, axis=-3)
 
 
-def gaussian(count: int, width: float) -> Floats:
+def _gaussian(count: int, width: float) -> Floats:
     """The matrix that blurs ``count`` cells with a deviation of ``width`` cells."""
     steps = np.arange(count)
     matrix = np.exp(-0.5 * ((steps[:, None] - steps) / width).clip(-8, 8) ** 2)

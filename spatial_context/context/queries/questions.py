@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from spatial_context.context.arrangement import box_fault
 from spatial_context.context.labeller import Labeller
-from spatial_context.context.names import class_key, is_class, known_class, taught_label
+from spatial_context.context.names import is_class, taught_label
 from spatial_context.context.queries.anomalies import Anomalies, anomalies
 from spatial_context.context.queries.norms import Norms
 from spatial_context.context.queries.reasons import Reason, reason_for
@@ -40,7 +40,7 @@ class Questions:
     Labels that a scene has are taken as they are. Boxes without one are labelled first.
 
     Args:
-        labeller: None means one with the built-in knowledge of office desks.
+        labeller: None means one with the built-in knowledge alone.
     """
 
     def __init__(self, labeller: Labeller | None = None) -> None:
@@ -80,8 +80,12 @@ class Questions:
             keys, wanted = [str(each) for each in object_numbers(scene)], str(int(number))
             absent = f"There is no object #{wanted} in this scene."
         else:
-            label = known_class(name, [*present, *self.labeller.examples().classes])
-            keys, wanted = [class_key(each.label or "") for each in scene.objects], class_key(label)
+            vocabulary = self.labeller.knowledge().vocabulary
+            label = vocabulary.known(name, present)
+            keys, wanted = (
+                [vocabulary.key(each.label) for each in scene.objects],
+                vocabulary.key(label),
+            )
             absent = f"Nothing in this scene is labelled {label}."
         parts = [
             self.describe(scene, index, side)
@@ -102,18 +106,16 @@ class Questions:
         """
         if count < 1:
             raise InputError(f"the number of places must be at least 1, not {count}")
-        norms = self._norms()
-        if not norms.classes:
+        vocabulary = self.labeller.knowledge().vocabulary
+        if not vocabulary.classes:
             return Search(label, EMPTY_BANK)
-        index = norms.classes.index(known_class(label, norms.classes))
-        return search(norms, self.labelled(scene), index, count)
+        return search(self._norms(), self.labelled(scene), vocabulary.known(label), count)
 
     def anomalies(self, scene: Scene) -> Anomalies:
-        """What is out of place, and what is usually there and is not."""
-        norms = self._norms()
-        if not norms.classes:
+        """What is out of place, and what was there before and is not."""
+        if not self.labeller.knowledge().vocabulary.classes:
             return Anomalies(EMPTY_BANK, (0.0,) * len(scene.objects))
-        return anomalies(norms, self.labelled(scene))
+        return anomalies(self._norms(), self.labelled(scene))
 
     def labelled(self, scene: Scene) -> Scene:
         """The scene with a label for each box that has none, inferred with the help of the rest."""
@@ -122,13 +124,15 @@ class Questions:
         held = [replace(found, confirmed=bool(taught_label(found))) for found in scene.objects]
         inferred = self.labeller.label(replace(scene, objects=tuple(held)))
         pairs = zip(scene.objects, inferred.objects, strict=True)
-        objects = tuple(new if old.label is None else old for old, new in pairs)
+        objects = tuple(
+            replace(new, support=old.support) if old.label is None else old for old, new in pairs
+        )
         return replace(scene, objects=objects)
 
     def _norms(self) -> Norms:
-        examples = self.labeller.examples()
-        if self._known is None or self._known.examples is not examples:
-            self._known = Norms(examples)
+        knowledge = self.labeller.knowledge()
+        if self._known is None or self._known.knowledge is not knowledge:
+            self._known = Norms(knowledge)
         return self._known
 
 
@@ -143,5 +147,5 @@ def _relation_lines(
     related = {index for each in relations for index in (each.subject, each.landmark)}
     names = object_names(scene)
     if alone := [names[index] for index in subjects if index not in related]:
-        lines.append(sentence(f"nothing shares a surface with {listed(alone)}"))
+        lines.append(sentence(f"nothing is near {listed(alone)}"))
     return lines

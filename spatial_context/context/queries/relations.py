@@ -4,19 +4,31 @@ From a landmark's own side they are its IFRC fields. A viewer pays no heed to ho
 is turned, so their four fields lie along their line of sight, and meet on the diagonals.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from spatial_context.context import ifrc
-from spatial_context.context.arrangement import ELEVATION, HEIGHT, LENGTH, WIDTH, YAW, X, Y
-from spatial_context.context.examples import MOST_PARTNERS
+from spatial_context.context.arrangement import (
+    ELEVATION,
+    HEIGHT,
+    LENGTH,
+    MOST_PARTNERS,
+    WIDTH,
+    YAW,
+    X,
+    Y,
+    usable,
+)
 from spatial_context.context.names import is_class
 from spatial_context.context.queries.offsets import FLAT
+from spatial_context.context.queries.rooms import NO_CARRIER, carriers_in
 from spatial_context.context.queries.words import coordinates, is_plural, object_names, to_be
 from spatial_context.context.surfaces import Surface, surfaces_of
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.box import box_rows
 from spatial_context.geometry.scene import Scene, SceneObject
 
 SIDES = {
@@ -34,12 +46,17 @@ _WHOLLY, _MOSTLY = 0.85, 0.6
 _NEAR, _FAR = 0.7, 0.3
 # Metres by which a box may sink into the one that it stands on.
 _SINKING = 0.02
+# Metres. Over a wider gap than the first, a box is above another, not on it. What is alone on
+# its surface, as a picture is, is placed by things within the second.
+_HOVERING, _WITHIN_REACH = 0.2, 1.5
 # People place small things by large ones that they can name, seldom the other way round.
 _UNNAMED_LANDMARK = 0.5
 # Spots spread over a footprint, as shares of its length and width.
 _LATTICE = np.mgrid[-0.4:0.4:5j, -0.4:0.4:5j].reshape(2, -1)
 # Every spot against every landmark would take gigabytes on a crowded surface.
 _LANDMARKS_AT_ONCE = 32
+# How many boxes around a supposed one are looked at.
+_NEAREST = 200
 
 
 @dataclass(frozen=True)
@@ -48,10 +65,12 @@ class Relation:
 
     Attributes:
         subject: Index into the scene's objects, as is ``landmark``.
-        direction: "left of", "right of", "in front of", "behind", "on", "under" or "at".
+        direction: "left of", "right of", "in front of", "behind", "on", "above", "under"
+            or "at".
         degree: The share of the subject's footprint that lies in that direction.
         nearness: 1 if they touch, falling toward 0 as the gap outgrows their sizes.
         side: Whose left and right are meant: a key of `SIDES`.
+        carrier: The index of the furniture that the subject is on, if any.
     """
 
     subject: int
@@ -61,6 +80,7 @@ class Relation:
     nearness: float
     side: str
     text: str
+    carrier: int | None = None
 
 
 def strongest_relations(scene: Scene, side: str = "viewer") -> tuple[Relation, ...]:
@@ -68,62 +88,100 @@ def strongest_relations(scene: Scene, side: str = "viewer") -> tuple[Relation, .
 
     Those of named objects come first, and within each surface the strongest.
     """
-    relations = []
-    for surface in _shared_surfaces(scene, side):
-        pairs = _Pairs(scene, surface, side)
-        best = pairs.strength.argmax(axis=0)
-        stated = set()
-        for subject in np.argsort(-pairs.strength.max(axis=0), kind="stable").tolist():
-            landmark = int(best[subject])
-            if (landmark, subject) not in stated:
-                stated.add((subject, landmark))
-                relations.append(pairs.relation(subject, landmark))
-    return tuple(
-        sorted(relations, key=lambda each: not is_class(scene.objects[each.subject].label))
-    )
+    setting, relations, stated = _Setting(scene, side), [], set()
+    # From the top down, so that a picture is placed by the sofa, and not the sofa by the picture.
+    for surface in sorted(setting.surfaces, key=lambda it: -it.support.height):
+        if len(surface.members) == 1:
+            relations += setting.relations_of(surface.members[0], 1)
+        elif surface.members:
+            pairs = _Pairs(setting, surface)
+            best = pairs.strength.argmax(axis=0)
+            for subject in np.argsort(-pairs.strength.max(axis=0), kind="stable").tolist():
+                relations.append(pairs.relation(subject, int(best[subject])))
+    once = []
+    for each in relations:
+        if (each.landmark, each.subject) not in stated:
+            stated.add((each.subject, each.landmark))
+            once.append(each)
+    return tuple(sorted(once, key=lambda each: not is_class(scene.objects[each.subject].label)))
 
 
 def relations_of(
     scene: Scene, subject: int, side: str = "viewer", count: int = 3
 ) -> tuple[Relation, ...]:
     """The relations that place one object best, best first."""
-    for surface in _shared_surfaces(scene, side):
-        if subject not in surface.members:
-            continue
-        distances = np.hypot(*(surface.rows[:, :2] - scene.objects[subject].box.center[:2]).T)
-        distances[surface.members.index(subject)] = -1
-        pairs = _Pairs(scene, surface, side, np.argsort(distances)[:MOST_PARTNERS])
-        own = pairs.members.index(subject)
-        ranked = np.argsort(-pairs.strength[:, own], kind="stable")[:-1]
-        return tuple(pairs.relation(own, landmark) for landmark in ranked[:count].tolist())
-    return ()
+    return tuple(_Setting(scene, side).relations_of(subject, count))
 
 
 def whereabouts(scene: Scene, found: SceneObject, index: int) -> str:
     """Where ``found`` would be as object ``index``, or as a new last one. Needs supports."""
-    supposed = replace(scene, objects=(*scene.objects[:index], found, *scene.objects[index + 1 :]))
-    words = [
-        _placed(each, scene, object_names(scene)) for each in relations_of(supposed, index, count=1)
-    ]
+    names = [*object_names(scene), ""]
+    objects = (*scene.objects[:index], found, *scene.objects[index + 1 :])
+    # Only what is near can place it, and a scene at the limit has no room for one more box.
+    distances = [math.dist(each.box.center, found.box.center) for each in objects]
+    kept = [index, *(row for row in np.argsort(distances).tolist() if row != index)][:_NEAREST]
+    near = replace(scene, objects=tuple(objects[row] for row in kept))
+    setting = _Setting(near, "viewer", [names[row] for row in kept])
+    words = [setting.placed(each) for each in setting.relations_of(0, 1)]
     return ", ".join([f"at {coordinates(found.box.center)}", *words])
 
 
-def _shared_surfaces(scene: Scene, side: str) -> list[Surface]:
-    if side not in SIDES:
-        raise InputError(f"side must be one of {', '.join(SIDES)}, not {side!r}")
-    return [surface for surface in surfaces_of(scene) if len(surface.members) > 1]
+class _Setting:
+    """A scene, with its surfaces, what carries each object, and what each is called."""
+
+    def __init__(self, scene: Scene, side: str, names: list[str] | None = None) -> None:
+        if side not in SIDES:
+            raise InputError(f"side must be one of {', '.join(SIDES)}, not {side!r}")
+        self.scene, self.side, self.names = scene, side, names or object_names(scene)
+        self.surfaces, self.carriers = surfaces_of(scene), carriers_in(scene)
+        self._rows = box_rows([found.box for found in scene.objects])
+
+    def relations_of(self, subject: int, count: int) -> list[Relation]:
+        """By the others on its surface; else by what carries it; else by whatever is near."""
+        surface = next((it for it in self.surfaces if subject in it.members), None)
+        if surface is None:
+            return []
+        members, rows = np.array(surface.members), self._rows
+        if len(members) == 1 and (carrier := self.carriers[subject]) != NO_CARRIER:
+            return [self.stated(Relation(subject, carrier, "on", 1.0, 1.0, self.side, ""))]
+        with np.errstate(all="ignore"):  # An impossible box is near nothing.
+            distances = np.linalg.norm(rows[:, :3] - rows[subject, :3], axis=1)
+            gaps = distances - rows[:, 3:5].max(axis=1) / 2
+        if len(members) == 1:
+            members = np.flatnonzero(usable(rows) & (gaps < _WITHIN_REACH))
+        distances[subject] = -1
+        members = members[np.argsort(distances[members])[:MOST_PARTNERS]]
+        pairs = _Pairs(self, replace(surface, members=members.tolist(), rows=rows[members]))
+        ranked = np.argsort(-pairs.strength[:, 0], kind="stable")[:-1]
+        return [pairs.relation(0, landmark) for landmark in ranked[:count].tolist()]
+
+    def stated(self, relation: Relation) -> Relation:
+        """With its carrier and its text."""
+        subject, carrier = relation.subject, self.carriers[relation.subject]
+        relation = replace(relation, carrier=None if carrier == NO_CARRIER else carrier)
+        verb = to_be(self.scene.objects[subject].label)
+        return replace(relation, text=f"{self.names[subject]} {verb} {self.placed(relation)}")
+
+    def placed(self, relation: Relation) -> str:
+        """A relation without its subject: "on the table, right of the keyboard, and near it"."""
+        degree, nearness = relation.degree, relation.nearness
+        hedge = "" if degree >= _WHOLLY else "mostly " if degree >= _MOSTLY else "partly "
+        text = f"{hedge}{relation.direction} {self.names[relation.landmark]}"
+        if relation.carrier is not None and relation.carrier != relation.landmark:
+            text = f"on {self.names[relation.carrier]}, {text}"
+        it = "them" if is_plural(self.scene.objects[relation.landmark].label) else "it"
+        if relation.direction in ("on", "above", "under", "at") or _FAR <= nearness < _NEAR:
+            return text
+        return f"{text}, and near {it}" if nearness >= _NEAR else f"{text}, but far from {it}"
 
 
 class _Pairs:
-    """The relations among ``rows`` of one surface. Arrays are indexed by landmark, then subject."""
+    """The relations on one surface. Arrays are indexed by landmark, then subject."""
 
-    def __init__(
-        self, scene: Scene, surface: Surface, side: str, rows: Ints | slice = slice(None)
-    ) -> None:
-        self.members: list[int] = np.array(surface.members)[rows].tolist()
-        self._scene, self._side, self._names = scene, side, object_names(scene)
-        layout = _seen_layout(scene, surface) if side == "viewer" else surface.layout()
-        self._layout = layout[rows]
+    def __init__(self, setting: _Setting, surface: Surface) -> None:
+        self.members, self._setting = surface.members, setting
+        scene, side = setting.scene, setting.side
+        self._layout = _seen_layout(scene, surface) if side == "viewer" else surface.layout()
         vectors = ifrc.relations(self._layout)
         self._fields, self._nearness = vectors[..., ifrc.FIELDS], vectors[..., ifrc.NEAR_PROJECTED]
         if side == "viewer":
@@ -141,26 +199,17 @@ class _Pairs:
         field = int(self._fields[landmark, subject].argmax())
         degree = float(self._fields[landmark, subject, field])
         nearness = float(self._nearness[landmark, subject])
-        direction = _DIRECTIONS[self._side][field]
+        side = self._setting.side
+        direction = _DIRECTIONS[side][field]
+        one, other = self._layout[subject], self._layout[landmark]
         if direction == "at":
-            direction = _stacking(self._layout[subject], self._layout[landmark])
+            direction = _stacking(one, other)
+        elif nearness >= _NEAR and one[ELEVATION] > other[ELEVATION] + other[HEIGHT] + _HOVERING:
+            direction = "above"
         subject, landmark = self.members[subject], self.members[landmark]
-        relation = Relation(subject, landmark, direction, degree, nearness, self._side, "")
-        verb = to_be(self._scene.objects[subject].label)
-        where = _placed(relation, self._scene, self._names)
-        return replace(relation, text=f"{self._names[subject]} {verb} {where}")
-
-
-def _placed(relation: Relation, scene: Scene, names: list[str]) -> str:
-    """A relation without its subject: "right of the keyboard, and near it"."""
-    hedge = (
-        "" if relation.degree >= _WHOLLY else "mostly " if relation.degree >= _MOSTLY else "partly "
-    )
-    text = f"{hedge}{relation.direction} {names[relation.landmark]}"
-    it = "them" if is_plural(scene.objects[relation.landmark].label) else "it"
-    if relation.direction in ("on", "under", "at") or _FAR <= relation.nearness < _NEAR:
-        return text
-    return f"{text}, and near {it}" if relation.nearness >= _NEAR else f"{text}, but far from {it}"
+        return self._setting.stated(
+            Relation(subject, landmark, direction, degree, nearness, side, "")
+        )
 
 
 def _seen_layout(scene: Scene, surface: Surface) -> Floats:
@@ -193,6 +242,8 @@ def _stacking(subject: Floats, landmark: Floats) -> str:
     """The word for boxes whose footprints overlap."""
     on_flat = landmark[HEIGHT] < FLAT and subject[ELEVATION] >= landmark[ELEVATION] - _SINKING
     smaller = subject[LENGTH] * subject[WIDTH] < landmark[LENGTH] * landmark[WIDTH]
+    if subject[ELEVATION] > landmark[ELEVATION] + landmark[HEIGHT] + _HOVERING:
+        return "above"
     if (on_flat and smaller) or subject[ELEVATION] > landmark[ELEVATION] + landmark[HEIGHT] / 2:
         return "on"
     return "under" if landmark[ELEVATION] > subject[ELEVATION] + subject[HEIGHT] / 2 else "at"

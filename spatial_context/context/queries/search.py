@@ -1,15 +1,18 @@
 """Where an object of a class is likely to be."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from spatial_context.context.arrangement import turn_of
-from spatial_context.context.names import class_key
+from spatial_context.context.examples import UNLABELLED
 from spatial_context.context.queries.grids import Grid, grid_of, has_extent, to_scene
 from spatial_context.context.queries.norms import Norms
-from spatial_context.context.queries.placement import Placement, gaussian
 from spatial_context.context.queries.relations import whereabouts
+from spatial_context.context.queries.rooms import Room, furnished
 from spatial_context.context.queries.words import (
     EMPTY_SCENE,
     coordinates,
@@ -19,26 +22,30 @@ from spatial_context.context.queries.words import (
     to_be,
 )
 from spatial_context.context.surfaces import Surface, surfaces_of, with_supports
+from spatial_context.context.vocabulary import NO_BUILTIN
 from spatial_context.geometry.arrays import Floats, Vector3
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.scene import Scene, SceneObject
 from spatial_context.geometry.transforms import rotation_about_z
 
-# Metres. A place stands for all within this radius: about what one glance takes in.
-PLACE_RADIUS = 0.15
-_CELL, _MOST_CELLS = 0.02, 16_000
-# Metres. Places are peaks of the map blurred by this, so a broad hill beats a narrow spike.
-_PEAK_WIDTH = 0.04
+# Metres. A place stands for all within a radius: the first of these with which the best place
+# has an even chance. What strays is then sought amid where it strays to, not at one spot of it.
+_RADII = (0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.75)
+_EVEN_CHANCE = 0.5
+# The finest cell in metres, and the most cells: among things on a surface, and among furniture.
+_SURFACE_GRID, _ROOM_GRID = (0.02, 16_000), (0.04, 4_000)
 # However unlike a surface is to those where the class was seen, it keeps this weight.
 _LEAST_EXPECTATION = 0.02
 _LEAST_PROBABILITY = 0.005
+# A built-in class is sought on furniture, and off it, if these shares of it are there.
+_ON_FURNITURE, _OFF_FURNITURE = 0.03, 0.15
 
 
 @dataclass(frozen=True)
 class Place:
     """``position`` is where the object's centre would be; ``support`` is an id.
 
-    ``probability`` is that of its being within `PLACE_RADIUS`, and at no better place,
+    ``probability`` is that of its being within ``radius``, and at no better place,
     given that it is in the scene at all.
     """
 
@@ -46,6 +53,7 @@ class Place:
     probability: float
     support: int
     text: str
+    radius: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,9 +82,12 @@ class HeatMap:
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """``places`` are best first. ``seen`` indexes objects that already have the label.
+    """``places`` are guesses, best first.
 
-    Where there are such, the places are those of a further one.
+    Attributes:
+        seen: The indices of objects that already have the label. Where there are such,
+            the places are those of a further one.
+        seen_positions: The centres of those.
     """
 
     label: str
@@ -84,77 +95,130 @@ class Search:
     places: tuple[Place, ...] = ()
     maps: tuple[HeatMap, ...] = ()
     seen: tuple[int, ...] = ()
+    seen_positions: tuple[Vector3, ...] = ()
 
 
-def search(norms: Norms, scene: Scene, label: int, count: int) -> Search:
-    name = norms.classes[label]
-    surfaces = [surface for surface in surfaces_of(scene) if has_extent(surface)]
-    if not surfaces:
+@dataclass(frozen=True, eq=False)
+class _Prospect:
+    """A surface, its share of the search, the chances of its cells, and the box that is sought."""
+
+    surface: Surface
+    log_share: float
+    grid: Grid
+    chances: Floats
+    size: Vector3
+    rise: float
+
+
+def search(norms: Norms, scene: Scene, name: str, count: int) -> Search:
+    key = norms.knowledge.vocabulary.key
+    seen = tuple(index for index, it in enumerate(scene.objects) if key(it.label) == key(name))
+    positions = tuple(scene.objects[index].box.center for index in seen)
+    room_scene = furnished(scene)
+    surfaces = surfaces_of(room_scene)
+    if not any(map(has_extent, surfaces)):
         return Search(name, EMPTY_SCENE)
-    seen = tuple(
-        index
-        for index, found in enumerate(scene.objects)
-        if class_key(found.label or "") == class_key(name)
-    )
-    surfaces = [surface for surface in surfaces if norms.known_on(surface)[label]]
-    placement = norms.placement(label)
-    labels = [norms.labels_on(scene, surface) for surface in surfaces]
-    shares = np.array(
-        [norms.expectations(*each)[label] for each in zip(surfaces, labels, strict=True)]
-    ).clip(_LEAST_EXPECTATION)
+    room, _ = norms.room(room_scene, surfaces)
+    # In a room, what is left to be inferred are levels in mid-air, as of pictures.
+    real = [it for it in surfaces if has_extent(it) and (room_scene is scene or not it.inferred)]
+    prospects = [it for each in real if (it := _prospect(norms, room_scene, room, each, name))]
+    maps, peaks = _maps_and_peaks(prospects, count) if prospects else ([], [])
+    supported = with_supports(room_scene)
+    places = tuple(_place(supported, *peak) for peak in peaks)
+    return Search(name, _answer(name, places, positions), places, tuple(maps), seen, positions)
 
-    maps, peaks = [], []
-    for surface, known, share in zip(surfaces, labels, shares / shares.sum(), strict=True):
-        grid = grid_of(surface, _CELL, _MOST_CELLS)
+
+def _prospect(
+    norms: Norms, scene: Scene, room: Room, surface: Surface, name: str
+) -> _Prospect | None:
+    """The room says which surface, and examples say where on it, as far as each is known."""
+    label, kind, floor = norms.label_of(name), norms.kind_of(name), surface.support.floor
+    labels, model = norms.labels_on(scene, surface), norms.knowledge.builtin
+    has_examples, log_share = norms.known_on(surface)[label], 0.0
+    if model and kind != NO_BUILTIN:
+        length, width, height, altitude, carried = model.usual_boxes[kind].tolist()
+        if not (
+            has_examples or (carried <= 1 - _OFF_FURNITURE if floor else carried >= _ON_FURNITURE)
+        ):
+            return None
+        grid, size = grid_of(surface, *_ROOM_GRID), (length, width, height)
+        cells = room.cells(
+            to_scene(surface, grid.places[grid.inside]), norms.carrier_kind(room, surface)
+        )
+        scores, rise = norms.room_odds(kind, cells), height / 2 + altitude * floor
+        log_share = np.logaddexp.reduce(scores) + 2 * math.log(grid.cell)
+    elif not has_examples:
+        return None
+    if has_examples and (kind == NO_BUILTIN or (not floor and (labels != UNLABELLED).any())):
+        placement, grid = norms.placement(label), grid_of(surface, *_SURFACE_GRID)
         on_it = grid.places[grid.inside]
-        scores = np.add(*placement.scores(surface.layout(), known, on_it, placement.size))
-        chances = np.zeros(grid.inside.shape)
-        chances[grid.inside] = np.exp(scores - scores.max())
-        chances *= share / chances.sum()
-        yaw, origin = turn_of(surface.support.front), to_scene(surface, grid.places[0, 0])
-        maps.append(HeatMap(surface.support.id, chances, grid.cell, yaw, tuple(origin.tolist())))
-        peaks += [(*peak, surface) for peak in _peaks(chances, grid, count)]
-    peaks.sort(key=lambda peak: -peak[0])
-    scene = with_supports(scene)
-    places = tuple(_place(scene, placement, *peak) for peak in peaks[:count])
-    return Search(name, _answer(scene, name, places, seen), places, tuple(maps), seen)
+        scores = np.add(*placement.scores(surface.layout(), labels, on_it, placement.size))
+        size, rise = (placement.size[0], placement.size[1], placement.height), placement.rise
+        log_share += math.log1p(norms.expectation(surface, labels, label) / _LEAST_EXPECTATION)
+    chances = np.zeros(grid.inside.shape)
+    chances[grid.inside] = np.exp(scores - scores.max())
+    return _Prospect(surface, log_share, grid, chances / chances.sum(), size, rise)
 
 
-def _peaks(chances: Floats, grid: Grid, count: int) -> list[tuple[float, Floats]]:
-    """The probability and place of each of the highest hills."""
-    down, across = (gaussian(side, _PEAK_WIDTH / grid.cell) for side in chances.shape)
-    left, open_ = chances.copy(), grid.inside.copy()
-    peaks: list[tuple[float, Floats]] = []
-    while len(peaks) < count and left.sum() > 0:
-        heights = np.where(open_, down.T @ left @ across, -1)
-        place = grid.places.reshape(-1, 2)[heights.argmax()]
-        near = np.square(grid.places - place).sum(axis=-1) <= PLACE_RADIUS**2
-        if peaks and left[near].sum() < _LEAST_PROBABILITY:
-            break
-        peaks.append((float(left[near].sum()), place))
+def _maps_and_peaks(
+    prospects: list[_Prospect], count: int
+) -> tuple[list[HeatMap], list[tuple[float, float, Floats, _Prospect]]]:
+    shares = np.exp([it.log_share - max(it.log_share for it in prospects) for it in prospects])
+    shares /= shares.sum()
+    maps = []
+    for it, share in zip(prospects, shares, strict=True):
+        yaw, origin = turn_of(it.surface.support.front), to_scene(it.surface, it.grid.places[0, 0])
+        chances = it.chances * share
+        maps.append(
+            HeatMap(it.surface.support.id, chances, it.grid.cell, yaw, tuple(origin.tolist()))
+        )
+    likeliest = np.argsort(-shares, kind="stable")[: 2 * count].tolist()
+    best = prospects[likeliest[0]]
+    even = (it for it in _RADII if next(_peaks(best, it))[0] >= _EVEN_CHANCE)
+    radius = next(even, _RADII[-1])
+    peaks = [
+        (float(probability * shares[index]), radius, place, prospects[index])
+        for index in likeliest
+        for probability, place in islice(_peaks(prospects[index], radius), count)
+    ]
+    best_peak, *rest = sorted(peaks, key=lambda peak: -peak[0])[:count]
+    return maps, [best_peak, *(peak for peak in rest if peak[0] >= _LEAST_PROBABILITY)]
+
+
+def _peaks(prospect: _Prospect, radius: float) -> Iterator[tuple[float, Floats]]:
+    """The probability and place of each of the highest hills, a broad one before a spike."""
+    grid, left, open_ = prospect.grid, prospect.chances.copy(), prospect.grid.inside.copy()
+    down, across = (_window(side, radius / grid.cell) for side in left.shape)
+    while open_.any():
+        place = grid.places.reshape(-1, 2)[np.where(open_, down @ left @ across, -1).argmax()]
+        near = np.square(grid.places - place).sum(axis=-1) <= radius**2
+        yield float(left[near].sum()), place
         left[near], open_[near] = 0, False
-    return peaks
 
 
-def _place(
-    scene: Scene, placement: Placement, probability: float, place: Floats, surface: Surface
-) -> Place:
-    x, y, z = to_scene(surface, place, placement.rise).tolist()
-    length, width = placement.size
-    box = Box((x, y, z), (length, width, placement.height), turn_of(surface.support.front))
-    text = whereabouts(scene, SceneObject(box, support=surface.support.id), len(scene.objects))
-    return Place((x, y, z), probability, surface.support.id, text)
+def _window(count: int, radius: float) -> Floats:
+    """The matrix that sums cells within about ``radius``, the nearest counting most."""
+    steps = np.arange(count)
+    return np.asarray(1 / (1 + ((steps[:, None] - steps) / (0.8 * radius)) ** 4))
 
 
-def _answer(scene: Scene, name: str, places: tuple[Place, ...], seen: tuple[int, ...]) -> str:
+def _place(scene: Scene, probability: float, radius: float, place: Floats, on: _Prospect) -> Place:
+    support = on.surface.support
+    x, y, z = to_scene(on.surface, place, on.rise).tolist()
+    supposed = SceneObject(Box((x, y, z), on.size, turn_of(support.front)), support=support.id)
+    text = whereabouts(scene, supposed, len(scene.objects))
+    return Place((x, y, z), probability, support.id, text, radius)
+
+
+def _answer(name: str, places: tuple[Place, ...], seen: tuple[Vector3, ...]) -> str:
     opening = f"Where to look for the {noun(name)}"
     lines = []
     if seen:
-        where = listed([coordinates(scene.objects[index].box.center) for index in seen])
+        where = listed([*map(coordinates, seen)])
         lines.append(sentence(f"the {noun(name)} {to_be(name)} in view, at {where}"))
         opening = "Where to look for another"
     if not places:
         return "\n".join([*lines, f"No {noun(name)} was ever seen on a surface such as these."])
-    lines.append(f"{opening}, from the viewer's side:")
+    lines.append(f"{opening}, within {100 * places[0].radius:.0f} cm, from the viewer's side:")
     lines += [f"{place.probability:5.0%} {place.text}" for place in places]
     return "\n".join(lines)

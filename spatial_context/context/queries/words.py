@@ -1,9 +1,10 @@
 """How objects and classes are called in a sentence."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
-from spatial_context.context.names import class_key, is_class
+from spatial_context.context.names import BUILTIN_CLASSES, class_key, is_class
 from spatial_context.geometry.scene import Scene
 
 EMPTY_SCENE = "There is nothing in this scene."
@@ -13,6 +14,8 @@ EMPTY_BANK = "Nothing is known yet: teach some scenes first."
 def noun(label: str) -> str:
     """ "Mug" becomes "mug"; a name with capitals of its own, such as "USB hub", keeps them."""
     label = " ".join(label.split())
+    if label in BUILTIN_CLASSES:
+        return re.sub(r"\B([A-Z])", r" \1", label).lower()
     return label.lower() if label[1:].islower() else label
 
 

@@ -110,6 +110,7 @@ def _object(value: Any, support_ids: Mapping[Any, int]) -> SceneObject:
         local_class=fields.take("local_class", _whole, "a whole number"),
         category=fields.take("category", _whole, "a whole number"),
         evidence=fields.take("evidence", _scores, "class names with scores of 0 or more") or {},
+        shape_scores=fields.take("shape_scores", _scores, "class names with scores") or {},
         label=fields.take("label", _text, "text") or None,
         score=fields.take("score", _number, "a number"),
         runners_up=tuple((fields.take("runners_up", _scores, "names with scores") or {}).items()),
@@ -211,7 +212,11 @@ def fields_of_scene(scene: Scene, digits: int | None = None) -> dict[str, Any]:
         )
         if scanned or item.category is not None:
             fields["category"] = _int(item.category)
-        for key, scores in (("evidence", item.evidence.items()), ("runners_up", item.runners_up)):
+        for key, scores in (
+            ("evidence", item.evidence.items()),
+            ("shape_scores", item.shape_scores.items()),
+            ("runners_up", item.runners_up),
+        ):
             if scores:
                 fields[key] = {name: number(score) for name, score in scores}
         return {**fields, **item.extra}

@@ -21,6 +21,8 @@ def objects_message(scene: Scene, place: Placement) -> Any:
             size=[*map(float, found.box.size)],
             yaw=float(found.box.yaw),
             truncated=bool(found.truncated),
+            shape_classes=[*found.shape_scores],
+            shape_scores=[*map(float, found.shape_scores.values())],
             **{
                 name: _NONE if getattr(found, name) is None else int(getattr(found, name))
                 for name in ("id", "support", "local_class", "category")
@@ -36,6 +38,7 @@ def scene_of(message: Any) -> Scene:
         SceneObject(
             Box(tuple(it.center.tolist()), tuple(it.size.tolist()), it.yaw),
             truncated=it.truncated,
+            shape_scores=dict(zip(it.shape_classes, it.shape_scores, strict=False)),
             **{
                 name: getattr(it, name)
                 for name in ("id", "support", "local_class", "category")

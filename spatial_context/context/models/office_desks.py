@@ -1,6 +1,6 @@
-"""Built-in knowledge of office desks: scenes generated from a table of per-class figures.
+"""Built-in examples of office desks, for the questions and the published method.
 
-`builtin_fit` makes the table. For each class it holds how many stand on a desk with and
+They are generated from a table. For each class it holds how many stand on a desk with and
 without a keyboard, and Gaussian modes of its size and of its place relative to the keyboard.
 """
 
@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from spatial_context.context.arrangement import layout_of_rows
-from spatial_context.context.examples import TABLE, Examples
+from spatial_context.context.examples import Examples
+from spatial_context.context.surfaces import arranged
 from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.scene import Support
 
 TABLE_PATH = Path(__file__).with_name("office_desks.json")
 GENERATED_SCENES = 300
@@ -26,17 +27,13 @@ Figures = dict[str, Any]
 
 
 @cache
-def builtin_table() -> Figures:
+def desk_table() -> Figures:
     return dict(json.loads(TABLE_PATH.read_text(encoding="utf-8")))
 
 
-def builtin_classes() -> list[str]:
-    return list(builtin_table()["classes"])
-
-
 @cache
-def builtin_examples() -> Examples:
-    return generate(builtin_table())
+def desk_examples() -> Examples:
+    return generate(desk_table())
 
 
 def generate(table: Figures, count: int = GENERATED_SCENES) -> Examples:
@@ -58,17 +55,16 @@ def generate(table: Figures, count: int = GENERATED_SCENES) -> Examples:
     present = ~np.isnan(placed[..., 0])
     scene, slot = np.nonzero(present)
     classes = tuple(table["classes"])
+    position, whole = np.cumsum(present, axis=1)[present] - 1, np.zeros(len(scene), bool)
+    desks = [Support(1, 0.0)] * count
+    boxes = arranged(placed[present], desks, scene, position, whole, measured=False, anchored=False)
     return Examples(
-        classes,
-        tuple(f"built-in desk {number + 1}" for number in range(count)),
-        layout_of_rows(placed[present], 0.0, 0.0),
+        **(boxes.columns() | {"scene": scene}),
+        classes=classes,
+        scene_names=tuple(f"built-in desk {number + 1}" for number in range(count)),
+        groups=(None,) * count,
         label=np.array(labels)[slot],
         weight=np.ones(len(scene)),
-        scene=scene,
-        position=np.cumsum(present, axis=1)[present] - 1,
-        surface=scene,
-        ground=np.full(len(scene), TABLE),
-        measured=np.zeros(len(scene), bool),
         builtin=np.ones(len(scene), bool),
     ).renamed(classes)
 

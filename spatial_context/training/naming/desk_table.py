@@ -1,4 +1,4 @@
-"""Fits the table of per-class figures that `builtin` generates desks from."""
+"""Fits the table of per-class figures that `office_desks` generates desks from."""
 
 import json
 import math
@@ -9,7 +9,7 @@ from sklearn.mixture import GaussianMixture
 
 from spatial_context.context.arrangement import ELEVATION, HEIGHT, LENGTH, WIDTH, YAW, X, Y
 from spatial_context.context.bank.bank_store import Bank
-from spatial_context.context.models.builtin import Figures
+from spatial_context.context.models.office_desks import Figures
 from spatial_context.errors import InputError
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.scene import Scene

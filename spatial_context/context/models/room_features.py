@@ -1,0 +1,240 @@
+"""What the built-in networks see of a box: itself, its place in the room, and its neighbours.
+
+A pair of boxes is described by its IFRC vector and by their heights. From those come the
+degrees of a few relations, and under each relation a box hears what its neighbours may be.
+"""
+
+import math
+
+import numpy as np
+
+from spatial_context.context import ifrc
+from spatial_context.context.arrangement import (
+    ELEVATION,
+    FLOOR,
+    HEIGHT,
+    LENGTH,
+    TABLE,
+    WIDTH,
+    YAW,
+    Arrangement,
+    nearest_partners,
+    partner_pairs,
+    starts_of,
+)
+from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.kernels import kernel
+
+# How a box stands to a neighbour. It is AT one that it shares its space with, as a chair
+# does with a table, and it HOLDS one that is on or at it.
+ON, AT, OVER, HOLDS, UNDER, BEHIND, BEFORE, LEFT, RIGHT, NEAR, ALIKE = range(RELATIONS := 11)
+# Under these, the boxes of the strongest neighbour are described too, whatever it may be.
+_DESCRIBED = np.array([ON, AT, OVER, HOLDS, UNDER, NEAR])
+# Metres: how far a bottom may be from the top that it rests on, and the gap that is still near.
+_CONTACT, _NEAR = 0.1, 0.4
+# In log size.
+_ALIKE = 0.17
+# Metres. Keeps a millimetre's difference between two thin things from counting as a ratio.
+_RESOLUTION = 0.02
+# A small network draws fine distinctions more easily from ramps between such knots.
+_SIZE_KNOTS = np.log([0.05, 0.08, 0.12, 0.17, 0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 3.0])
+_HEIGHT_KNOTS = np.array([0.0, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.0, 1.2, 1.5, 1.9, 2.5])
+
+
+class RoomFeatures:
+    """The features of the N boxes of an arrangement.
+
+    Attributes:
+        own: (N, F) all that needs no label.
+        partners: (N, P) its nearest neighbours; -1 pads the rows.
+        degrees: (N, P, RELATIONS) how far each relation holds to each of those.
+    """
+
+    def __init__(self, boxes: Arrangement) -> None:
+        rows, self._starts = boxes.rows, starts_of(boxes.scene)
+        sides = np.sort(rows[:, 3:5], axis=1)[:, ::-1]
+        sizes = np.log(np.column_stack([sides, rows[:, 5]]) + _RESOLUTION)
+        spheres = np.column_stack([rows[:, :3], rows[:, 3:6].sum(axis=1) / 6])
+        self.partners = nearest_partners(spheres, self._starts)
+
+        # IFRC in the scene's frame, so that it reaches from one surface to another.
+        footprints = boxes.layout.copy()
+        footprints[:, :2], footprints[:, ELEVATION] = rows[:, :2], boxes.altitude
+        footprints[:, YAW] += boxes.turn
+        vectors = ifrc.pair_relations(footprints, *partner_pairs(self.partners))
+        self.degrees = np.zeros((*self.partners.shape, RELATIONS), np.float32)
+        _relate(footprints, sizes, self.partners, vectors, self.degrees)
+
+        surroundings = np.zeros((len(rows), 12))
+        _survey_room(footprints, sizes, self._starts, surroundings)
+        neighbours = np.zeros((len(rows), len(_DESCRIBED), 6))
+        _describe_neighbours(footprints, sizes, self.partners, self.degrees, neighbours)
+        self.own = np.concatenate(
+            [
+                _box_features(boxes, sizes),
+                surroundings,
+                neighbours.reshape(len(rows), -1),
+                np.log1p(self.degrees.sum(axis=1)),
+            ],
+            axis=1,
+            dtype=np.float32,
+        )
+
+    def context(self, beliefs: Floats) -> Floats:
+        """For each relation and for the whole room, how far each class is there."""
+        heard = np.zeros((len(beliefs), RELATIONS + 1, beliefs.shape[1]), np.float32)
+        _gather(self.partners, self.degrees, self._starts, beliefs.astype(np.float32), heard)
+        return heard.reshape(len(beliefs), -1)
+
+
+def _box_features(boxes: Arrangement, sizes: Floats) -> Floats:
+    layout, measured = boxes.layout, boxes.measured
+    heights = np.column_stack([boxes.altitude, boxes.altitude + layout[:, HEIGHT]]).clip(-0.5, 3)
+    elongation = (layout[:, LENGTH] - layout[:, WIDTH]) / (layout[:, LENGTH] + layout[:, WIDTH])
+    return np.column_stack(
+        [
+            sizes + 1,
+            sizes[:, 0] - sizes[:, 1],
+            sizes[:, 0] - sizes[:, 2],
+            heights,
+            _ramps(sizes, _SIZE_KNOTS),
+            _ramps(heights, _HEIGHT_KNOTS),
+            elongation * np.cos(2 * layout[:, YAW]),
+            measured,
+            boxes.truncated,
+            # Only a sensor's supports are known to be real.
+            measured & boxes.floor_seen,
+            measured & (boxes.ground == FLOOR),
+            measured & (boxes.ground == TABLE),
+            measured * np.tanh(layout[:, ELEVATION] / _CONTACT),
+        ]
+    )
+
+
+def _ramps(values: Floats, knots: Floats) -> Floats:
+    rising = (values[..., None] - knots[:-1]) / np.diff(knots)
+    return rising.clip(0, 1).reshape(len(values), -1)
+
+
+@kernel
+def _relate(boxes: Floats, sizes: Floats, partners: Ints, vectors: Floats, out: Floats) -> None:
+    pair = 0
+    for box in range(len(boxes)):
+        bottom, top = boxes[box, ELEVATION], boxes[box, ELEVATION] + boxes[box, HEIGHT]
+        area = boxes[box, LENGTH] * boxes[box, WIDTH]
+        for slot in range(partners.shape[1]):
+            other = partners[box, slot]
+            if other < 0:
+                break
+            vector, degrees = vectors[pair], out[box, slot]
+            pair += 1
+            low, high = boxes[other, ELEVATION], boxes[other, ELEVATION] + boxes[other, HEIGHT]
+            shared = min(top, high) - max(bottom, low)
+            covered = vector[ifrc.OVERLAP]
+            covering = min(covered * area / (boxes[other, LENGTH] * boxes[other, WIDTH]), 1.0)
+            inside, around = max(shared, 0.0) / (top - bottom), max(shared, 0.0) / (high - low)
+            degrees[ON] = covered * _bell((bottom - high) / _CONTACT) * (1 - around)
+            degrees[AT] = math.sqrt(covered) * inside
+            resting = _bell((low - top) / _CONTACT) * (1 - inside)
+            degrees[HOLDS] = covering * max(resting, around)
+            above = math.sqrt(max(covered, covering)) * (1 - max(inside, around))
+            degrees[OVER if bottom > low else UNDER] = above * _bell(min(shared, 0.0))
+
+            beside = vector[ifrc.NEAR_PROJECTED] ** 2 * _bell(min(shared, 0.0) / _NEAR)
+            for field in range(4):
+                degrees[BEHIND + field] = vector[field] * beside
+            diagonals = _diagonal(boxes[box]) + _diagonal(boxes[other])
+            gap = -math.log(vector[ifrc.NEAR_DIAGONAL] + 1e-30) * diagonals
+            degrees[NEAR] = _bell(math.hypot(gap, min(shared, 0.0)) / _NEAR)
+            degrees[ALIKE] = _likeness(sizes[box], sizes[other], top - high)
+
+
+@kernel
+def _bell(distance: float) -> float:
+    return 1 / (1 + distance * distance)
+
+
+@kernel
+def _diagonal(box: Floats) -> float:
+    return math.sqrt(box[LENGTH] ** 2 + box[WIDTH] ** 2)
+
+
+@kernel
+def _likeness(first: Floats, second: Floats, step: float) -> float:
+    squares = (step / _CONTACT) ** 2
+    for axis in range(3):
+        squares += ((first[axis] - second[axis]) / _ALIKE) ** 2
+    return 1 / (1 + squares / 8) ** 3
+
+
+@kernel
+def _survey_room(boxes: Floats, sizes: Floats, starts: Ints, out: Floats) -> None:
+    """How far the scene reaches beyond each side of a box, which shows where the walls are;
+    how low and how large the rest is; and how many are like it."""
+    for scene in range(len(starts) - 1):
+        first, last = starts[scene], starts[scene + 1]
+        for box in range(first, last):
+            angle = boxes[box, YAW] + math.pi / 2 * (boxes[box, WIDTH] > boxes[box, LENGTH])
+            cos, sin = math.cos(angle), math.sin(angle)
+            long, short = math.exp(sizes[box, 0]), math.exp(sizes[box, 1])
+            ahead = astern = left = right = drop = local_drop = alike = total = 0.0
+            largest = -4.0
+            for other in range(first, last):
+                dx, dy = boxes[other, 0] - boxes[box, 0], boxes[other, 1] - boxes[box, 1]
+                along, across = cos * dx + sin * dy, cos * dy - sin * dx
+                radius = min(boxes[other, LENGTH], boxes[other, WIDTH]) / 2
+                ahead, astern = max(ahead, radius + along), max(astern, radius - along)
+                left, right = max(left, radius + across), max(right, radius - across)
+                lower = boxes[box, ELEVATION] - boxes[other, ELEVATION]
+                drop = max(drop, lower)
+                local_drop = max(local_drop, lower * (dx * dx + dy * dy < 2))
+                step = lower + boxes[box, HEIGHT] - boxes[other, HEIGHT]
+                alike += _likeness(sizes[box], sizes[other], step)
+                bulk = (sizes[other, 0] + sizes[other, 1] + sizes[other, 2]) / 3
+                total, largest = total + bulk, max(largest, bulk)
+            row = out[box]
+            row[0] = math.tanh(2 * min(ahead, astern) - long)
+            row[1] = math.tanh(2 * min(left, right) - short)
+            row[2] = math.tanh((max(ahead, astern) - long / 2) / 4)
+            row[3] = math.tanh((max(left, right) - short / 2) / 4)
+            row[4], row[5] = math.tanh(drop), math.tanh(drop / _CONTACT)
+            row[6], row[7] = math.tanh(local_drop), math.tanh(local_drop / _CONTACT)
+            row[8], row[9] = min(math.log(alike), 2.5), min(math.log(last - first), 4.0) / 2
+            row[10], row[11] = total / (last - first) + 1, largest
+
+
+@kernel
+def _describe_neighbours(
+    boxes: Floats, sizes: Floats, partners: Ints, degrees: Floats, out: Floats
+) -> None:
+    for box in range(len(boxes)):
+        for place, relation in enumerate(_DESCRIBED):
+            slot = np.argmax(degrees[box, :, relation])
+            other, degree, row = partners[box, slot], degrees[box, slot, relation], out[box, place]
+            step = boxes[other, ELEVATION] - boxes[box, ELEVATION]
+            row[0], row[1] = degree, degree * math.tanh(2 * step)
+            row[2] = degree * math.tanh(2 * (step + boxes[other, HEIGHT] - boxes[box, HEIGHT]))
+            for axis in range(3):
+                row[3 + axis] = degree * (sizes[other, axis] + 0.5)
+
+
+@kernel
+def _gather(partners: Ints, degrees: Floats, starts: Ints, beliefs: Floats, out: Floats) -> None:
+    """Each class is there as far as its strongest bearer says, so a crowd is no louder than one."""
+    classes = beliefs.shape[1]
+    for scene in range(len(starts) - 1):
+        for label in range(classes):
+            best = second = np.float32(0)
+            for box in range(starts[scene], starts[scene + 1]):
+                belief = beliefs[box, label]
+                best, second = max(best, belief), max(second, min(best, belief))
+            for box in range(starts[scene], starts[scene + 1]):
+                out[box, RELATIONS, label] = second if beliefs[box, label] == best else best
+    for box in range(len(beliefs)):
+        for slot in range(partners.shape[1]):
+            other = partners[box, slot]
+            for relation in range(RELATIONS):
+                degree = degrees[box, slot, relation]
+                for label in range(classes if degree > 0.02 else 0):
+                    said = degree * beliefs[other, label]
+                    out[box, relation, label] = max(out[box, relation, label], said)
