@@ -13,7 +13,7 @@ LAYERS = [
     {"settings"},
     {"streams"},
     {"formats"},
-    {"segmentation", "discovery", "context"},
+    {"segmentation", "appearance", "discovery", "context"},
     {"geometry"},
     {"networks"},
     {"node_parameters", "store", "kernels", "process"},

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from spatial_context.geometry.arrays import Bytes, Floats, Vector3
+from spatial_context.geometry.photos import ImageDetections, Photo
 
 # Five times the largest room scans. A larger cloud is refused before any work is done.
 MAX_POINTS = 100_000_000
@@ -22,6 +23,8 @@ class Cloud:
             if there is no pose. None leaves it to be found from the scene.
         stamp: Nanoseconds, if the source has a clock.
         frame: The name of the frame that ``pose`` leads to, such as ``map``, if it has one.
+        photo: From a camera beside the sensor. Appearance takes it in place of ``colors``.
+        detections: What the user's own detector found in an image of the same place.
     """
 
     points: Floats
@@ -30,6 +33,8 @@ class Cloud:
     up: Vector3 | None = None
     stamp: int | None = None
     frame: str = ""
+    photo: Photo | None = None
+    detections: ImageDetections | None = None
 
     @property
     def organised(self) -> bool:

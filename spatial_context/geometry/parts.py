@@ -6,6 +6,7 @@ import numpy as np
 
 from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints
 from spatial_context.geometry.extents import WAYS
+from spatial_context.geometry.looks import Looks, Marks
 from spatial_context.geometry.scene import Support
 
 PRESETS = ("all", "desk", "room")
@@ -60,6 +61,10 @@ class Parts:
         notes: What the user should know of this scan, such as why it is empty, in sentences.
             The words before a sentence's first colon name its kind, and hold no figures.
         frame: The cloud's.
+        photo: (rows, columns, 3) uint8 RGB, if appearance is wanted and there is colour.
+        pixels: (M, 2) int16 column and row of each sample in ``photo``; -1 where it is not seen.
+        looks: From an image model, if it has run on ``photo``.
+        marks: From the user's detector, if it has spoken of this view.
     """
 
     points: Floats
@@ -82,6 +87,10 @@ class Parts:
     stamp: int | None
     notes: tuple[str, ...] = ()
     frame: str = ""
+    photo: Bytes | None = None
+    pixels: Ints | None = None
+    looks: Looks | None = None
+    marks: Marks | None = None
 
     @classmethod
     def empty(cls, preset: str, sensor_pose: Floats, anchored: bool, stamp: int | None) -> "Parts":

@@ -1,6 +1,6 @@
 """From parts back to every input point."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -23,6 +23,7 @@ class Segmentation:
     Attributes:
         part_of_sample: int32 index into the parts, or `NONE`.
         shape: The cloud's, without the last axis.
+        sources: (M,) the input point that each of the parts' samples stands for.
     """
 
     parts: Parts
@@ -30,6 +31,7 @@ class Segmentation:
     samples: Samples | None
     part_of_sample: Ints
     shape: tuple[int, ...]
+    sources: Ints = field(default_factory=lambda: np.empty(0, np.int32))
 
     def spread(self, value_of_part: Ints) -> Ints:
         """Each input point's part's value, as int32 in the cloud's shape; 0 where it has none."""

@@ -88,7 +88,8 @@ def segment(cloud: Cloud, parameters: SegmentationParameters) -> Segmentation:
         )
     elif parameters.saliency == "none":
         parts = replace(parts, saliency=np.ones(len(parts), np.float32))
-    return Segmentation(parts, returns, samples, patches.of_sample, cloud_shape)
+    sources = samples.source.take(kept)
+    return Segmentation(parts, returns, samples, patches.of_sample, cloud_shape, sources)
 
 
 def _check_colors_and_pose(cloud: Cloud) -> None:

@@ -1,0 +1,1 @@
+"""Pretrained image models: fetched from the hub, and run by ONNX Runtime."""

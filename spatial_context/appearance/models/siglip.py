@@ -1,0 +1,101 @@
+"""SigLIP (Zhai et al., 2023): how well words describe a picture."""
+
+import math
+import re
+import string
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+from PIL import Image
+
+from spatial_context.appearance.models.checkpoints import SIGLIP, open_checkpoint
+from spatial_context.appearance.models.transformer import Block, Graph, Linear, layer
+from spatial_context.geometry.arrays import Bytes, Floats
+
+PROMPT = "a photo of a {}"
+_PIECES = "spiece.model"
+_BLOCK = (
+    "layer_norm1", *(f"self_attn.{it}_proj" for it in ("q", "k", "v", "out")),
+    "layer_norm2", "mlp.fc1", "mlp.fc2",
+)  # fmt: skip
+_HEADS = _LAYERS = 12  # Where the configuration is silent.
+
+
+class Siglip:
+    """Pictures and words become unit vectors, which `logits` compares."""
+
+    def __init__(self, source: str = SIGLIP, threads: int = 0, *, exact: bool = False) -> None:
+        self._weights = weights = open_checkpoint(source, "siglip", _PIECES)
+        self._threads, self._exact = threads, exact
+        self.signature = weights.signature("text_model.head.bias")
+        self._scale, self._bias = math.exp(weights["logit_scale"][0]), weights["logit_bias"][0]
+        self._side: int = weights.config.get("vision_config", {}).get("image_size", 224)
+
+    def of_pictures(self, crops: Sequence[Bytes]) -> Floats:
+        """(N, D) for one or more RGB images. Each is stretched to a square, as in training."""
+        size, rows = (self._side, self._side), []
+        for crop in crops:
+            square = np.asarray(Image.fromarray(crop).resize(size, Image.Resampling.BICUBIC))
+            rows.append(self._vision((square / 127.5 - 1).transpose(2, 0, 1)[None])[0, 0])
+        return _unit(np.array(rows))
+
+    def of_names(self, names: Sequence[str]) -> Floats:
+        """(N, D) for one or more names. Ask for all at once: this half is loaded for each call."""
+        from sentencepiece import SentencePieceProcessor
+
+        weights = self._weights
+        tokenizer = SentencePieceProcessor(model_file=str(weights.folder / _PIECES))
+        places = weights["text_model.embeddings.position_embedding.weight"]
+        ids = np.full((len(names), len(places)), tokenizer.eos_id())
+        for row, name in zip(ids, names, strict=True):
+            tokens = tokenizer.encode(PROMPT.format(_spoken(name)))[: len(row) - 1]
+            row[: len(tokens)] = tokens
+        texts = weights["text_model.embeddings.token_embedding.weight"][ids] + places
+        graph = self._graph("text")
+        x = self._encoded(graph, graph.INPUT, "text", "final_layer_norm")
+        x = graph.linear(x, layer(weights, "text_model.head"), exact=True)
+        run = graph.compiled(x, self._threads, input_axes=3)
+        return _unit(np.array([run(text[None])[0, -1] for text in texts]))
+
+    def logits(self, pictures: Floats, names: Floats) -> Floats:
+        """(pictures, names) log odds that the one is a caption of the other."""
+        return self._scale * pictures @ names.T + self._bias
+
+    @cached_property
+    def _vision(self) -> Callable[[Floats], Floats]:
+        weights, graph, head = self._weights, self._graph("vision"), "vision_model.head"
+        embedding = layer(weights, "vision_model.embeddings.patch_embedding")
+        x = graph.tokens(graph.patches(graph.INPUT, embedding))
+        x = graph.op("Add", x, weights["vision_model.embeddings.position_embedding.weight"])
+        x = self._encoded(graph, x, "vision", "post_layernorm")
+        # A learned probe pools the patches by attention.
+        stacked = (weights[f"{head}.attention.in_proj_{it}"] for it in Linear._fields)
+        query, key, value = map(Linear, *(np.split(it, 3) for it in stacked))
+        probe = weights[f"{head}.probe"] @ query.weight.T + query.bias
+        x = graph.attention(probe, *(graph.linear(x, it, exact=True) for it in (key, value)))
+        x = graph.linear(x, layer(weights, f"{head}.attention.out_proj"))
+        rest = (layer(weights, f"{head}.{it}") for it in ("layernorm", "mlp.fc1", "mlp.fc2"))
+        return graph.compiled(graph.perceptron(x, *rest), self._threads)
+
+    def _graph(self, half: str) -> Graph:
+        heads = self._weights.config.get(f"{half}_config", {}).get("num_attention_heads", _HEADS)
+        return Graph(heads, "FastGelu", exact=self._exact)
+
+    def _encoded(self, graph: Graph, x: str, half: str, last_norm: str) -> str:
+        weights = self._weights
+        layers = weights.config.get(f"{half}_config", {}).get("num_hidden_layers", _LAYERS)
+        for number in range(layers):
+            name = f"{half}_model.encoder.layers.{number}"
+            x = graph.block(x, Block(*(layer(weights, f"{name}.{it}") for it in _BLOCK)))
+        return graph.norm(x, layer(weights, f"{half}_model.{last_norm}"))
+
+
+def _spoken(name: str) -> str:
+    """``PenStand`` and ``pen_stand`` as ``pen stand``: the model knows no case or punctuation."""
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).replace("'", "")
+    return " ".join(re.sub(f"[{re.escape(string.punctuation)}]", " ", name).lower().split())
+
+
+def _unit(rows: Floats) -> Floats:
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
