@@ -9,6 +9,7 @@ from spatial_context.context import Bank, Labeller
 from spatial_context.discovery import Discovery, Grouping, group_parts
 from spatial_context.geometry.arrays import Ints
 from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry.crops import with_own_photo
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.scene import Scene
 from spatial_context.kernels import kernel, warm_clock
@@ -52,6 +53,7 @@ def detect(cloud: Cloud, settings: Settings) -> Detection:
     grouping = group_parts(segmentation.parts, settings.discovery)
     point_ids = segmentation.spread(grouping.object_of_part)
     parts = replace(segmentation.parts, frame=cloud.frame)
+    parts = with_own_photo(parts, cloud, segmentation.sources)
     return Detection(parts, grouping, point_ids, _milliseconds_since(start))
 
 

@@ -15,6 +15,7 @@ from spatial_context.formats.ros.images import cloud_of_pixels
 from spatial_context.formats.ros.lenses import Lens
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry.crops import with_own_photo
 from spatial_context.geometry.scene import Scene, SceneObject
 from spatial_context.geometry.transforms import rigid, rotation_from_quaternion
 from spatial_context.pipeline import Pipeline
@@ -69,7 +70,8 @@ def warm_segmentation(parameters: SegmentationParameters) -> None:
 
 def warm_discovery(parameters: DiscoveryParameters) -> None:
     """On a memory of its own, so that nothing made up is remembered."""
-    parts = segment(sample_cloud(), SegmentationParameters()).parts
+    segmentation = segment(cloud := sample_cloud(), SegmentationParameters())
+    parts = with_own_photo(segmentation.parts, cloud, segmentation.sources)
     grouping = group_parts(parts, parameters)
     with Discovery(None, parameters) as discovery:
         for _ in range(_SCANS):

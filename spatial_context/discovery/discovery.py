@@ -20,6 +20,7 @@ from spatial_context.discovery.tracking.keyframes import enrich
 from spatial_context.discovery.tracking.tracker import Tracker
 from spatial_context.errors import InputError
 from spatial_context.geometry.box import Box
+from spatial_context.geometry.crops import with_crops
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.scene import Scene, SceneObject
 
@@ -72,6 +73,8 @@ class Discovery:
 
     def observe(self, parts: Parts, grouping: Grouping) -> Scene:
         """The objects in their order, with id, steadied box, local class, category and evidence."""
+        objects = with_crops(grouping.objects, parts, grouping.object_of_part)
+        grouping = replace(grouping, objects=objects)
         seen = Observations.of(parts, grouping)
         if self._batch:
             objects = self._batch.add(parts, grouping, seen)

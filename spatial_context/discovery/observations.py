@@ -9,6 +9,7 @@ from spatial_context.discovery.categories.exemplars import BestView
 from spatial_context.discovery.grouping import Grouping
 from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints
 from spatial_context.geometry.box import box_rows
+from spatial_context.geometry.crops import crop_jpeg
 from spatial_context.geometry.parts import Parts
 from spatial_context.kernels import kernel
 
@@ -30,6 +31,7 @@ class Observations:
         normals: Likewise.
         colors: (K, SAMPLES, 3) uint8, or (K, 0, 3) if the scan has no colour.
         sensor: (3,) where the sensor is.
+        crops: Each one's part of the photo, or none at all.
     """
 
     boxes: Floats
@@ -42,6 +44,7 @@ class Observations:
     normals: Floats
     colors: Bytes
     sensor: Floats
+    crops: tuple[Bytes | None, ...] = ()
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -63,6 +66,7 @@ class Observations:
             self.boxes[index, 3:6].copy(),
             self.points[index].copy(),
             self.colors[index].copy(),
+            crop_jpeg(self.crops[index]) if self.crops else b"",
         )
 
     @classmethod
@@ -95,6 +99,7 @@ class Observations:
             normals=parts.normals.take(chosen, axis=0).astype(np.float32, copy=False),
             colors=parts.colors.take(chosen if len(parts.colors) else chosen[:, :0], axis=0),
             sensor=parts.sensor_pose[:3, 3],
+            crops=tuple(o.crop for o in objects),
         )
 
 

@@ -61,7 +61,7 @@ class Parts:
         notes: What the user should know of this scan, such as why it is empty, in sentences.
             The words before a sentence's first colon name its kind, and hold no figures.
         frame: The cloud's.
-        photo: (rows, columns, 3) uint8 RGB, if appearance is wanted and there is colour.
+        photo: (rows, columns, 3) uint8 RGB, if a camera saw the scan.
         pixels: (M, 2) int16 column and row of each sample in ``photo``; -1 where it is not seen.
         looks: From an image model, if it has run on ``photo``.
         marks: From the user's detector, if it has spoken of this view.

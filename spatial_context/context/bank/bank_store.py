@@ -98,6 +98,10 @@ class Bank:
                 bank_tables.store(sql, record)
         return changes
 
+    def has_scene(self, name: str) -> bool:
+        with self._transaction() as sql:
+            return bool(sql.execute("SELECT 1 FROM scenes WHERE name = ?", (name,)).fetchone())
+
     def taught(self, scene: Scene) -> tuple[SceneObject | None, ...]:
         """For each of a scene's objects, the labelled box that the bank holds for it, if any."""
         with self._transaction() as sql:

@@ -22,6 +22,7 @@ class Category:
         points: (N, 3) float32 samples of that example. The origin is the middle of its bottom,
             z is up, and the sensor looked along +y.
         colors: (N, 3) uint8 RGB, or (0, 3) if the scan had no colour.
+        crop: The photo of that example as JPEG; empty if no camera saw it.
     """
 
     id: int
@@ -31,6 +32,7 @@ class Category:
     size: Vector3
     points: Floats
     colors: Bytes
+    crop: bytes = b""
 
     @classmethod
     def pictured(
@@ -41,4 +43,5 @@ class Category:
         points = (best_view.points @ turn.T).astype(np.float32)
         length, width, height = best_view.size.tolist()
         size = (max(length, width), min(length, width), height)
-        return cls(category, name, examples, sightings, size, points, best_view.colors)
+        colors, crop = best_view.colors, best_view.crop
+        return cls(category, name, examples, sightings, size, points, colors, crop)

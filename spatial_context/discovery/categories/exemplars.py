@@ -24,6 +24,7 @@ class BestView:
         size: (3,) of its box.
         points: (N, 3) float32, from the middle of its bottom.
         colors: (N, 3) uint8, or (0, 3).
+        crop: Its photo as JPEG; empty if no camera saw it.
     """
 
     quality: float
@@ -31,6 +32,7 @@ class BestView:
     size: Floats
     points: Floats
     colors: Bytes
+    crop: bytes = b""
 
     def is_elsewhere(self, view: Floats) -> bool:
         """False for what may be this very object, lost and found again by a still sensor."""

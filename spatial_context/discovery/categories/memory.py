@@ -9,6 +9,7 @@ from pathlib import Path
 
 from spatial_context.discovery.categories.catalogue import Catalogue
 from spatial_context.discovery.categories.memory_tables import (
+    CROPS,
     IDENTITY,
     SCHEMA,
     read_catalogue,
@@ -19,7 +20,7 @@ from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.errors import InputError
 from spatial_context.store import StoreFormat, is_read_only
 
-FORMAT = StoreFormat("category memory", 0x53434D45, (SCHEMA, IDENTITY))
+FORMAT = StoreFormat("category memory", 0x53434D45, (SCHEMA, IDENTITY, CROPS))
 
 
 class Memory:

@@ -37,6 +37,7 @@ CREATE TABLE examples (
 )
 """
 IDENTITY = "CREATE TABLE identity AS SELECT lower(hex(randomblob(8))) AS value"
+CROPS = "ALTER TABLE examples ADD COLUMN crop BLOB NOT NULL DEFAULT x''"
 
 
 def write_changes(
@@ -60,7 +61,7 @@ def write_changes(
         "DELETE FROM examples WHERE id = ?", ((gone,) for gone in changed if gone not in by_id)
     )
     connection.executemany(
-        f"REPLACE INTO examples VALUES ({', '.join('?' * 14)})",
+        f"REPLACE INTO examples VALUES ({', '.join('?' * 15)})",
         (_row(catalogue, by_id[kept]) for kept in changed if kept in by_id),
     )
 
@@ -102,18 +103,20 @@ def _row(catalogue: Catalogue, example: Exemplar) -> tuple:
         _blob(best_view.size),
         _blob(best_view.points),
         best_view.colors.tobytes(),
+        best_view.crop,
     )
 
 
 def _add_example(catalogue: Catalogue, row: tuple) -> None:
     example_id, category, objects, sightings, weight, repeated, pinned, last_scan = row[:8]
-    shape, quality, view, size, points, colors = row[8:]
+    shape, quality, view, size, points, colors, crop = row[8:]
     best_view = BestView(
         float(quality),
         _floats(view, 3),
         _floats(size, 3),
         _floats(points, -1, 3),
         np.frombuffer(colors, np.uint8).reshape(-1, 3),
+        bytes(crop),
     )
     if not (objects > 0 and weight > 0 and example_id <= catalogue.examples_made):
         raise ValueError(f"example {example_id} has impossible counts")

@@ -43,12 +43,13 @@ def catalogue_of(data: dict[str, Any]) -> Catalogue:
 def views_data(views: Sequence[BestView]) -> dict[str, Any]:
     arrays = ("view", "size", "points", "colors")
     joins = {name: joined([getattr(view, name) for view in views]) for name in arrays}
-    return {"quality": [float(view.quality) for view in views], **joins}
+    crops = joined([np.frombuffer(view.crop, np.uint8) for view in views])
+    return {"quality": [float(view.quality) for view in views], "crops": crops, **joins}
 
 
 def views_of(data: dict[str, Any]) -> list[BestView]:
     arrays = (parted(*data[name]) for name in ("view", "size", "points", "colors"))
-    return [*map(BestView, data["quality"], *arrays)]
+    return [*map(BestView, data["quality"], *arrays, map(bytes, parted(*data["crops"])))]
 
 
 def joined(arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
