@@ -1,25 +1,25 @@
 """Colours that stay the same from scan to scan, and between pictures, the page and rviz."""
 
+import colorsys
 from typing import TypeAlias
 
 Color: TypeAlias = tuple[int, int, int]
 
-# Light enough to carry black text, and neighbours in the list differ most.
-PALETTE: tuple[Color, ...] = (
-    (255, 179, 46),
-    (64, 196, 255),
-    (255, 112, 166),
-    (112, 224, 96),
-    (186, 148, 255),
-    (255, 235, 77),
-    (46, 230, 200),
-    (255, 124, 84),
-    (130, 164, 255),
-    (204, 240, 120),
-    (240, 140, 245),
-    (226, 190, 150),
-    (168, 232, 240),
-)
+# Steps of the golden ratio never fall in with a period, such as the rows of an image.
+GOLDEN = (5**0.5 - 1) / 2
+_LEAST_LUMA = 0.6
+
+
+def _nth_color(index: int) -> Color:
+    """Light enough to carry black text. Where two hues come close, their lightness differs."""
+    lightness, saturation = (0.58, 0.8, 0.69)[index % 3], (1.0, 0.7)[index // 3 % 2]
+    rgb = colorsys.hls_to_rgb((0.1 + index * GOLDEN) % 1, lightness, saturation)
+    shade = min((1 - _LEAST_LUMA) / (1 - colorsys.rgb_to_yiq(*rgb)[0]), 1)
+    red, green, blue = (round(255 * (1 - shade * (1 - level))) for level in rgb)
+    return red, green, blue
+
+
+PALETTE: tuple[Color, ...] = tuple(map(_nth_color, range(360)))
 NEUTRAL: Color = (176, 182, 192)
 
 # From cold to hot, evenly spaced, and ever lighter so that the order survives in grey.

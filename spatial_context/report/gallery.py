@@ -1,17 +1,17 @@
-"""Pictures of categories, drawn from the points of their best examples."""
+"""Pictures of categories, each the photo of its best example, or else that one's points."""
 
+import io
 import math
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageOps
 
 from spatial_context.discovery.categories.category import Category
 from spatial_context.report.colors import category_color
-from spatial_context.report.drawing import PAPER, font, save, shortened
-from spatial_context.report.pinhole import framing_camera
-from spatial_context.report.splats import lifted, render_points
+from spatial_context.report.rendering.drawing import PAPER, draw_text, save, shortened
+from spatial_context.report.rendering.splats import BACKGROUND, lifted, render_object
 
 _TILE = 200
 _CAPTION = 52
@@ -19,17 +19,16 @@ _MARGIN = 10
 _FEWEST_COLUMNS = 6
 _SHEET = (38, 42, 54)
 # From nearly where the sensor stood, since only that side was seen.
-_HEADING, _ELEVATION = math.radians(100), math.radians(32)
+_HEADING = math.radians(100)
 
 
 def category_picture(category: Category, side: int = _TILE) -> Image.Image:
-    points = category.points.astype(float)
+    if category.crop:
+        return ImageOps.pad(Image.open(io.BytesIO(category.crop)), (side, side), color=BACKGROUND)
     colors = lifted(category.colors)
     if not len(colors):
-        colors = np.full(points.shape, category_color(category.id), np.uint8)
-    subject = points if len(points) else np.zeros((1, 3))
-    camera = framing_camera(subject, _HEADING, _ELEVATION, (side, side), fill=0.78)
-    return Image.fromarray(render_points(points, colors, camera))
+        colors = np.full(category.points.shape, category_color(category.id), np.uint8)
+    return render_object(category.points.astype(float), colors, _HEADING, side)
 
 
 def draw_gallery(path: Path, categories: Sequence[Category]) -> None:
@@ -38,16 +37,14 @@ def draw_gallery(path: Path, categories: Sequence[Category]) -> None:
     rows = max(math.ceil(len(categories) / columns), 1)
     across, down = _TILE + _MARGIN, _TILE + _CAPTION + _MARGIN
     sheet = Image.new("RGB", (columns * across + _MARGIN, rows * down + _MARGIN), _SHEET)
-    pen = ImageDraw.Draw(sheet)
     if not categories:
-        pen.text((_MARGIN, _MARGIN), "No categories yet", PAPER, font(16))
+        draw_text(sheet, (_MARGIN, _MARGIN), "No categories yet", PAPER, 16, "la")
     for index, category in enumerate(categories):
         left, top = _MARGIN + index % columns * across, _MARGIN + index // columns * down
         sheet.paste(category_picture(category), (left, top))
         title = shortened(f"{category.id} {category.name or ''}", 18)
         size = " x ".join(f"{100 * side:.0f}" for side in category.size)
-        pen.text((left, top + _TILE + 6), title, category_color(category.id), font(16))
-        pen.text(
-            (left, top + _TILE + 29), f"{size} cm, seen {category.sightings}x", PAPER, font(11)
-        )
+        draw_text(sheet, (left, top + _TILE + 6), title, category_color(category.id), 16, "la")
+        details = f"{size} cm, seen {category.sightings}x"
+        draw_text(sheet, (left, top + _TILE + 29), details, PAPER, 11, "la")
     save(sheet, path)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
 
 from spatial_context.context.arrangement import box_fault
 from spatial_context.context.names import is_class
@@ -14,9 +14,9 @@ from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.scene import Scene
 from spatial_context.geometry.transforms import rotation_about_z
 from spatial_context.report.colors import HEAT, NEUTRAL, heat_color
-from spatial_context.report.drawing import PAPER, draw_lines, font, save, shortened
-from spatial_context.report.splats import BACKDROP
-from spatial_context.report.tags import Tag, draw_tags
+from spatial_context.report.rendering.callouts import Callout, draw_callouts
+from spatial_context.report.rendering.drawing import PAPER, draw_lines, draw_text, save, shortened
+from spatial_context.report.rendering.splats import BACKGROUND
 
 _WIDTH, _TALLEST = 1120, 700
 _MARGIN = 48
@@ -32,13 +32,13 @@ def draw_search(path: Path, scene: Scene, search: Search) -> None:
     maps = sorted(search.maps, key=lambda heat: -heat.probability.sum())[:_MOST_SURFACES]
     hottest = max((heat.probability.max() / heat.cell**2 for heat in maps), default=1)
     panels = [_panel(scene, search, heat, hottest) for heat in maps]
-    sheet = Image.new("RGB", (_WIDTH, sum(panel.height for panel in panels) or _MARGIN), BACKDROP)
+    sheet = Image.new("RGB", (_WIDTH, sum(panel.height for panel in panels) or _MARGIN), BACKGROUND)
     top = 0
     for panel in panels:
         sheet.paste(panel, (0, top))
         top += panel.height
     if not panels:
-        ImageDraw.Draw(sheet).text((_MARGIN, 14), search.text, PAPER, font(_TEXT_SIZE))
+        draw_text(sheet, (_MARGIN, 14), search.text, PAPER, _TEXT_SIZE, "la")
     save(sheet, path)
 
 
@@ -47,11 +47,11 @@ def _panel(scene: Scene, search: Search, heat: HeatMap, hottest: float) -> Image
     zoom = min((_WIDTH - 2 * _MARGIN) / columns, _TALLEST / rows)
     width, height = max(round(columns * zoom), 1), max(round(rows * zoom), 1)
     left = (_WIDTH - width) // 2
-    image = Image.new("RGB", (_WIDTH, height + 2 * _MARGIN), BACKDROP)
+    image = Image.new("RGB", (_WIDTH, height + 2 * _MARGIN), BACKGROUND)
     # The square root lets the lesser hills show.
     levels = np.sqrt(heat.probability[::-1] / heat.cell**2 / hottest) * 255
     shades = _SHADES[levels.astype(int)]
-    shades[heat.probability[::-1] == 0] = BACKDROP
+    shades[heat.probability[::-1] == 0] = BACKGROUND
     smooth = Image.fromarray(shades).resize((width, height), Image.Resampling.BICUBIC)
     image.paste(smooth, (left, _MARGIN))
 
@@ -62,8 +62,8 @@ def _panel(scene: Scene, search: Search, heat: HeatMap, hottest: float) -> Image
         pixels = (ring - origin) @ axes + (left + zoom / 2, _MARGIN + height - zoom / 2)
         return np.stack([pixels, np.roll(pixels, 1, axis=0)], axis=1)
 
-    tags = [
-        Tag(
+    callouts = [
+        Callout(
             f"{rank}: {place.probability:.0%}",
             HEAT[-1],
             edges(place.position[:2] + place.radius * _CIRCLE),
@@ -71,18 +71,17 @@ def _panel(scene: Scene, search: Search, heat: HeatMap, hottest: float) -> Image
         for rank, place in enumerate(search.places, 1)
         if place.support == heat.support
     ] + [
-        Tag(shortened(found.label or ""), NEUTRAL, edges(found.box.footprint()), quiet=True)
+        Callout(shortened(found.label or ""), NEUTRAL, edges(found.box.footprint()), quiet=True)
         for found in scene.objects
         if found.support == heat.support and not box_fault(found.box)
     ]
-    for tag in tags:
-        draw_lines(image, tag.color, [(tag.edges, 1.5, 0.9)])
-    draw_tags(image, [tag for tag in tags if is_class(tag.text)], _TEXT_SIZE)
+    for callout in callouts:
+        draw_lines(image, callout.color, [(callout.edges, 1.5, 0.9)])
+    draw_callouts(image, [callout for callout in callouts if is_class(callout.text)], _TEXT_SIZE)
 
-    pen = ImageDraw.Draw(image)
     share = f"surface {heat.support}, {heat.probability.sum():.0%}" if len(search.maps) > 1 else ""
     title = ", ".join(filter(None, [f"Where to look for: {shortened(search.label)}", share]))
-    pen.text((left, _MARGIN / 2), title, PAPER, font(_TEXT_SIZE), anchor="lm")
+    draw_text(image, (left, _MARGIN / 2), title, PAPER, _TEXT_SIZE, "lm")
     caption = f"front edge, {columns * heat.cell:.1f} m"
-    pen.text((_WIDTH / 2, image.height - _MARGIN / 2), caption, NEUTRAL, font(13), anchor="mm")
+    draw_text(image, (_WIDTH / 2, image.height - _MARGIN / 2), caption, NEUTRAL, 13, "mm")
     return image

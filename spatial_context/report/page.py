@@ -4,32 +4,40 @@ The page's data lies in compressed blocks that the browser opens only when they 
 so a long run opens as quickly as a short one, and no text of a user's is ever read as HTML.
 """
 
-import base64
 import itertools
 import json
 import math
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
+from spatial_context.context import BUILTIN_CLASSES, Bank
 from spatial_context.discovery.categories.category import Category
+from spatial_context.formats.scene_files.fields import scene_from_fields
 from spatial_context.geometry.arrays import Ints
 from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry.crops import as_jpeg
 from spatial_context.geometry.scene import Scene
-from spatial_context.report.backdrops import view_of
+from spatial_context.report.colors import NEUTRAL, PALETTE
 from spatial_context.report.picture import annotated
-from spatial_context.report.previews import as_jpeg, jpeg_url, preview
-from spatial_context.report.summary import Summary
-from spatial_context.report.thinning import evenly
+from spatial_context.report.rendering.backdrops import backdrop_of
+from spatial_context.report.rendering.thinning import evenly
+from spatial_context.report.review.previews import crop_quality, encoded, photo_crops, preview
+from spatial_context.report.review.summary import Summary
 
 # A picture costs as much as several scans, so they thin out: up to this index, one in so many.
 _PICTURE_STRIDES = ((8, 1), (200, 20), (math.inf, 100))
-# Each adds about half a megabyte to the page.
-_MOST_CLOUDS = 40
-_SCANS_IN_BLOCK = 100
-_SCRIPTS = ("common", "edits", "stage", "objects", "scans", "categories", "timings", "main")
+# Between pictures, an object is cropped again only if it is seen this many times as well.
+_BETTER_CROP = 2
+# A cloud adds about half a megabyte to the page, and a crop 4 kilobytes.
+_MOST_CLOUDS, _MOST_CROPS = 40, 3000
+# Scans, or crops by their ids.
+_IN_BLOCK = 100
+_NEW_BANK = Path("bank.db")
+_SCRIPTS = "common edits saving projection viewer objects scans map categories timings main"
 
 
 def is_pictured(index: int) -> bool:
@@ -46,81 +54,134 @@ class Report:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.page = folder / "report.html"
+        self._crop_qualities: dict[str, float] | None = None
 
     def paths(self, index: int) -> tuple[Path, Path]:
-        """Where `add` puts a scan's picture, and what the page needs of its cloud."""
+        """Where `add` puts a scan's picture, and what the page needs of the scan."""
         return self.folder / f"pictures/{index:06}.jpg", self.folder / f"previews/{index:06}.json"
 
     def add(self, index: int, cloud: Cloud, scene: Scene, point_ids: Ints) -> Path:
-        """Picture one scan, and return the picture's path. Safe to call from any thread."""
-        picture_path, preview_path = self.paths(index)
-        view = view_of(cloud, scene, point_ids)
-        _write_whole(picture_path, [as_jpeg(annotated(view, scene))])
-        _write_whole(preview_path, [json.dumps(preview(view, cloud, scene, point_ids)).encode()])
-        return picture_path
+        """Picture one scan, and return the picture's path."""
+        backdrop, path = backdrop_of(cloud, scene, point_ids), self.paths(index)[0]
+        _write_whole(path, [as_jpeg(annotated(backdrop, scene))])
+        self.add_preview(index, scene, preview(backdrop, cloud, scene, point_ids))
+        return path
+
+    def better_crops(self, index: int, scene: Scene) -> dict[str, Any]:
+        """A preview of just the objects that are new, or seen far better than before. Often {}."""
+        known = self._qualities_before(index)
+        crops = photo_crops(
+            found
+            for found in scene.objects
+            if crop_quality(found) > _BETTER_CROP * known.get(str(found.id), 0)
+        )
+        return {"crops": crops} if crops else {}
+
+    def add_preview(self, index: int, scene: Scene, content: dict[str, Any]) -> None:
+        _note_qualities(self._qualities_before(index), content)
+        _write_whole(self.paths(index)[1], [json.dumps({"scene": scene.name, **content}).encode()])
 
     def write(
-        self, lines: Iterable[Mapping[str, Any]], categories: Sequence[Category] = ()
+        self,
+        lines: Iterable[Mapping[str, Any]],
+        categories: Sequence[Category] = (),
+        *,
+        bank: Bank | None = None,
+        memory: Path | None = None,
     ) -> Path:
-        """Write the page from all lines of ``scans.jsonl``, a few at a time. Returns its path."""
-        _write_whole(self.page, self._html(iter(lines), categories))
+        """Write the page from all lines of ``scans.jsonl``, a few at a time. Returns its path.
+
+        The page shows what the run's stores were taught, and addresses its corrections to them.
+        """
+        stores = {
+            "bank": str((bank.path if bank is not None and bank.path else _NEW_BANK).resolve()),
+            "hasBank": bank is not None,
+            "memory": memory and str(memory.resolve()),
+        }
+        _write_whole(self.page, _html(self._blocks(iter(lines), categories, bank, stores)))
         return self.page
 
-    def _html(
-        self, lines: Iterator[Mapping[str, Any]], categories: Sequence[Category]
-    ) -> Iterator[bytes]:
-        assets = resources.files(__package__) / "assets"
-        opening, closing = (assets / "page.html").read_bytes().split(b"<!-- data and scripts -->")
-        yield opening.replace(b"/* style */", (assets / "page.css").read_bytes())
-        yield from self._blocks(lines, categories)
-        plotly = resources.files("plotly") / "package_data" / "plotly.min.js"
-        yield b"<script>" + plotly.read_bytes() + b"</script>\n"
-        scripts = b"\n".join((assets / f"{name}.js").read_bytes() for name in _SCRIPTS)
-        yield b'<script type="module">' + scripts + b"</script>" + closing
-
     def _blocks(
-        self, lines: Iterator[Mapping[str, Any]], categories: Sequence[Category]
+        self,
+        lines: Iterator[Mapping[str, Any]],
+        categories: Sequence[Category],
+        bank: Bank | None,
+        stores: Mapping[str, Any],
     ) -> Iterator[bytes]:
-        summary, pictured, checksum = Summary(), {}, 0
-        on_disk = set(self.paths(0)[1].parent.glob("*.json"))
-        for first in itertools.count(0, _SCANS_IN_BLOCK):
-            block = list(itertools.islice(lines, _SCANS_IN_BLOCK))
-            if not block:
+        summary, pictured, taught = Summary(), [], []
+        summary.classes.update(BUILTIN_CLASSES, () if bank is None else bank.classes())
+        for first in itertools.count(0, _IN_BLOCK):
+            if not (block := list(itertools.islice(lines, _IN_BLOCK))):
                 break
             for index, line in enumerate(block, first):
-                shown = (
-                    self._preview(index, line["scene"]) if self.paths(index)[1] in on_disk else None
-                )
-                summary.add(line, shown["crops"] if shown else {})
-                if shown:
-                    pictured[index] = line["scene"]
-            packed = _block(f"scans-{first // _SCANS_IN_BLOCK}", block)
-            checksum = zlib.crc32(packed, checksum)
-            yield packed
+                shown = self._preview(index)
+                shown = shown if shown.get("scene") == line["scene"] else {}
+                summary.add(line, shown.get("crops", {}))
+                if "cloud" in shown:
+                    pictured.append(index)
+                if bank is not None and bank.has_scene(line["scene"]):
+                    block[index - first] = _with_taught(line, bank)
+                    taught.append(index)
+            yield _block(f"scans-{first // _IN_BLOCK}", block)
 
-        indices = list(pictured)
-        clouds = [indices[place] for place in evenly(len(indices), _MOST_CLOUDS)]
-        for index in clouds:
-            picture = jpeg_url(self.paths(index)[0].read_bytes())
-            shown = self._preview(index, pictured[index]) or {}
-            yield _block(f"preview-{index}", {**shown, "picture": picture})
-        about = {"title": self.folder.resolve().name, "checksum": checksum, "clouds": clouds}
-        yield _block("run", {**summary.to_json(categories), **about, "block": _SCANS_IN_BLOCK})
+        clouds = [pictured[place] for place in evenly(len(pictured), _MOST_CLOUDS)]
+        yield from (_block(f"preview-{index}", self._preview(index), 0) for index in clouds)
+        yield from self._crop_blocks(summary.best_crops(_MOST_CROPS))
+        about = {"title": self.folder.resolve().name, "clouds": clouds, "taught": taught}
+        constants = {"block": _IN_BLOCK, "palette": PALETTE, "neutral": NEUTRAL}
+        yield _block("run", {**summary.to_json(categories), **about, **stores, **constants})
 
-    def _preview(self, index: int, name: str) -> dict[str, Any] | None:
-        """None if it is left from another run, was cut short, or has lost its picture."""
-        picture_path, preview_path = self.paths(index)
+    def _crop_blocks(self, ids_by_scan: Mapping[int, list[int]]) -> Iterator[bytes]:
+        blocks: defaultdict[int, dict[int, str]] = defaultdict(dict)
+        for index, ids in ids_by_scan.items():
+            crops = self._preview(index)["crops"]
+            for id_ in ids:
+                blocks[id_ // _IN_BLOCK][id_] = crops[str(id_)][1]
+        return (_block(f"crops-{number}", crops, 0) for number, crops in blocks.items())
+
+    def _preview(self, index: int) -> dict[str, Any]:
+        """Empty if there is none, or it was cut short."""
         try:
-            shown = json.loads(preview_path.read_bytes())
-        except ValueError:
-            return None
-        return shown if shown["scene"] == name and picture_path.exists() else None
+            return dict(json.loads(self.paths(index)[1].read_bytes()))
+        except (FileNotFoundError, ValueError):
+            return {}
+
+    def _qualities_before(self, index: int) -> dict[str, float]:
+        """Of each object's best crop so far. A resumed run reads them back."""
+        if self._crop_qualities is None:
+            self._crop_qualities = {}
+            for earlier in range(index):
+                _note_qualities(self._crop_qualities, self._preview(earlier))
+        return self._crop_qualities
 
 
-def _block(name: str, content: Any) -> bytes:
+def _note_qualities(best: dict[str, float], shown: Mapping[str, Any]) -> None:
+    for id_, (quality, _) in shown.get("crops", {}).items():
+        best[id_] = max(quality, best.get(id_, 0))
+
+
+def _with_taught(line: Mapping[str, Any], bank: Bank) -> dict[str, Any]:
+    held = zip(line["objects"], bank.taught(scene_from_fields(line)), strict=True)
+    objects = [{**found, "taught": box.label} if box else found for found, box in held]
+    return {**line, "objects": objects}
+
+
+def _html(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    assets = resources.files("spatial_context.report.review") / "assets"
+    opening, closing = (assets / "page.html").read_bytes().split(b"<!-- data and scripts -->")
+    yield opening.replace(b"/* style */", (assets / "page.css").read_bytes())
+    yield from blocks
+    plotly = resources.files("plotly") / "package_data" / "plotly.min.js"
+    yield b'<script type="text/plain" id="plotly">' + plotly.read_bytes() + b"</script>\n"
+    scripts = b"\n".join((assets / f"{name}.js").read_bytes() for name in _SCRIPTS.split())
+    yield b'<script type="module">' + scripts + b"</script>" + closing
+
+
+def _block(name: str, content: Any, level: int = 1) -> bytes:
+    """Pictures take ``level`` 0: compressing them again would be most of the work."""
     text = json.dumps(content, separators=(",", ":"), check_circular=False)
-    packed = base64.b64encode(zlib.compress(text.encode(), 1))
-    return b'<script type="text/plain" id="%s">%s</script>\n' % (name.encode(), packed)
+    packed = encoded(zlib.compress(text.encode(), level))
+    return f'<script type="text/plain" id="{name}">{packed}</script>\n'.encode()
 
 
 def _write_whole(path: Path, pieces: Iterable[bytes]) -> None:

@@ -10,16 +10,16 @@ from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.box import BOX_EDGES, Box
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.scene import Scene, SceneObject
-from spatial_context.report.backdrops import View, view_of
 from spatial_context.report.colors import Color, category_color
-from spatial_context.report.drawing import draw_lines, save, shortened
-from spatial_context.report.pinhole import Camera
-from spatial_context.report.tags import Tag, draw_tags
+from spatial_context.report.rendering.backdrops import Backdrop, backdrop_of
+from spatial_context.report.rendering.callouts import Callout, draw_callouts
+from spatial_context.report.rendering.drawing import draw_lines, save, shortened
+from spatial_context.report.rendering.pinhole import PinholeCamera
 
 _LONG_SIDE = 1120
-_TEXT_SIZE = 19
+_TEXT_SIZE = 17
 # Past so many, the labels would hide the scan: the least prominent get small ones, then none.
-_MOST_BOLD, _MOST_TAGS = 14, 24
+_MOST_BOLD, _MOST_CALLOUTS = 14, 40
 # A label with a lower score is a guess, and is drawn as one.
 _BOLD_FROM = 0.45
 # Metres. A corner nearer to the camera than this has no useful place in the picture.
@@ -28,10 +28,10 @@ _NEAR = 0.05
 
 def draw_scan(path: Path, cloud: Cloud, scene: Scene, point_ids: Ints) -> None:
     """Save the picture, in the format that the suffix of ``path`` names."""
-    save(annotated(view_of(cloud, scene, point_ids), scene), path)
+    save(annotated(backdrop_of(cloud, scene, point_ids), scene), path)
 
 
-def annotated(view: View, scene: Scene) -> Image.Image:
+def annotated(view: Backdrop, scene: Scene) -> Image.Image:
     """The view with each object's box and label, in that object's colour."""
     scale = _LONG_SIDE / max(view.image.size)
     size = (max(round(view.image.width * scale), 1), max(round(view.image.height * scale), 1))
@@ -39,13 +39,15 @@ def annotated(view: View, scene: Scene) -> Image.Image:
     camera = view.camera.resized(size)
     eye = camera.position
     ranked = sorted(scene.objects, key=_prominence, reverse=True)
-    tags = []
+    callouts = []
     for rank, found in reversed(list(enumerate(ranked))):
         quiet = rank >= _MOST_BOLD or _certainty(found) < _BOLD_FROM
         edges = _draw_box(image, camera, eye, found.box, category_color(found.id), quiet=quiet)
-        if len(edges) and rank < _MOST_TAGS:
-            tags.append(Tag(_caption(found), category_color(found.id), edges, quiet))
-    draw_tags(image, tags[::-1], _TEXT_SIZE)
+        if len(edges) and rank < _MOST_CALLOUTS:
+            callouts.append(
+                Callout(_caption(found, bold=not quiet), category_color(found.id), edges, quiet)
+            )
+    draw_callouts(image, callouts[::-1], _TEXT_SIZE)
     return image
 
 
@@ -58,7 +60,7 @@ def _prominence(found: SceneObject) -> tuple[float, float]:
 
 
 def _draw_box(
-    image: Image.Image, camera: Camera, eye: Floats, box: Box, color: Color, *, quiet: bool
+    image: Image.Image, camera: PinholeCamera, eye: Floats, box: Box, color: Color, *, quiet: bool
 ) -> Floats:
     """Draw the edges ahead of the camera, the far ones faintly. Returns their (E, 2, 2) ends."""
     corners = box.corners()
@@ -71,8 +73,11 @@ def _draw_box(
     return pixels[edges]
 
 
-def _caption(found: SceneObject) -> str:
-    if found.label is None or not is_class(found.label):
-        return "?" if found.id is None else f"#{found.id}"
-    score = "" if found.score is None else f" {found.score:.0%}"
-    return shortened(found.label) + score
+def _caption(found: SceneObject, *, bold: bool) -> str:
+    """The id comes first, as on the page."""
+    words = [] if found.id is None else [str(found.id)]
+    if found.label and is_class(found.label):
+        words.append(shortened(found.label))
+        if bold and found.score is not None:
+            words.append(f"{found.score:.0%}")
+    return " ".join(words) or "?"

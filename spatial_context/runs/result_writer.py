@@ -8,7 +8,7 @@ from spatial_context.discovery import Discovery
 from spatial_context.formats.recording import PendingScan
 from spatial_context.formats.scene_files import scene_to_json
 from spatial_context.geometry.arrays import Floats
-from spatial_context.pipeline import Scan
+from spatial_context.pipeline import Pipeline, Scan
 from spatial_context.report.page import is_pictured
 from spatial_context.runs.options import RunOptions
 from spatial_context.runs.output_folder import OutputFolder
@@ -38,16 +38,26 @@ class ResultWriter:
         if self._is_pictured(number, pending):
             with folder.writing(*folder.report.paths(number)):
                 folder.report.add(number, pending.load(), scene, scan.point_ids)
+        elif self.options.pictures == "some" and (
+            crops := folder.report.better_crops(number, scene)
+        ):
+            with folder.writing(folder.report.paths(number)[1]):
+                folder.report.add_preview(number, scene, crops)
         place = [pending.frame, None if pose is None else pose.tolist(), pending.recorded]
         line = scene_to_json(scene, digits=_DIGITS)
         folder.add_scan(number, f"{line}\n".encode(), json.dumps(place))
 
-    def conclude(self, discovery: Discovery) -> None:
+    def conclude(self, pipeline: Pipeline) -> None:
         """Bring every category up to date, and write the report."""
-        folder = self.folder
+        folder, discovery = self.folder, pipeline.discovery
         folder.replace_scans(_recategorised(line, discovery) for line, _ in folder.record.scans())
         with folder.writing(folder.report.page):
-            folder.report.write(folder.lines(), discovery.categories())
+            folder.report.write(
+                folder.lines(),
+                discovery.categories(),
+                bank=pipeline.labeller.bank,
+                memory=self.options.memory,
+            )
         if self.options.result_bag:
             from spatial_context.runs.result_bag import write_result_bag
 

@@ -166,7 +166,7 @@ class Run:
         elif self.scans:
             self._checkpoint()
         if self.scans:
-            self._writer.conclude(self._pipeline.discovery)
+            self._writer.conclude(self._pipeline)
             if self.finished:
                 self.folder.record.drop_progress()
 

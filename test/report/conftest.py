@@ -8,6 +8,7 @@ from spatial_context.discovery.categories.category import Category
 from spatial_context.formats.scene_files.fields import fields_of_scene
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.scene import UNKNOWN
+from spatial_context.report.page import Report
 from spatial_context.simulation import Camera, desk_scans
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
@@ -52,6 +53,14 @@ def lines_of():
     return lines
 
 
+@pytest.fixture
+def pictured(tmp_path, desk):
+    """A report in which the first scan has the desk's picture."""
+    report = Report(tmp_path / "out")
+    report.add(0, *desk)
+    return report
+
+
 @pytest.fixture(scope="session")
 def ball():
     points = np.random.default_rng(0).normal(size=(400, 3))
@@ -66,25 +75,23 @@ def browser():
     if executable is None:
         pytest.skip("no Chromium on PATH")
     with playwright.sync_playwright() as driver:
-        # Without a graphics card, WebGL must be drawn in software.
-        yield driver.chromium.launch(
-            executable_path=executable, args=["--enable-unsafe-swiftshader"]
-        )
+        yield driver.chromium.launch(executable_path=executable, args=["--disable-gpu"])
 
 
 @pytest.fixture
 def open_page(browser):
     """Opens a file offline. The test fails if the page has an error or asks for anything else."""
-    context = browser.new_context(viewport={"width": 900, "height": 560}, offline=True)
-    context.set_default_timeout(90_000)
+    context = browser.new_context(viewport={"width": 1100, "height": 700}, offline=True)
+    context.set_default_timeout(30_000)
     faults = []
 
-    def opened(path, fragment=""):
+    def opened(path, fragment="", script=""):
         def check(request):
             if not request.url.startswith((path.as_uri(), "data:", "blob:")):
                 faults.append(request.url)
 
         page = context.new_page()
+        page.add_init_script(script)
         page.on("pageerror", faults.append)
         page.on("request", check)
         page.goto(path.as_uri() + fragment)

@@ -43,10 +43,9 @@ def test_a_resumed_run_has_the_page_of_an_unbroken_one(tmp_path, desk, lines_of)
 def test_stale_and_damaged_previews_are_left_out(tmp_path, desk, lines_of):
     report = Report(tmp_path)
     report.add(0, desk[0], replace(desk[1], name="of another run"), desk[2])
-    for index in (1, 2, 3):
+    for index in (1, 3):
         add(report, index, desk)
     report.paths(1)[1].write_text('{"scene": "scan-1", "clo')
-    report.paths(2)[0].unlink()
     assert blocks(report.write(lines_of(desk[1], 4)))["run"]["clouds"] == [3]
 
 
@@ -64,10 +63,9 @@ def test_a_failed_write_keeps_the_old_page(tmp_path, desk, lines_of):
 
 def test_the_page_holds_a_bounded_number_of_clouds(tmp_path, desk, lines_of):
     report = Report(tmp_path)
-    picture = add(report, 0, desk).read_bytes()
+    add(report, 0, desk)
     preview = report.paths(0)[1].read_text()
     for index in range(1, 90):
-        report.paths(index)[0].write_bytes(picture)
         report.paths(index)[1].write_text(preview.replace("scan-0", f"scan-{index}"))
     clouds = blocks(report.write(lines_of(desk[1], 90)))["run"]["clouds"]
     assert len(clouds) == 40
@@ -75,13 +73,31 @@ def test_the_page_holds_a_bounded_number_of_clouds(tmp_path, desk, lines_of):
     assert clouds[-1] > 85
 
 
-def test_a_category_is_shown_by_its_typical_objects(tmp_path, desk, lines_of):
-    mug = desk[1].objects[0]
+def cropped(found, side):
+    return replace(found, crop=np.zeros((side, side, 3), np.uint8), truncated=False)
+
+
+def test_a_category_is_shown_by_its_typical_pictured_objects(tmp_path, desk, lines_of):
+    mug = cropped(desk[1].objects[0], 20)
     giant = replace(mug, id=90, box=replace(mug.box, size=(1.0, 0.6, 0.5)))
-    scene = replace(desk[1], objects=(giant, mug, replace(mug, id=91)))
-    (card,) = blocks(Report(tmp_path).write(lines_of(scene, 500)))["run"]["categories"]
+    unseen = replace(mug, id=92, crop=None)
+    scene = replace(desk[1], objects=(giant, mug, replace(mug, id=91), unseen))
+    report = Report(tmp_path)
+    report.add_preview(0, scene, report.better_crops(0, scene))
+    (card,) = blocks(report.write(lines_of(scene, 500)))["run"]["categories"]
     assert {example["id"] for example in card["examples"]} == {mug.id, 91}
-    assert card["sightings"] == 1500
+    assert card["sightings"] == 2000
+
+
+def test_an_object_is_cropped_again_only_when_it_is_seen_far_better(tmp_path, desk):
+    def crops(index, side):
+        report = Report(tmp_path)  # A new one each time, as after a resume.
+        scene = replace(desk[1], objects=(cropped(desk[1].objects[0], side),))
+        if better := report.better_crops(index, scene):
+            report.add_preview(index, scene, better)
+        return bool(better)
+
+    assert [*map(crops, range(5), (20, 25, 10, 30, 30))] == [True, False, False, True, False]
 
 
 def test_the_previewed_points_are_the_scans_own(tmp_path, desk, lines_of):

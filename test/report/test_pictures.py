@@ -7,17 +7,20 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from spatial_context.errors import InputError
+from spatial_context.geometry.box import Box
 from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.scene import Scene
+from spatial_context.geometry.crops import crop_jpeg
+from spatial_context.geometry.scene import Scene, SceneObject
 from spatial_context.geometry.transforms import transformed
-from spatial_context.report.backdrops import view_of
-from spatial_context.report.colors import HEAT, NEUTRAL, PALETTE, category_color, heat_color
+from spatial_context.report.colors import HEAT, NEUTRAL, category_color, heat_color
 from spatial_context.report.gallery import draw_gallery
 from spatial_context.report.page import Report
 from spatial_context.report.picture import draw_scan
-from spatial_context.report.pinhole import fitted_camera, framing_camera
-from spatial_context.report.splats import BACKDROP, render_points
-from spatial_context.report.tags import place_tags
+from spatial_context.report.rendering import drawing
+from spatial_context.report.rendering.backdrops import backdrop_of
+from spatial_context.report.rendering.callouts import place_callouts
+from spatial_context.report.rendering.pinhole import fitted_camera, framing_camera
+from spatial_context.report.rendering.splats import BACKGROUND, render_points
 
 seeds = st.integers(0, 2**31)
 
@@ -26,8 +29,8 @@ def pixels_of(path, color):
     return np.count_nonzero((np.asarray(Image.open(path)) == color).all(axis=2))
 
 
-def test_neighbouring_categories_differ_in_colour():
-    assert len({category_color(id_) for id_ in range(100, 100 + len(PALETTE))}) == len(PALETTE)
+def test_colours_do_not_repeat_in_a_room():
+    assert len({category_color(id_) for id_ in range(100, 100 + 200)}) == 200
     assert category_color(None) == NEUTRAL
     assert [heat_color(share) for share in (-1, 0.5, 2)] == [HEAT[0], HEAT[2], HEAT[-1]]
 
@@ -48,7 +51,7 @@ def test_tags_stay_in_the_picture_and_off_each_other(seed, count):
     random = np.random.default_rng(seed)
     corner = random.normal(300, 150, (count, 2))
     things = np.hstack([corner, corner + random.uniform(1, 200, (count, 2))])
-    places = place_tags(things, random.uniform((30, 20), (200, 30), (count, 2)), (640, 480))
+    places = place_callouts(things, random.uniform((30, 20), (200, 30), (count, 2)), (640, 480))
     covered = np.zeros((480, 640), int)
     for left, top, right, bottom in (place.astype(int) for place in places if place is not None):
         assert min(left, top, 640 - right, 480 - bottom) >= 0
@@ -66,14 +69,14 @@ def test_a_sparse_near_surface_hides_a_dense_far_one():
     camera = framing_camera(near, np.pi / 2, 0, (120, 120))
     image = render_points(np.vstack([near, far]), colors, camera)
     assert (image[30:90, 30:90, 0] > 100).all()
-    assert tuple(image[0, 0]) == BACKDROP
+    assert tuple(image[0, 0]) == BACKGROUND
 
 
 def test_an_organised_cloud_is_seen_from_its_own_camera(desk):
     cloud, scene, point_ids = desk
     rows, columns = np.nonzero(point_ids)
     points = transformed(scene.sensor_pose, cloud.points[rows, columns])
-    pixels, _ = view_of(*desk).camera.project(points)
+    pixels, _ = backdrop_of(*desk).camera.project(points)
     np.testing.assert_allclose(pixels, np.column_stack([columns, rows]) + 0.5, atol=0.1)
 
 
@@ -86,7 +89,7 @@ def test_each_named_object_gets_a_box_and_a_tag(tmp_path, desk, loose_desk, kind
         cloud, point_ids = Cloud(cloud.points.reshape(48, -1, 3)), point_ids.reshape(48, -1)
     draw_scan(tmp_path / "scan.png", cloud, scene, point_ids)
     for found in scene.objects[:2]:
-        assert pixels_of(tmp_path / "scan.png", category_color(found.id)) > 1500
+        assert pixels_of(tmp_path / "scan.png", category_color(found.id)) > 1000
 
 
 @pytest.mark.parametrize(
@@ -124,3 +127,41 @@ def test_the_gallery_shows_each_category(tmp_path, ball):
 def test_a_name_that_is_no_pictures_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"must end in \.png"):
         draw_gallery(tmp_path / "memory.db", [])
+
+
+def test_the_gallery_prefers_a_photo(tmp_path, ball):
+    red = crop_jpeg(np.full((30, 20, 3), (250, 0, 0), np.uint8))
+    draw_gallery(tmp_path / "all.png", [replace(ball, crop=red)])
+    assert Image.open(tmp_path / "all.png").getpixel((110, 110)) == pytest.approx(
+        (250, 0, 0), abs=9
+    )
+
+
+@pytest.mark.parametrize("fonts", ["installed", "missing"])
+def test_chinese_names_are_not_empty_boxes(tmp_path, ball, monkeypatch, fonts):
+    if fonts == "missing":
+        monkeypatch.setattr(drawing, "_font_with", lambda _: None)
+    for name in ("杯子", "椅子", "桌灯"):
+        draw_gallery(tmp_path / f"{name}.png", [replace(ball, name=name)])
+    assert len({path.read_bytes() for path in tmp_path.iterdir()}) == 3
+
+
+def test_neither_ceiling_nor_walls_hide_an_object():
+    def surface(box, count):
+        points = random.uniform(-0.5, 0.5, (count, 3))
+        points[np.arange(count), random.integers(0, 3, count)] = random.choice([-0.5, 0.5], count)
+        return points * box.size + box.center
+
+    random = np.random.default_rng(0)
+    boxes = [
+        Box((x, y, 0.3), (0.5, 0.5, 0.6)) for x in (-1.6, 0, 1.6) for y in (-1.6, 0, 1.6) if x or y
+    ]
+    boxes.append(Box((0, 0, 2.5), (0.3, 0.3, 0.4)))  # A lamp, as high as the ceiling.
+    clouds = [surface(Box((0, 0, 1.35), (4, 4, 2.7)), 60_000), *(surface(it, 2000) for it in boxes)]
+    ids = np.repeat(np.arange(len(clouds)), [len(each) for each in clouds])
+    scene = Scene(tuple(SceneObject(box, id=id_) for id_, box in enumerate(boxes, 1)))
+    backdrop = backdrop_of(Cloud(np.vstack(clouds)), scene, ids)
+    for found in scene.objects[:-1]:
+        top = backdrop.camera.project(np.array([[*found.box.center[:2], found.box.top]]))[0][0]
+        seen = backdrop.image.getpixel(tuple(top.astype(int)))
+        assert np.corrcoef(seen, category_color(found.id))[0, 1] > 0.95

@@ -4,12 +4,13 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from PIL import Image
 
 from spatial_context.geometry.arrays import Bytes, Floats, Ints
-from spatial_context.report.pinhole import Camera
+from spatial_context.report.rendering.pinhole import PinholeCamera, framing_camera
 
-BACKDROP = (20, 23, 31)
-CLAY = (150, 156, 170)
+BACKGROUND = (20, 23, 31)
+UNCOLORED = (150, 156, 170)
 
 # A pixel's key is its depth above its point's index, so that the least key is the nearest point.
 _INDEX_BITS = 19
@@ -21,15 +22,22 @@ _SAME_SURFACE = 60
 _WIDEST_HOLE = 12
 
 
-def render_points(points: Floats, colors: Bytes, camera: Camera) -> Bytes:
+def render_points(points: Floats, colors: Bytes, camera: PinholeCamera) -> Bytes:
     """(height, width, 3) RGB of at most `MOST_POINTS` points."""
     pixels, depths = camera.project(points)
     inside = (depths > 0) & ((pixels >= 0) & (pixels < camera.size)).all(axis=1)
     depths = depths[inside]
     nearest = _nearest_points(pixels[inside].astype(np.int32), depths, camera.size)
     depth = np.append(depths, np.nan).astype(np.float32)[nearest]
-    image = np.vstack([colors[inside], BACKDROP]).astype(np.uint8).take(nearest, axis=0)
+    image = np.vstack([colors[inside], BACKGROUND]).astype(np.uint8).take(nearest, axis=0)
     return shaded(image, depth, camera)
+
+
+def render_object(points: Floats, colors: Bytes, heading: float, side: int) -> Image.Image:
+    """A square picture of one object's points, seen along ``heading`` and from a little above."""
+    subject = points if len(points) else np.zeros((1, 3))
+    camera = framing_camera(subject, heading, math.radians(32), (side, side), fill=0.8)
+    return Image.fromarray(render_points(points, colors, camera))
 
 
 def lifted(colors: Bytes, contrast: Floats | float = 0.83) -> Bytes:
@@ -37,7 +45,7 @@ def lifted(colors: Bytes, contrast: Floats | float = 0.83) -> Bytes:
     return (colors * contrast + 42).astype(np.uint8)
 
 
-def shaded(image: Bytes, depth: Floats, camera: Camera) -> Bytes:
+def shaded(image: Bytes, depth: Floats, camera: PinholeCamera) -> Bytes:
     """Darken what lies just behind its neighbours (eye-dome lighting). NaN depth is left as is."""
     along, down = camera.matrix[2, :3], camera.matrix[1, :3]
     focal = max(float(np.linalg.norm(np.cross(along, down))), 1.0)
@@ -69,7 +77,7 @@ def _hole_reach(hit: Ints) -> int:
     block = 2 * _WIDEST_HOLE
     counts = np.bincount(rows // block * hit.shape[1] + columns // block)
     spacing = block / math.sqrt(np.median(counts[counts > 0]))
-    return min(math.ceil(0.9 * spacing), _WIDEST_HOLE)
+    return min(math.ceil(1.3 * spacing), _WIDEST_HOLE)
 
 
 def _spread(keys: Ints, reach: int, pick: Callable[..., Ints]) -> Ints:

@@ -22,7 +22,6 @@ function block(name) {
 
 const run = await unpack("run");
 const scanCount = run.objects.length;
-const categoryById = new Map(run.categories.map((category) => [category.id, category]));
 
 const scanAt = async (index) => (await block(`scans-${Math.floor(index / run.block)}`))[index % run.block];
 const previewAt = async (index) => (run.clouds.includes(index) ? block(`preview-${index}`) : null);
@@ -36,11 +35,16 @@ function element(tag, { color, ...properties } = {}, ...children) {
 }
 
 const colorOf = (id) => `rgb(${id == null ? run.neutral : run.palette[(id - 1) % run.palette.length]})`;
+const imageUrl = (jpeg) => `data:image/jpeg;base64,${jpeg}`;
 const themeColor = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
 const percent = (share) => `${Math.round(100 * share)}%`;
 const centimetres = (size) => `${size.map((side) => Math.round(100 * side)).join(" × ")} cm`;
 const counted = (count, one, many = `${one}s`) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
-const isNamed = (label) => Boolean(label) && label !== UNKNOWN;
+const isNoObject = (label) => label?.toLowerCase() === UNKNOWN;
+const isDenial = (label) => /^not /i.test(label);
+const isNamed = (label) => Boolean(label) && !isNoObject(label) && !isDenial(label);
+const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
+const nextFrame = () => new Promise(requestAnimationFrame);
 const largest = (values) => values.reduce((most, value) => Math.max(most, value), 0);
 
 function quantile(values, share) {
@@ -52,15 +56,45 @@ function startTyping(item) {
   item?.querySelector("input").select();
 }
 
-function nameInput(value, placeholder, description, onName) {
-  const input = element("input", { value, placeholder, ariaLabel: description, spellcheck: false });
+/** Enter, or leaving the field, confirms what was typed. Escape drops it. */
+function nameInput(placeholder, description, onName) {
+  const input = element("input", { placeholder, ariaLabel: description, spellcheck: false });
+  let settled = "";
   input.setAttribute("list", "classes");
-  input.onchange = () => onName(input.value.trim());
-  input.onkeydown = (event) => {
-    if (event.key === "Enter" && !event.isComposing) input.blur();
+  input.show = (value) => {
+    // A change from another tab must not wipe out what is being typed here.
+    if (input.value === settled) input.value = value;
+    settled = value;
+  };
+  input.onchange = () => {
+    if (input.value === settled) return;
+    settled = input.value;
+    onName(input.value.trim());
+  };
+  input.onkeydown = ({ key, isComposing }) => {
+    if (isComposing || (key !== "Enter" && key !== "Escape")) return;
+    if (key === "Escape") input.value = settled;
+    input.blur();
   };
   return input;
 }
 
-const PLOT_CONFIG = { displayModeBar: false, responsive: true };
-const PLOT_FONT = { family: "system-ui, sans-serif", color: themeColor("faint") };
+function chip(text, title, onclick, kind = "") {
+  return element("button", { className: `chip ${kind}`, title, onclick }, text);
+}
+
+/** Shows a line above the tabs' content for as long as it has a text. */
+function notify(id, text) {
+  Object.assign(byId(id), { textContent: text, hidden: !text });
+}
+
+let busyWith = 0;
+
+async function whileBusy(work) {
+  document.body.ariaBusy = ++busyWith > 0;
+  try {
+    return await work();
+  } finally {
+    document.body.ariaBusy = --busyWith > 0;
+  }
+}

@@ -9,15 +9,14 @@ from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.readings import has_return
 from spatial_context.geometry.scene import Scene
 from spatial_context.geometry.transforms import transformed
-from spatial_context.report.colors import PALETTE
-from spatial_context.report.splats import CLAY, lifted
+from spatial_context.report.colors import GOLDEN, PALETTE
+from spatial_context.report.rendering.splats import UNCOLORED, lifted
 
-# Steps of the golden ratio never fall in with a period, such as the rows of an image.
-GOLDEN = (5**0.5 - 1) / 2
+_TINTS = np.array(PALETTE, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
-class Samples:
+class DrawnPoints:
     """(N, 3) upright points, with their flat indices in the cloud, object ids and colours."""
 
     points: Floats
@@ -28,19 +27,19 @@ class Samples:
     def __len__(self) -> int:
         return len(self.points)
 
-    def __getitem__(self, chosen: Bools | Ints) -> "Samples":
+    def __getitem__(self, chosen: Bools | Ints) -> "DrawnPoints":
         colors = None if self.colors is None else self.colors[chosen]
-        return Samples(self.points[chosen], self.indices[chosen], self.ids[chosen], colors)
+        return DrawnPoints(self.points[chosen], self.indices[chosen], self.ids[chosen], colors)
 
     def painted(self) -> Bytes:
         """(N, 3) RGB: the scan's own colours or clay, with the objects tinted."""
         if self.colors is None:
-            return tinted(np.full((len(self), 3), CLAY, np.uint8), self.ids, 0.85)
+            return tinted(np.full((len(self), 3), UNCOLORED, np.uint8), self.ids, 0.85)
         surroundings_dimmed = np.where(self.ids > 0, np.float32(0.83), np.float32(0.5))[:, None]
         return tinted(lifted(self.colors, surroundings_dimmed), self.ids, 0.25)
 
 
-def sampled(cloud: Cloud, scene: Scene, point_ids: Ints, most: int) -> Samples:
+def sampled(cloud: Cloud, scene: Scene, point_ids: Ints, most: int) -> DrawnPoints:
     """The valid ones of at most ``most`` points, spread evenly over the cloud."""
     indices = evenly(point_ids.size, most)
     where = np.unravel_index(indices, cloud.points.shape[:-1]) if len(indices) else indices
@@ -48,7 +47,7 @@ def sampled(cloud: Cloud, scene: Scene, point_ids: Ints, most: int) -> Samples:
     valid = has_return(points)
     colors = None if cloud.colors is None else cloud.colors[where].reshape(-1, 3)[valid]
     points = transformed(sensor_pose(scene), points[valid])
-    return Samples(points, indices[valid], point_ids.reshape(-1)[indices[valid]], colors)
+    return DrawnPoints(points, indices[valid], point_ids.reshape(-1)[indices[valid]], colors)
 
 
 def evenly(total: int, most: int) -> Ints:
@@ -67,7 +66,7 @@ def tinted(colors: Bytes, ids: Ints, strength: float) -> Bytes:
     """A copy of (..., 3) RGB with each object's colour mixed in where ``ids`` has that object."""
     mixed = np.array(colors, order="C")
     flat, owned = mixed.reshape(-1, 3), np.flatnonzero(ids)
-    tints = np.array(PALETTE, np.float32) * np.float32(strength)
+    tints = _TINTS * np.float32(strength)
     tint = tints.take((ids.reshape(-1)[owned] - 1) % len(PALETTE), axis=0)
     flat[owned] = flat.take(owned, axis=0) * np.float32(1 - strength) + tint
     return mixed

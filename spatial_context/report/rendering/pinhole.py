@@ -15,7 +15,7 @@ _STAND_BACK = 3.5
 
 
 @dataclass(frozen=True, eq=False)
-class Camera:
+class PinholeCamera:
     """``matrix`` (3, 4) gives (column x depth, row x depth, depth); ``size`` is (width, height)."""
 
     matrix: Floats
@@ -30,12 +30,12 @@ class Camera:
         seen = points @ self.matrix[:, :3].T + self.matrix[:, 3]
         return seen[:, :2] / np.maximum(seen[:, 2:], 1e-6), seen[:, 2]
 
-    def resized(self, size: tuple[int, int]) -> "Camera":
+    def resized(self, size: tuple[int, int]) -> "PinholeCamera":
         stretch = np.array([size[0] / self.size[0], size[1] / self.size[1], 1.0])
-        return Camera(self.matrix * stretch[:, None], size)
+        return PinholeCamera(self.matrix * stretch[:, None], size)
 
 
-def fitted_camera(points: Floats, pixels: Floats, size: tuple[int, int]) -> Camera | None:
+def fitted_camera(points: Floats, pixels: Floats, size: tuple[int, int]) -> PinholeCamera | None:
     """The camera that saw ``points`` at ``pixels`` (a direct linear transform), if any did."""
     if len(points) < _FEWEST_POINTS:
         return None
@@ -49,14 +49,14 @@ def fitted_camera(points: Floats, pixels: Floats, size: tuple[int, int]) -> Came
     if metre == 0:
         return None
     matrix[:, 3] -= matrix[:, :3] @ middle
-    camera = Camera(matrix / metre, (1, 1)).resized(size)
+    camera = PinholeCamera(matrix / metre, (1, 1)).resized(size)
     misses = np.abs(camera.project(points)[0] - pixels).max(axis=1)
     return camera if np.percentile(misses, 90) < _WORST_FIT * max(size) else None
 
 
 def framing_camera(
     subject: Floats, heading: float, elevation: float, size: tuple[int, int], fill: float = 0.86
-) -> Camera:
+) -> PinholeCamera:
     """A camera that looks along ``heading`` and down by ``elevation`` at (N, 3) points.
 
     They take up the share ``fill`` of the picture's width or height.
@@ -70,8 +70,8 @@ def framing_camera(
     position = (low + high) / 2 - _STAND_BACK * radius * forward
     pose = np.column_stack([rotation, -rotation @ position])
 
-    slopes = Camera(pose, size).project(subject)[0]
+    slopes = PinholeCamera(pose, size).project(subject)[0]
     first, last = slopes.min(axis=0), slopes.max(axis=0)
     focal = fill * np.min(size / np.maximum(last - first, 0.05))
     column, row = np.divide(size, 2) - focal * (first + last) / 2
-    return Camera(np.array([[focal, 0, column], [0, focal, row], [0, 0, 1]]) @ pose, size)
+    return PinholeCamera(np.array([[focal, 0, column], [0, focal, row], [0, 0, 1]]) @ pose, size)

@@ -8,19 +8,19 @@ from PIL import Image, ImageDraw
 
 from spatial_context.geometry.arrays import Floats
 from spatial_context.report.colors import Color
-from spatial_context.report.drawing import INK, draw_lines, font
+from spatial_context.report.rendering.drawing import INK, draw_lines, typeset
 
 _GAP = 4
-# Places tried: these directions from the thing, best first, at these distances in tag heights.
+# Places tried: these directions from the thing, best first, at these distances in callout heights.
 _DIRECTIONS = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1)])
 _DISTANCES = np.array([-1.0, 0.15, 1.3, 2.5, 4.0])
-# Hiding a whole object is as bad as standing this many tag heights away.
+# Hiding a whole object is as bad as standing this many callout heights away.
 _COST_OF_HIDING = 4.0
 
 
 @dataclass(frozen=True, eq=False)
-class Tag:
-    """Text for the thing that is drawn with the (E, 2, 2) ``edges``. A quiet tag is small."""
+class Callout:
+    """Text for the thing that is drawn with the (E, 2, 2) ``edges``. A quiet callout is small."""
 
     text: str
     color: Color
@@ -32,27 +32,32 @@ class Tag:
         return np.concatenate([self.edges.min(axis=(0, 1)), self.edges.max(axis=(0, 1))])
 
 
-def draw_tags(image: Image.Image, tags: Sequence[Tag], text_size: int) -> None:
-    """Earlier tags get the better places. One that finds no room is left out."""
-    faces = [font(round(text_size * (0.72 if tag.quiet else 1))) for tag in tags]
-    heights = [text_size * (1.1 if tag.quiet else 1.5) for tag in tags]
-    sizes = [
-        (face.getlength(tag.text) + 0.6 * height, height)
-        for tag, face, height in zip(tags, faces, heights, strict=True)
+def draw_callouts(image: Image.Image, callouts: Sequence[Callout], text_size: int) -> None:
+    """Earlier callouts get the better places. One that finds no room is left out."""
+    faces = [
+        typeset(callout.text, round(text_size * (0.72 if callout.quiet else 1)))
+        for callout in callouts
     ]
-    places = place_tags(np.array([tag.bounds for tag in tags]), np.array(sizes), image.size)
-    placed = [each for each in zip(tags, faces, places, strict=True) if each[2] is not None]
-    for tag, _, place in placed:
-        _draw_leader(image, tag, np.asarray(place))
+    heights = [text_size * (1.1 if callout.quiet else 1.5) for callout in callouts]
+    sizes = [
+        (face.getlength(text) + 0.6 * height, height)
+        for (text, face), height in zip(faces, heights, strict=True)
+    ]
+    places = place_callouts(
+        np.array([callout.bounds for callout in callouts]), np.array(sizes), image.size
+    )
+    placed = [each for each in zip(callouts, faces, places, strict=True) if each[2] is not None]
+    for callout, _, place in placed:
+        _draw_leader(image, callout, np.asarray(place))
     pen = ImageDraw.Draw(image)
-    for tag, face, place in placed:
+    for callout, (text, face), place in placed:
         left, top, right, bottom = np.round(np.asarray(place)).tolist()
-        fill, ink = (INK, tag.color) if tag.quiet else (tag.color, INK)
+        fill, ink = (INK, callout.color) if callout.quiet else (callout.color, INK)
         pen.rounded_rectangle((left, top, right, bottom), text_size // 4, fill)
-        pen.text(((left + right) / 2, (top + bottom) / 2), tag.text, ink, face, anchor="mm")
+        pen.text(((left + right) / 2, (top + bottom) / 2), text, ink, face, anchor="mm")
 
 
-def place_tags(things: Floats, sizes: Floats, canvas: tuple[int, int]) -> list[Floats | None]:
+def place_callouts(things: Floats, sizes: Floats, canvas: tuple[int, int]) -> list[Floats | None]:
     """A rectangle of each of the (N, 2) ``sizes``, near each of the (N, 4) ``things``.
 
     Rectangles are (left, top, right, bottom). None overlaps another or leaves the canvas.
@@ -84,8 +89,8 @@ def _overlaps(first: Floats, second: Floats) -> Floats:
     return np.prod(np.maximum(high - low, 0), axis=2)
 
 
-def _draw_leader(image: Image.Image, tag: Tag, place: Floats) -> None:
-    spots = np.linspace(tag.edges[:, 0], tag.edges[:, 1], 9).reshape(-1, 2)
+def _draw_leader(image: Image.Image, callout: Callout, place: Floats) -> None:
+    spots = np.linspace(callout.edges[:, 0], callout.edges[:, 1], 9).reshape(-1, 2)
     nearest = np.clip(spots, place[:2], place[2:])
     shortest = np.linalg.norm(nearest - spots, axis=1).argmin()
-    draw_lines(image, tag.color, [(np.array([[nearest[shortest], spots[shortest]]]), 2.0, 1.0)])
+    draw_lines(image, callout.color, [(np.array([[nearest[shortest], spots[shortest]]]), 2.0, 1.0)])

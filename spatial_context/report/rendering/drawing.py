@@ -2,9 +2,11 @@
 
 import functools
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from anyascii import anyascii
 from PIL import Image, ImageDraw, ImageFont
 
 from spatial_context.errors import InputError
@@ -17,14 +19,52 @@ PAPER = (236, 239, 245)
 # Pillow's lines are jagged, so they are drawn this much larger and then reduced.
 _OVERSAMPLING = 2
 _LONGEST_NAME = 28
+_USUAL_FONT = "DejaVuSans-Bold.ttf"
+
+
+Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 
 @functools.cache
-def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+def font(size: int, file: str = _USUAL_FONT) -> Font:
     try:
-        return ImageFont.truetype("DejaVuSans-Bold.ttf", size, layout_engine=ImageFont.Layout.BASIC)
+        layout = ImageFont.Layout.BASIC if file == _USUAL_FONT else None
+        return ImageFont.truetype(file, size, layout_engine=layout)
     except OSError:
         return ImageFont.load_default(size)
+
+
+def typeset(text: str, size: int) -> tuple[str, Font]:
+    """A user's text with a font that has all its letters. If none is installed, it is romanised."""
+    if file := _font_with(frozenset(letter for letter in text if not letter.isascii())):
+        return text, font(size, file)
+    return anyascii(text), font(size)
+
+
+def draw_text(
+    image: Image.Image, at: tuple[float, float], text: str, color: Color, size: int, anchor: str
+) -> None:
+    text, face = typeset(text, size)
+    ImageDraw.Draw(image).text(at, text, color, face, anchor=anchor)
+
+
+@functools.lru_cache(maxsize=1024)
+def _font_with(letters: frozenset[str]) -> str | None:
+    if not letters:
+        return _USUAL_FONT
+    from matplotlib import font_manager, ft2font
+
+    for file in sorted(font_manager.findSystemFonts(), key=_preference):
+        with suppress(OSError, RuntimeError):
+            face = ft2font.FT2Font(file)
+            if face.scalable and all(face.get_char_index(ord(each)) for each in {*letters, "1"}):
+                return file
+    return None
+
+
+def _preference(file: str) -> tuple[bool, bool, bool, str]:
+    name = Path(file).name
+    return name != _USUAL_FONT, "Sans" not in name, "Bold" not in name, name
 
 
 def shortened(name: str, longest: int = _LONGEST_NAME) -> str:

@@ -3,62 +3,62 @@
 const PLAY_INTERVAL_MS = 100;
 const PLAY_INTERVAL_WITH_CLOUD_MS = 600;
 
-const position = { wanted: 0, shown: null, selected: null, drawing: null, stale: false };
+const position = { wanted: 0, shown: null, drawing: null };
+const scanInspector = new Inspector(byId("scans"), "picture");
 
-function goTo(index, selected = position.selected) {
-  position.wanted = Math.max(0, Math.min(Math.round(index) || 0, scanCount - 1));
-  position.selected = selected;
+function goTo(index) {
+  position.wanted = clamp(Math.round(index) || 0, 0, scanCount - 1);
   byId("slider").value = byId("scan-number").value = position.wanted;
   byId("previous").disabled = position.wanted === 0;
   byId("next").disabled = position.wanted >= scanCount - 1;
   return redrawScan();
 }
 
-function select(id) {
-  if (id !== position.selected) goTo(position.wanted, id);
-}
-
 /** Requests that come while a scan is being drawn collapse into one, so scrubbing never lags. */
 function redrawScan() {
-  position.stale = true;
-  position.drawing ??= (async () => {
-    document.body.ariaBusy = true;
+  return (position.drawing ??= whileBusy(async () => {
     try {
-      do {
-        await new Promise(requestAnimationFrame);
-        position.stale = false;
-        if (scanCount && !byId("scans").hidden) await drawScan(position.wanted);
-      } while (position.stale);
+      await nextFrame();
+      while (scanCount && !byId("scans").hidden && position.shown !== position.wanted) await drawScan(position.wanted);
     } finally {
       position.drawing = null;
-      document.body.ariaBusy = false;
     }
-  })();
-  return position.drawing;
+  }));
 }
 
 async function drawScan(index) {
-  const [scan, nearest] = await Promise.all([scanAt(index), previewAt(nearestCloud(index))]);
-  const preview = run.clouds.includes(index) ? nearest : null;
-  if (index !== position.shown) {
-    position.shown = index;
-    byId("source").firstElementChild.textContent = byId("source").title = scan.source ?? scan.scene;
-    byId("no-cloud").hidden = Boolean(preview) || !run.clouds.length;
-    byId("picture").hidden = !preview;
-    if (preview) byId("picture").firstElementChild.src = preview.picture;
-    // An id lasts, so a scan without a picture borrows its objects' crops from a near one.
-    listObjects(index, scan, nearest?.crops ?? {});
-    if (!isPlaying()) history.replaceState(null, "", `#${index}`);
-  }
-  // WebGL is slow to start, so the list and the picture are painted first.
-  if (!framing) await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
-  await drawStage(index, scan, preview, position.selected);
+  const [scan, preview] = await Promise.all([scanAt(index), previewAt(index)]);
+  const crops = await Promise.all(scan.objects.map(({ id }) => preview?.crops[id]?.[1] ?? bestCrop(id)));
+  const subject = subjectOf(scan, index);
+  const labelOf = (found) => edits.shownLabel(subject, found);
+  await scanInspector.viewer.show({ scan, cloud: preview?.cloud, picture: preview?.picture, labelOf });
+  position.shown = index;
+  const { caption } = scanInspector.viewer;
+  caption.textContent = caption.title = scan.source ?? scan.scene;
+  byId("no-cloud").hidden = Boolean(preview) || !run.clouds.length;
+  byId("object-count").textContent = scan.objects.length ? counted(scan.objects.length, "object") : "No objects";
+  byId("confirm-all").disabled = !scan.objects.length;
+  byId("confirm-all").onclick = () => {
+    for (const found of scan.objects) if (isNamed(labelOf(found))) edits.setLabel(subject, found, labelOf(found));
+  };
+  if (!isPlaying() && !byId("scans").hidden) history.replaceState(null, "", `#${index}`);
+
+  const certainty = ({ label, score }) => (isNamed(label) ? (score ?? 1) : 0);
+  const surestFirst = scan.objects.toSorted((first, second) => certainty(second) - certainty(first) || first.id - second.id);
+  const describe = (found) => [crops[scan.objects.indexOf(found)], [found.truncated && "cut off"]];
+  await scanInspector.fill(subject, surestFirst, describe);
+}
+
+/** An id lasts, so a scan without a picture shows each object as it was seen best. */
+async function bestCrop(id) {
+  const name = `crops-${Math.floor(id / run.block)}`;
+  return byId(name) ? (await block(name))[id] : undefined;
 }
 
 async function focusObject(index, id) {
-  showTab("scans");
-  await goTo(index, id);
-  startTyping(byId(`object-${id}`));
+  goTo(index);
+  await showTab("scans");
+  scanInspector.pick(id, true);
 }
 
 function step(direction, toCloud) {
@@ -89,7 +89,7 @@ async function playFrom(index) {
   playTimer = setTimeout(() => playFrom(position.wanted + 1), pause);
 }
 
-/** Bars for the number of objects, with marks for scans that have a cloud or a correction. */
+/** Bars for the number of objects, with marks for scans that have a cloud, or were taught or corrected. */
 function drawTimeline() {
   const canvas = byId("timeline").firstElementChild;
   const [width, height] = [(canvas.width = canvas.clientWidth), (canvas.height = canvas.clientHeight)];
@@ -102,8 +102,10 @@ function drawTimeline() {
   run.objects.forEach((count, index) => mark(index, height - 6 - count * scale, count * scale + 1, bar));
   pen.fillStyle = themeColor("accent");
   for (const index of run.clouds) mark(index, height - 3, 3, Math.max(bar, 3));
+  pen.fillStyle = themeColor("taught");
+  for (const index of run.taught) mark(index, 0, 4, Math.max(bar, 5));
   pen.fillStyle = themeColor("good");
-  for (const index of Object.keys(edits.labels)) mark(index, 0, 4, Math.max(bar, 5));
+  for (const { index } of edits.labels) mark(index, 0, 4, Math.max(bar, 5));
 }
 
 function onScanKey(event) {
@@ -114,7 +116,8 @@ function onScanKey(event) {
     ArrowRight: () => step(1, event.shiftKey),
     Home: () => goTo(0),
     End: () => goTo(scanCount - 1),
-    p: () => byId("picture").click(),
+    Escape: () => scanInspector.select(null),
+    p: () => scanInspector.viewer.setMode(scanInspector.viewer.mode === "picture" ? "3d" : "picture"),
     " ": event.target.matches("button") ? null : togglePlay,
   }[event.key];
   if (!action) return;
@@ -122,27 +125,16 @@ function onScanKey(event) {
   action();
 }
 
-async function setUpScans() {
+function setUpScans() {
   byId("slider").max = byId("scan-number").max = scanCount - 1;
   byId("last-scan").textContent = `of 0–${scanCount - 1}`;
   byId("slider").oninput = byId("scan-number").onchange = ({ target }) => goTo(Number(target.value));
   byId("previous").onclick = (event) => step(-1, event.shiftKey);
   byId("next").onclick = (event) => step(1, event.shiftKey);
   byId("play").onclick = togglePlay;
-  byId("picture").onclick = () => byId("picture").classList.toggle("large");
   byId("no-cloud").lastElementChild.onclick = () => goTo(nearestCloud(position.wanted));
-  byId("objects").addEventListener("focusin", () => isPlaying() && togglePlay());
+  scanInspector.list.addEventListener("focusin", () => isPlaying() && togglePlay());
   addEventListener("keydown", onScanKey);
   new ResizeObserver(drawTimeline).observe(byId("timeline"));
-  edits.addEventListener("change", () => {
-    refreshObjects();
-    drawTimeline();
-    redrawScan();
-  });
-
-  await goTo(Number(location.hash.slice(1)));
-  followCamera(redrawScan);
-  byId("cloud").on("plotly_clickannotation", async ({ index }) => {
-    focusObject(position.shown, (await scanAt(position.shown)).objects[index].id);
-  });
+  edits.addEventListener("change", drawTimeline);
 }

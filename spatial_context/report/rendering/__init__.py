@@ -1,0 +1,1 @@
+"""From points to pixels: thinning, a pinhole camera, splats, backdrops, lines and callouts."""

@@ -1,0 +1,92 @@
+"""What the page shows of a scan beyond its boxes: its picture, a thinned cloud, and crops."""
+
+import base64
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry.crops import as_jpeg, crop_jpeg
+from spatial_context.geometry.scene import Scene, SceneObject
+from spatial_context.report.rendering.backdrops import Backdrop, viewpoint
+from spatial_context.report.rendering.splats import render_object
+from spatial_context.report.rendering.thinning import DrawnPoints, evenly, sampled
+
+_CANDIDATES = 50_000
+# For the objects and for their surroundings: the most points, and voxels from middle to rim.
+_MOST_POINTS, _VOXELS = (18_000, 12_000), (200, 110)
+# The surroundings are kept out to this many radii of what the objects span, and at least so far.
+_SURROUNDINGS, _LEAST_REACH = 1.5, 0.4
+_RENDERED_SIDE = 96
+_CUT_OFF_WORTH = 0.25
+
+
+def preview(backdrop: Backdrop, cloud: Cloud, scene: Scene, point_ids: Ints) -> dict[str, Any]:
+    every = sampled(cloud, scene, point_ids, _CANDIDATES)
+    points, subject, heading, _ = viewpoint(every, scene)
+    crops = photo_crops(scene.objects)
+    for found in scene.objects:
+        if found.crop is None and len(own := every[np.flatnonzero(every.ids == found.id)]):
+            image = render_object(own.points, own.painted(), heading, _RENDERED_SIDE)
+            crops[str(found.id)] = [len(own), encoded(as_jpeg(image))]
+    picture = not backdrop.rendered and {
+        "jpeg": encoded(as_jpeg(backdrop.image)),
+        "camera": backdrop.camera.matrix.tolist(),
+        "size": backdrop.camera.size,
+    }
+    return {"cloud": packed_cloud(points, subject), "picture": picture or None, "crops": crops}
+
+
+def photo_crops(objects: Iterable[SceneObject]) -> dict[str, list[Any]]:
+    """For the id of each that the camera saw, the quality of its crop, and the JPEG."""
+    return {
+        str(found.id): [crop_quality(found), encoded(crop_jpeg(found.crop))]
+        for found in objects
+        if found.crop is not None
+    }
+
+
+def crop_quality(found: SceneObject) -> float:
+    pixels = 0 if found.crop is None else found.crop.size // 3
+    return pixels * (_CUT_OFF_WORTH if found.truncated else 1)
+
+
+def encoded(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def packed_cloud(points: DrawnPoints, subject: Floats) -> dict[str, Any]:
+    """16-bit steps from the middle of the (N, 3) subject, and colours. Objects' points lead."""
+    low, high = subject.min(axis=0), subject.max(axis=0)
+    middle = (low + high) / 2
+    reach = max(_SURROUNDINGS * float(np.linalg.norm(high - low)) / 2, _LEAST_REACH)
+    offsets = (points.points - middle) / reach
+    near = np.einsum("ij,ij->i", offsets, offsets) < 1
+    kept, spacing = [], []
+    for chosen, voxels, most in zip(
+        (points.ids > 0, points.ids == 0), _VOXELS, _MOST_POINTS, strict=True
+    ):
+        indices = np.flatnonzero(near & chosen)
+        firsts = _one_per_voxel(offsets[indices], voxels)
+        kept.append(indices[firsts[evenly(len(firsts), most)]])
+        # The points may be sparser than the voxels, so wider ones measure the area they cover.
+        area = len(_one_per_voxel(offsets[kept[-1]], voxels // 4)) * (4 * reach / voxels) ** 2
+        spacing.append((area / max(len(kept[-1]), 1)) ** 0.5)
+    steps, shown = np.iinfo(np.int16).max, np.concatenate(kept)
+    return {
+        "middle": middle.tolist(),
+        "reach": reach,
+        "step": reach / steps,
+        "owned": len(kept[0]),
+        "spacing": spacing,
+        "points": encoded((offsets[shown] * steps).astype("<i2").tobytes()),
+        "colors": encoded(points[shown].painted().tobytes()),
+    }
+
+
+def _one_per_voxel(points: Floats, voxels: int) -> Ints:
+    """The points are all within 1 of the origin."""
+    keys = np.ravel_multi_index(((points + 1) * voxels).astype(int).T, (2 * voxels + 1,) * 3)
+    return np.unique(keys, return_index=True)[1]
