@@ -29,12 +29,13 @@ JUMP = """async (index) => {
 
 def picture_rows(folder, cloud, scan):
     loose = Cloud(cloud.points.reshape(-1, 3), cloud.colors.reshape(-1, 3))
-    for name, shown, point_ids in [
-        ("640 × 480, colour", cloud, scan.point_ids),
-        ("640 × 480, depth only", replace(cloud, colors=None), scan.point_ids),
-        ("The same points, unorganised", loose, scan.point_ids.ravel()),
+    uncropped = replace(scan.scene, objects=[replace(it, crop=None) for it in scan.scene.objects])
+    for name, *shown in [
+        ("640 × 480, colour", cloud, scan.scene, scan.point_ids),
+        ("640 × 480, depth only", replace(cloud, colors=None), uncropped, scan.point_ids),
+        ("The same points, unorganised", loose, uncropped, scan.point_ids.ravel()),
     ]:
-        ms = median_ms(lambda s=shown, ids=point_ids: Report(folder).add(0, s, scan.scene, ids))
+        ms = median_ms(lambda shown=shown: Report(folder).add(0, *shown))
         yield name, ms, ms * sum(map(is_pictured, range(10_000))) / 10_000
 
 
@@ -76,10 +77,9 @@ def main():
         from playwright.sync_api import sync_playwright
 
         with sync_playwright() as driver:
-            software = ["--enable-unsafe-swiftshader"]
-            browser = driver.chromium.launch(executable_path=chromium, args=software)
+            browser = driver.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
             print_table(
-                f"The page (written: {CLOCK_NAME}; browser: wall time, WebGL in software)",
+                f"The page (written: {CLOCK_NAME}; browser: wall time, no graphics card)",
                 ["Scans", "Written, s", "MB", "Opened, s", "Jump to a scan, ms"],
                 page_rows(Path(temporary), scans, browser),
             )
