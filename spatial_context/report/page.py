@@ -29,9 +29,9 @@ from spatial_context.report.review.previews import crop_quality, encoded, photo_
 from spatial_context.report.review.summary import Summary
 
 # A picture costs as much as several scans, so they thin out: up to this index, one in so many.
-_PICTURE_STRIDES = ((8, 1), (200, 20), (math.inf, 100))
+_PICTURE_STRIDES = ((4, 1), (200, 25), (math.inf, 200))
 # Between pictures, an object is cropped again only if it is seen this many times as well.
-_BETTER_CROP = 2
+_BETTER_CROP = 3
 # A cloud adds about half a megabyte to the page, and a crop 4 kilobytes.
 _MOST_CLOUDS, _MOST_CROPS = 40, 3000
 # Scans, or crops by their ids.

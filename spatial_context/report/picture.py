@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from spatial_context.context.names import is_class
 from spatial_context.geometry.arrays import Floats, Ints
@@ -67,9 +67,12 @@ def _draw_box(
     pixels, depths = camera.project(corners)
     edges = BOX_EDGES[(depths[BOX_EDGES] > _NEAR).all(axis=1)]
     far = (edges == np.linalg.norm(corners - eye, axis=1).argmax()).any(axis=1)
-    width, opacity = (1.5, 0.7) if quiet else (2.5, 1.0)
-    strokes = [(pixels[edges[far]], 1.0, 0.45), (pixels[edges[~far]], width, opacity)]
-    draw_lines(image, color, strokes)
+    if quiet:  # Most boxes of a room are, and smoothing their lines would be half of the work.
+        pen = ImageDraw.Draw(image, "RGBA")
+        for line, behind in zip(pixels[edges].reshape(-1, 4).tolist(), far, strict=True):
+            pen.line(line, (*color, 80 if behind else 200))
+    else:
+        draw_lines(image, color, [(pixels[edges[far]], 1.0, 0.45), (pixels[edges[~far]], 2.5, 1.0)])
     return pixels[edges]
 
 

@@ -24,8 +24,8 @@ def add(report, index, desk):
 
 
 def test_a_long_run_pictures_few_scans():
-    assert all(map(is_pictured, range(8)))
-    assert sum(map(is_pictured, range(10_000))) < 400
+    assert all(map(is_pictured, range(4)))
+    assert sum(map(is_pictured, range(10_000))) < 100
 
 
 def test_a_resumed_run_has_the_page_of_an_unbroken_one(tmp_path, desk, lines_of):
@@ -97,7 +97,7 @@ def test_an_object_is_cropped_again_only_when_it_is_seen_far_better(tmp_path, de
             report.add_preview(index, scene, better)
         return bool(better)
 
-    assert [*map(crops, range(5), (20, 25, 10, 30, 30))] == [True, False, False, True, False]
+    assert [*map(crops, range(5), (20, 30, 10, 40, 40))] == [True, False, False, True, False]
 
 
 def test_the_previewed_points_are_the_scans_own(tmp_path, desk, lines_of):

@@ -19,7 +19,7 @@ _CANDIDATES = 50_000
 _MOST_POINTS, _VOXELS = (18_000, 12_000), (200, 110)
 # The surroundings are kept out to this many radii of what the objects span, and at least so far.
 _SURROUNDINGS, _LEAST_REACH = 1.5, 0.4
-_RENDERED_SIDE = 96
+RENDERED_SIDE = 96
 _CUT_OFF_WORTH = 0.25
 
 
@@ -29,7 +29,7 @@ def preview(backdrop: Backdrop, cloud: Cloud, scene: Scene, point_ids: Ints) -> 
     crops = photo_crops(scene.objects)
     for found in scene.objects:
         if found.crop is None and len(own := every[np.flatnonzero(every.ids == found.id)]):
-            image = render_object(own.points, own.painted(), heading, _RENDERED_SIDE)
+            image = render_object(own.points, own.painted(), heading, RENDERED_SIDE)
             crops[str(found.id)] = [len(own), encoded(as_jpeg(image))]
     picture = not backdrop.rendered and {
         "jpeg": encoded(as_jpeg(backdrop.image)),
