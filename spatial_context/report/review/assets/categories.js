@@ -3,6 +3,7 @@
 /** Naming a category labels the pictured objects that are ticked, and no others. */
 function categoryCard(category, examples) {
   const { id, size, sightings, labels, bestView } = category;
+  const origin = `${categoryScope} ${id}`;
   const leftOut = new Set();
   const isTicked = (example) => {
     const name = edits.categoryName(category);
@@ -10,7 +11,7 @@ function categoryCard(category, examples) {
     return name ? given === name : !leftOut.has(example) && !given;
   };
   function teach(example, name) {
-    edits.setLabel(example.subject, example.found, name || undefined, id);
+    edits.setLabel(example.subject, example.found, name || undefined, origin);
   }
   function setName(typed) {
     const name = isNamed(typed) ? typed : "";
@@ -19,7 +20,7 @@ function categoryCard(category, examples) {
       const edit = edits.editOf(example.subject, example.found);
       if (edit ? edit.category : !leftOut.has(example) && !example.found.taught) teach(example, name);
     }
-    for (const edit of name ? [] : edits.labels) if (edit.category === id) edits.dropLabel(edit);
+    for (const edit of name ? [] : edits.labels) if (edit.category === origin) edits.dropLabel(edit);
     edits.setName(category, name);
   }
 

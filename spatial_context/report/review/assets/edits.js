@@ -41,9 +41,9 @@ class Edits extends EventTarget {
     return this.#ofKind("label");
   }
 
-  /** Each is {id, name, memory, size}. An empty name clears the remembered one. */
+  /** Each is {id, name, size}. An empty name clears the remembered one. */
   get names() {
-    return this.#ofKind("name");
+    return this.#ofKind(`name ${categoryScope} `);
   }
 
   /** The labels that came with a category's name count as that one correction. */
@@ -71,7 +71,7 @@ class Edits extends EventTarget {
     if (label === undefined || label === found.taught) return this.dropLabel({ key, found });
     // These fields tell of the run; and a stamp has more digits than a number holds here.
     const { labels, ms, stamp_ns, ...scene } = scan;
-    this.#set(`scan ${key}`, scan.map ? { map: scan.map, objects: [] } : { ...scene, objects: scan.objects.map(asContext) });
+    this.#set(`scan ${key}`, scan.map ? { corrects_map: scan.map, objects: [] } : { ...scene, objects: scan.objects.map(asContext) });
     this.#set(`label ${key} ${found.id}`, { key, index, found: bare(found), label, category });
   }
 
@@ -93,7 +93,7 @@ class Edits extends EventTarget {
   }
 
   setName({ id, size, name: remembered }, name) {
-    const edit = name === (remembered ?? "") ? null : { id, name, size, memory: firstScan.memory };
+    const edit = name === (remembered ?? "") ? null : { id, name, size };
     this.#set(`name ${categoryScope} ${id}`, edit);
   }
 

@@ -4,7 +4,7 @@ function corrected({ found: { score, label: guess, ...box }, label }) {
   return label === null ? { ...box, forget: true } : { ...box, label, confirmed: true };
 }
 
-/** A line for each corrected scan, in which the other boxes are context, and for each named memory. */
+/** A line for each corrected scan, in which the other boxes are context, and one for the categories' names. */
 function correctedScenes() {
   const inOrder = edits.labels.sort((first, second) => (first.index ?? Infinity) - (second.index ?? Infinity));
   const scenes = [...Map.groupBy(inOrder, ({ key }) => key)].map(([key, made]) => {
@@ -13,7 +13,7 @@ function correctedScenes() {
     for (const edit of made) objects.set(edit.found.id, corrected(edit));
     return { ...scene, objects: [...objects.values()] };
   });
-  const remembered = edits.names.filter(({ memory }) => memory && memory === categoryScope);
+  const remembered = firstScan?.memory ? edits.names : [];
   const objects = remembered.map(({ id, name, size }) => ({ center: [0, 0, 0], size, category: id, category_name: name }));
   return objects.length ? [...scenes, { memory: categoryScope, objects }] : scenes;
 }
@@ -32,7 +32,7 @@ function saveCorrections() {
   if (run.memory && scenes.some(({ objects }) => objects.some((found) => "category_name" in found))) {
     words.push("--memory", run.memory);
   }
-  if (run.map && scenes.some(({ map }) => map)) words.push("--map", run.map);
+  if (run.map && scenes.some((scene) => scene.corrects_map)) words.push("--map", run.map);
   byId("saved-file").textContent = file;
   byId("saved-command").textContent = words.map(shellWord).join(" ");
   byId("saved-bank").textContent = `--bank ${shellWord(run.bank)}`;
