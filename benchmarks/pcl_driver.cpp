@@ -1,17 +1,22 @@
-// PCL's two usual ways to find objects, as peers in benchmarks. peers.py builds and calls this.
+// PCL's usual ways to find objects, as peers in benchmarks. peers.py builds and calls this.
 //
 // load() and fetch() only convert, and are not timed. Everything runs on one thread.
 
+#include <pcl/features/integral_image_normal.h>
 #include <pcl/filters/extract_indices.h>
 #include <pcl/filters/voxel_grid.h>
 #include <pcl/point_types.h>
+#include <pcl/segmentation/euclidean_cluster_comparator.h>
 #include <pcl/segmentation/extract_clusters.h>
 #include <pcl/segmentation/lccp_segmentation.h>
+#include <pcl/segmentation/organized_connected_component_segmentation.h>
+#include <pcl/segmentation/organized_multi_plane_segmentation.h>
 #include <pcl/segmentation/sac_segmentation.h>
 #include <pcl/segmentation/supervoxel_clustering.h>
 
 #include <cmath>
 #include <map>
+#include <set>
 #include <vector>
 
 namespace {
@@ -68,8 +73,8 @@ void remove_planes(const Recipe& recipe) {
 
 extern "C" {
 
-void load(const float* xyz, long count) {
-  input = pcl::make_shared<Cloud>(count, 1);
+void load(const float* xyz, long rows, long columns) {
+  input = pcl::make_shared<Cloud>(columns, rows);
   input->is_dense = true;
   for (auto& point : *input) {
     point = Point(xyz[0], xyz[1], xyz[2]);
@@ -126,6 +131,55 @@ long lccp(const Recipe* recipe) {
   for (const auto& point : *labelled)
     ids_of_rest.push_back(sizes[point.label] >= recipe->min_samples ? point.label : 0);
   return rest->size() + on_planes->size();
+}
+
+// Trevor et al., 2013, as in PCL's organized_segmentation_demo: normals from integral images, planes,
+// then connected components of what lies on no large plane. It takes every pixel, and no voxels.
+long organized(const Recipe* recipe) {
+  auto normals = pcl::make_shared<pcl::PointCloud<pcl::Normal>>();
+  pcl::IntegralImageNormalEstimation<Point, pcl::Normal> estimation;
+  estimation.setNormalEstimationMethod(estimation.COVARIANCE_MATRIX);
+  estimation.setMaxDepthChangeFactor(0.02f);
+  estimation.setNormalSmoothingSize(20.0f);
+  estimation.setInputCloud(input);
+  estimation.compute(*normals);
+
+  const auto plane_size = static_cast<unsigned>(recipe->further_plane_share * input->size());
+  pcl::OrganizedMultiPlaneSegmentation<Point, pcl::Normal, pcl::Label> planes;
+  planes.setMinInliers(plane_size);
+  planes.setAngularThreshold(3 * M_PI / 180);
+  planes.setDistanceThreshold(recipe->plane_distance);
+  planes.setInputNormals(normals);
+  planes.setInputCloud(input);
+  std::vector<pcl::PlanarRegion<Point>, Eigen::aligned_allocator<pcl::PlanarRegion<Point>>> regions;
+  std::vector<pcl::ModelCoefficients> coefficients;
+  std::vector<pcl::PointIndices> inliers, of_label, boundaries, clusters;
+  auto labels = pcl::make_shared<pcl::PointCloud<pcl::Label>>();
+  planes.segmentAndRefine(regions, coefficients, inliers, labels, of_label, boundaries);
+
+  auto large = pcl::make_shared<std::set<std::uint32_t>>();
+  for (std::size_t label = 0; label < of_label.size(); ++label)
+    if (of_label[label].indices.size() > plane_size) large->insert(label);
+  auto near = pcl::make_shared<pcl::EuclideanClusterComparator<Point, pcl::Label>>();
+  near->setInputCloud(input);
+  near->setLabels(labels);
+  near->setExcludeLabels(large);
+  near->setDistanceThreshold(recipe->tolerance, false);
+  pcl::OrganizedConnectedComponentSegmentation<Point, pcl::Label> components(near);
+  components.setInputCloud(input);
+  pcl::PointCloud<pcl::Label> component_labels;
+  components.segment(component_labels, clusters);
+
+  rest = input;
+  on_planes = pcl::make_shared<Cloud>();
+  ids_of_rest.assign(rest->size(), 0);
+  int count = 0;
+  for (const auto& cluster : clusters) {
+    if (cluster.indices.size() < recipe->min_samples) continue;
+    ++count;
+    for (const auto index : cluster.indices) ids_of_rest[index] = count;
+  }
+  return rest->size();
 }
 
 void fetch(float* xyz, int* ids) {

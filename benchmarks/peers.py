@@ -48,6 +48,8 @@ TABLE_TOP = Recipe(0.005, 0.01, 100, 1.0, 0.008, 50)
 TABLE_TOP_LCCP = Recipe(0.005, 0.01, 100, 1.0, 0.02, 50)
 # Of the settings tried, the best by overlap F on simulated offices with tuning seeds.
 ROOM = Recipe(0.03, 0.04, 200, 0.11, 0.06, 120)
+# The planes of PCL's organised demo, of 10,000 pixels; its clusters, widened for a room's range.
+ORGANISED = Recipe(0.0, 0.02, 0, 0.0325, 0.03, 1000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +63,9 @@ class Clustering:
     def point_ids(self, cloud: Cloud) -> Ints:
         valid = has_return(cloud.points)
         point_ids = np.zeros(valid.shape, np.int32)
-        point_ids[valid] = self.ids[cKDTree(self.samples).query(cloud.points[valid])[1]]
+        seen = has_return(self.samples)
+        nearest = cKDTree(self.samples[seen]).query(cloud.points[valid])[1]
+        point_ids[valid] = self.ids[seen][nearest]
         return point_ids
 
 
@@ -71,6 +75,10 @@ def pcl_euclidean(cloud: Cloud, recipe: Recipe = TABLE_TOP) -> Clustering:
 
 def pcl_lccp(cloud: Cloud, recipe: Recipe = TABLE_TOP_LCCP) -> Clustering:
     return _run_pcl(_driver().lccp, cloud, recipe)
+
+
+def pcl_organised(cloud: Cloud, recipe: Recipe = ORGANISED) -> Clustering:
+    return _run_pcl(_driver().organized, cloud, recipe)
 
 
 def open3d_dbscan(cloud: Cloud, recipe: Recipe = TABLE_TOP) -> Clustering:
@@ -100,7 +108,8 @@ def _run_pcl(method: Callable[..., int], cloud: Cloud, recipe: Recipe) -> Cluste
     points = np.ascontiguousarray(cloud.points, np.float32).reshape(-1, 3)
     points = np.where(has_return(points)[:, None], points, np.float32("nan"))
     settings = np.array(astuple(recipe), np.float64)
-    _driver().load(points.ctypes, ctypes.c_long(len(points)))
+    rows = len(cloud.points) if cloud.organised else 1
+    _driver().load(points.ctypes, ctypes.c_long(rows), ctypes.c_long(len(points) // rows))
     count, milliseconds = timed(lambda: method(settings.ctypes))
     samples, ids = np.empty((count, 3), np.float32), np.empty(count, np.int32)
     _driver().fetch(samples.ctypes, ids.ctypes)
@@ -114,13 +123,13 @@ def _driver() -> ctypes.CDLL:
     if not library.exists():
         _build(library)
     driver = ctypes.CDLL(str(library))
-    driver.euclidean.restype = driver.lccp.restype = ctypes.c_long
+    driver.euclidean.restype = driver.lccp.restype = driver.organized.restype = ctypes.c_long
     return driver
 
 
 def _build(library: Path) -> None:
     try:
-        query = ["pkg-config", "--cflags", "--libs", "pcl_segmentation", "pcl_filters"]
+        query = ["pkg-config", "--cflags", "--libs", "pcl_segmentation", "pcl_features"]
         flags = subprocess.check_output(query, text=True).split()
     except (OSError, subprocess.CalledProcessError):
         raise SystemExit("The PCL peer needs: sudo apt install g++ pkg-config libpcl-dev") from None

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -25,7 +26,7 @@ def kernel(function: Function) -> Function:
     notices a change only in the kernel's own file: after editing a kernel that
     another file's kernel calls, delete the ``__pycache__`` folders.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"contract"})(function)
     try:
         compiled.enable_caching()
     except RuntimeError:
@@ -36,6 +37,25 @@ def kernel(function: Function) -> Function:
     except AttributeError:
         pass  # NUMBA_DISABLE_JIT is set, for a debugger or a coverage run.
     return cast(Function, compiled)
+
+
+def add_to_row(table: Any, row: int, column: int, values: tuple[float, ...]) -> None:
+    """For kernels. It is unrolled, since a loop would copy the whole tuple at each step."""
+    table[row, column : column + len(values)] += values
+
+
+@overload(add_to_row, strict=False, jit_options={"forceinline": True})
+def _unrolled(table: Any, row: Any, column: Any, values: Any) -> Any:
+    half = len(values) // 2
+
+    def add_halves(table: Any, row: int, column: int, values: Any) -> None:
+        add_to_row(table, row, column, values[:half])
+        add_to_row(table, row, column + half, values[half:])
+
+    def add_one(table: Any, row: int, column: int, values: Any) -> None:
+        table[numba.uintp(row), numba.uintp(column)] += values[0]
+
+    return add_halves if half else add_one
 
 
 class _CompileNotice(event.Listener):

@@ -8,18 +8,24 @@ from spatial_context.geometry.arrays import Floats
 from spatial_context.kernels import kernel
 
 
-def distance_outside(outline: Floats, points: Floats) -> Floats:
-    """How far each of the (M, 2 or more) points lies beyond the outline; negative inside."""
-    distances = np.empty(len(points))
-    _beyond_edges(
-        np.array(outline, np.float64), np.array(points[:, :2], np.float64, order="C"), distances
-    )
+def distance_outside(outline: Floats, points: Floats, farthest: float = np.inf) -> Floats:
+    """How far each of the (M, 2 or more) points lies beyond the outline; negative inside.
+
+    To save time, a distance above ``farthest`` may be given as infinite.
+    """
+    distances = np.full(len(points), np.inf)
+    places = np.array(points[:, :2], np.float64, order="C")
+    _beyond_edges(np.array(outline, np.float64), places, farthest, distances)
     return distances
 
 
 @kernel
-def _beyond_edges(outline: Floats, points: Floats, distances: Floats) -> None:
+def _beyond_edges(outline: Floats, points: Floats, farthest: float, distances: Floats) -> None:
+    left, right = outline[:, 0].min() - farthest, outline[:, 0].max() + farthest
+    front, back = outline[:, 1].min() - farthest, outline[:, 1].max() + farthest
     for index in range(len(points)):
+        if not (left <= points[index, 0] <= right and front <= points[index, 1] <= back):
+            continue
         nearest, inside = np.inf, len(outline) > 2
         for corner in range(len(outline)):
             start_x, start_y = outline[corner - 1, 0], outline[corner - 1, 1]

@@ -7,7 +7,7 @@ from spatial_context.geometry.arrays import Bytes, Floats, Ints, Vector3
 from spatial_context.geometry.parts import CONTACT_CUES, OCCLUDING, RESUMED, TOUCHING
 from spatial_context.geometry.tints import tint
 from spatial_context.geometry.vectors import as_tuple, at, dot, minus, plus, squared, times, unit
-from spatial_context.kernels import kernel
+from spatial_context.kernels import add_to_row, kernel
 from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.sampling.range_image import BELOW, RIGHT
 from spatial_context.segmentation.sampling.samples import NONE, LocalShape, Samples, touch
@@ -64,9 +64,8 @@ def _add_meetings(
             contrast = math.sqrt(squared(minus(tint(colors, sample), tint(colors, other))))
             if not touch(step, length):
                 in_front = 1.0 if spacing[sample] < spacing[other] else -1.0
-                jump = 1.0, math.sqrt(min(gap, DEEPEST_JUMP)), contrast, in_front
-                for column in range(len(jump)):
-                    sums[edge, OCCLUDING + column] += length * jump[column]
+                jump = times((math.sqrt(min(gap, DEEPEST_JUMP)), contrast, in_front), length)
+                add_to_row(sums, edge, OCCLUDING, (length, jump[0], jump[1], jump[2]))
                 continue
             middle = plus(point, times(step, 0.5))
             a_rises = dot(at(patch_normals, b), unit(minus(at(centers, a), middle)))
@@ -75,21 +74,20 @@ def _add_meetings(
             b_ledge = dot(step, at(patch_normals, a)) / tolerance[sample]
             turn = minus(at(normals, other), at(normals, sample))
             meeting = (
-                1.0,
-                max(a_rises, b_rises),
-                min(a_rises, b_rises),
-                math.sqrt(squared(turn)),
-                dot(turn, step) / gap,
-                dot(at(patch_normals, a), at(patch_normals, b)),
-                min(min(abs(a_ledge), abs(b_ledge)), HIGHEST_LEDGE),
-                gap / length,
-                contrast,
-                -dot(step, up) / gap,
-                a_rises - b_rises,
-                min(max(a_ledge - b_ledge, -HIGHEST_LEDGE), HIGHEST_LEDGE),
+                length,
+                length * max(a_rises, b_rises),
+                length * min(a_rises, b_rises),
+                length * math.sqrt(squared(turn)),
+                length * dot(turn, step) / gap,
+                length * dot(at(patch_normals, a), at(patch_normals, b)),
+                length * min(min(abs(a_ledge), abs(b_ledge)), HIGHEST_LEDGE),
+                gap,
+                length * contrast,
+                length * -dot(step, up) / gap,
+                length * (a_rises - b_rises),
+                length * min(max(a_ledge - b_ledge, -HIGHEST_LEDGE), HIGHEST_LEDGE),
             )
-            for column in range(len(meeting)):
-                sums[edge, TOUCHING + column] += length * meeting[column]
+            add_to_row(sums, edge, TOUCHING, meeting)
 
 
 @kernel

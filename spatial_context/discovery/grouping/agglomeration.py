@@ -22,6 +22,7 @@ from spatial_context.kernels import kernel
 THRESHOLDS = (0.93, 0.88, 0.82, 0.75, 0.68, 0.6, 0.52, 0.44, 0.36, 0.28, 0.2, 0.14)
 SURE = 0.85  # Merges so likely are made all at once; others one to a group.
 MINOR = 0.15  # Share of a group's area. It may take several groups so small in one round.
+UNCHANGED = 0.8  # Likewise. An edge is not scored again while its ends keep so much.
 # In these rounds, groups that do not touch become candidates: a chair's back and its seat.
 NEARNESS_ROUNDS = (2, 6)
 NEAREST = 4  # Such candidates, for each group.
@@ -99,16 +100,16 @@ def _is_larger(sums: Floats, a: int, b: int) -> bool:
 @kernel
 def _contract(sums: Floats, parents: Ints, ends: Ints, cues: Floats, table: EdgeTable) -> None:
     for old in range(len(ends)):
-        a, b = ends[old, 0], ends[old, 1]
-        unchanged = parents[a] == NO_GROUP and parents[b] == NO_GROUP
-        a, b = max(a, parents[a]), max(b, parents[b])
+        was_a, was_b = ends[old, 0], ends[old, 1]
+        a, b = max(was_a, parents[was_a]), max(was_b, parents[was_b])
         if a == b:
             continue
-        swapped = _is_larger(sums, b, a)
+        swapped, edges = _is_larger(sums, b, a), table.used[0]
         edge = edge_between(table, b, a) if swapped else edge_between(table, a, b)
         for cue in range(_CHANCE):
             table.sums[edge, cue] += cues[old, cue] * (SWAPPED[cue] if swapped else np.float32(1))
-        table.sums[edge, _CHANCE] = cues[old, _CHANCE] * unchanged
+        kept = min(sums[was_a, AREA] / sums[a, AREA], sums[was_b, AREA] / sums[b, AREA])
+        table.sums[edge, _CHANCE] = cues[old, _CHANCE] * (kept > UNCHANGED and edge == edges)
 
 
 @kernel

@@ -21,7 +21,7 @@ from spatial_context.geometry.parts import (
     TOUCHING,
 )
 from spatial_context.geometry.vectors import dot, minus, plus, squared, times
-from spatial_context.kernels import kernel
+from spatial_context.kernels import add_to_row, kernel
 
 # The diagonal of a symmetric matrix, and its xy, xz and yz.
 Symmetric: TypeAlias = tuple[Vector3, Vector3]
@@ -46,7 +46,7 @@ _SHORTEST_BOUNDARY = 1e-3  # m. Means along a boundary that is not there are 0.
 def describe_groups(
     groups: Groups, ends: Ints, cues: Floats, first: int, last: int, floored: bool, features: Floats
 ) -> None:
-    """Fill the rows of the groups from ``first`` up to ``last``, given the present contacts."""
+    """Fill the empty rows of the groups from ``first`` up to ``last``, given the contacts."""
     sums = groups.sums
     around = np.zeros((last - first, _CUES + _SURROUNDINGS))
     for edge in range(len(ends)):
@@ -57,24 +57,22 @@ def describe_groups(
             for cue in range(_CUES):
                 around[group - first, cue] += cues[edge, cue] * (SWAPPED[cue] if side else 1)
             length = cues[edge, TOUCHING] + cues[edge, OCCLUDING]
+            contrast = minus(_means(sums, other, g.TINT), _means(sums, group, g.TINT))
             neighbour = (
-                sums[other, AREA] / (sums[other, AREA] + sums[group, AREA]),
-                _mean(sums, other, _STANDING_OUT),
-                _mean(sums, other, _FLOOR),
-                _mean(sums, other, g.FACING),
-                math.sqrt(squared(minus(_means(sums, other, g.TINT), _means(sums, group, g.TINT)))),
-                dot(_means(sums, other, g.NORMAL), _means(sums, group, g.NORMAL)),
-                math.sqrt(min(sums[other, AREA], 4.0)),
+                length * sums[other, AREA] / (sums[other, AREA] + sums[group, AREA]),
+                length * _mean(sums, other, _STANDING_OUT),
+                length * _mean(sums, other, _FLOOR),
+                length * _mean(sums, other, g.FACING),
+                length * math.sqrt(squared(contrast)),
+                length * dot(_means(sums, other, g.NORMAL), _means(sums, group, g.NORMAL)),
+                length * math.sqrt(min(sums[other, AREA], 4.0)),
             )
-            for place in range(_SURROUNDINGS):
-                around[group - first, _CUES + place] += length * neighbour[place]
+            add_to_row(around, group - first, _CUES, neighbour)
 
     inner = np.zeros(_CUES)
     for group in range(first, last):
         row, outer, size = features[group], around[group - first], math.sqrt(sums[group, AREA])
-        shape = _shape(groups, group, floored)
-        for place in range(_SHAPE):
-            row[place] = shape[place]
+        add_to_row(features, group, 0, _shape(groups, group, floored))
         for cue in range(g.RIMS - g.CUES):
             row[_PART_CUES_AT + cue] = _mean(sums, group, g.CUES + cue)
         for cue in range(_CUES):
@@ -91,12 +89,10 @@ def describe_groups(
 @kernel
 def describe_pairs(groups: Groups, described: Floats, ends: Ints, cues: Floats) -> Floats:
     """(E, PAIR_FEATURES) of pairs whose larger group comes first."""
-    features = np.empty((len(ends), PAIR_FEATURES), np.float32)
+    features = np.zeros((len(ends), PAIR_FEATURES), np.float32)
     for edge in range(len(ends)):
         large, small = ends[edge, 0], ends[edge, 1]
-        relations = _relations(groups, described, large, small, cues[edge])
-        for place in range(_RELATIONS):
-            features[edge, place] = relations[place]
+        add_to_row(features, edge, 0, _relations(groups, described, large, small, cues[edge]))
         size = math.sqrt(groups.sums[small, AREA])
         for cue in range(_CUES):
             run = _RUN_OF_CUE[cue]

@@ -9,7 +9,7 @@ from spatial_context.geometry.extents import COMPASS, WAYS
 from spatial_context.geometry.parts import CONTACT_CUES, PART_CUES, Parts
 from spatial_context.geometry.tints import tint
 from spatial_context.geometry.vectors import as_tuple, at, minus
-from spatial_context.kernels import kernel
+from spatial_context.kernels import add_to_row, kernel
 
 # The columns of `Groups.sums`. A symmetric matrix takes six: xx, yy, zz, xy, xz and yz.
 AREA, SAMPLES, PARTS = 0, 1, 2
@@ -82,8 +82,9 @@ def _add_samples(
                 x * u + y * v, z * w, z * z * z, up, down, aside, up * z,
                 light, red, blue, light * light, red * red + blue * blue,
             )  # fmt: skip
-            for term in range(len(terms)):
-                sums[part, PLACE + term] += weight * terms[term]
+            add_to_row(sums, part, PLACE, terms)
+        for column in range(PLACE, PART_AREA):
+            sums[part, column] *= weight
 
 
 @kernel

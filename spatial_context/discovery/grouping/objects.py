@@ -30,7 +30,7 @@ class GroupingParameters(Parameters):
         0.0, "Above 0, more things are split; below, more are merged.", bounds=(-3.0, 3.0)
     )
     min_objectness: float = parameter(
-        0.35, "The least probability that an object is one whole thing.", bounds=(0.0, 1.0)
+        0.3, "The least probability that an object is one whole thing.", bounds=(0.0, 1.0)
     )
 
 

@@ -92,7 +92,7 @@ def _tables_beneath(
         if surface.floor or surface.outline is None:
             continue
         gaps = extents.bottoms - surface.height
-        aside = distance_outside(surface.outline, middles).clip(min=0)
+        aside = distance_outside(surface.outline, middles, HIDDEN_TOP).clip(min=0)
         way = np.abs(gaps) / HIDDEN_FOOT + aside / HIDDEN_TOP
         nearer = (way < least) & (gaps > -TOUCHING) & (extents.tops > surface.height - gaps)
         if surface.object:

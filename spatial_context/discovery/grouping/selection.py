@@ -8,6 +8,9 @@ from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.kernels import kernel
 
 FEWEST_SAMPLES = 16  # Fewer have no shape to judge.
+# A group with fewer samples is poorly measured, and needs higher odds, by the root of the ratio.
+WELL_SEEN = 400
+PIECES = 0.8  # What pieces are worth against the group that they make. Set on real rooms.
 EXACTNESS = 0.3  # What each closer overlap is worth, beside that of having found the thing.
 
 
@@ -20,12 +23,13 @@ def best_cut(tree: MergeTree, chances: Floats, least: float, granularity: float)
 
     Args:
         chances: (N, len(OVERLAPS)), from the scorer of wholes.
-        least: The chance below which a group is not worth reporting.
+        least: The chance below which a well seen group is not worth reporting.
         granularity: Each 1 doubles what pieces are worth against the group that they make.
     """
-    found = chances[:, 0].astype(np.float64)
-    worth = (found - least + EXACTNESS * chances[:, 1:].sum(axis=1)) * (found > least)
-    return _cut(tree.parents, worth, 2.0**granularity)
+    doubt = np.sqrt(np.maximum(WELL_SEEN / np.exp(tree.features[:, LOG_SAMPLES]), 1.0))
+    margin = chances[:, 0] - least * doubt / (1 - least + least * doubt)
+    worth = (margin + EXACTNESS * chances[:, 1:].sum(axis=1)) * (margin > 0)
+    return _cut(tree.parents, worth.astype(np.float64), PIECES * 2.0**granularity)
 
 
 @kernel

@@ -21,7 +21,6 @@ from spatial_context.geometry.vectors import (
     unit,
 )
 from spatial_context.kernels import kernel
-from spatial_context.segmentation.estimates import scattered
 from spatial_context.segmentation.sampling.conventions import camera_up, lies_beneath_table
 from spatial_context.segmentation.sampling.range_image import (
     POOLING_DEPTH,
@@ -33,12 +32,14 @@ from spatial_context.segmentation.sampling.samples import NONE
 
 FEWEST_POINTS = 2000
 WIDEST_VIEW = math.cos(math.radians(105))  # From the mean direction.
-FINEST_ANGLE = 0.0052  # Radians: three pixels of a 640x480 camera.
+FINEST_ANGLE = 0.007  # Radians: four pixels of a 640x480 camera.
 POINTS_PER_CELL = 3.5  # With fewer, rows of beams and rows of cells beat, and leave gaps.
 MOST_HIDDEN = 0.12  # Share of points behind others. One view has them only along edges.
 MOST_UNEVEN = 0.75  # Interquartile range over median of the points in a direction.
 CURVED_MARGIN = 0.2  # The edges of a view come out curved, by up to this share of a side.
-SURVEY_SIDE, SURVEY_POINTS = 16, 6000
+SURVEY_SIDE = 16
+# The grid's axis and cells change in steps, so that a few points more or fewer leave it as it is.
+AXIS_STEP, ANGLE_STEP = 0.5, 2**0.25
 
 
 def projected_grid(returns: Returns) -> RangeImage | None:
@@ -51,7 +52,7 @@ def projected_grid(returns: Returns) -> RangeImage | None:
     if likely_up is None:
         likely_up = np.eye(3)[2]
     directions = returns.probe / lengths(returns.probe)[:, None]
-    ahead = directions.sum(axis=0)
+    ahead = np.round(np.array(unit(as_tuple(directions.sum(axis=0)))) / AXIS_STEP)
     axes = _view_axes(ahead, likely_up)
     places = np.empty((len(returns.points), 3), np.float32)
     if (directions @ axes[2]).min() > WIDEST_VIEW:
@@ -62,7 +63,9 @@ def projected_grid(returns: Returns) -> RangeImage | None:
     angle = _cell_angle(places, low, high)
     if angle is None:
         return None
-    angle = max(angle, finest_angle(returns.probe))
+    coarser = max(angle, finest_angle(returns.probe), FINEST_ANGLE) / FINEST_ANGLE
+    angle = FINEST_ANGLE * ANGLE_STEP ** round(math.log(coarser, ANGLE_STEP))
+    low = np.floor(low / angle) * angle
     columns, rows = ((high - low) / angle).astype(int) + 1
     cell_of_point = np.empty(len(places), np.int32)
     nearest = np.full(rows * columns + 1, np.inf, np.float32)
@@ -87,18 +90,23 @@ def _view_axes(ahead: Floats, likely_up: Floats) -> Floats:
 
 def _cell_angle(places: Floats, low: Floats, high: Floats) -> float | None:
     """From how densely the beams fall. None if unevenly, as when seen from elsewhere."""
-    some = places.take(scattered(len(places), SURVEY_POINTS), axis=0)
-    step, some = len(places) / len(some), some.compress(some[:, 2] > 0, axis=0)
     side = (high - low).max() / SURVEY_SIDE
-    if not (side > 0 and len(some)):
+    if not side > 0:
         return None
-    cells = [((some[:, axis] - low[axis]) / side).astype(np.intp) for axis in range(2)]
-    counts = np.bincount(cells[0] * (SURVEY_SIDE + 1) + cells[1])
+    counts = np.zeros((SURVEY_SIDE + 1, SURVEY_SIDE + 1), np.int64)
+    _survey(places, low[0], low[1], side, counts)
     counts = np.sort(counts[counts > 0])
     lower, typical, upper = counts[np.array([1, 2, 3]) * len(counts) // 4]
     if upper - lower > MOST_UNEVEN * typical:
         return None
-    return max(side * math.sqrt(POINTS_PER_CELL / (typical * step)), FINEST_ANGLE)
+    return side * math.sqrt(POINTS_PER_CELL / typical)
+
+
+@kernel
+def _survey(places: Floats, low_u: float, low_v: float, side: float, counts: Ints) -> None:
+    for index in range(len(places)):
+        u, v, distance = at(places, index)
+        counts[int((u - low_u) / side), int((v - low_v) / side)] += distance > 0
 
 
 @kernel

@@ -22,7 +22,7 @@ from spatial_context.kernels import kernel
 from spatial_context.segmentation.estimates import median
 from spatial_context.segmentation.sampling.samples import NONE, SIDE, TOP_OR_BOTTOM, Samples
 
-CELLS = 34_000  # Every third pixel of 640x480: a mouse at 1.5 m is still some fifty samples.
+CELLS = 19_200  # Every fourth pixel of 640x480: a mouse at 1.5 m is still some thirty samples.
 FINEST_SPACING = 0.007  # m. Closer samples show more of the noise, and no more of the objects.
 NEAREST_RANGE = 0.6  # m. Something closer to the lens must not coarsen the rest of the view.
 POOLING_DEPTH = 3.0  # Spacings. Points of one cell that are farther apart are not averaged.

@@ -7,19 +7,22 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Bools, Floats, Vector3
+from spatial_context.geometry.arrays import Bools, Floats, Ints, Vector3
 from spatial_context.geometry.cloud import MAX_POINTS
-from spatial_context.geometry.vectors import lengths, squared
+from spatial_context.geometry.vectors import at, dot, lengths, squared
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.estimates import median, scattered
 
-MAX_SPREAD = 50.0  # m. Half the points of an indoor scan lie closer than this to its middle.
+# Half the points of a scan in metres lie within so many of its middle: of a hall; of anything.
+FLAT_SPREAD, MAX_SPREAD = 50.0, 250.0
+TALLEST_HALL = 20.0  # m
 FAR_FROM_ORIGIN = 200.0  # m. Past this, coordinates are a map's, and float32 is too coarse.
 NEAR_ORIGIN = 10.0  # m. Past this they are too, if the cloud is too small to be a sensor's view:
 NARROWEST_VIEW = 0.2  # its spread is less than this share of its distance.
-STRAY_RANGE = 400.0  # m. No indoor sensor sees so far.
+STRAY_RANGE = 1000.0  # m. No indoor scan reaches so far.
 SHORTEST_MAX_RANGE = 4.0  # m. A pile of returns at a shorter range is a real surface.
 PROBE_SIZE = 300
+ORIGIN_STEP = 2.24  # m
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,18 +63,23 @@ def read_returns(points: Floats) -> Returns:
             f"the cloud has {points.size // 3:,} points, and the limit is {MAX_POINTS:,}: "
             "thin it or split it"
         )
-    points = points.reshape(-1, 3)
+    listed, points = points.ndim == 2 or len(points) == 1, points.reshape(-1, 3)
     probe, origin, spread = _probe(points), np.zeros(3), 0.0
     if len(probe):
         middle = median(probe)
         spread = float(median(lengths(probe - middle)))
-        _check_scale(spread)
+        _check_scale(probe, spread)
         if _in_map_coordinates(math.hypot(*middle), spread):
-            origin = middle + 0.5  # Off the middle, as a point at zero would be no return.
+            origin = _round_origin(middle)
             points, probe = _recentred(points, origin), probe - origin
+    points = _packed(points)
+    if listed and len(points) > 4 * PROBE_SIZE:
+        steady = _probe_by_position(points)
+        if len(steady) > len(probe) / 2:
+            probe, spread = steady, float(median(lengths(steady - median(steady))))
     ranges = lengths(probe)
     reach = _reach(ranges)
-    return Returns(_packed(points), origin, reach, spread, probe.compress(ranges < reach, axis=0))
+    return Returns(points, origin, reach, spread, probe.compress(ranges < reach, axis=0))
 
 
 def _probe(points: Floats) -> Floats:
@@ -85,8 +93,33 @@ def _probe(points: Floats) -> Floats:
         size *= 16
 
 
-def _check_scale(spread: float) -> None:
-    if spread > MAX_SPREAD:
+def _probe_by_position(points: Floats) -> Floats:
+    """The same returns, in whatever order they come and whichever others are missing."""
+    chosen = np.empty(2 * PROBE_SIZE, np.int32)
+    count = _choose_by_position(points, PROBE_SIZE / len(points), chosen)
+    return points[chosen[: count * (count < len(chosen))], :3].astype(np.float64)
+
+
+@kernel
+def _choose_by_position(points: Floats, share: float, chosen: Ints) -> int:
+    count = 0
+    for index in range(len(points)):
+        scrambled = dot(at(points, index), (73856.093, 19349.663, 83492.791))
+        if scrambled - np.floor(scrambled) < share and is_return(at(points, index), np.inf):
+            chosen[min(count, len(chosen) - 1)], count = index, count + 1
+    return count
+
+
+def _round_origin(middle: Floats) -> Floats:
+    """Near the middle, at no round figure, as a point at zero would be no return.
+
+    Its steps are a whole number of voxels of any size, so a voxel has the same points from all.
+    """
+    return np.round(middle / ORIGIN_STEP) * ORIGIN_STEP + 0.4321
+
+
+def _check_scale(probe: Floats, spread: float) -> None:
+    if spread > MAX_SPREAD or (spread > FLAT_SPREAD and np.ptp(probe, axis=0).min() > TALLEST_HALL):
         raise InputError(
             f"the cloud is about {4 * spread:,.0f} m across, so it is probably in millimetres "
             "or centimetres: give its --unit, or a depth image's --depth-scale "

@@ -3,6 +3,7 @@
 Clouds of every kind become samples, and nothing after this knows which kind it was.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,13 +11,14 @@ import numpy as np
 from spatial_context.geometry.arrays import Bytes, Floats, Ints, Vector3
 from spatial_context.geometry.vectors import at, dot, minus, plus, put, squared, unit
 from spatial_context.kernels import kernel
-from spatial_context.segmentation.estimates import median, scattered
 
 NONE = -1
 SIDE, TOP_OR_BOTTOM = 1, 2
 TOUCHING = 3.5  # Spacings. Neighbours farther apart than this lie across a jump in depth.
 SAME_FACE = 0.7  # Cosine. Normals that differ by more are not averaged, so edges stay sharp.
-NOISE_BANDS = 8
+# Noise is counted in bands of the root of the spacing, and in levels of its own root in spacings.
+BANDS, BANDS_PER_ROOT, LEVELS = 16, 50, 48
+_BLUR = 0.05 ** np.abs(np.arange(BANDS)[:, None] - np.arange(BANDS))  # Into bands with few samples.
 TOLERANCE_IN_SPACINGS = 0.3
 TOLERANCE_IN_NOISE = 5.0
 
@@ -82,8 +84,9 @@ def estimate_local_shape(samples: Samples) -> LocalShape:
         samples.points, samples.normals, samples.spacing, samples.neighbours,
         samples.viewpoint is not None, normals, bend, protrusion,
     )  # fmt: skip
-    typical, noise = _noise(samples.spacing, protrusion)
-    _tolerances(samples.spacing, typical, noise / typical, tolerance)
+    counts = np.zeros((BANDS, LEVELS))
+    _count_noise(samples.spacing, protrusion, counts)
+    _tolerances(samples.spacing, _BLUR @ counts, np.empty(BANDS), tolerance)
     return LocalShape(normals, bend, protrusion, tolerance)
 
 
@@ -93,29 +96,31 @@ def touch(step: Vector3, spacing: float) -> bool:
     return squared(step) < (TOUCHING * spacing) ** 2
 
 
-def _noise(spacing: Floats, protrusion: Floats) -> tuple[Floats, Floats]:
-    """Typical spacings, and the sensor's noise at each: the median protrusion there."""
-    picked = scattered(len(spacing), 96 * NOISE_BANDS)
-    picked = picked[spacing[picked].argsort()]
-    bands = picked[len(picked) % NOISE_BANDS :].reshape(NOISE_BANDS, -1).T
-    return spacing[bands[len(bands) // 2]], median(np.abs(protrusion[bands]))
+@kernel
+def _band(spacing: float) -> float:
+    return min(BANDS_PER_ROOT * math.sqrt(spacing), BANDS - 1.001)
 
 
 @kernel
-def _tolerances(spacing: Floats, typical: Floats, noise: Floats, tolerance: Floats) -> None:
-    """Noise as a share of spacing is interpolated, and held level beyond the last band."""
-    band = 0
+def _count_noise(spacing: Floats, protrusion: Floats, counts: Floats) -> None:
     for sample in range(len(spacing)):
-        here = spacing[sample]
-        while band > 0 and here < typical[band]:
-            band -= 1
-        while band < len(typical) - 2 and here > typical[band + 1]:
-            band += 1
-        along = min(
-            max((here - typical[band]) / (typical[band + 1] - typical[band] + 1e-9), 0.0), 1.0
-        )
-        share = noise[band] + along * (noise[band + 1] - noise[band])
-        tolerance[sample] = here * (TOLERANCE_IN_SPACINGS + TOLERANCE_IN_NOISE * share)
+        level = LEVELS * math.sqrt(abs(protrusion[sample]) / (spacing[sample] + 1e-9))
+        counts[round(_band(spacing[sample])), int(min(level, LEVELS - 1))] += 1
+
+
+@kernel
+def _tolerances(spacing: Floats, counts: Floats, noise: Floats, tolerance: Floats) -> None:
+    """The sensor's noise is the median protrusion in each band, and is interpolated between."""
+    for band in range(BANDS):
+        level, rest = 0, counts[band].sum() / 2
+        while rest > counts[band, level]:
+            level, rest = level + 1, rest - counts[band, level]
+        noise[band] = ((level + rest / counts[band, level]) / LEVELS) ** 2
+    for sample in range(len(spacing)):
+        place = _band(spacing[sample])
+        band = int(place)
+        share = noise[band] + (place - band) * (noise[band + 1] - noise[band])
+        tolerance[sample] = spacing[sample] * (TOLERANCE_IN_SPACINGS + TOLERANCE_IN_NOISE * share)
 
 
 @kernel

@@ -19,7 +19,8 @@ SMALLEST = 0.04  # m^2 in view.
 SMALLEST_SEED = 0.02  # m^2
 ALIGNED = math.cos(math.radians(20))
 HIDDEN_WALL = 0.6  # m of a wall that things may hide.
-WARP = 0.015  # Depth cameras bend planes by about this much for each metre.
+WARP = 0.015  # Depth cameras bend planes by about this much for each metre,
+LONGEST_WARP = 4.0  # over at most so many.
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,14 +111,17 @@ def _join_coplanar(
         plane_of[seed], queue[0], coplanar = seed, seed, 1
         center, normal = at(centers, seed), at(normals, seed)
         for patch in range(len(centers)):
-            if plane_of[patch] != NONE or abs(dot(at(normals, patch), normal)) < ALIGNED:
-                continue
             point, beyond = at(centers, patch), 0.0
+            excess = abs(dot(minus(point, center), normal)) - thickness[patch]
+            if excess > drift[seed] * LONGEST_WARP or plane_of[patch] != NONE:
+                continue
+            if abs(dot(at(normals, patch), normal)) < ALIGNED:
+                continue
             for way in range(WAYS):
                 reach = point[0] * COMPASS[way, 0] + point[1] * COMPASS[way, 1]
                 beyond = max(beyond, reach - reaches[seed, way])
             beyond = max(beyond, point[2] - tops[seed], bottoms[seed] - point[2])
-            if abs(dot(minus(point, center), normal)) < thickness[patch] + drift[seed] * beyond:
+            if excess < drift[seed] * beyond:
                 queue[coplanar], coplanar = patch, coplanar + 1
         done, size = 0, 1
         while done < size:

@@ -1,5 +1,6 @@
 """The floor, tables and shelves, and which of them lies beneath each patch."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from spatial_context.geometry.scene import Support
 from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.structure.patch_geometry import PatchGeometry
 from spatial_context.segmentation.structure.planes import Plane, horizontal_planes
+from spatial_context.segmentation.structure.walls import FAR
 
 FEWEST_SAMPLES = 40
 SHORTEST = 0.72  # m from corner to corner: more than a large book or a chair's seat.
@@ -62,7 +64,7 @@ def find_supports(patches: Patches, geometry: PatchGeometry, anchored: bool) -> 
         supports.append(Support(number, plane.height, None, plane.outline))
         piece_of[plane.members] = number
         above = plane.ahead(geometry.centers)
-        outside = distance_outside(plane.outline, geometry.centers)
+        outside = distance_outside(plane.outline, geometry.centers, FAR)
         beneath = (above < -slack) & (geometry.extents.tops < plane.height + OVERHANG + slack)
         outside[beneath] = np.inf
         # Things hide the table behind them, so it may go on beyond its outline.
@@ -89,8 +91,9 @@ def _possible_supports(patches: Patches, geometry: PatchGeometry) -> list[Plane]
 
 def _lies_on(plane: Plane, other: Plane) -> bool:
     """Whether a plane is only the top of things on another: flat ones, or a box."""
+    middles = plane.center[:2].tolist(), other.center[:2].tolist()
     highest = FLAT_THINGS if plane.length > SHORTEST else LOWEST_TABLE
-    if not 0 < plane.height - other.height < highest:
+    if not 0 < plane.height - other.height < highest or math.dist(*middles) > other.length:
         return False
     return bool(distance_outside(other.outline, plane.center[None])[0] < 0)
 

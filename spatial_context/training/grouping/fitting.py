@@ -30,15 +30,13 @@ from spatial_context.training.grouping.augmentation import varied
 from spatial_context.training.grouping.targets import LabelledParts, Targets
 from spatial_context.training.perceptron import fit_network
 
-VARIETY, MOST_VARIANTS = (
-    8000,
-    24,
-)  # Each of a set's n scans has sqrt(VARIETY / n) variants.
+# Each of a set's n scans has sqrt(VARIETY / n) variants.
+VARIETY, MOST_VARIANTS = 20_000, 30
 FEWEST_ROWS, TYPICAL_ROWS = 300, 1000  # From one scan.
 MERGE_LAYERS, WHOLE_LAYERS = (96, 48), (96, 48)
 # For each pass: the most pairs that it is fitted to, and its epochs.
-PASSES = ((60_000, 4), (200_000, 4), (1_000_000, 6))
-MOST_GROUPS, WHOLE_EPOCHS = 600_000, 8
+PASSES = ((60_000, 4), (200_000, 4), (2_500_000, 6))
+MOST_GROUPS, WHOLE_EPOCHS = 2_500_000, 8
 MERGE_DECAY, WHOLE_DECAY = 0.02, 0.1
 TELLING_SAMPLES = 200  # A smaller group matters less, and is less often taken as an example.
 BUILDING_SHARE = 0.4  # Likewise one of the building.
