@@ -45,7 +45,7 @@ def add_to_row(table: Any, row: int, column: int, values: tuple[float, ...]) -> 
 
 
 @overload(add_to_row, strict=False, jit_options={"forceinline": True})
-def _unrolled(table: Any, row: Any, column: Any, values: Any) -> Any:
+def _unrolled(table: Any, row: Any, column: Any, values: Any) -> Any:  # noqa: ARG001
     half = len(values) // 2
 
     def add_halves(table: Any, row: int, column: int, values: Any) -> None:

@@ -15,13 +15,16 @@ from spatial_context.geometry.truth import LabelledScan
 from spatial_context.segmentation import SegmentationParameters, segment
 
 # The share of the variants that each change is made to.
-COLOURLESS, RAW, COARSE, FUSED, SHUFFLED = 0.2, 0.75, 0.2, 0.25, 0.08
+COLOURLESS, CLOSE, RAW, COARSE, FUSED, SHUFFLED = 0.2, 0.25, 0.7, 0.15, 0.25, 0.08
+FUSED_DENSITIES = (400, 60_000)  # Points to the square metre.
 
 
 def varied(scan: LabelledScan, random: Generator) -> LabelledScan:
     scan = _recoloured(_stretched(scan, random), random)
     if not scan.cloud.organised:
         return _thinned(_turned(scan, random), random, random.uniform(0.5, 1.3))
+    if random.random() < CLOSE:
+        scan = _close_up(scan, random)
     kind = random.random()
     if kind < FUSED:
         return _as_fused(scan, random)
@@ -52,6 +55,16 @@ def _stretched(scan: LabelledScan, random: Generator) -> LabelledScan:
     if scan.cloud.organised and random.random() < 0.5:
         scan, factors[0] = _taken(scan, np.s_[:, ::-1]), -factors[0]
     return replace(scan, cloud=Cloud(scan.cloud.points * factors, scan.cloud.colors))
+
+
+def _close_up(scan: LabelledScan, random: Generator) -> LabelledScan:
+    """A part of the view, often without the floor; and nearer, if it is of a room."""
+    shape = np.array(scan.truth.shape)
+    rows, columns = (shape * random.uniform(0.5, 0.75)).astype(int)
+    top, left = random.integers(0, shape - (rows, columns) + 1)
+    scan = _taken(scan, np.s_[top : top + rows, left : left + columns])
+    nearer = random.uniform(0.45, 1) if scan.partial else 1
+    return _with_cloud(scan, points=scan.cloud.points * np.float32(nearer))
 
 
 def _turned(scan: LabelledScan, random: Generator) -> LabelledScan:
@@ -88,7 +101,7 @@ def _as_fused(scan: LabelledScan, random: Generator) -> LabelledScan:
     down, across = (np.einsum("ijk,ijk->ij", step, step) for step in steps)
     # Pixels strung out across a jump in depth are no surface, and would not survive fusion.
     areas = np.sqrt(down * across) * (np.maximum(down, across) < (0.02 * points[..., 2]) ** 2)
-    scan = _thinned(scan, random, areas * np.exp(random.uniform(np.log(400), np.log(8000))))
+    scan = _thinned(scan, random, areas * np.exp(random.uniform(*np.log(FUSED_DENSITIES))))
     points = scan.cloud.points @ (rotation_about_z(random.uniform(0, 7)) @ upright).T
     points += random.normal(0, random.uniform(0, 0.003), points.shape) + np.array([30, 0, 1.3])
     return _with_cloud(scan, points=points, up=(0.0, 0.0, 1.0))
