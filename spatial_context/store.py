@@ -1,10 +1,12 @@
-"""Opening the SQLite files that hold the knowledge bank and the category memory."""
+"""Opening the SQLite files that hold the knowledge bank, the category memory and the map."""
 
+import fcntl
 import os
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from spatial_context.errors import InputError
 
@@ -83,6 +85,22 @@ class StoreFormat:
 
 def is_read_only(connection: sqlite3.Connection) -> bool:
     return bool(connection.execute("PRAGMA query_only").fetchone()[0])
+
+
+def lock_for_writing(connection: sqlite3.Connection, path: Path, name: str) -> IO[bytes]:
+    """Lock the write-ahead log until the result is closed, which leaves readers free."""
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
+    log = Path(f"{path.resolve()}-wal").open("rb")  # noqa: SIM115
+    try:
+        fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        log.close()
+        raise InputError(
+            f"{path}: another run or node is writing this {name}; stop it, or use the node's"
+            " services"
+        ) from None
+    return log
 
 
 def _writable(path: Path | None) -> sqlite3.Connection:

@@ -1,6 +1,5 @@
 """The memory: a catalogue kept in one SQLite file, by one writer at a time."""
 
-import fcntl
 import sqlite3
 import uuid
 from collections.abc import Iterator
@@ -18,7 +17,7 @@ from spatial_context.discovery.categories.memory_tables import (
 from spatial_context.discovery.descriptors import descriptor_version
 from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.errors import InputError
-from spatial_context.store import StoreFormat, is_read_only
+from spatial_context.store import StoreFormat, is_read_only, lock_for_writing
 
 FORMAT = StoreFormat("category memory", 0x53434D45, (SCHEMA, IDENTITY, CROPS))
 
@@ -45,7 +44,7 @@ class Memory:
             self._descriptors = (descriptor_version(metric), metric)
             _check(self._connection)
             if not is_read_only(self._connection):
-                self._lock(stack)
+                stack.enter_context(lock_for_writing(self._connection, path, "memory"))
             self.catalogue = read_catalogue(self._connection)
             self._open = stack.pop_all()
 
@@ -77,19 +76,6 @@ class Memory:
         with self._open:
             if self.catalogue.changed_examples or self.catalogue.changed_categories:
                 self.save()
-
-    def _lock(self, stack: ExitStack) -> None:
-        """Lock the write-ahead log, which leaves readers free and SQLite's own locks alone."""
-        self._connection.execute("PRAGMA journal_mode = WAL")
-        self._connection.execute("SELECT * FROM state").fetchall()
-        log = stack.enter_context(Path(f"{self._path.resolve()}-wal").open("rb"))  # noqa: SIM115
-        try:
-            fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                f"{self._path}: another run or node is writing this memory; stop it, or use the"
-                " node's services"
-            ) from None
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""From single views to surfels that are grouped as most views agree."""

@@ -1,0 +1,206 @@
+"""Surfels: spots of surface, each with the votes of the views that saw it."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from spatial_context.geometry.arrays import Bools, Floats, Ints
+from spatial_context.kernels import kernel
+
+# Metres between the surfels of each level. A thing gets a few hundred, whatever its size.
+SPACINGS = np.array([0.02, 0.04, 0.08, 0.16])
+COARSEST = len(SPACINGS) - 1
+_SURFELS_IN_VIEW = 100
+TILE = 2.0  # m
+BACKGROUND = 0  # As an owner.
+
+# A vote is a view's rank, its number, and the label that it gave, from the top bit down.
+VOTES, LABEL_BITS, _NUMBER_BITS, _RANK_BITS = 24, 10, 10, 12
+MOST_LABELS = (1 << LABEL_BITS) - 1
+_VOTES_FROM_ONE_POSE, _POSE_STEP = 4, 0.25
+_PRIMES = (73856093, 19349663, 83492791)  # Teschner's spatial hash.
+
+SURFEL = np.dtype(
+    [
+        ("point", "<f8", 3),
+        ("born", "<f8"),  # By the map's clock.
+        ("normal", "<f4", 3),
+        ("owner", "<i4"),
+        ("color", "u1", 4),  # The last is 0 if the scan had no colour.
+        ("level", "i1"),
+        ("misses", "u1"),  # Views that found it empty, since one found it present.
+        ("voters", "u1"),
+        ("backers", "u1"),  # Those of the voters that took it for part of an object.
+        ("votes", "<u4", VOTES),
+    ]
+)
+
+Tile = tuple[int, int]
+_NO_ROWS = np.zeros(0, np.int64)
+
+
+def level_for(areas: Floats) -> Ints:
+    """The level that suits an object with this many square metres in view."""
+    spacings = np.sqrt(np.maximum(areas, 1e-9) / _SURFELS_IN_VIEW)
+    return np.log2(spacings / SPACINGS[0]).round().clip(0, COARSEST).astype(np.int8)
+
+
+class Surfels:
+    """A table of `SURFEL` rows, found by tile and by owner, so that no step reads all of it.
+
+    Attributes:
+        members: The rows of each owner but the background.
+        unsaved: The tiles that have changed.
+    """
+
+    def __init__(self, stored: Floats | None = None) -> None:
+        self.table = np.zeros(0, SURFEL)
+        self.tiles: dict[Tile, Ints] = {}
+        self.members: dict[int, Ints] = {}
+        self.unsaved: set[Tile] = set()
+        self._free: list[int] = []
+        if stored is not None:
+            rows = self.add(stored)
+            self.assign(rows, stored["owner"], ())
+            self.unsaved.clear()
+
+    def __len__(self) -> int:
+        return len(self.table) - len(self._free)
+
+    def rows(self) -> Ints:
+        return np.concatenate([_NO_ROWS, *self.tiles.values()])
+
+    def near(self, low: Floats, high: Floats) -> Ints:
+        """The rows in all tiles that a rectangle touches."""
+        return np.concatenate([_NO_ROWS, *map(self.tiles.__getitem__, self.tiles_in(low, high))])
+
+    def tiles_in(self, low: Floats, high: Floats) -> list[Tile]:
+        xs, ys = (range(int(low[i] // TILE), int(high[i] // TILE) + 1) for i in (0, 1))
+        if len(xs) * len(ys) > len(self.tiles):
+            return [(x, y) for x, y in self.tiles if x in xs and y in ys]
+        return [(x, y) for x in xs for y in ys if (x, y) in self.tiles]
+
+    def of_owners(self, owners: Iterable[int]) -> Ints:
+        return np.concatenate([_NO_ROWS, *map(self.members.__getitem__, owners)])
+
+    def add(self, surfels: Floats) -> Ints:
+        if len(surfels) > len(self._free):
+            size = len(self.table)
+            grown = np.zeros(size + size // 2 + len(surfels), SURFEL)
+            grown[:size] = self.table
+            self.table = grown
+            self._free[:0] = range(len(grown) - 1, size - 1, -1)
+        kept = len(self._free) - len(surfels)
+        rows = np.array(self._free[kept:][::-1], np.int64)
+        del self._free[kept:]
+        self.table[rows] = surfels
+        for tile, added in self._by_tile(rows):
+            self.tiles[tile] = np.concatenate([self.tiles.get(tile, _NO_ROWS), added])
+        return rows
+
+    def remove(self, rows: Ints) -> None:
+        if not len(rows):
+            return
+        levels = self.table["level"]
+        levels[rows] = -1
+        owners = set(self.table["owner"][rows].tolist()) - {BACKGROUND}
+        index: dict
+        for index, keys in ((self.tiles, dict(self._by_tile(rows))), (self.members, owners)):
+            for key in keys:
+                index[key] = index[key][levels[index[key]] >= 0]
+                if not len(index[key]):
+                    del index[key]
+        self._free.extend(rows.tolist())
+
+    def assign(self, rows: Ints, owners: Ints, former: Iterable[int]) -> None:
+        """Give new owners to rows, among which are all those of the ``former`` owners."""
+        for owner in former:
+            del self.members[owner]
+        changed = self.table["owner"][rows] != owners
+        self.table["owner"][rows] = owners
+        self.unsaved.update(dict(self._by_tile(rows[changed])))
+        self.members.update(_grouped(owners, rows))
+        self.members.pop(BACKGROUND, None)
+
+    def _by_tile(self, rows: Ints) -> Iterator[tuple[Tile, Ints]]:
+        x, y = (self.table["point"][rows, :2] // TILE).T
+        for key, group in _grouped(x + 1j * y, rows):
+            self.unsaved.add(tile := (int(key.real), int(key.imag)))
+            yield tile, group
+
+
+def _grouped(keys: Ints, rows: Ints) -> Iterator[tuple[int, Ints]]:
+    order = keys.argsort(kind="stable")
+    keys, rows = keys[order], rows[order]
+    starts = [0, *(np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist()][: len(keys)]
+    for key, start, stop in zip(keys[starts].tolist(), starts, [*starts[1:], None], strict=False):
+        yield key, rows[start:stop].copy()
+
+
+def ballot_for(sensor_pose: Floats, number: int) -> int:
+    """A view's vote, without the label.
+
+    A full surfel keeps the votes of the lowest ranks. Ranks are a hash of the pose, so that
+    neighbours keep the same views, these are spread over all sides, and a robot that stands
+    still only replaces its own few votes.
+    """
+    pose = tuple(np.floor(sensor_pose[:3].ravel()[[2, 3, 6, 7, 11, 0, 4]] / _POSE_STEP).tolist())
+    rank = hash((*pose, number % _VOTES_FROM_ONE_POSE)) % ((1 << _RANK_BITS) - 1) + 1
+    return (rank << _NUMBER_BITS | number % (1 << _NUMBER_BITS)) << LABEL_BITS
+
+
+@kernel
+def cast_votes(table: Floats, rows: Ints, labels: Ints, ballot: int) -> None:
+    shift = LABEL_BITS + _NUMBER_BITS
+    for index in range(len(rows)):
+        surfel = table[rows[index]]
+        votes, voters = surfel.votes, np.int64(surfel.voters)
+        slot, last = voters, 0
+        for other in range(voters):
+            if votes[other] >> shift == ballot >> shift:
+                slot = other
+            if votes[other] > votes[last]:
+                last = other
+        slot = last if slot == VOTES else slot
+        surfel.voters = max(voters, slot + 1)
+        surfel.backers += int(labels[index] > 0) - int(votes[slot] & MOST_LABELS > 0)
+        votes[slot] = ballot | labels[index]
+
+
+@kernel
+def uncovered(
+    known: Floats, wanted: Ints, samples: Floats, levels: Ints, usable: Bools
+) -> tuple[Ints, Bools]:
+    """One sample for each voxel of its level that has no surfel yet; and the crowded surfels.
+
+    Args:
+        known: (N, 3) surfels.
+        wanted: (N,) the level at which each is one too many, if its voxel has another.
+    """
+    size = 1 << int(math.log2(len(SPACINGS) * len(known) + len(samples) + 1) + 1.5)
+    taken, crowded = np.zeros(size, np.int64), np.zeros(len(known), np.bool_)
+    for index in range(len(known)):
+        for level in range(len(SPACINGS)):
+            if not _claim(taken, known, index, level) and level == wanted[index]:
+                crowded[index] = True
+    chosen = np.zeros(len(samples), np.bool_)
+    for index in range(len(samples)):
+        chosen[index] = usable[index] and _claim(taken, samples, index, levels[index])
+    return np.flatnonzero(chosen), crowded
+
+
+@kernel
+def _claim(taken: Ints, points: Floats, index: int, level: int) -> bool:
+    """Enter a point's voxel in a hash set. False if it was there."""
+    key = mixed = level + 1
+    for axis in range(3):
+        # The offset keeps a floor at 0 from lying between two layers of voxels.
+        step = math.floor(points[index, axis] * (1 / SPACINGS[0]) + 2.7) >> level & 0xFFFFF
+        key, mixed = key << 20 | step, mixed + step * _PRIMES[axis]
+    slot = mixed >> 8 & (len(taken) - 1)
+    while taken[slot] and taken[slot] != key:
+        slot = (slot + 1) & (len(taken) - 1)
+    free = taken[slot] == 0
+    taken[slot] = key
+    return free

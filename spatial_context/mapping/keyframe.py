@@ -1,0 +1,69 @@
+"""What one scan tells the map."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from spatial_context.geometry.arrays import Bytes, Floats, Ints
+from spatial_context.geometry.parts import Parts
+from spatial_context.geometry.scene import Scene
+from spatial_context.mapping.fusion.sight import FusedSight, SensorSight
+from spatial_context.mapping.fusion.surfels import COARSEST, MOST_LABELS, level_for
+
+
+@dataclass(frozen=True, eq=False)
+class Keyframe:
+    """M samples of all surfaces, in the upright frame of ``scene``.
+
+    Attributes:
+        colors: (M, 3), or (0, 3) without colour.
+        labels: (M,) one more than the index of each sample's object, or 0 for none.
+        levels: (M,) how finely the map should keep each sample's surface.
+        gaps: (M,) metres between neighbouring samples.
+        fused: Made of many views, so that it has no viewpoint.
+        exhaustive: All kinds of object were sought, so a sample without one is background.
+    """
+
+    points: Floats
+    normals: Floats
+    colors: Bytes
+    labels: Ints
+    levels: Ints
+    gaps: Floats
+    scene: Scene
+    fused: bool
+    exhaustive: bool = True
+
+    @classmethod
+    def of(cls, parts: Parts, object_of_part: Ints | Sequence[int], scene: Scene) -> "Keyframe":
+        """``object_of_part`` counts the scene's objects from 1."""
+        labels, sizes = np.asarray(object_of_part, np.int32), parts.sizes
+        labels = np.where(labels <= MOST_LABELS, labels, 0).astype(np.int32)
+        # A small patch of background may yet prove to be a thing.
+        levels = np.minimum(level_for(parts.areas) + 1, COARSEST)
+        of_objects = np.minimum(level_for(np.bincount(labels, parts.areas)), COARSEST - 1)
+        levels = np.where(labels > 0, of_objects[labels], levels)
+        on_the_move = parts.stamp is not None and parts.sensor_pose[:3, 3].any()
+        return cls(
+            parts.points,
+            parts.normals,
+            parts.colors,
+            labels.repeat(sizes),
+            levels.astype(np.int8).repeat(sizes),
+            np.sqrt(parts.areas / sizes).astype(np.float32).repeat(sizes),
+            scene,
+            fused=bool(len(parts)) and not (parts.cue("facing").any() or on_the_move),
+            exhaustive=parts.preset == "all",
+        )
+
+    @property
+    def sensor_pose(self) -> Floats:
+        return np.eye(4) if self.scene.sensor_pose is None else self.scene.sensor_pose
+
+    @cached_property
+    def sight(self) -> FusedSight | SensorSight:
+        if self.fused:
+            return FusedSight(self.points, self.normals, self.gaps)
+        return SensorSight(self.points, self.normals, self.sensor_pose)

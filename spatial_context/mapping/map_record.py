@@ -1,0 +1,85 @@
+"""What the map holds of one thing, and what happened to it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from spatial_context.geometry.arrays import Bytes, Floats, Vector3
+from spatial_context.geometry.box import Box
+from spatial_context.geometry.scene import UNKNOWN, SceneObject
+from spatial_context.mapping.sightings import Sightings
+
+MOVED, NEW, GONE = "moved", "new", "gone"
+
+
+@dataclass(frozen=True)
+class Change:
+    """``center`` is where the thing is now, or was last; ``was`` is where it moved from."""
+
+    change: str
+    id: int
+    label: str
+    center: Vector3
+    was: Vector3 | None
+    time: float
+    visit: int
+
+
+@dataclass(eq=False)
+class MapRecord:
+    """One thing, in the frame of its submap. Times are seconds since 1970, by the scans' stamps.
+
+    Attributes:
+        owner: The number that its surfels have.
+        points: (N, 3) on its surface, from all sides that were seen.
+        colors: (N, 3) RGB, or (0, 3) if no view of it had colour.
+        on: The id of the thing that it stands on.
+        score: The probability of ``label``.
+        confirmed: A person gave the label.
+        forgotten: A person had it forgotten. It keeps its surfels, so that it does not return.
+        arrived, present: By the map's clock, when its surface was first and last seen.
+        rest: Its centre at the start of the visit, or after its last move.
+        vacated: The share of its surface that has been found empty since.
+    """
+
+    id: int
+    submap: int
+    owner: int
+    sightings: Sightings
+    first_seen: float
+    last_seen: float
+    box: Box = field(default_factory=lambda: Box((0, 0, 0), (0, 0, 0)))
+    points: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    colors: Bytes = field(default_factory=lambda: np.empty((0, 3), np.uint8))
+    on: int | None = None
+    label: str = UNKNOWN
+    score: float = 0.0
+    runners_up: tuple[tuple[str, float], ...] = ()
+    confirmed: bool = False
+    gone: bool = False
+    forgotten: bool = False
+    arrived: float = 0.0
+    present: float = 0.0
+    rest: Vector3 | None = None
+    vacated: float = 0.0
+
+    @property
+    def on_floor(self) -> bool:
+        return self.on is None and self.sightings.on_floor
+
+    @property
+    def crop(self) -> bytes:
+        """Its best picture as JPEG. Empty if the scans came without crops."""
+        return self.sightings.crop
+
+    def scene_object(self) -> SceneObject:
+        times = {"first_seen": round(self.first_seen, 3), "last_seen": round(self.last_seen, 3)}
+        return SceneObject(
+            self.box,
+            self.id,
+            label=self.label,
+            score=self.score,
+            runners_up=self.runners_up,
+            confirmed=self.confirmed,
+            extra=times | ({"on": self.on} if self.on else {}),
+        )
