@@ -89,6 +89,20 @@ class MapFile:
         for submap in state.submaps.values():
             submap.surfels.unsaved.clear()
 
+    def save_captions(self) -> None:
+        ledger = self.state.ledger
+        pools = {id_: it.sightings for id_, it in ledger.records.items() if id_ in ledger.unsaved}
+        with self._naming("cannot write the"), self._sql:
+            self._sql.executemany(
+                "UPDATE records SET caption = ?, fields = json_set(fields, '$.sightings.captioner',"
+                " ?) WHERE id = ? AND crop = ?",
+                [
+                    (np.asarray(it.caption, "<f4").tobytes(), it.captioner, id_, it.crop)
+                    for id_, it in pools.items()
+                    if it.caption is not None
+                ],
+            )
+
     @contextmanager
     def _naming(self, fault: str) -> Iterator[None]:
         try:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -146,9 +147,18 @@ class ObjectMap:
     def records(self, *, gone: bool = False, submap: int | None = None) -> list[MapRecord]:
         """By id. With ``gone``, also those that are there no more."""
         self._books.settle()
-        chosen = self._submap(submap)
-        missing = [it for it in self._ledger.gone.values() if gone and it.submap == chosen.id]
-        return sorted(chosen.listed() + missing, key=lambda it: it.id)
+        missing = self.gone(submap) if gone else []
+        return sorted(self._submap(submap).listed() + missing, key=attrgetter("id"))
+
+    def gone(self, submap: int | None = None) -> list[MapRecord]:
+        return [it for it in self._ledger.gone.values() if it.submap == self._submap(submap).id]
+
+    def carrier_of(self, record: MapRecord) -> MapRecord | None:
+        return self._ledger.records.get(record.on or 0)
+
+    def scene_of(self, records: list[MapRecord]) -> Scene:
+        """Some of the things, on their supports."""
+        return summaries.scene_of(self.submap, records)
 
     def record(self, id_: int) -> MapRecord:
         """The id of a piece that was merged leads to the whole."""
@@ -210,6 +220,11 @@ class ObjectMap:
     def keep(self, records: Sequence[MapRecord]) -> None:
         """Have the next save write these again."""
         self._ledger.unsaved.update(it.id for it in records)
+
+    def save_captions(self) -> None:
+        """Keep what the image-text model made of the crops, which even a reader may do."""
+        with suppress(InputError):
+            self._file.save_captions()
 
     def save(self, *, durable: bool = False) -> None:
         if not self.writable:

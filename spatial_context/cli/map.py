@@ -1,0 +1,180 @@
+"""``spatial-context map``: what a map holds, where a thing is, and what has changed."""
+
+import argparse
+import json
+import math
+from contextlib import ExitStack
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from spatial_context.cli.main import complain
+from spatial_context.errors import InputError
+
+if TYPE_CHECKING:
+    from spatial_context.map_questions import Finding
+    from spatial_context.mapping import Change, ObjectMap
+
+_DIGITS = 4
+_EDITS = ("name", "correct", "forget")
+_COLUMNS = "id label score x y z length width height yaw on first_seen last_seen".split()
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(metavar="ACTION", dest="action", required=True)
+
+    def action(name: str, summary: str, *, on_id: bool = False) -> Any:
+        subparser = actions.add_parser(name, help=summary, description=summary)
+        if on_id:
+            subparser.add_argument("id", type=lambda it: int(it.lstrip("#")), metavar="ID")
+        subparser.add_argument("--map", type=Path, required=True, metavar="FILE")
+        if name not in _EDITS:
+            subparser.add_argument("--json", action="store_true", help="for other programs")
+        return subparser.add_argument
+
+    add = action("list", "the things that are there now; with --json, as a scene file")
+    add("--csv", action="store_true", help="for a spreadsheet")
+    add("--submap", type=int, metavar="N", help="of a place that is kept apart")
+    add = action("find", "where a thing is, and from where to approach it")
+    add("words", nargs="+", metavar="WORDS", help="a class, a synonym, an id, or free words")
+    add("--on", default="", metavar="CLASS", help="a class, an id, or 'floor'")
+    add("--near", default="", metavar="CLASS", help="a class or an id")
+    add("--count", type=int, default=5, metavar="N", help="answers at most (default: 5)")
+    add("--bank", type=Path, metavar="FILE", help="for its classes, synonyms and guesses")
+    add = action("changes", "what the latest visit found moved, new or gone")
+    add("--since", metavar="TIME", help="all since then: 2030-01-31T08:00, or seconds since 1970")
+    action("history", "all that happened to one thing", on_id=True)
+    add = action("name", "name a thing in this map; an empty name undoes it", on_id=True)
+    add("label", metavar="NAME")
+    add = action("correct", "name a thing, and teach a bank that name", on_id=True)
+    add("label", metavar="NAME")
+    add("--bank", type=Path, required=True, metavar="FILE", help="made if it is missing")
+    action("forget", "drop a thing from the map", on_id=True)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from spatial_context.mapping import ObjectMap
+
+    with ObjectMap(arguments.map, writable=arguments.action in _EDITS) as object_map:
+        match arguments.action:
+            case "list":
+                _list(object_map, arguments)
+            case "changes":
+                since = None if arguments.since is None else _seconds(arguments.since)
+                _print_changes(object_map.changes(since), arguments.json)
+            case "history":
+                _print_changes(object_map.history(arguments.id), arguments.json)
+            case "name":
+                object_map.name(arguments.id, arguments.label)
+            case "forget":
+                object_map.forget(arguments.id)
+            case "find" | "correct":
+                _ask(object_map, arguments)
+    return 0
+
+
+def summary_of(object_map: "ObjectMap") -> str:
+    changes = map(_change_text, object_map.changes())
+    return "\n  ".join([f"Map: {len(object_map.records())} things", *changes])
+
+
+def _list(object_map: "ObjectMap", arguments: argparse.Namespace) -> None:
+    from spatial_context.formats.files.spreadsheet import csv_text
+    from spatial_context.formats.scene_files import scene_to_json
+
+    if arguments.submap is None:
+        for other in object_map.submaps:
+            if other is not object_map.submap:
+                things = f"{len(other.listed())} more things are kept apart, in another frame"
+                complain(f"{things}: --submap {other.id} lists them")
+    if arguments.json:
+        return print(scene_to_json(object_map.scene(arguments.submap), digits=_DIGITS))
+    rows = [
+        (
+            it.id,
+            it.label,
+            *(round(float(x), 3) for x in (it.score, *it.box.center, *it.box.size, it.box.yaw)),
+            it.on or "floor" * it.on_floor,
+            *map(_clock_time, (it.first_seen, it.last_seen)),
+        )
+        for it in object_map.records(submap=arguments.submap)
+    ]
+    if arguments.csv:
+        return print(csv_text([_COLUMNS, *rows]), end="")
+    cells = [[f"{it:.2f}" if isinstance(it, float) else str(it) for it in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(_COLUMNS, *cells, strict=True)]
+    for row in (_COLUMNS, *cells):
+        print("  ".join(map(str.rjust, row, widths)))
+
+
+def _ask(object_map: "ObjectMap", arguments: argparse.Namespace) -> None:
+    from spatial_context.context import Bank, Labeller
+    from spatial_context.map_questions import MapQuestions
+
+    with ExitStack() as stack:
+        bank, correcting = None, arguments.action == "correct"
+        if arguments.bank:
+            bank = stack.enter_context(Bank(arguments.bank, create=correcting))
+        questions = MapQuestions(object_map, Labeller(bank))
+        if correcting:
+            questions.correct(arguments.id, arguments.label)
+            return
+        words = " ".join(arguments.words)
+        found = questions.find(words, on=arguments.on, near=arguments.near, count=arguments.count)
+        object_map.save_captions()
+    if not arguments.json and (not found or found[0].guess):
+        print(f"The map has no such thing now.{' Guesses:' if found else ''}")
+    for it in found:
+        print(_json(_finding_fields(it)) if arguments.json else _finding_text(it))
+
+
+def _finding_fields(found: "Finding") -> dict[str, Any]:
+    fields = asdict(found)
+    approach = found.approach and dict(zip(("x", "y", "yaw"), found.approach, strict=True))
+    box = fields.pop("box")
+    return {**fields, **box, "approach": approach}
+
+
+def _finding_text(found: "Finding") -> str:
+    text = f"{found.score:4.0%} {found.text}"
+    if found.last_seen is not None:
+        text += f" Last seen {_clock_time(found.last_seen)}."
+    if found.approach:
+        x, y, heading = found.approach
+        text += f" Approach from ({x:.2f}, {y:.2f}), heading {math.degrees(heading):.0f}°."
+    return text
+
+
+def _print_changes(changes: list["Change"], as_json: bool) -> None:
+    for it in changes:
+        fields = {key: value for key, value in asdict(it).items() if value is not None}
+        print(_json(fields) if as_json else f"{_clock_time(it.time)}  {_change_text(it)}")
+    if not (changes or as_json):
+        print("No changes.")
+
+
+def _change_text(change: "Change") -> str:
+    from spatial_context.context.queries.words import coordinates
+
+    where = f"from {coordinates(change.was)} to" if change.was else "at"
+    return f"{change.change:5} {change.label} #{change.id}, {where} {coordinates(change.center)}"
+
+
+def _json(fields: dict[str, Any]) -> str:
+    rounded = json.loads(json.dumps(fields), parse_float=lambda it: round(float(it), _DIGITS))
+    return json.dumps(rounded, ensure_ascii=False)
+
+
+def _clock_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
+
+
+def _seconds(text: str) -> float:
+    try:
+        if text.replace(".", "", 1).isdecimal():
+            return float(text)
+        return datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp()
+    except ValueError:
+        wanted = "a date such as 2030-01-31T08:00, or seconds since 1970"
+        raise InputError(f"--since must be {wanted}, not {text!r}") from None
