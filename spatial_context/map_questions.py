@@ -153,7 +153,9 @@ class MapQuestions:
         called = f"#{record.id} may be a {noun(guess)}" if guess else _called(record)
         carrier = self.map.carrier_of(record)
         where = f" on {_called(carrier)}" if carrier else " on the floor" * record.on_floor
-        text = sentence(f"{called}{',' if guess else ' is'}{where} at {coordinates(record.box.center)}")
+        text = sentence(
+            f"{called}{',' if guess else ' is'}{where} at {coordinates(record.box.center)}"
+        )
         in_view = record.id in self.map.in_view
         return Finding(
             record.id, record.label, score, record.box, bool(guess), text, record.last_seen, in_view
@@ -193,7 +195,9 @@ class MapQuestions:
                 np.linalg.norm(np.subtract(it.box.center, box.center)) < place.radius for it in gone
             )
             if fits(box, carrier, carrier is None) and not emptied:
-                text = sentence(f"a {noun(label)} may be {place.text}, at {coordinates(box.center)}")
+                text = sentence(
+                    f"a {noun(label)} may be {place.text}, at {coordinates(box.center)}"
+                )
                 guesses.append(Finding(None, label, place.probability, box, True, text))
         return guesses
 

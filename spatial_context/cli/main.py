@@ -21,6 +21,7 @@ COMMANDS = {
     "run": "find, categorise and label the objects in clouds, depth images or bags",
     "compile": "compile all kernels for this machine now, so that no scan waits for it",
     "categories": "list, picture, name, merge or forget the categories in a memory",
+    "map": "list what a map holds, find a thing in it, or say what has changed",
     "scenes.learn": "teach labelled scenes to a knowledge bank",
     "scenes.label": "name the boxes in scene files",
     "scenes.bank": "list, rename, forget, prune or export what a bank knows",

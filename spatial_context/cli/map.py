@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _DIGITS = 4
 _EDITS = ("name", "correct", "forget")
-_COLUMNS = "id label score x y z length width height yaw on first_seen last_seen".split()
+_COLUMNS = ["id", "label", "score", "x", "y", "z", "length", "width", "height", "yaw", "on", "first_seen", "last_seen"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

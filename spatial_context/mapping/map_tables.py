@@ -155,7 +155,9 @@ def _write(sql: sqlite3.Connection, state: MapState) -> None:
         )
         surfels = submap.surfels
         for tile in surfels.unsaved:
-            blob = surfels.table.take(surfels.tiles[tile]).tobytes() if tile in surfels.tiles else b""
+            blob = (
+                surfels.table.take(surfels.tiles[tile]).tobytes() if tile in surfels.tiles else b""
+            )
             sql.execute("REPLACE INTO tiles VALUES (?, ?, ?, ?)", (id_, *tile, blob))
     for id_ in ledger.unsaved:
         if record := ledger.records.get(id_):

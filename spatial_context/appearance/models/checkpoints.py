@@ -67,6 +67,15 @@ def open_checkpoint(source: str, kind: str, *more_files: str) -> Checkpoint:
     return Checkpoint(folder, config)
 
 
+def is_installed(name: str) -> bool:
+    """Whether one of the pinned models can be opened without a download."""
+    if not all(map(find_spec, _EXTRA)):
+        return False
+    from huggingface_hub import try_to_load_from_cache
+
+    return isinstance(try_to_load_from_cache(name, WEIGHTS, revision=REVISIONS[name]), str)
+
+
 def _downloaded(source: str, file: str) -> Path:
     """A pinned file that is in the hub's cache needs no network."""
     from huggingface_hub import hf_hub_download

@@ -102,7 +102,8 @@ class Integration:
         table["misses"][self.rows] = misses.clip(max=MISSES)
         owners, index = np.unique(table["owner"][self.rows], return_inverse=True)
         present, empty, missed = (
-            np.bincount(index, it, len(owners)) for it in (self.present, self.empty, misses >= MISSES)
+            np.bincount(index, it, len(owners))
+            for it in (self.present, self.empty, misses >= MISSES)
         )
         # A record keeps its surfels until it is plain whether it has left.
         cleared, left = np.ones(len(owners), bool), np.zeros(len(owners), bool)
@@ -200,7 +201,9 @@ class Integration:
         overlaps = shared / np.maximum(sizes_in_view[:, None] + shared.sum(axis=0) - shared, 1)
         for index, label in np.argwhere(overlaps > SAME_OBJECT).tolist():
             if label and owners[index]:
-                self.findings.matches.append((label - 1, int(owners[index]), overlaps[index, label]))
+                self.findings.matches.append(
+                    (label - 1, int(owners[index]), overlaps[index, label])
+                )
 
     def _inherit(self, fragments: Fragments, viable: Bools) -> Ints:
         """Each group's owner. A number goes where most of its surfels go, records' first."""

@@ -133,7 +133,10 @@ class Localiser:
         owners = {index: owner for index, owner, _ in findings.matches}
         for index, piece in enumerate(own.records.values()):
             if whole := home.records.get(owners.get(index, 0)):
-                piece.sightings.foot += piece.sightings.standing * (pose @ (*piece.box.center, 1) - (*piece.box.center, 1))[2]
+                piece.sightings.foot += (
+                    piece.sightings.standing
+                    * (pose @ (*piece.box.center, 1) - (*piece.box.center, 1))[2]
+                )
                 books.ledger.merge(piece, whole)
             else:
                 books.ledger.strike(piece)

@@ -76,7 +76,10 @@ class Comparison:
             return 0.0, pose
         some = np.flatnonzero(self._shared(pose))[::2]
         pose = refine(self._known, self._points[some], self._normals[some], pose, FAR)
-        states, shared = self._known.sight.probe(self._points, self._normals, pose).states, self._shared(pose)
+        states, shared = (
+            self._known.sight.probe(self._points, self._normals, pose).states,
+            self._shared(pose),
+        )
         walls, of_things = shared & self._telling, shared & (self._labels > 0)
         found = np.bincount(self._labels, of_things & (states != EMPTY), 1)
         sizes = np.bincount(self._labels, minlength=1)
