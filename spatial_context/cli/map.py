@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 _DIGITS = 4
 _EDITS = ("name", "correct", "forget")
-_COLUMNS = ["id", "label", "score", "x", "y", "z", "length", "width", "height", "yaw", "on", "first_seen", "last_seen"]
+_COLUMNS = (
+    "id", "label", "score", "x", "y", "z", "length", "width", "height", "yaw", "on",
+    "first_seen", "last_seen",
+)  # fmt: skip
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -89,7 +92,8 @@ def _list(object_map: "ObjectMap", arguments: argparse.Namespace) -> None:
                 things = f"{len(other.listed())} more things are kept apart, in another frame"
                 complain(f"{things}: --submap {other.id} lists them")
     if arguments.json:
-        return print(scene_to_json(object_map.scene(arguments.submap), digits=_DIGITS))
+        print(scene_to_json(object_map.scene(arguments.submap), digits=_DIGITS))
+        return
     rows = [
         (
             it.id,
@@ -101,7 +105,8 @@ def _list(object_map: "ObjectMap", arguments: argparse.Namespace) -> None:
         for it in object_map.records(submap=arguments.submap)
     ]
     if arguments.csv:
-        return print(csv_text([_COLUMNS, *rows]), end="")
+        print(csv_text([_COLUMNS, *rows]), end="")
+        return
     cells = [[f"{it:.2f}" if isinstance(it, float) else str(it) for it in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(_COLUMNS, *cells, strict=True)]
     for row in (_COLUMNS, *cells):

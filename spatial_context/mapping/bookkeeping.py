@@ -54,6 +54,7 @@ class Bookkeeper:
         state = self.state
         state.views += 1
         self.sensor_pose = submap.correction @ view.sensor_pose
+        self._follow_floor(submap, view)
         found = Integration(submap, view, around, state.clock, state.views).run(partial=partial)
         for owner in found.vacated:
             record = submap.records.pop(owner)
@@ -126,6 +127,8 @@ class Bookkeeper:
             bottom = float(rise @ (*seen.box.center[:2], seen.box.bottom, 1))
             pool.absorb(Sightings.of(seen, supports.get(seen.support or 0), bottom, overlap, count))
             pool.consider_crop(seen, overlap)
+
+    def _follow_floor(self, submap: Submap, view: Keyframe) -> None:
         for support in view.scene.supports:
             if support.floor and support.outline is not None:
                 middle = np.append(support.outline.mean(axis=0), support.height)

@@ -12,6 +12,9 @@ from spatial_context.geometry.scene import Scene
 from spatial_context.mapping.fusion.sight import FusedSight, SensorSight
 from spatial_context.mapping.fusion.surfels import COARSEST, MOST_LABELS, level_for
 
+# Samples. A smaller thing is too coarsely seen for the finer surfels that its size calls for.
+_FINEST_VIEW = 400
+
 
 @dataclass(frozen=True, eq=False)
 class Keyframe:
@@ -42,9 +45,10 @@ class Keyframe:
         labels, sizes = np.asarray(object_of_part, np.int32), parts.sizes
         labels = np.where(labels <= MOST_LABELS, labels, 0).astype(np.int32)
         # A small patch of background may yet prove to be a thing.
-        levels = np.minimum(level_for(parts.areas) + 1, COARSEST)
+        levels = np.minimum(level_for(parts.areas) + 2, COARSEST)
         of_objects = np.minimum(level_for(np.bincount(labels, parts.areas)), COARSEST - 1)
         levels = np.where(labels > 0, of_objects[labels], levels)
+        levels = np.maximum(levels, level_for(_FINEST_VIEW * parts.cue("spacing") ** 2))
         on_the_move = parts.stamp is not None and parts.sensor_pose[:3, 3].any()
         return cls(
             parts.points,

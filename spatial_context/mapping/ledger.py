@@ -78,7 +78,8 @@ class Ledger:
         """Its place was seen empty. ``known`` says whether to go by how long it was there."""
         passing = clock - record.arrived < PASSING and not (known or record.confirmed)
         if record.forgotten or (passing and self._only_new(record)):
-            return self.strike(record)
+            self.strike(record)
+            return
         record.gone, self.gone[record.id] = True, record
         self.note(GONE, record, time)
         if len(self.gone) > _MOST_GONE:

@@ -130,7 +130,7 @@ class ObjectMap:
         return self.fault or (APART if view.fused and self._localiser.apart else "")
 
     def begin_visit(self, resumed: int | None = None) -> None:
-        """``resumed`` is the number of a visit that was cut short. If none came since, it goes on."""
+        """``resumed`` is a visit that was cut short. It goes on, if none came since."""
         self.restart()
         self._visiting = True
         if resumed != self.visit:

@@ -12,8 +12,8 @@ from spatial_context.mapping.fusion.consensus import UNSEEN, Fragments, regroup
 from spatial_context.mapping.fusion.sight import EMPTY, FARTHEST, OUT_OF_VIEW, PRESENT
 from spatial_context.mapping.fusion.surfels import (
     BACKGROUND,
+    COARSEST,
     SURFEL,
-    VOTES,
     ballot_for,
     cast_votes,
     uncovered,
@@ -24,7 +24,8 @@ from spatial_context.mapping.submap import Submap, Surroundings
 VIEWS_FOR_A_RECORD = 3  # A fused scan counts as so many.
 MISSES = 2  # Views that must find a surfel empty.
 FEWEST_SURFELS = 8
-MOST_SURFELS = 600  # A thing with more is thinned.
+MOST_SURFELS = 300  # A thing with more is thinned,
+MATURE = 3  # of surfels that had so many votes.
 # The share of its votes that must be for an object: to become a record, and to stay a group.
 BACKING, LEAST_BACKING = 0.5, 0.2
 # A thing has left if this share of it was found empty, and that is so many times what is left.
@@ -32,6 +33,7 @@ VACATED, ODDS = 0.3, 2.0
 STILL = 0.8  # Seconds that a thing must stay where it is. No passer-by does.
 SAME_OBJECT = 0.5  # The overlap of a sighting with what is in view of a group.
 _NEIGHBOURHOOD = 0.35  # m
+_FLOOR_BAND, _LEVEL = 0.04, 0.8
 
 
 @dataclass
@@ -128,29 +130,25 @@ class Integration:
         points, usable = transformed(to_map, view.points), np.ones(len(view.points), bool)
         if not view.fused:
             usable = lengths(view.points - view.sensor_pose[:3, 3]) < FARTHEST
-        chosen, crowded = uncovered(
-            table["point"][self.rows], view.levels[self.nearest], points, view.levels, usable
-        )
-        # False objects leave fine surfels behind, which would pile up over the months.
-        crowded &= self.present & (table["voters"][self.rows] == VOTES)
-        spare = self.rows[crowded]
-        sizes = {owner: len(self.surfels.members.get(owner, ())) for owner in table["owner"][spare]}
-        crowded[crowded] = [
-            (owner == BACKGROUND or sizes[owner] > MOST_SURFELS) and level < wanted
-            for owner, level, wanted in zip(
-                table["owner"][spare].tolist(),
-                table["level"][spare].tolist(),
-                view.levels[self.nearest[crowded]].tolist(),
-                strict=True,
-            )
-        ]
-        crowded[np.flatnonzero(crowded)[MOST_SURFELS // 2 :]] = False
+        labels, levels = view.labels, view.levels
+        if self.submap.floor is not None:  # A single view may take the floor for a thing.
+            floor = (points[:, 2] < self.submap.floor + _FLOOR_BAND) & (view.normals[:, 2] > _LEVEL)
+            labels, levels = labels * ~floor, np.where(floor, np.int8(COARSEST), levels)
+        self.labels = labels
+        # Fragments and false objects leave fine surfels behind, which would pile up.
+        owners, own_levels = table["owner"][self.rows], table["level"][self.rows]
+        members = self.surfels.members
+        large = [it for it in np.unique(owners).tolist() if len(members.get(it, ())) > MOST_SURFELS]
+        wanted = np.where(owners == BACKGROUND, levels[self.nearest], own_levels)
+        wanted += np.isin(owners, large) & (own_levels < COARSEST - 1)
+        chosen, crowded = uncovered(table["point"][self.rows], wanted, points, levels, usable)
+        crowded &= self.present & (wanted > own_levels) & (table["voters"][self.rows] >= MATURE)
         self.surfels.remove(self.rows[crowded])
         self._keep(self.present & ~crowded)
 
         new = np.zeros(len(chosen), SURFEL)
         new["point"], new["normal"] = points[chosen], view.normals[chosen] @ to_map[:3, :3].T
-        new["level"], new["born"] = view.levels[chosen], self.clock
+        new["level"], new["born"] = levels[chosen], self.clock
         self.rows = np.append(self.rows, self.surfels.add(new))
         self.nearest = np.append(self.nearest, chosen)
 
@@ -161,7 +159,7 @@ class Integration:
             blank = np.flatnonzero(table["color"][rows, 3] == 0)
             table["color"][rows[blank], :3] = view.colors[self.nearest[blank]]
             table["color"][rows[blank], 3] = 1
-        labels, owners = view.labels[self.nearest], table["owner"][rows]
+        labels, owners = self.labels[self.nearest], table["owner"][rows]
         if not view.exhaustive:
             voting = (labels > 0) | (owners == BACKGROUND)
             rows, labels, owners = rows[voting], labels[voting], owners[voting]

@@ -11,7 +11,7 @@ from spatial_context.kernels import kernel
 # Metres between the surfels of each level. A thing gets a few hundred, whatever its size.
 SPACINGS = np.array([0.02, 0.04, 0.08, 0.16])
 COARSEST = len(SPACINGS) - 1
-_SURFELS_IN_VIEW = 100
+_SURFELS_IN_VIEW = 60
 TILE = 2.0  # m
 BACKGROUND = 0  # As an owner.
 

@@ -62,9 +62,13 @@ class Localiser:
     def add(self, view: Keyframe) -> None:
         if view.fused:
             self.restart()
-            return self._add_fused(view)
-        if self.submap and self.submap.frame != view.scene.frame:
-            self.restart()
+            self._add_fused(view)
+        else:
+            if self.submap and self.submap.frame != view.scene.frame:
+                self.restart()
+            self._add_view(view)
+
+    def _add_view(self, view: Keyframe) -> None:
         starting = self.submap is None
         submap = self.submap or self._resume(view.scene.frame) or self._start_apart(view)
         guess = submap.correction
@@ -76,7 +80,8 @@ class Localiser:
         if self._wrong and (starting or self._wrong >= _WRONG_VIEWS):
             self.restart()
             self._start_apart(view)
-            return self.add(view)
+            self._add_view(view)
+            return
         if not self._wrong:
             submap.correction, self._present = fit.to_map, fit.present
             self._state.current = submap.id
