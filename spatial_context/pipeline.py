@@ -7,6 +7,7 @@ import numpy as np
 
 from spatial_context.context import Bank, Labeller
 from spatial_context.discovery import Discovery, Grouping, group_parts
+from spatial_context.discovery.empty_scans import emptiness_notes
 from spatial_context.geometry.arrays import Ints
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.crops import with_own_photo
@@ -52,7 +53,8 @@ def detect(cloud: Cloud, settings: Settings) -> Detection:
     segmentation = segment(cloud, settings.segmentation)
     grouping = group_parts(segmentation.parts, settings.discovery)
     point_ids = segmentation.spread(grouping.object_of_part)
-    parts = replace(segmentation.parts, frame=cloud.frame)
+    notes = segmentation.parts.notes + emptiness_notes(segmentation.parts, grouping)
+    parts = replace(segmentation.parts, frame=cloud.frame, notes=notes)
     parts = with_own_photo(parts, cloud, segmentation.sources)
     return Detection(parts, grouping, point_ids, _milliseconds_since(start))
 

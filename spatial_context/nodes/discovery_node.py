@@ -7,6 +7,7 @@ from sensor_msgs.msg import PointCloud2
 from vision_msgs.msg import Detection3DArray
 
 from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
+from spatial_context.discovery.empty_scans import emptiness_notes
 from spatial_context.formats.ros.result_messages import boxes_message
 from spatial_context.msg import Category, Objects, Parts
 from spatial_context.node_parameters import AUTOMATIC, MemoryParameters
@@ -59,6 +60,7 @@ class DiscoveryNode(StageNode):
         grouping = group_parts(parts, self._discovery.parameters)
         scene = self._discovery.observe(parts, grouping)
         self._ids.reserve(max((found.id or 0 for found in scene.objects), default=0))
+        self.health.note(*emptiness_notes(parts, grouping))
         if fault := self._discovery.memory_fault:
             self.health.note(f"{fault}; what is learned now will be lost at a restart")
         # In this order, so that ccs_node has the objects by the time their boxes come.

@@ -11,6 +11,7 @@ from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.transforms import rigid, transformed
 from spatial_context.segmentation.contacts import find_contacts
 from spatial_context.segmentation.parameters import SegmentationParameters
+from spatial_context.segmentation.plausibility import no_surface_note, scale_notes
 from spatial_context.segmentation.sampling.normal_orientation import faced_outward
 from spatial_context.segmentation.sampling.organised import image_grid
 from spatial_context.segmentation.sampling.patches import find_patches
@@ -24,7 +25,7 @@ from spatial_context.segmentation.structure.cues import part_cues
 from spatial_context.segmentation.structure.patch_geometry import measure_patches
 from spatial_context.segmentation.structure.saliency import published_saliency
 from spatial_context.segmentation.structure.supports import find_supports
-from spatial_context.segmentation.structure.upright import find_up, upright_frame
+from spatial_context.segmentation.structure.upright import assumed_upright, find_upright
 from spatial_context.segmentation.subsampling import thin
 
 FEWEST_SAMPLES = 16
@@ -37,21 +38,18 @@ def segment(cloud: Cloud, parameters: SegmentationParameters) -> Segmentation:
         InputError: The cloud has too many points, cannot be in metres, or is malformed.
     """
     preset, cloud_shape = parameters.preset, cloud.points.shape[:-1]
-    anchored = cloud.pose is not None and cloud.up is not None
     returns = read_returns(cloud.points)
     _check_colors_and_pose(cloud)
-    samples = _sample(cloud, returns)
-    if samples is None or len(samples) < FEWEST_SAMPLES:
-        parts = Parts.empty(preset, upright_frame(cloud, None), anchored, cloud.stamp)
-        return Segmentation(parts, returns, None, np.empty(0, np.int32), cloud_shape)
+    samples = sample(cloud, returns)
+    if samples is None:
+        return _without_parts(cloud, returns, preset)
     colors = _colors(cloud, samples.source)
     shape = estimate_local_shape(samples)
     patches = find_patches(samples, shape, colors)
     if not len(patches):
-        parts = Parts.empty(preset, upright_frame(cloud, None), anchored, cloud.stamp)
-        return Segmentation(parts, returns, None, np.empty(0, np.int32), cloud_shape)
+        return _without_parts(cloud, returns, preset)
 
-    sensor_pose = upright_frame(cloud, find_up(samples, patches) if cloud.up is None else None)
+    sensor_pose, anchored, notes = find_upright(cloud, returns.origin, samples, patches)
     if samples.viewpoint is None:
         shape, patches = faced_outward(samples, shape, patches, sensor_pose[2, :3])
     to_upright = sensor_pose @ rigid(translation=returns.origin)
@@ -80,6 +78,7 @@ def segment(cloud: Cloud, parameters: SegmentationParameters) -> Segmentation:
         sensor_pose=sensor_pose,
         anchored=anchored,
         stamp=cloud.stamp,
+        notes=notes + scale_notes(returns, geometry, support_map.supports),
         frame=cloud.frame,
     )
     if parameters.saliency == "published":
@@ -92,6 +91,13 @@ def segment(cloud: Cloud, parameters: SegmentationParameters) -> Segmentation:
     return Segmentation(parts, returns, samples, patches.of_sample, cloud_shape, sources)
 
 
+def _without_parts(cloud: Cloud, returns: Returns, preset: str) -> Segmentation:
+    sensor_pose, anchored, _ = assumed_upright(cloud)
+    parts = Parts.empty(preset, sensor_pose, anchored, cloud.stamp)
+    parts = replace(parts, notes=(no_surface_note(returns),))
+    return Segmentation(parts, returns, None, np.empty(0, np.int32), cloud.points.shape[:-1])
+
+
 def _check_colors_and_pose(cloud: Cloud) -> None:
     colors, pose = cloud.colors, cloud.pose
     if colors is not None and colors.size != cloud.points.size:
@@ -100,12 +106,14 @@ def _check_colors_and_pose(cloud: Cloud) -> None:
         raise InputError("a cloud's pose must be a 4x4 matrix of finite numbers")
 
 
-def _sample(cloud: Cloud, returns: Returns) -> Samples | None:
+def sample(cloud: Cloud, returns: Returns) -> Samples | None:
+    """On a grid if the cloud is one view, else in voxels. None if there are too few."""
     if not len(returns.probe):
         return None
     grid = image_grid(returns, *cloud.points.shape[:2]) if cloud.organised else None
     grid = grid or projected_grid(returns)
-    return sample_grid(grid) if grid else sample_voxels(returns)
+    samples = sample_grid(grid) if grid else sample_voxels(returns)
+    return samples if len(samples) >= FEWEST_SAMPLES else None
 
 
 def _colors(cloud: Cloud, points: Ints) -> Bytes:

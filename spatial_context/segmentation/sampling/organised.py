@@ -59,7 +59,7 @@ def image_grid(returns: Returns, rows: int, columns: int) -> RangeImage | None:
         returns.points, returns.reach, columns, height, width, as_tuple(viewpoint), angle,
         means, source,
     )  # fmt: skip
-    likely_up = _likely_up(image_down, sights)
+    likely_up = _likely_up(image_down, sights, rows > 2 * columns)
     return RangeImage(
         means,
         source,
@@ -99,6 +99,8 @@ def _measure_steps(
     """Note the angles to the next row and column, where all three pixels are returns."""
     found, down = 0, ZERO
     for pixel in pixels:
+        if (pixel + 1) % columns == 0:
+            continue
         here, below, right = at(points, pixel), at(points, pixel + columns), at(points, pixel + 1)
         if is_return(here, reach) and is_return(below, reach) and is_return(right, reach):
             sight = unit(minus(here, viewpoint))
@@ -135,12 +137,15 @@ def _meeting_of_rays(returns: Returns, columns: int) -> Floats:
     return viewpoint
 
 
-def _likely_up(image_down: Floats, sights: Floats) -> Floats:
+def _likely_up(image_down: Floats, sights: Floats, tall: bool) -> Floats:
     """The top of the image; but z in a frame that looks along its own horizon, as a laser's does.
 
-    A laser's rows count upward in every other nod.
+    A nodding laser's rows count upward in every other nod. A spinning one may have a row for
+    each bearing, as Velodyne's driver has, and then the cloud is ``tall``.
     """
-    down, ahead = image_down / math.hypot(*image_down), sights.sum(axis=0)
+    if tall and np.abs(sights[:, 2]).sum() < 0.5 * lengths(sights).sum():
+        return np.eye(3)[2]
+    down, ahead = np.array(unit(as_tuple(image_down))), sights.sum(axis=0)
     if down[2] > 0.7 and abs(ahead[2]) < math.hypot(*ahead[:2]):
         return down
     return -down

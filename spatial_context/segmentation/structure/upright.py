@@ -1,98 +1,182 @@
-"""Which way is up, and the frame in which that is z."""
+"""Which way is up, and the frame in which that is z.
+
+What tf, the poses or a convention say is a prior. The planes propose axes, a fitted network says
+how much the scene looks upright along each, and the prior stands unless the scene outweighs it.
+"""
 
 import math
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.transforms import rigid, rotation_to_upright
-from spatial_context.geometry.vectors import lengths
+from spatial_context.geometry.transforms import rigid, rotation_to_upright, transformed
+from spatial_context.geometry.vectors import as_tuple, cross, unit
+from spatial_context.networks import Network
 from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.sampling.samples import Samples
+from spatial_context.segmentation.structure.up_features import Surfels
+from spatial_context.segmentation.structure.vertical_axes import (
+    aligned_axis,
+    candidate_axes,
+    plane_weights,
+    shares_aligned_only,
+)
 
-LARGEST = 24  # Patches that have a say.
-PARALLEL = math.cos(math.radians(8))
-PERPENDICULAR = math.sin(math.radians(8))
-PLAUSIBLE_TILT = math.cos(math.radians(55))  # Between a support's normal and the likely up.
-STEEPEST_TILT = math.cos(math.radians(78))  # Believed only of a plane that things stand on.
-STANDING = (0.05, 0.4)  # m in front of a plane.
-BEARING = 0.004  # Of the samples, that must stand on a steep plane.
-CEILING = math.cos(math.radians(25))  # A plane that faces down less squarely is a wall.
-WALL_WEIGHT = 0.3  # A wall leaves up free to turn about its normal, so it says less.
+MODEL = Path(__file__).with_name("upright.npz")
+
+# These are logits, like the network's.
+UNLIKELY = -2.0  # A view of a bare wall scores far lower and yet has an up, so lower counts little.
+STRAIGHT_DOWN, UNCONVENTIONAL = 3.0, 4.5  # The costs of such a view, and of any other axis.
+SIDEWAYS = 2.0  # On top of that: from its side, a camera takes a wall with a sofa for the floor.
+OVERTURNING, DOUBTING = 6.5, 4.0  # By how much another axis must lead a given up.
+RARE_FAULT = 8.0
+
+ROLL = math.sin(math.radians(25))  # From here a sensor is not upright.
+SAME_PITCH = math.sin(math.radians(12))
+SAME_AXIS = math.cos(math.radians(40))
+# Degrees. A depth camera bends planes by the first, so a given up stands. The second is a fault.
+TOLERATED, WRONG = 2.0, 4.0
+SQUARE = math.cos(math.radians(0.5))  # A fused scan so near an axis of its frame was saved upright.
+# Shares of the planes: that must bear a correction out; that forbid it, as a floor by a ramp does.
+FEWEST_FOR, MOST_AGAINST = 0.02, 0.05
 
 
-def upright_frame(cloud: Cloud, up: Floats | None) -> Floats:
-    """The 4x4 from the input's frame to the upright one. ``up`` serves if the cloud has none."""
+class Upright(NamedTuple):
+    """``sensor_pose``, ``anchored`` and ``notes`` as `Parts` has them."""
+
+    sensor_pose: Floats
+    anchored: bool
+    notes: tuple[str, ...] = ()
+
+
+def assumed_upright(cloud: Cloud) -> Upright:
+    """What the cloud says of itself."""
     pose = np.eye(4) if cloud.pose is None else np.asarray(cloud.pose, np.float64)
-    if cloud.up is not None:
-        return rigid(rotation_to_upright(cloud.up)) @ pose
-    return pose if up is None else rigid(rotation_to_upright(pose[:3, :3] @ up)) @ pose
+    if cloud.up is None:
+        return Upright(pose, False)
+    return Upright(rigid(rotation_to_upright(cloud.up)) @ pose, cloud.pose is not None)
 
 
-def find_up(samples: Samples, patches: Patches) -> Floats:
-    """The direction that most planes are level or plumb to, of those near the likely up.
+def find_upright(cloud: Cloud, origin: Floats, samples: Samples, patches: Patches) -> Upright:
+    """``origin`` is where the samples have their zero, in the cloud's frame."""
+    assumed = assumed_upright(cloud)
+    given = None if cloud.up is None else assumed.sensor_pose[2, :3]
+    surfels = Surfels.of(samples, patches)
+    normals, weights = patches.normals[: patches.flat], plane_weights(patches)
+    up, note = choose_up(surfels, normals, weights, samples.likely_up, given)
+    notes = (note,) if note else ()
+    if up is given:
+        return Upright(assumed.sensor_pose, assumed.anchored, notes)
 
-    A wall faces a level camera at right angles to the likely up, and so never qualifies.
-    """
-    largest = np.argsort(-patches.sizes[: patches.flat], kind="stable")[:LARGEST]
-    if not len(largest):
-        return samples.likely_up
-    normals, sizes = patches.normals[largest], patches.sizes[largest].astype(np.float64)
-    likely_up = samples.likely_up
-    if samples.viewpoint is None:
-        likely_up = _likely_up_of_fused(patches, largest, likely_up)
-        normals = normals * np.copysign(1, normals @ likely_up)[:, None]
-
-    tilts = normals @ likely_up
-    along_walls = _along_walls(normals[(tilts < PLAUSIBLE_TILT) & (tilts > -CEILING)], likely_up)
-    candidates = np.vstack([normals * np.copysign(1, tilts)[:, None], along_walls])
-    plausible = (tilts > PLAUSIBLE_TILT) | (tilts < -CEILING)
-    likeliness = np.append(np.abs(tilts) * plausible, along_walls @ likely_up)
-    if (
-        STEEPEST_TILT < tilts[0] < PLAUSIBLE_TILT
-        and _share_standing(patches, largest[0], normals[0]) > BEARING
-    ):
-        likeliness[0] = PLAUSIBLE_TILT
-
-    cosines = candidates @ normals.T
-    level, plumb = np.abs(cosines) > PARALLEL, np.abs(cosines) < PERPENDICULAR
-    best = ((level + WALL_WEIGHT * plumb) @ sizes * likeliness**2).argmax()
-    # Large planes are known far better than small ones.
-    up = (level[best] * np.sign(cosines[best]) * sizes**2) @ normals
-    return up / math.hypot(*up) if up.any() else candidates[best]
+    turn = rigid(rotation_to_upright(assumed.sensor_pose[:3, :3] @ up))
+    anchored = given is not None and assumed.anchored and bool(up @ given > SAME_AXIS)
+    if anchored:  # The mount is tilted, so the scene turns about the sensor.
+        pivot = patches.centers[0] if samples.viewpoint is None else samples.viewpoint
+        pivot = transformed(assumed.sensor_pose, origin + pivot)
+        turn[:3, 3] = pivot - turn[:3, :3] @ pivot
+    return Upright(turn @ assumed.sensor_pose, anchored, notes)
 
 
-def _along_walls(walls: Floats, likely_up: Floats) -> Floats:
-    """Up where no level plane is in view: along the two largest walls, or the only one."""
-    up = likely_up
-    if len(walls):
-        up = up - (up @ walls[0]) * walls[0]
-        for other in walls[np.abs(walls @ walls[0]) < 0.5][:1]:
-            other = other - (other @ walls[0]) * walls[0]
-            up = up - (up @ other) / (other @ other) * other
-    return up / math.hypot(*up) if up.any() else likely_up
+def choose_up(
+    surfels: Surfels, normals: Floats, weights: Floats, conventional: Floats, given: Floats | None
+) -> tuple[Floats, str]:
+    """Up, which is ``given`` itself if that stands, and what the user should know of it."""
+    axes = candidate_axes(normals, weights, as_tuple(conventional if given is None else given))
+    logits = _network()(surfels.features(axes))[:, 0]
+    sideways, costs = _costs(axes, conventional, surfels)
+    scores = np.maximum(logits, UNLIKELY + (logits - UNLIKELY) / 5)
+
+    def refined(index: np.intp) -> Floats:
+        return np.array(aligned_axis(normals, weights, as_tuple(axes[index]), 4))
+
+    if given is None:
+        up = refined(best := (scores - costs - sideways).argmax())
+        if not surfels.oriented and np.abs(up).max() > SQUARE:
+            up = up.round() + 0.0
+        if logits.max() > max(logits[best], UNLIKELY) + DOUBTING:
+            return up, _doubt_note(up, axes[logits.argmax()])
+        return up, _unconventional_note(up, conventional, surfels)
+
+    near = axes @ given > SAME_AXIS
+    nearby = np.where(near, scores, -np.inf).argmax()
+    leads = np.where(near, -np.inf, scores - sideways - max(scores[nearby], UNLIKELY))
+    if surfels.oriented:  # tf may miss a mount's roll, or mix up an upright one's axes.
+        only_rolled = np.abs((axes - given) @ surfels.ahead) < SAME_PITCH
+        leads -= RARE_FAULT * ~(only_rolled | (costs < UNCONVENTIONAL))
+    if leads.max() > OVERTURNING:
+        return (up := refined(leads.argmax())), _disagreement_note("Up overturned", up, given)
+    if leads.max() > DOUBTING:
+        return given, _disagreement_note("Up in doubt", axes[leads.argmax()], given, used="given")
+    if logits[nearby] < UNLIKELY:
+        return given, ""
+    return _corrected(given, refined(nearby), normals, weights)
 
 
-def _likely_up_of_fused(patches: Patches, largest: Ints, conventional: Floats) -> Floats:
-    """The convention, if the planes are square to it; else the side that things stand on."""
-    rises, sizes = np.abs(patches.normals[largest] @ conventional), patches.sizes[largest]
-    if sizes[(rises > PARALLEL) | (rises < PERPENDICULAR)].sum() > sizes.sum() / 2:
-        return conventional
-    planes = largest[sizes > sizes[0] / 8]
-    sides = [(plane, sign * patches.normals[plane]) for plane in planes for sign in (1, -1)]
-    # A monitor stands before a wall much as on a table. Most such frames are a camera's, y down.
-    scores = [_share_standing(patches, plane, up) * (1.2 - up[1]) ** 3 for plane, up in sides]
-    return sides[int(np.argmax(scores))][1]
+def _corrected(given: Floats, seen: Floats, normals: Floats, weights: Floats) -> tuple[Floats, str]:
+    """Moves by degrees, so that a scan at the threshold does not flicker."""
+    error = _degrees_between(seen, given)
+    if error <= TOLERATED:
+        return given, ""
+    favour, against = shares_aligned_only(normals, weights, as_tuple(seen), as_tuple(given))
+    evidence = min(favour - 3 * against - FEWEST_FOR, MOST_AGAINST - against) / FEWEST_FOR
+    trust = min((error - TOLERATED) / (WRONG - TOLERATED), evidence, 1.0)
+    if trust <= 0:
+        return given, ""
+    up = np.array(unit(as_tuple(given + trust * (seen - given))))
+    return up, _disagreement_note("Up corrected", up, given) if trust * error > WRONG else ""
 
 
-def _share_standing(patches: Patches, plane: int, normal: Floats) -> float:
-    """The share of the samples in small patches just in front of a plane, and not far aside."""
-    offsets = patches.centers - patches.centers[plane]
-    heights, width = offsets @ normal, math.sqrt(patches.sizes[plane]) * patches.spacing[plane]
-    standing = (heights > STANDING[0]) & (heights < STANDING[1]) & (lengths(offsets) < 1.5 * width)
-    standing &= patches.sizes < patches.sizes[plane] / 4
-    return float(
-        (patches.sizes[standing] * (1 - heights[standing] / STANDING[1])).sum()
-        / patches.sizes.sum()
+def _costs(axes: Floats, conventional: Floats, surfels: Surfels) -> tuple[Floats, Floats]:
+    """Of lying sideways, and of being unusual. A sensor is often pitched down, seldom rolled."""
+    rises = axes @ conventional
+    if not surfels.oriented:
+        return SIDEWAYS * (1 - rises**2), UNCONVENTIONAL * (rises < SAME_AXIS)
+    ahead = surfels.ahead
+    sideways = (axes @ unit(cross(as_tuple(ahead), as_tuple(conventional)))) ** 2
+    roll = (sideways + np.minimum(rises, 0) ** 2) / ROLL**2
+    raised = np.maximum((axes - conventional) @ ahead, 0)
+    costs = UNCONVENTIONAL * (roll + raised**2) + STRAIGHT_DOWN * (1 - rises)
+    return SIDEWAYS * sideways, np.minimum(costs, UNCONVENTIONAL)
+
+
+def _unconventional_note(up: Floats, conventional: Floats, surfels: Surfels) -> str:
+    if up @ conventional > math.cos(math.radians(75)):
+        return ""
+    usual = "the sensor's top" if surfels.oriented else "z"
+    return (
+        f"Up found from the scene: it is {_spelt(up)} in the input's frame, and not {usual}."
+        " If that is wrong, give --up or tf."
     )
+
+
+def _doubt_note(up: Floats, rival: Floats) -> str:
+    return (
+        f"Up in doubt: {_spelt(up)} in the input's frame is used, as for a sensor held the usual"
+        f" way, but the scene suggests {_spelt(rival)}. If that is right, give --up or tf."
+    )
+
+
+def _disagreement_note(kind: str, seen: Floats, given: Floats, used: str = "scene's") -> str:
+    return (
+        f"{kind}: the scene's up is {_degrees_between(seen, given):.0f}° from what tf, the poses or"
+        f" --up give, and the {used} one is used. In the input's frame they are {_spelt(seen)} and"
+        f" {_spelt(given)}. Check the sensor's mount and its frame in tf, or --up."
+    )
+
+
+def _degrees_between(first: Floats, second: Floats) -> float:
+    return math.degrees(math.acos(min(max(first @ second, -1.0), 1.0)))
+
+
+def _spelt(direction: Floats) -> str:
+    return "({:g} {:g} {:g})".format(*direction.round(2) + 0.0)
+
+
+@cache
+def _network() -> Network:
+    with np.load(MODEL) as arrays:
+        return Network.from_arrays(arrays, "up")

@@ -1,0 +1,177 @@
+"""Fit the network that says how upright a scene looks along an axis.
+
+    python -m spatial_context.training.up_direction FOLDER... --intrinsics FX FY CX CY --out FILE
+
+The folders hold labelled scans that were taken roughly upright. Simulated views add what those
+lack: steep ones, and ones of bare walls and ceilings.
+"""
+
+import argparse
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+from scipy.linalg import block_diag
+
+from spatial_context.evaluation.labelled_files import LabelledFile, labelled_files
+from spatial_context.evaluation.true_up import floor_normal
+from spatial_context.formats.files.depth import Intrinsics
+from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.box import Box
+from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry.vectors import as_tuple
+from spatial_context.networks import Network
+from spatial_context.segmentation.sampling.patches import find_patches
+from spatial_context.segmentation.sampling.returns import read_returns
+from spatial_context.segmentation.sampling.samples import estimate_local_shape
+from spatial_context.segmentation.stage import sample
+from spatial_context.segmentation.structure.up_features import Surfels
+from spatial_context.segmentation.structure.vertical_axes import candidate_axes, plane_weights
+from spatial_context.simulation import Camera, fused_room
+from spatial_context.simulation.finishes import WHITE
+from spatial_context.simulation.rooms import Surface
+from spatial_context.simulation.scenarios import desk_shots, office_shots
+from spatial_context.simulation.shots import Shot
+from spatial_context.simulation.solids import Thing, block
+from spatial_context.simulation.world import World
+from spatial_context.training.perceptron import fit_network
+
+SEED, SIMULATED, CROPS, MEMBERS = 500, 240, 7, 4
+# Degrees from the known up: within which the nearest axis is right; past which others are wrong.
+RIGHT, WRONG = 35, 15
+
+
+@dataclass(frozen=True, eq=False)
+class UpExample:
+    """The candidate axes of one view. ``right`` is the one that is up, if any."""
+
+    surfels: Surfels
+    axes: Floats
+    right: Floats
+    copies: int
+
+
+def fit_up(examples: Sequence[UpExample]) -> Network:
+    """Several networks side by side, as one. Each alone is overconfident of some strange view."""
+    members = [_fit_one(examples, np.random.default_rng(seed)) for seed in range(MEMBERS)]
+    first, second, last = zip(*(member.weights for member in members), strict=True)
+    *hidden, output = zip(*(member.biases for member in members), strict=True)
+    weights = np.hstack(first), block_diag(*second), np.vstack(last) / MEMBERS
+    return Network(members[0].bounds, weights, (*map(np.hstack, hidden), np.mean(output, axis=0)))
+
+
+def _fit_one(examples: Sequence[UpExample], random: Generator) -> Network:
+    """Each copy of a view has other samples and another scale, and some lose their viewpoint."""
+    features, targets = [], []
+    for example in examples:
+        surfels, cosines = example.surfels, example.axes @ example.right
+        right = (cosines == cosines.max()) & (cosines > math.cos(math.radians(RIGHT)))
+        clear = right | (cosines < math.cos(math.radians(WRONG)))
+        for copy in range(example.copies):
+            picked = random.integers(len(surfels.points), size=len(surfels.points))
+            points = surfels.points[picked] * random.lognormal(0, 0.2)
+            varied = Surfels(points, surfels.normals[picked], surfels.oriented and copy % 5 < 4)
+            features.append(varied.features(example.axes[clear]).astype(np.float32))
+            targets.append(right[clear])
+    return fit_network(
+        np.vstack(features), np.hstack(targets).astype(int), (40, 20), 20, decay=0.04
+    )
+
+
+def real_examples(
+    files: Iterable[LabelledFile], intrinsics: Intrinsics | None
+) -> Iterator[UpExample]:
+    """Each scan, and some crops of each image, which often miss the floor."""
+    random = np.random.default_rng(0)
+    for file in files:
+        scan = file.read(intrinsics)
+        cloud = scan.cloud
+        for whole in _example(cloud, floor_normal(scan), copies=8 if cloud.organised else 30):
+            yield whole
+            for _ in range(CROPS * cloud.organised):
+                size = (random.uniform(0.35, 0.85, 2) * cloud.points.shape[:2]).astype(int)
+                corner = random.integers(cloud.points.shape[:2] - size)
+                crop = np.ascontiguousarray(cloud.points[tuple(map(slice, corner, corner + size))])
+                yield from _example(Cloud(crop), whole.right, copies=3)
+
+
+def simulated_examples(count: int = SIMULATED) -> Iterator[UpExample]:
+    random, camera = np.random.default_rng(0), Camera(160, 120)
+    for shot in (*_table_shots(random, count), *_wall_shots(random, count)):
+        yield from _simulated(camera, shot, copies=5)
+    for seed in range(SEED, SEED + count // 12):
+        for shot in office_shots(seed, 40):
+            height, pitch, pan = random.uniform((0.2, -1.4, -1.5), (2.3, math.pi / 2, 1.5))
+            for view in ((height, pitch), (1.5, pitch / 4)):
+                varied = replace(shot, height=view[0], pitch=view[1], pan=pan)
+                yield from _simulated(camera, varied, copies=3)
+        room = fused_room(seed, 30_000).cloud.points
+        for ceiling in (np.inf, random.uniform(1.5, 2.5)):
+            yield from _example(Cloud(room[room[:, 2] < ceiling]), np.eye(3)[2], copies=10)
+
+
+def _table_shots(random: Generator, count: int) -> Iterator[Shot]:
+    """Of desks, and of a few boxes on a bare board, from any height up to straight above."""
+    for shot in desk_shots(SEED, count):
+        board = Surface(Box((0, 0, 0), (1, 1, 0)))
+        for size in random.uniform(
+            (0.05, 0.05, 0.03), (0.3, 0.2, 0.25), (random.integers(1, 8), 3)
+        ):
+            board.put(
+                Thing.of("", [block((0, 0, 0), size, WHITE)]), partial(board.anywhere, random)
+            )
+        slab = Thing.of(None, [block((0, 0, -0.1), (*random.uniform(1, 4, 2), 0.1), WHITE)])
+        desk = [*shot.world.objects.values()][-1].box
+        views = [(shot.world, (*desk.center[:2], desk.top))] * 2
+        for world, middle in (*views, (World("boxes", board.things, (), [slab]), (0, 0, 0))):
+            elevation, bearing = min(random.uniform(0.2, 1.85), 1.57), random.uniform(-1.2, 1.2)
+            way = np.array([math.sin(bearing), -math.cos(bearing), math.tan(elevation)])
+            target = middle + random.uniform(-0.25, 0.25, 3) * (1, 1, 0)
+            eye = target + random.uniform(0.65, 1.5) * math.cos(elevation) * way
+            yield Shot.aimed(world, eye, target, SEED, shot.index)
+
+
+def _wall_shots(random: Generator, count: int) -> Iterator[Shot]:
+    """Of a wall with a few pictures or screens, which must not pass for a table with books."""
+    for index in range(count):
+        solids = [block((0, 0.05, -5), (20, 0.1, 10), WHITE)]
+        for _ in range(random.integers(1, 4)):
+            x, z, *size = random.uniform((-0.7, -0.8, 0.25, 0.02, 0.2), (0.7, 0.4, 1.0, 0.12, 0.7))
+            solids.append(block((x, 0, z), size, WHITE))
+        eye = random.uniform((-0.8, -2.2, -0.5), (0.8, -0.8, 1.0))
+        yield Shot.aimed(World("wall", [Thing.of("", solids)]), eye, (0, 0, 0), SEED, index)
+
+
+def _simulated(camera: Camera, shot: Shot, copies: int) -> Iterator[UpExample]:
+    frame = camera.read(shot)
+    return _example(Cloud(camera.labelled(shot, frame).cloud.points), frame.pose[2, :3], copies)
+
+
+def _example(cloud: Cloud, up: Floats | None, copies: int) -> Iterator[UpExample]:
+    """If up is not known, it is the best aligned of the axes near the conventional one."""
+    samples, no_colors = sample(cloud, read_returns(cloud.points)), np.empty((0, 3), np.uint8)
+    if samples and (patches := find_patches(samples, estimate_local_shape(samples), no_colors)):
+        normals, weights = patches.normals[: patches.flat], plane_weights(patches)
+        axes = candidate_axes(normals, weights, as_tuple(samples.likely_up))
+        if up is None:
+            rises = (axes @ normals.T) ** 2
+            aligned = (np.minimum(rises, 1 - rises) < 0.005) @ weights
+            up = axes[(aligned * (axes @ samples.likely_up > math.cos(math.radians(45)))).argmax()]
+        yield UpExample(Surfels.of(samples, patches), axes, up, copies)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--intrinsics", nargs=4, type=float)
+    parser.add_argument("--leave-out", nargs="+", type=int, default=(), metavar="FOLD")
+    parser.add_argument("--out", required=True, type=Path)
+    arguments = parser.parse_args()
+    kept = [it for it in labelled_files(arguments.folders) if it.fold not in arguments.leave_out]
+    real = real_examples(kept, arguments.intrinsics and Intrinsics(*arguments.intrinsics))
+    arrays: dict = fit_up([*real, *simulated_examples()]).arrays("up")
+    np.savez_compressed(arguments.out, **arrays)
