@@ -46,7 +46,7 @@ function(install_executable name MODULE ARGUMENTS)
 endfunction()
 
 install_executable(spatial-context cli.main "" bin)
-foreach(node assembler_node segmentation_node discovery_node ccs_node player_node simulator_node)
+foreach(node assembler_node segmentation_node appearance_node discovery_node ccs_node player_node simulator_node)
   install_executable(${node} nodes.entry "\"${node}\"")
 endforeach()
 

@@ -150,9 +150,16 @@ class Rig:
         self.processes[name] = Process(command, self.folder / f"{name}.log", environment)
         return self.processes[name]
 
-    def start(self, *names: str, params_file: Path = CONFIG / "rgbd.yaml", **values: Any) -> None:
+    def start(
+        self,
+        *names: str,
+        params_file: Path = CONFIG / "rgbd.yaml",
+        remaps: tuple[str, ...] = (),
+        **values: Any,
+    ) -> None:
         """Start executables with the shipped parameters, and ``values`` on top."""
         arguments = ["--ros-args", *self._remaps, "--params-file", params_file]
+        arguments += [word for remap in remaps for word in ("-r", remap)]
         for name, value in values.items():
             arguments += ["-p", f"{name}:={value}"]
         for name in names:

@@ -6,7 +6,9 @@ from ament_index_python import get_package_share_directory
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 
+import spatial_context.nodes  # noqa: F401 - first, since it finds the packages of a robot
 from launch import LaunchDescription
+from spatial_context.formats.files.parameter_files import read_sections
 from spatial_context.nodes.launching import (
     arguments,
     given_parameters,
@@ -28,9 +30,12 @@ SENSORS = {
 NODES = {
     "assembler_node": ("fixed_frame",),
     "segmentation_node": ("fixed_frame", "preset", "unit", "depth_scale", "distortion", "max_wait"),
-    "discovery_node": ("method", "model", "granularity", "memory", "id_file", "max_wait"),
+    "appearance_node": ("image_model", "max_wait"),
+    "discovery_node": (
+        "method", "model", "granularity", "classes", "words_model", "memory", "id_file", "max_wait",
+    ),
     "ccs_node": ("fixed_frame", "bank", "max_wait"),
-}
+}  # fmt: skip
 # How image_transport's topics end.
 COMPRESSED = ("/compressedDepth", "/compressed")
 ARGUMENTS = [
@@ -44,6 +49,11 @@ ARGUMENTS = [
         ("input", "", "The sensor's topic. Empty: points, depth or scan, in the namespace"),
         ("camera_info", "", "For depth. Empty: camera_info beside the input"),
         ("color", "color", "For depth: a colour image registered to it, if there is one"),
+        ("appearance", "false", "Use an image model too; needs the extra of that name"),
+        ("photo", "", "The Image topic of a colour camera beside the sensor"),
+        ("photo_info", "", "That camera's, or the detector's. Empty: camera_info beside photo"),
+        ("detections", "", "The Detection2DArray of a detector of yours"),
+        ("masks", "", "That detector's images of instances"),
         ("tf", "", "The topic of tf. Empty: the nearest to the namespace or the input"),
         ("namespace", "", "Give each sensor its own"),
         ("params_file", "", "Empty: the shipped file for the sensor"),
@@ -66,6 +76,14 @@ def remappings(given):
     yield "color_compressed" if color.endswith(COMPRESSED) else "color", color
     # The other kinds of input stay unheard, even if another sensor publishes under their names.
     yield from ((other, f"~/{other}") for other in ("points", "depth") if other not in heard)
+    for name, topic in (("photo", "photo"), ("masks", "detection_masks")):
+        if given[name]:
+            yield topic + "_compressed" * given[name].endswith(COMPRESSED), given[name]
+    if given["photo"] or given["photo_info"]:
+        photo = Path(given["photo"].removesuffix("/compressed"))
+        yield "photo_info", given["photo_info"] or str(photo.with_name("camera_info"))
+    if given["detections"]:
+        yield "detections_2d", given["detections"]
     if given["tf"]:
         yield from (("/tf", given["tf"]), ("/tf_static", f"{given['tf']}_static"))
 
@@ -77,13 +95,19 @@ def nodes(context):
     if not params_file.is_file():  # launch_ros would only warn, and start with defaults.
         raise RuntimeError(f"params_file: there is no file {params_file}")
     clock = {"use_sim_time": is_true(context, "use_sim_time")}
+    appearance = is_true(context, "appearance")
+    wanted = {"assembler_node": "scan" in heard, "appearance_node": appearance}
+    words = given["classes"] or any(it.values.get("classes") for it in read_sections(params_file))
+    extras = {"segmentation_node": {"photos": True}} if appearance or words else {}
+    rerouted = {"discovery_node": [("parts", "parts_with_looks")]} if appearance else {}
     for executable, names in NODES.items():
-        if executable != "assembler_node" or "scan" in heard:
+        if wanted.get(executable, True):
+            values = given_parameters(context, names) | extras.get(executable, {}) | clock
             yield our_node(
                 context,
                 executable,
-                parameters=[str(params_file), given_parameters(context, names) | clock],
-                remappings=list(remappings(given)),
+                parameters=[str(params_file), values],
+                remappings=[*remappings(given), *rerouted.get(executable, ())],
                 respawn=True,
                 respawn_delay=2.0,
             )

@@ -22,6 +22,10 @@ ARGUMENTS = arguments(
     ("topic", "", "A bag's sensor topic. Empty: the only one that fits"),
     ("intrinsics", "", "Of depth images: FX FY CX CY"),
     ("up", "", "Against gravity, in files: X Y Z"),
+    ("photo", "", "A bag's topic of a camera beside the sensor. Empty: the only one that fits"),
+    ("detections", "", "A bag's Detection2DArray. Empty: the only one"),
+    ("masks", "", "A bag's topic of that detector's masks"),
+    ("appearance", "false", "Use an image model too"),
     ("rate", "1.0", "The speed, relative to the recording's"),
     ("loop", "false", "Start again at the end"),
     ("lockstep", "false", "Drop nothing, for the same results as `spatial-context run`"),
@@ -33,10 +37,14 @@ ARGUMENTS = arguments(
 
 def actions(context):
     asked = given_parameters(context, ("bag", "topic", "intrinsics", "up", "rate"))
-    asked |= {name: is_true(context, name) for name in ("loop", "lockstep")}
+    asked |= {name: is_true(context, name) for name in ("loop", "lockstep", "appearance")}
+    if asked["appearance"] or context.launch_configurations.get("classes"):
+        asked["photo"] = ""
+    asked |= given_parameters(context, ("photo", "detections", "masks"))
     kinds = Playlist(PlayerParameters(**asked)).kinds()
     # Ids begin at 1 in each replay, as in a run, and yet outlast a crash.
     passed = {"input": "", "use_sim_time": "true", "id_file": f"{launch_config.log_dir}/ids"}
+    passed |= dict.fromkeys(("photo", "photo_info", "detections", "masks"), "")
     passed["sensor"] = SENSORS[min(kinds)] if len(kinds) == 1 else "any"
     if asked["lockstep"]:
         passed["max_wait"] = "60"

@@ -14,3 +14,7 @@ int64 category           # Shared by objects of one kind across scans; NONE unti
 
 string[] shape_classes   # The likeliest built-in classes by its shape and colour
 float64[] shape_scores   # Their probabilities
+
+string looks_model       # Looks can be compared only if they agree in this
+float32[] looks          # The image model's features, of unit length. Empty without one
+uint8[] crop             # Its part of the photo, as JPEG. Empty without one

@@ -20,3 +20,15 @@ uint8[] truncated        # P: 1 if the part reaches the edge of the view
 
 int32[] contacts         # 2 C: pairs of parts that touch or nearly do
 float32[] contact_cues   # A row for each contact, as CONTACT_CUES lists them
+
+# The rest is empty without a camera.
+uint32 photo_width
+uint8[] photo            # Red, green, blue of each pixel, row after row
+int16[] pixels           # 2 M: column and row of each sample in the photo; -1 if it is not in it
+
+string looks_model       # Looks can be compared only if they agree in this
+float32[] looks          # A row of the image model's features for each part
+
+Mark[] marks
+float32[] mark_shares    # A row for each part: the share of it that is in each mark
+float32[] mark_extents   # 4 P: each part's box in the detector's image

@@ -40,6 +40,14 @@ class UnitParameters(Parameters):
 
 
 @dataclass(frozen=True, kw_only=True)
+class PhotoParameters(Parameters):
+    photos: bool = parameter(
+        False,
+        "Send each scan's photo with its parts. A launch sets it where it is needed.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class MemoryParameters(Parameters):
     memory: str = parameter(
         AUTOMATIC,
@@ -88,6 +96,12 @@ class BacklogParameters(Parameters):
 class PlayerParameters(Parameters):
     bag: str = parameter("", "A bag, or any file or folder that `run` reads.", live=False)
     topic: str = parameter("", "Its sensor topic. Empty: the only one that fits.", live=False)
+    photo: str = parameter(
+        "none", "Its topic of photos. Empty: the only one that fits.", live=False
+    )
+    detections: str = parameter("", "Its detector's topic. Empty: the only one.", live=False)
+    masks: str = parameter("", "Its topic of that detector's masks.", live=False)
+    appearance: bool = parameter(False, "Wait for appearance_node too.", live=False)
     intrinsics: str = parameter("", "Of depth images: `FX FY CX CY`, in pixels.", live=False)
     up: str = parameter("", "Against gravity, in files: `X Y Z`.", live=False)
     rate: float = parameter(1.0, "The speed, relative to the recording's.", bounds=(0.01, 100.0))

@@ -5,12 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
+from spatial_context.appearance import (
+    WordScorer,
+    image_model,
+    photo_notes,
+    with_looks,
+    with_marks,
+    with_photo,
+)
 from spatial_context.context import Bank, Labeller
 from spatial_context.discovery import Discovery, Grouping, group_parts
 from spatial_context.discovery.empty_scans import emptiness_notes
 from spatial_context.geometry.arrays import Ints
 from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.crops import with_own_photo
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.scene import Scene
 from spatial_context.kernels import kernel, warm_clock
@@ -49,13 +56,17 @@ class Scan:
 
 def detect(cloud: Cloud, settings: Settings) -> Detection:
     """The work that depends on no other scan, and so can run in any process."""
+    model = image_model(settings.image_model) if settings.appearance else None
     start = warm_clock()
     segmentation = segment(cloud, settings.segmentation)
-    grouping = group_parts(segmentation.parts, settings.discovery)
+    parts = with_photo(segmentation.parts, cloud, segmentation.sources)
+    parts = with_marks(parts, cloud, segmentation.sources)
+    parts = with_looks(parts, model) if model else parts
+    grouping = group_parts(parts, settings.discovery)
     point_ids = segmentation.spread(grouping.object_of_part)
-    notes = segmentation.parts.notes + emptiness_notes(segmentation.parts, grouping)
-    parts = replace(segmentation.parts, frame=cloud.frame, notes=notes)
-    parts = with_own_photo(parts, cloud, segmentation.sources)
+    notes = parts.notes + emptiness_notes(parts, grouping)
+    notes += photo_notes(parts) if settings.needs_photos else ()
+    parts = replace(parts, frame=cloud.frame, notes=notes)
     return Detection(parts, grouping, point_ids, _milliseconds_since(start))
 
 
@@ -75,6 +86,11 @@ class Pipeline:
         memory: Path | None = None,
     ) -> None:
         self.settings = settings or Settings()
+        if self.settings.appearance:
+            image_model(
+                self.settings.image_model
+            )  # So that a missing one stops it before any scan.
+        self.words = WordScorer(self.settings.words) if self.settings.words.names else None
         self.labeller = Labeller(bank, self.settings.context)
         self.discovery = Discovery(memory, self.settings.discovery)
         self._timeline, self._shared_up = Timeline(), SharedUp(self.settings.segmentation)
@@ -88,7 +104,7 @@ class Pipeline:
         """The work that learns, so it must see detections in the order of their scans."""
         start = warm_clock()
         scene = self.discovery.observe(detection.parts, detection.grouping)
-        scene = self.labeller.observe(scene)
+        scene = self.labeller.observe(self.words.observe(scene) if self.words else scene)
         lasting_ids = np.array([0, *(found.id for found in scene.objects)], np.int32)
         point_ids = np.empty(detection.point_ids.shape, np.int32)
         _look_up(lasting_ids, detection.point_ids.reshape(-1), point_ids.reshape(-1))
@@ -99,6 +115,8 @@ class Pipeline:
         """The next cloud begins another recording: forget tracks, and keep categories."""
         self.discovery.reset()
         self.labeller.reset()
+        if self.words:
+            self.words.reset()
         self._shared_up.up = None
 
     def close(self) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from spatial_context.appearance.parameters import ImageModelParameters, WordParameters
 from spatial_context.context import ContextParameters
 from spatial_context.discovery import DiscoveryParameters
 from spatial_context.discovery.parameters import say_ignored
@@ -14,6 +15,7 @@ from spatial_context.node_parameters import (
     FrameParameters,
     MemoryParameters,
     ObserverParameters,
+    PhotoParameters,
     PlayerParameters,
     UnitParameters,
 )
@@ -25,10 +27,12 @@ NODE_PARAMETERS: dict[str, tuple[type[Parameters], ...]] = {
     "segmentation_node": (
         SegmentationParameters,
         UnitParameters,
+        PhotoParameters,
         FrameParameters,
         BacklogParameters,
     ),
-    "discovery_node": (DiscoveryParameters, MemoryParameters, BacklogParameters),
+    "appearance_node": (ImageModelParameters, BacklogParameters),
+    "discovery_node": (DiscoveryParameters, WordParameters, MemoryParameters, BacklogParameters),
     "ccs_node": (
         ContextParameters,
         BankParameters,
@@ -47,17 +51,27 @@ NODE_DECLARATIONS = {
 
 @dataclass(frozen=True)
 class Settings:
-    """``frames`` and ``units`` are for whoever reads the input; the stages do not use them."""
+    """``frames`` and ``units`` are for whoever reads the input; the stages do not use them.
+
+    ``appearance`` runs the image model on each scan that has colour.
+    """
 
     segmentation: SegmentationParameters = field(default_factory=SegmentationParameters)
     discovery: DiscoveryParameters = field(default_factory=DiscoveryParameters)
     context: ContextParameters = field(default_factory=ContextParameters)
     frames: FrameParameters = field(default_factory=FrameParameters)
     units: UnitParameters = field(default_factory=UnitParameters)
+    appearance: bool = False
+    image_model: ImageModelParameters = field(default_factory=ImageModelParameters)
+    words: WordParameters = field(default_factory=WordParameters)
 
     def __post_init__(self) -> None:
         if self.segmentation.saliency != "adapted" and self.discovery.method != "published":
             say_ignored("saliency", self.discovery.method)
+
+    @property
+    def needs_photos(self) -> bool:
+        return self.appearance or bool(self.words.names)
 
 
 def read_parameter_file(path: Path) -> list[Section]:
@@ -90,4 +104,6 @@ def read_settings(path: Path) -> Settings:
         ContextParameters(**values("ccs_node", ContextParameters)),
         FrameParameters(**values("segmentation_node", FrameParameters)),
         UnitParameters(**values("segmentation_node", UnitParameters)),
+        image_model=ImageModelParameters(**values("appearance_node", ImageModelParameters)),
+        words=WordParameters(**values("discovery_node", WordParameters)),
     )

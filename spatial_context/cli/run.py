@@ -45,6 +45,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--topic", help="PointCloud2, depth Image or LaserScan; needed if several fit")
     add("--camera-info", metavar="TOPIC", help="of the depth images, if it is not found")
     add("--color", metavar="TOPIC", help="registered colour images, or 'none'")
+    add("--photo", metavar="TOPIC", help="colour images of a camera beside the sensor, or 'none'")
+    add("--detections", metavar="TOPIC", help="a detector's Detection2DArray, or 'none'")
+    add("--masks", metavar="TOPIC", help="that detector's images of instances")
     add("--fixed-frame", metavar="FRAME", help="an upright tf frame, or 'none' to ignore tf")
     add("--start", type=float, default=0.0, metavar="SECONDS", help="from the bag's beginning")
     add("--end", type=float, default=math.inf, metavar="SECONDS", help="from the bag's beginning")
@@ -68,7 +71,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     from spatial_context.cli.progress import watch
     from spatial_context.formats.files.depth import Intrinsics
-    from spatial_context.formats.read_options import ReadOptions
+    from spatial_context.formats.read_options import NO_TOPIC, ReadOptions
     from spatial_context.formats.scans import find_recordings
     from spatial_context.runs.options import RunOptions
 
@@ -87,6 +90,9 @@ def main(arguments: argparse.Namespace) -> int:
         topic=arguments.topic,
         camera_info_topic=arguments.camera_info,
         color_topic=arguments.color,
+        photo_topic=arguments.photo or (None if settings.needs_photos else NO_TOPIC),
+        detections_topic=arguments.detections,
+        masks_topic=arguments.masks,
         fixed_frame=arguments.fixed_frame or settings.frames.fixed_frame,
         transform_timeout=settings.frames.transform_timeout,
         distortion=settings.units.distortion,

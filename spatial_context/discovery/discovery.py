@@ -14,6 +14,7 @@ from spatial_context.discovery.categories.plain_data import catalogue_data, cata
 from spatial_context.discovery.descriptors import SHAPE_FEATURES, describe
 from spatial_context.discovery.grouping import Grouping
 from spatial_context.discovery.grouping.model import load_model
+from spatial_context.discovery.object_looks import with_appearance
 from spatial_context.discovery.observations import Observations
 from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.discovery.tracking.keyframes import enrich
@@ -21,6 +22,7 @@ from spatial_context.discovery.tracking.tracker import Tracker
 from spatial_context.errors import InputError
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.crops import with_crops
+from spatial_context.geometry.looks import overlaid
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.scene import Scene, SceneObject
 
@@ -73,7 +75,7 @@ class Discovery:
 
     def observe(self, parts: Parts, grouping: Grouping) -> Scene:
         """The objects in their order, with id, steadied box, local class, category and evidence."""
-        objects = with_crops(grouping.objects, parts, grouping.object_of_part)
+        objects = with_crops(with_appearance(parts, grouping), parts, grouping.object_of_part)
         grouping = replace(grouping, objects=objects)
         seen = Observations.of(parts, grouping)
         if self._batch:
@@ -198,7 +200,10 @@ class Discovery:
                 box=Box(tuple(box[:3]), tuple(box[3:6]), box[6]),
                 local_class=kinds.setdefault(category or -object_id, len(kinds) + 1),
                 category=category or None,
-                evidence=self._learner.evidence(shape, category, parameters.category_distance),
+                evidence=overlaid(
+                    self._learner.evidence(shape, category, parameters.category_distance),
+                    found.evidence,
+                ),
             )
             for found, object_id, box, shape, category in zip(
                 grouping.objects,

@@ -11,6 +11,7 @@ from spatial_context.geometry.arrays import Vector3
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.node_parameters import METRES_PER_UNIT, FrameParameters, UnitParameters
 
+NO_TOPIC = "none"
 _COARSEST_DEPTH_UNIT = 0.01
 
 
@@ -27,6 +28,9 @@ class ReadOptions:
         stride: Take every nth scan of each recording.
         start, end: The part of each bag to read, in seconds from its first message.
         topic, camera_info_topic, color_topic: Of a bag. None takes the only one that fits.
+        detections_topic, photo_topic: Likewise, and `NO_TOPIC` takes none. A photo is from a
+            camera beside the sensor, and is not sought for scans that have colour.
+        masks_topic: The detector's images of instances.
         fixed_frame, transform_timeout, distortion: For a bag, as the nodes' parameters.
     """
 
@@ -40,6 +44,9 @@ class ReadOptions:
     topic: str | None = None
     camera_info_topic: str | None = None
     color_topic: str | None = None
+    detections_topic: str | None = None
+    masks_topic: str | None = None
+    photo_topic: str | None = NO_TOPIC
     fixed_frame: str = FrameParameters.fixed_frame
     transform_timeout: float = FrameParameters.transform_timeout
     distortion: str = UnitParameters.distortion

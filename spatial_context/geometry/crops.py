@@ -22,9 +22,13 @@ def with_own_photo(parts: Parts, cloud: Cloud, sources: Ints) -> Parts:
     """An organised cloud's colours are its photo. ``sources`` are the samples' input points."""
     if cloud.colors is None or not cloud.organised or min(cloud.points.shape[:2]) < 2:
         return parts
-    rows, columns = np.divmod(sources, cloud.points.shape[1])
-    pixels = np.column_stack([columns, rows]).astype(np.int16)
+    pixels = own_pixels(sources, cloud.points.shape[1])
     return replace(parts, photo=cloud.colors.reshape(cloud.points.shape), pixels=pixels)
+
+
+def own_pixels(sources: Ints, columns: int) -> Ints:
+    """(M, 2) column and row of points in their organised cloud."""
+    return np.column_stack(np.divmod(sources, columns)[::-1]).astype(np.int16)
 
 
 def with_crops(

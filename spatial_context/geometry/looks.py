@@ -1,9 +1,16 @@
 """What appearance says of parts and objects."""
 
+import base64
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from spatial_context.geometry.arrays import Floats
+import numpy as np
+
+from spatial_context.geometry.arrays import Floats, Ints
+
+LOOKS_TEXT = re.compile(r"\w+-[0-9a-f]{8}:")  # How `Looks.as_text` begins.
+FAR = 1e6  # Pixels. What is in no image has the box from here back to 0, which unites with any.
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +26,19 @@ class Looks:
     features: Floats
     model: str
 
+    def as_text(self) -> str:
+        """An object's, with a signed byte for each feature. That keeps cosines to about 0.001."""
+        levels = np.rint(self.features * (127 / np.abs(self.features).max())).astype(np.int8)
+        return f"{self.model}:{base64.b64encode(levels.tobytes()).decode()}"
+
+    @classmethod
+    def from_text(cls, text: str) -> "Looks":
+        model, _, levels = text.rpartition(":")
+        features = np.frombuffer(base64.b64decode(levels, validate=True), np.int8)
+        if not features.any():
+            raise ValueError("looks cannot be empty")
+        return cls((features / np.linalg.norm(features)).astype(np.float32), model)
+
 
 @dataclass(frozen=True, eq=False)
 class Marks:
@@ -26,7 +46,7 @@ class Marks:
 
     Attributes:
         shares: (P, N) float32 share of each part that is in each detection's mask, or else box.
-        extents: (P, 4) float32 box of each part in that image; all 0 if it is not in it.
+        extents: (P, 4) float32 box of each part in that image.
         boxes: (N, 4) float32, cut down to where the scan has points.
         scores: The detector's class scores for each.
     """
@@ -35,3 +55,20 @@ class Marks:
     extents: Floats
     boxes: Floats
     scores: tuple[Mapping[str, float], ...]
+
+
+def pixel_extents(pixels: Ints, starts: Ints) -> Floats:
+    """(P, 4) float32 boxes around the parts' pixels, of which those below 0 are left out."""
+    least = np.minimum.reduceat(np.where(pixels < 0, np.float32(FAR), pixels), starts[:-1])
+    return np.hstack([least, np.maximum.reduceat(pixels, starts[:-1]) + 1]).astype(np.float32)
+
+
+def overlaid(scores: Mapping[str, float], beneath: Mapping[str, float]) -> Mapping[str, float]:
+    """Two sources of class evidence as one: the second shares out what the first leaves."""
+    if not scores:
+        return beneath
+    total = sum(scores.values())
+    joined = {name: score / max(total, 1) for name, score in scores.items()}
+    for name, score in beneath.items():
+        joined[name] = joined.get(name, 0.0) + max(1 - total, 0) * score
+    return joined

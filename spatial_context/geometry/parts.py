@@ -127,6 +127,11 @@ class Parts:
         """(P,) the number of samples in each part."""
         return self.starts[1:] - self.starts[:-1]
 
+    @property
+    def pixel_weights(self) -> Floats:
+        """(P,) float32 samples that each part had before thinning, which go with its pixels."""
+        return (self.areas / np.maximum(self.cue("spacing"), 1e-4) ** 2 + 1e-3).astype(np.float32)
+
     def means(self, values_of_sample: Floats) -> Floats:
         """(P, D) means of (M, D) values."""
         sums = np.add.reduceat(values_of_sample, self.starts[:-1], dtype=np.float64)

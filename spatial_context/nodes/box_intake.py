@@ -98,7 +98,7 @@ class BoxIntake(Placer[Callable[[], Boxes]]):
 def _paired(message: Any, objects: Any) -> Boxes:
     scene = scene_of(objects)
     found = tuple(
-        replace(it, evidence=evidence_of(detection))
+        replace(it, evidence=evidence_of(detection, ours=True))
         for it, detection in zip(scene.objects, message.detections, strict=True)
     )
     identified = [(detection.id, detection.bbox) for detection in message.detections]

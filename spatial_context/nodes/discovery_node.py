@@ -6,6 +6,7 @@ from typing import Any
 from sensor_msgs.msg import PointCloud2
 from vision_msgs.msg import Detection3DArray
 
+from spatial_context.appearance import WordParameters, WordScorer, photo_notes
 from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
 from spatial_context.discovery.empty_scans import emptiness_notes
 from spatial_context.formats.ros.result_messages import boxes_message
@@ -30,6 +31,8 @@ class DiscoveryNode(StageNode):
         memory = None if forgetful else self.store_path(files.memory, "memory.sqlite")
         self._ids = IdFile(self.store_path(files.id_file, "ids"))
         self._discovery = Discovery(memory, parameters, self._ids.first)
+        words = self.parameters[WordParameters]
+        self._words = WordScorer(words) if words.names else None
         self._objects = self.output(Objects, "objects")
         self._boxes = self.output(Detection3DArray, "boxes")
         self._overlay = self.create_publisher(PointCloud2, "objects_cloud", 1)
@@ -49,6 +52,8 @@ class DiscoveryNode(StageNode):
 
     def reset(self) -> None:
         self._discovery.reset()
+        if self._words:
+            self._words.reset()
 
     def close(self) -> None:
         super().close()
@@ -59,6 +64,9 @@ class DiscoveryNode(StageNode):
         self.follow(place)
         grouping = group_parts(parts, self._discovery.parameters)
         scene = self._discovery.observe(parts, grouping)
+        if self._words:
+            scene = self._words.observe(scene)
+            self.health.note(*photo_notes(parts))
         self._ids.reserve(max((found.id or 0 for found in scene.objects), default=0))
         self.health.note(*emptiness_notes(parts, grouping))
         if fault := self._discovery.memory_fault:

@@ -16,10 +16,11 @@ from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection3DArray
 
 from spatial_context.errors import InputError
-from spatial_context.formats.bags.bag import Bag, ros2_types
+from spatial_context.formats.bags.bag import Bag, types_for
 from spatial_context.formats.bags.topics import DEPTH, LASER, POINTS
 from spatial_context.formats.files.paths import naming
 from spatial_context.formats.recording import Recording
+from spatial_context.formats.ros.image_detections import image_detections_message, instances_message
 from spatial_context.formats.ros.result_messages import cloud_message, header_message, time_message
 from spatial_context.formats.ros.sensor_messages import SECOND, seconds, stamp_of
 from spatial_context.geometry.cloud import Cloud
@@ -104,6 +105,7 @@ class PlayerNode(BaseNode):
         """Each node's diagnostics tell when the next is subscribed to it."""
         names = ["segmentation_node", "discovery_node", "ccs_node"]
         names += ["assembler_node"] * self._has_laser
+        names += ["appearance_node"] * self.parameters[PlayerParameters].appearance
         self.get_logger().info(f"waiting for {', '.join(names)}")
         prefix = self.get_namespace().rstrip("/") + "/"
         self._wait_until(lambda: all(self._subscribers.get(prefix + name) for name in names))
@@ -142,7 +144,16 @@ class PlayerNode(BaseNode):
             **dict.fromkeys(inputs.tf, "/tf"),
             **dict.fromkeys(inputs.tf_static, "/tf_static"),
         }
-        outlets = {it: self._outlet(name, _type_of(bag, it)) for it, name in names.items() if it}
+        camera = {inputs.photo: "photo", inputs.detections: "detections_2d"}
+        camera |= {
+            inputs.masks: "detection_masks",
+            **dict.fromkeys(inputs.photo_infos, "photo_info"),
+        }
+        outlets = [
+            (topic, name, self._outlet(name, _type_of(bag, topic)))
+            for topic, name in (*names.items(), *camera.items())
+            if topic
+        ]
         if (lens := options.intrinsics) and inputs.kind == DEPTH:
             matrix = [lens.fx, 0.0, lens.cx, 0.0, lens.fy, lens.cy, 0.0, 0.0, 1.0]
             kind = "sensor_msgs/CameraInfo"
@@ -152,7 +163,9 @@ class PlayerNode(BaseNode):
         for (topic, time, data), released in replay.played():
             self._advance(time)
             try:
-                outlets[topic].publish(_payload(bag, topic, data, replay.rectified))
+                for name, outlet in (it[1:] for it in outlets if it[0] == topic):
+                    rectified = replay.photo_rectified if name == "photo_info" else replay.rectified
+                    outlet.publish(_payload(bag, topic, data, rectified))
             except InputError as error:
                 self.health.fail(error)
             latest = self._sent([it.stamp for it in released if isinstance(it, Arrival)]) or latest
@@ -190,6 +203,12 @@ class PlayerNode(BaseNode):
             self._outlets["/tf"].publish(transform_message("world", frame, stamp, pose))
         header, double = header_message(make, frame, stamp), cloud.points.dtype == np.float64
         message = cloud_message(make, header, cloud.points, cloud.colors, double=double)
+        if found := cloud.detections:
+            if found.instances is not None:
+                mask = instances_message(make, header, found.instances)
+                self._outlet("detection_masks", "sensor_msgs/Image").publish(mask)
+            boxes = image_detections_message(make, header, found)
+            self._outlet("detections_2d", "vision_msgs/Detection2DArray").publish(boxes)
         self._outlets["points"].publish(message)
 
     def _outlet(self, name: str, kind: str) -> Any:
@@ -250,12 +269,14 @@ def _payload(bag: Bag, topic: str, data: bytes, rectified: bool) -> bytes:
     fields = {name.lower(): getattr(message, name) for name in message.__dataclass_fields__}
     if rectified and "distortion_model" in fields:  # The played topic's name does not say so.
         fields |= {"distortion_model": "", "d": np.zeros(0)}
-    return bytes(ros2_types().serialize_cdr(SimpleNamespace(**fields), _type_of(bag, topic)))
+    kind = _type_of(bag, topic)
+    return bytes(types_for(kind).serialize_cdr(SimpleNamespace(**fields), kind))
 
 
 def _type_of(bag: Bag, topic: str) -> str:
     name = bag.topics[topic].type
-    return "tf2_msgs/msg/TFMessage" if name.lower() == "tfmessage" else f"sensor_msgs/msg/{name}"
+    package = "vision_msgs" if name.startswith("Detection") else "sensor_msgs"
+    return "tf2_msgs/msg/TFMessage" if name.lower() == "tfmessage" else f"{package}/msg/{name}"
 
 
 NODE = PlayerNode

@@ -5,17 +5,20 @@ from functools import partial
 from time import monotonic
 
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
+from vision_msgs.msg import Detection2DArray
 
+from spatial_context.appearance import with_marks, with_photo
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.ros.result_messages import Placement
 from spatial_context.formats.ros.topic_names import is_rectified
 from spatial_context.msg import Parts
-from spatial_context.node_parameters import FrameParameters, UnitParameters
+from spatial_context.node_parameters import FrameParameters, PhotoParameters, UnitParameters
 from spatial_context.nodes.base.stage_node import StageNode
 from spatial_context.nodes.conversions.builders import make
 from spatial_context.nodes.conversions.parts_message import parts_message
 from spatial_context.report.overlays import saliency_cloud
 from spatial_context.segmentation import SegmentationParameters, segment
+from spatial_context.streams.camera_feed import Recent
 from spatial_context.streams.intake import Arrival, Intake
 from spatial_context.warm_up import warm_segmentation
 
@@ -36,6 +39,7 @@ class SegmentationNode(StageNode):
             self.listen(CompressedImage, "color_compressed", intake.colors.add),
         ]
         self._has_color = False
+        self._listen_to_camera()
         self.listen_for_scans(PointCloud2, "points", lambda it: intake.add_points(it, monotonic()))
         for kind, topic in ((Image, "depth"), (CompressedImage, "depth_compressed")):
             self.listen_for_scans(kind, topic, lambda it: intake.add_depth(it, monotonic()))
@@ -53,9 +57,34 @@ class SegmentationNode(StageNode):
         has_color = any(source.publishers for source in self._colors)
         if has_color != self._has_color:
             self._has_color = self._intake.colors.expected = has_color
+        published = {recent for source, recent in self._camera_inputs if source.publishers}
+        for recent in published - self._published:
+            recent.expected = True
+        self._published = published
+
+    def _listen_to_camera(self) -> None:
+        camera, distortion = self._intake.camera, self.parameters[UnitParameters].distortion
+        names = "".join(map(self.resolve_topic_name, ("photo", "photo_compressed")))
+        rectified = is_rectified(names, distortion)
+        self.listen(CameraInfo, "photo_info", lambda it: camera.add_info(it, rectified))
+        self._camera_inputs = [
+            (self.listen(kind, topic, partial(camera.add, recent)), recent)
+            for kind, topic, recent in (
+                (Image, "photo", camera.photos),
+                (CompressedImage, "photo_compressed", camera.photos),
+                (Detection2DArray, "detections_2d", camera.detections),
+                (Image, "detection_masks", camera.masks),
+                (CompressedImage, "detection_masks_compressed", camera.masks),
+            )
+        ]
+        self._published: set[Recent] = set()
 
     def _segment(self, arrival: Arrival) -> None:
-        parts = segment(arrival.decode(), self.parameters[SegmentationParameters]).parts
+        cloud = arrival.decode()
+        segmentation = segment(cloud, self.parameters[SegmentationParameters])
+        parts = with_marks(segmentation.parts, cloud, segmentation.sources)
+        if self.parameters[PhotoParameters].photos:
+            parts = with_photo(parts, cloud, segmentation.sources)
         place = Placement.of(arrival.frame, arrival.stamp, arrival.pose, parts.sensor_pose)
         self._parts.publish(parts_message(parts, replace(place, epoch=arrival.epoch)))
         self.health.note(*arrival.notes, *parts.notes)

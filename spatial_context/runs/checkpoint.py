@@ -34,6 +34,7 @@ class Checkpoint:
     progress: dict[str, Any]
     discovery: Any
     labeller: Any
+    words: Any = None
 
     def to_bytes(self) -> bytes:
         return pickle.dumps(vars(self), protocol=4)

@@ -183,6 +183,8 @@ class Run:
             try:
                 self._pipeline.discovery.restore(checkpoint.discovery)
                 self._pipeline.labeller.restore(checkpoint.labeller)
+                if self._pipeline.words:
+                    self._pipeline.words.restore(checkpoint.words)
             except InputError as error:
                 raise self._cannot_resume(error) from error
             self._progress = _Progress(**checkpoint.progress)
@@ -215,7 +217,8 @@ class Run:
         self._workers.settle()
         start = time.monotonic()
         snapshots = self._pipeline.discovery.snapshot(), self._pipeline.labeller.snapshot()
-        checkpoint = Checkpoint(asdict(self._progress), *snapshots)
+        words = self._pipeline.words and self._pipeline.words.snapshot()
+        checkpoint = Checkpoint(asdict(self._progress), *snapshots, words=words)
         self.folder.record.save_checkpoint(self._fingerprint, checkpoint.to_bytes())
         cost = time.monotonic() - start
         self._checkpoint_due = start + max(_CHECKPOINT_SECONDS, _WORK_PER_CHECKPOINT * cost)

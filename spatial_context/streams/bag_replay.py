@@ -14,6 +14,7 @@ from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.recording import PendingScan, Skipped, printable, unique_name
 from spatial_context.formats.ros.sensor_messages import SECOND, seconds
 from spatial_context.formats.ros.topic_names import is_rectified
+from spatial_context.streams.camera_feed import Recent
 from spatial_context.streams.holding import NotYet
 from spatial_context.streams.intake import Arrival, Intake
 
@@ -60,6 +61,16 @@ class Replay:
         self.intake.fixed_frame.expects_tf = bool(inputs.tf or inputs.tf_static)
         self.intake.colors.expected = inputs.color is not None
         self.rectified = is_rectified(inputs.scans, options.distortion)
+        camera = self.intake.camera
+        self._camera_topics: dict[str | None, Recent] = {
+            inputs.photo: camera.photos,
+            inputs.detections: camera.detections,
+            inputs.masks: camera.masks,
+        }
+        self._camera_topics.pop(None, None)
+        for recent in self._camera_topics.values():
+            recent.expected = True
+        self.photo_rectified = is_rectified(inputs.photo or inputs.scans, options.distortion)
         self._messages_seen = 0
 
     def expected(self) -> int | None:
@@ -125,12 +136,13 @@ class Replay:
     def _records(self) -> Iterator[Record]:
         inputs, lead = self.inputs, max(self.start - _LEAD, 0)
         info = [inputs.camera_info] if inputs.camera_info and not self.options.intrinsics else []
+        info += inputs.photo_infos
         if lead > self.bag.contents.start:
             # These are often sent once, when the recording begins.
             yield from self.bag.records(inputs.tf_static, 0, lead)
             yield from islice(self.bag.records(info, 0, lead), _FIRST_INFOS)
-        color = [inputs.color] if inputs.color else []
-        topics = {inputs.scans, *inputs.tf, *inputs.tf_static, *info, *color}
+        images = filter(None, (inputs.color, *self._camera_topics))
+        topics = {inputs.scans, *inputs.tf, *inputs.tf_static, *info, *images}
         stop = min(self.stop + round(self.options.transform_timeout * SECOND), END_OF_TIME)
         yield from self.bag.records(topics, lead, stop)
 
@@ -143,10 +155,15 @@ class Replay:
             if inputs.kind == LASER or (self._messages_seen - 1) % self.options.stride == 0:
                 add = {POINTS: intake.add_points, DEPTH: intake.add_depth, LASER: intake.add_scan}
                 add[inputs.kind](self.bag.decode(topic, data), now)
-        elif topic == inputs.camera_info:
-            intake.calibrations.add(self.bag.decode(topic, data), self.rectified)
-        elif topic == inputs.color:
-            intake.colors.add(self.bag.decode(topic, data))
-        else:
-            static = topic in inputs.tf_static
-            intake.transforms.add_message(self.bag.decode(topic, data), static=static)
+            return
+        message = self.bag.decode(topic, data)
+        if topic == inputs.camera_info:
+            intake.calibrations.add(message, self.rectified)
+        if topic in inputs.photo_infos:
+            intake.camera.add_info(message, self.photo_rectified)
+        if topic == inputs.color:
+            intake.colors.add(message)
+        if topic in self._camera_topics:
+            intake.camera.add(self._camera_topics[topic], message)
+        if topic in inputs.tf + inputs.tf_static:
+            intake.transforms.add_message(message, static=topic in inputs.tf_static)

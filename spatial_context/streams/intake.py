@@ -5,7 +5,7 @@ The nodes and the bag reader both feed an `Intake`, which is why they give the s
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -23,6 +23,7 @@ from spatial_context.formats.sweeps import Sweep, SweepAssembler
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.streams import optical_frames
+from spatial_context.streams.camera_feed import Additions, CameraFeed, Moment
 from spatial_context.streams.holding import NotYet
 from spatial_context.streams.pairing import Calibrations, RecentColors
 from spatial_context.streams.placing import Placer
@@ -40,6 +41,7 @@ class Arrival:
         received: The ``now`` of its message.
         epoch: Of the `Timeline`. Tracks hold only within one.
         notes: What the user should know of it.
+        additions: Its photo and detections.
     """
 
     frame: str
@@ -51,15 +53,17 @@ class Arrival:
     unpack: Callable[[], Cloud]
     options: ReadOptions
     notes: tuple[str, ...] = ()
+    additions: Additions = field(default_factory=Additions)
 
     def decode(self) -> Cloud:
         up = self.options.up or (None if self.pose is None else _UP)
         frame = "" if self.pose is None else self.frame
-        return replace(self.unpack(), pose=self.pose, up=up, stamp=self.stamp, frame=frame)
+        cloud = self.additions.added_to(self.unpack())
+        return replace(cloud, pose=self.pose, up=up, stamp=self.stamp, frame=frame)
 
 
 class Intake(Placer[Arrival]):
-    """Pairs each cloud or depth image with its transform, CameraInfo and colour."""
+    """Pairs each cloud or depth image with its transform, CameraInfo, colour and detections."""
 
     def __init__(
         self,
@@ -70,13 +74,16 @@ class Intake(Placer[Arrival]):
         super().__init__(fixed_frame, timeout)
         self.options = options or ReadOptions()
         self.calibrations, self.colors = Calibrations(), RecentColors()
+        self.camera = CameraFeed(self.fixed_frame)
         self._assembler: SweepAssembler | None = None
         self._last_line = 0.0
 
     def add_points(self, message: Any, now: float) -> None:
+        self.camera.note_scan(stamp_of(message), self.held.timeout)
         self.hold(self._points, message, now)
 
     def add_depth(self, message: Any, now: float) -> None:
+        self.camera.note_scan(stamp_of(message), self.held.timeout)
         self.hold(self._depth, message, now)
 
     def add_scan(self, message: Any, now: float) -> None:
@@ -94,9 +101,11 @@ class Intake(Placer[Arrival]):
     def _points(self, message: Any, received: float, overdue: bool) -> Arrival:
         records, frame, stamp = point_records(message), frame_of(message), stamp_of(message)
         place = self.fixed_frame.locate(frame, stamp, overdue)
+        self.camera.wait(stamp, overdue)
         unpack = partial(_in_metres, records, self.options)
         arrival = self._arrival(frame, stamp, received, place, unpack)
-        return _made_optical(arrival, partial(optical_frames.looks_along_z, records))
+        optical = _made_optical(arrival, partial(optical_frames.looks_along_z, records))
+        return self._seen(optical, optical is not arrival, records["z"])
 
     def _depth(self, message: Any, received: float, overdue: bool) -> Arrival:
         depth, frame, stamp = depth_pixels(message), frame_of(message), stamp_of(message)
@@ -104,8 +113,11 @@ class Intake(Placer[Arrival]):
         lens = Lens(given, given=True) if given else self.calibrations.lens_for(frame, overdue)
         place = self.fixed_frame.locate(frame, stamp, overdue)
         color = self.colors.pixels_for(frame, stamp, overdue)
+        self.camera.wait(stamp, overdue)
         unpack = partial(cloud_of_pixels, depth, lens, color, self.options.depth_scale)
-        return _made_optical(self._arrival(frame, stamp, received, place, unpack), lambda: True)
+        arrival = self._arrival(frame, stamp, received, place, unpack)
+        optical = _made_optical(arrival, lambda: True)
+        return self._seen(optical, optical is not arrival, None if callable(depth) else depth)
 
     def _line(self, message: Any, received: float, overdue: bool) -> Arrival | None:
         frame = frame_of(message)
@@ -123,7 +135,16 @@ class Intake(Placer[Arrival]):
     def _swept(self, sweep: Sweep, received: float) -> Arrival:
         stamp, unpack = sweep.cloud.stamp or 0, partial(Cloud, sweep.cloud.points)
         place = self.fixed_frame.locate(sweep.frame, stamp, overdue=True)
-        return self._arrival(sweep.frame, stamp, received, place, unpack)
+        return self._seen(self._arrival(sweep.frame, stamp, received, place, unpack))
+
+    def _seen(
+        self, arrival: Arrival, made_optical: bool = False, depths: Floats | None = None
+    ) -> Arrival:
+        """With what the camera and the detector have of it."""
+        fixed = None if arrival.pose is None else arrival.frame
+        scan = Moment(arrival.sensor_frame, arrival.stamp, fixed, made_optical)
+        added = self.camera.additions(scan, depths)
+        return replace(arrival, additions=added, notes=arrival.notes + added.notes)
 
     def _arrival(
         self,

@@ -36,7 +36,9 @@ class Siglip:
         """(N, D) for one or more RGB images. Each is stretched to a square, as in training."""
         size, rows = (self._side, self._side), []
         for crop in crops:
-            square = np.asarray(Image.fromarray(crop).resize(size, Image.Resampling.BICUBIC))
+            square = np.asarray(
+                Image.fromarray(np.ascontiguousarray(crop)).resize(size, Image.Resampling.BICUBIC)
+            )
             rows.append(self._vision((square / 127.5 - 1).transpose(2, 0, 1)[None])[0, 0])
         return _unit(np.array(rows))
 

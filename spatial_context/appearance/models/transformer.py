@@ -3,6 +3,7 @@
 The publishers give only weights. Laying them out here takes a second, and spares a robot PyTorch.
 """
 
+import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ _RUNTIME = "com.microsoft"  # The domain of ONNX Runtime's fused operators.
 _GPU, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 # Seven bits and a sign would overflow the 16-bit sums of processors without VNNI.
 _LARGEST_WEIGHT = 63
+_MOST_THREADS = 4  # Unless more are asked for.
 
 
 class Linear(NamedTuple):
@@ -127,7 +129,8 @@ class Graph:
             name, constant = self._constants.popitem()
             model.graph.initializer.append(numpy_helper.from_array(constant, name))
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = threads, 3
+        options.intra_op_num_threads = threads or min(_cores(), _MOST_THREADS)
+        options.log_severity_level = 3  # Errors only.
         # Idle threads would spin on the cores that the other stages need.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         session = onnxruntime.InferenceSession(
@@ -144,3 +147,7 @@ class Graph:
         name = f"constant_{len(self._constants)}"
         self._constants[name] = tensor
         return name
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

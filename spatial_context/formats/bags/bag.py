@@ -86,7 +86,7 @@ class Bag:
         try:
             if about.definition is None:
                 data = zstd().decompress(data) if data[:4] == _ZSTD_MAGIC else data
-                return ros2_types().deserialize_cdr(data, about.full_type)
+                return types_for(about.full_type).deserialize_cdr(data, about.full_type)
             types, name = _ros1_types(about.full_type, about.definition)
             return types.deserialize_ros1(data, name)
         except Exception as error:  # The generated readers fail in many ways on bad bytes.
@@ -179,6 +179,13 @@ def ros2_types() -> Any:
     from rosbags.typesys import Stores, get_typestore
 
     return get_typestore(Stores.ROS2_HUMBLE)
+
+
+def types_for(name: str) -> Any:
+    """Likewise, with vision_msgs if this type is one of them."""
+    from spatial_context.formats.bags.message_types import with_vision_msgs
+
+    return with_vision_msgs(ros2_types()) if name.startswith("vision_msgs/") else ros2_types()
 
 
 @cache

@@ -1,5 +1,6 @@
 """Building messages for a bag, with the classes of a rosbags type store."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,26 @@ _VISION_MSGS = {
         "std_msgs/Header header\nObjectHypothesisWithPose[] results\nBoundingBox3D bbox\nstring id"
     ),
     "Detection3DArray": "std_msgs/Header header\nDetection3D[] detections",
+    "Point2D": "float64 x\nfloat64 y",
+    "Pose2D": "Point2D position\nfloat64 theta",
+    "BoundingBox2D": "Pose2D center\nfloat64 size_x\nfloat64 size_y",
+    "Detection2D": (
+        "std_msgs/Header header\nObjectHypothesisWithPose[] results\nBoundingBox2D bbox\nstring id"
+    ),
+    "Detection2DArray": "std_msgs/Header header\nDetection2D[] detections",
 }
+
+
+@cache
+def with_vision_msgs(typestore: Typestore) -> Typestore:
+    for name, definition in _VISION_MSGS.items():
+        typestore.register(get_types_from_msg(definition, f"vision_msgs/msg/{name}"))
+    return typestore
 
 
 def message_maker(typestore: Typestore) -> Make:
     """The ``make`` that `formats.results` takes. Adds vision_msgs to the store."""
-    for name, definition in _VISION_MSGS.items():
-        typestore.register(get_types_from_msg(definition, f"vision_msgs/msg/{name}"))
+    with_vision_msgs(typestore)
     defaults: dict[str, dict[str, Any]] = {"geometry_msgs/msg/Quaternion": _NO_TURN}
 
     def make(kind: str, /, **fields: Any) -> Any:

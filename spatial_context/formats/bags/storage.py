@@ -29,6 +29,7 @@ class Topic:
     @property
     def type(self) -> str:
         standard = self.full_type.startswith(("sensor_msgs/", "tf2_msgs/", "tf/"))
+        standard |= self.full_type.replace("/msg", "") == "vision_msgs/Detection2DArray"
         return self.full_type.rpartition("/")[2] if standard else self.full_type
 
 

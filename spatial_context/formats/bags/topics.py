@@ -1,21 +1,19 @@
 """Finding the topic that holds a bag's scans, and the topics that go with it."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
 
 from spatial_context.errors import InputError
 from spatial_context.formats.bags.bag import Bag
-from spatial_context.formats.read_options import ReadOptions
+from spatial_context.formats.read_options import NO_TOPIC, ReadOptions
 from spatial_context.formats.ros.images import COLOR_CHANNELS, DEPTH_TYPES, encoding_of
 from spatial_context.formats.ros.lenses import Lens
 from spatial_context.formats.ros.sensor_messages import frame_of
 from spatial_context.formats.ros.topic_names import tf_namespaces
 
 POINTS, DEPTH, LASER = "points", "depth", "laser"
-# As a colour topic: use none.
-NO_TOPIC = "none"
 
 _IMAGES = ("Image", "CompressedImage")
 _KINDS = {"PointCloud2": POINTS, "LaserScan": LASER, **dict.fromkeys(_IMAGES, DEPTH)}
@@ -31,6 +29,10 @@ class Inputs:
     tf_static: tuple[str, ...]
     camera_info: str | None = None
     color: str | None = None
+    photo: str | None = None
+    detections: str | None = None
+    masks: str | None = None
+    photo_infos: tuple[str, ...] = ()
 
 
 def choose_inputs(bag: Bag, options: ReadOptions | None = None) -> Inputs:
@@ -41,12 +43,12 @@ def choose_inputs(bag: Bag, options: ReadOptions | None = None) -> Inputs:
     if options.topic:
         scans = survey.named(options.topic, *_KINDS)
     else:
-        scans = survey.only_input(has_tf=bool(moving))
+        scans = survey.only_input(has_tf=bool(moving), but=options.masks_topic)
     kind = _KINDS[bag.topics[scans].type]
     static = tuple(name for name in trees if name.endswith("tf_static"))
     moving, static = _nearest(moving, "tf", scans), _nearest(static, "tf_static", scans)
     if kind != DEPTH:
-        return Inputs(scans, kind, moving, static)
+        return _with_camera(Inputs(scans, kind, moving, static), survey, options)
 
     if options.camera_info_topic:
         info: str | None = survey.named(options.camera_info_topic, "CameraInfo")
@@ -65,7 +67,25 @@ def choose_inputs(bag: Bag, options: ReadOptions | None = None) -> Inputs:
                 f"{color} is in the frame '{survey.frame(color)}' and {scans} in"
                 f" '{survey.frame(scans)}': colour must be registered to depth"
             )
-    return Inputs(scans, kind, moving, static, info, color)
+    return _with_camera(Inputs(scans, kind, moving, static, info, color), survey, options)
+
+
+def _with_camera(inputs: Inputs, survey: "_Survey", options: ReadOptions) -> Inputs:
+    """With the topics of a camera beside the sensor, and of a detector."""
+    photo = detections = masks = None
+    if options.photo_topic is None and not (inputs.color or survey.has_colour(inputs.scans)):
+        photo = survey.only_photo()
+    elif options.photo_topic not in (None, NO_TOPIC):
+        photo = survey.named(options.photo_topic, *_IMAGES)
+    if options.detections_topic is None:
+        detections = survey.only_detections(inputs.scans)
+    elif options.detections_topic != NO_TOPIC:
+        detections = survey.named(options.detections_topic, "Detection2DArray")
+    if options.masks_topic:
+        masks = survey.named(options.masks_topic, *_IMAGES)
+    infos = (survey.camera_info_of(topic) for topic in (detections, photo) if topic)
+    photo_infos = tuple(dict.fromkeys(filter(None, infos)))
+    return replace(inputs, photo=photo, detections=detections, masks=masks, photo_infos=photo_infos)
 
 
 class _Survey:
@@ -108,8 +128,30 @@ class _Survey:
             f" these topics have: {self.listed(self.of_type(*types))}"
         )
 
-    def only_input(self, *, has_tf: bool) -> str:
-        fitting = self.of_type("PointCloud2") + self.images(DEPTH_TYPES)
+    def has_colour(self, scans: str) -> bool:
+        """Whether they are organised clouds that have."""
+        cloud = self.first(scans)
+        names = {field.name.lower() for field in getattr(cloud, "fields", ())}
+        return bool(names & {"rgb", "rgba", "r", "red"}) and min(cloud.height, cloud.width) > 1
+
+    def only_photo(self) -> str | None:
+        """The best topic of the only colour camera that has a CameraInfo."""
+        fitting = [it for it in self.images(COLOR_CHANNELS) if self.camera_info_of(it)]
+        if len(set(map(self.frame, fitting))) > 1:
+            raise InputError(f"several cameras fit; pick one with --photo: {self.listed(fitting)}")
+        return self._best_image(fitting)
+
+    def only_detections(self, scans: str) -> str | None:
+        """Of several detectors, the one on the scans' own image."""
+        fitting = self.of_type("Detection2DArray")
+        fitting = [it for it in fitting if len(fitting) == 1 or self.frame(it) == self.frame(scans)]
+        return fitting[0] if len(fitting) == 1 else None
+
+    def only_input(self, *, has_tf: bool, but: str | None) -> str:
+        depths = [
+            it for it in self.images(DEPTH_TYPES) if it.lstrip("/") != (but or "").lstrip("/")
+        ]
+        fitting = self.of_type("PointCloud2") + depths
         if has_tf or not fitting:
             fitting += self.of_type("LaserScan")
         if len(fitting) > 1:
@@ -143,8 +185,11 @@ class _Survey:
             and self._lens(self.camera_info_of(name) or info) == self._lens(info)
             and (self.camera_info_of(name) or self.frame(name))
         ]
+        return self._best_image(registered)
+
+    def _best_image(self, topics: list[str]) -> str | None:
         return max(
-            registered,
+            topics,
             key=lambda name: ("rect" in name, self.bag.topics[name].type == "Image"),
             default=None,
         )

@@ -109,13 +109,13 @@ def image_shape(path: Path) -> tuple[int, int]:
     """Rows and columns, from the header alone."""
     if path.suffix.lower() == ".npy":
         return mapped_array(path).shape[:2]
-    with path.open("rb") as file, _opened_image(file) as image:
+    with path.open("rb") as file, opened_image(file) as image:
         return image.height, image.width
 
 
 def decode_depth_image(data: bytes) -> Floats:
     """(rows, columns) readings of a 16-bit PNG."""
-    with _opened_image(io.BytesIO(data)) as image:
+    with opened_image(io.BytesIO(data)) as image:
         image.load()  # NumPy 1.21 would swallow the error of a damaged file.
         depth = np.asarray(image)
     if depth.ndim != 2 or depth.itemsize < 2:
@@ -126,7 +126,7 @@ def decode_depth_image(data: bytes) -> Floats:
 
 def decode_color_image(data: bytes, enough: tuple[int, ...] | None = None) -> Bytes:
     """(rows, columns, 3) RGB. A large JPEG is decoded only as finely as the shape ``enough``."""
-    with _opened_image(io.BytesIO(data)) as image:
+    with opened_image(io.BytesIO(data)) as image:
         if enough:
             image.draft("RGB", enough[::-1])
         image.load()
@@ -150,7 +150,7 @@ def registered_colors(colors: Bytes, rows: int, columns: int) -> Bytes | None:
 
 
 @contextmanager
-def _opened_image(file: Any) -> Iterator[Any]:
+def opened_image(file: Any) -> Iterator[Any]:
     from PIL import Image
 
     try:

@@ -15,6 +15,7 @@ from spatial_context.formats.files.depth import (
     registered_colors,
     same_view,
 )
+from spatial_context.formats.files.detection_files import read_detections
 from spatial_context.formats.files.paths import naming
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.rgbd.calibration import calibration_of
@@ -35,6 +36,7 @@ class DepthFrame:
     pose: Pose = None
     stamp: int | None = None
     notes: tuple[str, ...] = ()
+    detections: Path | None = None
 
     def load(self) -> Cloud:
         if isinstance(self.pose, InputError):
@@ -44,7 +46,15 @@ class DepthFrame:
             with naming(self.color.name):
                 colors = decode_color_image(self.color.read_bytes(), points.shape[:2])
             colors = registered_colors(colors, *points.shape[:2])
-        return Cloud(points, colors, self.pose, self.options.up, self.stamp)
+        detections = None
+        if self.detections:  # They are in the pixels of the colour image, which may be larger.
+            scale = (
+                points.shape[1] / image_shape(self.color)[1]
+                if colors is not None and self.color
+                else 1
+            )
+            detections = read_detections(self.detections, scale)
+        return Cloud(points, colors, self.pose, self.options.up, self.stamp, detections=detections)
 
     def points(self) -> Floats:
         """Integer depth is in millimetres and float depth in metres, unless a scale is given."""
@@ -70,7 +80,8 @@ def depth_frames(layout: Layout, options: ReadOptions) -> list[DepthFrame]:
         if pose is None and layout.poses:
             notes += ("No pose: other frames have a pose file, and this one has none.",)
         color, stamp = layout.colors.get(depth), layout.time_of(depth)
-        frames.append(replace(frame, color=color, pose=pose, stamp=stamp, notes=notes))
+        frame = replace(frame, color=color, detections=layout.detections.get(depth))
+        frames.append(replace(frame, pose=pose, stamp=stamp, notes=notes))
     return frames
 
 

@@ -1,6 +1,6 @@
 """Which files belong to a depth image, as ScanNet, TUM, 7-Scenes and Redwood lay them out.
 
-A file's role (depth, colour or pose) is a word in its name or its folder's. Files belong together
+A file's role (depth, colour, pose...) is a word in its name or its folder's. Files belong together
 if the rest of their names is the same or, failing that, if they name nearly the same time.
 """
 
@@ -13,13 +13,14 @@ from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 
+from spatial_context.formats.files.detection_files import mask_beside
 from spatial_context.formats.files.npy import array_kind
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".ppm", ".tif", ".tiff", ".webp", ".pgm")
 DEPTH_FOLDER = re.compile(
     r"((aligned|registered|filtered|raw)[_-])?depths?([_-](noisy|clean|raw|images?|maps?))?", re.I
 )
-_ROLE_WORDS = re.compile(r"(?<![a-z])(depth|colou?r|rgb|image|img|pose|frame)s?(?![a-z])")
+_ROLE_WORDS = re.compile(r"(?<![a-z])(depth|colou?r|rgb|image|img|pose|frame|detection)s?(?![a-z])")
 _COLOR_FOLDERS = ("color", "colors", "colour", "rgb", "image", "images")
 # Names of files that serve the whole sequence, the most telling first.
 _TRAJECTORIES = (
@@ -66,7 +67,7 @@ class Layout:
 
     Attributes:
         root: The sequence's folder: that of the images, or the one above ``depth/``.
-        colors, poses: The file of each depth image that has one.
+        colors, poses, detections: The file of each depth image that has one.
         trajectory: A file with all poses, if they have no file each.
         time_lists: TUM's ``depth.txt`` and ``rgb.txt``.
     """
@@ -81,6 +82,7 @@ class Layout:
         self.time_lists = list(filter(None, lists))
         self.colors = self._matched_colors()
         self.poses = self._matched(self._files(("pose", "poses"), (".txt",), "pose"))
+        self.detections = self._matched(self._files(("detections",), (".json",), "detection"))
         self.trajectory = None if self.poses else self._trajectory()
 
     @cached_property
@@ -93,7 +95,8 @@ class Layout:
     @property
     def companions(self) -> list[Path]:
         shared = filter(None, [self.trajectory, self.calibration])
-        return [*self.colors.values(), *self.poses.values(), *self.time_lists, *shared]
+        own = [*self.colors.values(), *self.poses.values(), *self.detections.values()]
+        return [*own, *map(mask_beside, self.detections.values()), *self.time_lists, *shared]
 
     def time_of(self, path: Path) -> int | None:
         """Nanoseconds, from TUM's lists or names, or from Redwood's ``FRAME-MICROSECONDS``."""

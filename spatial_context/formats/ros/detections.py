@@ -67,12 +67,13 @@ def matrix_of_pose(pose: Any) -> Floats:
     return rigid(rotation, (shift.x, shift.y, shift.z))
 
 
-def evidence_of(detection: Any) -> dict[str, float]:
+def evidence_of(detection: Any, *, ours: bool = False) -> dict[str, float]:
+    """Another detector's `UNKNOWN` says nothing. Ours marks scores that cover all classes."""
     hypotheses = (result.hypothesis for result in detection.results)
     return {
         it.class_id: it.score
         for it in hypotheses
-        if it.class_id not in ("", UNKNOWN) and 0 < it.score < math.inf
+        if it.class_id and (ours or it.class_id != UNKNOWN) and 0 < it.score < math.inf
     }
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from spatial_context.errors import InputError
 from spatial_context.formats.files.depth import Intrinsics, back_project
 from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.photos import PhotoCamera
 
 _FISHEYE = ("equidistant", "fisheye")
 _MODELS = ("", "plumb_bob", "rational_polynomial", *_FISHEYE)
@@ -71,6 +72,12 @@ class Lens:
             )
         return Intrinsics(*(scale * value for value in astuple(self.intrinsics)))
 
+    def camera(self, shape: tuple[int, ...], pose: Floats) -> PhotoCamera:
+        """For an image of this shape. Tangential distortion, a pixel or so, is left out."""
+        rows, columns = shape
+        table = _radial_table(self) if self.distortion else None
+        return PhotoCamera(astuple(self.for_image(rows, columns)), (rows, columns), pose, table)
+
     def back_project(self, depth: Floats, units_per_metre: float) -> Floats:
         """Each pixel keeps its place, so colour and point labels still match the image."""
         points = back_project(depth, self.for_image(*depth.shape), units_per_metre)
@@ -85,18 +92,25 @@ def _slopes(lens: Lens, rows: int, columns: int) -> Floats:
     """(2, rows, columns) x/z and y/z of each pixel's ray; NaN where the model gives none."""
     fx, fy, cx, cy = astuple(lens.for_image(rows, columns))
     seen = (np.arange(columns) - cx) / fx + 1j * (np.arange(rows)[:, None] - cy) / fy
-    radii, tangential = np.tan(_ANGLES), 0j
-    if lens.model in _FISHEYE:
-        bent = _ANGLES * np.polyval([*lens.distortion[3::-1], 1], _ANGLES**2)
-    else:
-        k1, k2, p1, p2, k3, k4, k5, k6 = lens.distortion
-        bent = radii * np.polyval([k3, k2, k1, 1], radii**2) / np.polyval([k6, k5, k4, 1], radii**2)
-        tangential = p2 + 1j * p1
-    # Far outside what was calibrated, the polynomial turns back.
-    rising = 1 + np.argmin(np.append(np.diff(bent) > 0, False))
+    radii, bent = _radial_table(lens)
+    tangential = 0j if lens.model in _FISHEYE else lens.distortion[3] + 1j * lens.distortion[2]
     rays = np.zeros_like(seen)
     for _ in range(_TANGENTIAL_ROUNDS if tangential else 1):
         radial = seen - 2 * tangential * np.abs(rays) ** 2 - np.conj(tangential) * rays**2
         length = np.maximum(np.abs(radial), 1e-12)
-        rays = radial * (np.interp(length, bent[:rising], radii[:rising], right=np.nan) / length)
+        rays = radial * (np.interp(length, bent, radii, right=np.nan) / length)
     return np.array([rays.real, rays.imag], np.float32)
+
+
+@lru_cache(maxsize=8)
+def _radial_table(lens: Lens) -> Floats:
+    """(2, N) distances from the axis at unit depth, and where the lens bends each of them to."""
+    radii = np.tan(_ANGLES)
+    if lens.model in _FISHEYE:
+        bent = _ANGLES * np.polyval([*lens.distortion[3::-1], 1], _ANGLES**2)
+    else:
+        k1, k2, _, _, k3, k4, k5, k6 = lens.distortion
+        bent = radii * np.polyval([k3, k2, k1, 1], radii**2) / np.polyval([k6, k5, k4, 1], radii**2)
+    # Far outside what was calibrated, the polynomial turns back.
+    rising = 1 + np.argmin(np.append(np.diff(bent) > 0, False))
+    return np.array([radii[:rising], bent[:rising]])

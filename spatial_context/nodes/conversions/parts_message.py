@@ -1,5 +1,6 @@
 """`Parts` as a message, and back."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from spatial_context.formats.ros.result_messages import (
 )
 from spatial_context.geometry.extents import WAYS
 from spatial_context.geometry.parts import CONTACT_CUES, PART_CUES, PRESETS, Parts
+from spatial_context.nodes.conversions.appearance_fields import appearance_fields, appearance_of
 from spatial_context.nodes.conversions.builders import make
 from spatial_context.nodes.conversions.viewpoint import (
     checked_rows,
@@ -42,9 +44,8 @@ def parts_message(parts: Parts, place: Placement) -> Any:
     arrays: dict[str, Any] = {
         name: np.asarray(getattr(parts, name), it[0]) for name, it in _PARTS_ARRAYS.items()
     }
-    return make(
-        "spatial_context/Parts", **shared_fields(parts, place), preset=parts.preset, **arrays
-    )
+    fields = shared_fields(parts, place) | appearance_fields(parts) | arrays
+    return make("spatial_context/Parts", preset=parts.preset, **fields)
 
 
 def parts_of(message: Any) -> Parts:
@@ -73,4 +74,4 @@ def parts_of(message: Any) -> Parts:
         raise InputError("the fields of a Parts message do not agree with each other")
     if samples and (np.ptp(parts.points) > _WIDEST or np.abs(parts.normals).max() > 1.01):
         raise InputError("a Parts message has points too far apart, or normals that are too long")
-    return parts
+    return replace(parts, **appearance_of(message, count, samples))

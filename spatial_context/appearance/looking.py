@@ -1,0 +1,76 @@
+"""A dense image model runs once on a photo, and each part takes the mean of its pixels."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+
+from spatial_context.appearance.parameters import ImageModelParameters
+from spatial_context.geometry.arrays import Bytes, Floats, Ints
+from spatial_context.geometry.looks import Looks
+from spatial_context.geometry.parts import Parts
+
+NO_COLOUR = (
+    "No colour: appearance needs an organised cloud with colours, or a photo with its CameraInfo"
+    " and tf. Results are from geometry alone."
+)
+OUT_OF_VIEW = "Photo not used: its camera sees nothing of the scan. Check the camera's transform."
+_LEAST_SEEN = 0.25  # Of a part's samples, for the photo to speak for the part.
+
+
+class DenseModel(Protocol):
+    signature: str
+
+    def __call__(self, image: Bytes) -> Floats:
+        """(rows, columns, D) features, on a grid that covers the RGB image."""
+
+
+@lru_cache(maxsize=1)
+def image_model(parameters: ImageModelParameters) -> DenseModel:
+    """Loaded once in each process, and downloaded once."""
+    from spatial_context.appearance.models.dinov2 import Dinov2
+
+    return Dinov2(parameters.image_model, parameters.threads)
+
+
+def photo_notes(parts: Parts) -> tuple[str, ...]:
+    """Why no image model can speak of these parts, if that is so."""
+    if parts.pixels is None:
+        return (NO_COLOUR,) * bool(len(parts))
+    return (OUT_OF_VIEW,) * bool(len(parts) and parts.pixels.max() < 0)
+
+
+def with_looks(parts: Parts, model: DenseModel) -> Parts:
+    """Parts that no photo shows stay as they are."""
+    if parts.photo is None or parts.pixels is None or not (parts.pixels >= 0).any():
+        return parts
+    features = pooled(
+        model(np.ascontiguousarray(parts.photo, np.uint8)),
+        parts.pixels / parts.photo.shape[1::-1],
+        parts.starts,
+    )
+    return replace(parts, looks=Looks(features, model.signature))
+
+
+def pooled(grid: Floats, places: Floats, starts: Ints) -> Floats:
+    """(P, D) means of the unit features, interpolated at (M, 2) shares of the width and height."""
+    rows, columns, _ = grid.shape
+    features = grid.reshape(rows * columns, -1).astype(np.float32)
+    features /= np.linalg.norm(features, axis=1, keepdims=True)
+    last = np.array([columns - 1, rows - 1])
+    between = (places * (columns, rows) - 0.5).clip(0, last)
+    corners = between.astype(np.intp)[:, None] + [(0, 0), (0, 1), (1, 0), (1, 1)]
+    weights = (1 - np.abs(between[:, None] - corners)).prod(axis=2)
+
+    seen, sizes = places[:, 0] >= 0, np.diff(starts)
+    counts = np.add.reduceat(seen, starts[:-1], dtype=np.float64)
+    share_of_each = (counts >= _LEAST_SEEN * sizes) / counts.clip(min=1)
+    weights *= (seen * np.repeat(share_of_each, sizes))[:, None]
+    cells = np.minimum(corners, last) @ (1, columns)
+    means = sparse.csr_matrix(
+        (weights.ravel().astype(np.float32), cells.ravel(), 4 * starts), (len(sizes), len(features))
+    )
+    means.sum_duplicates()
+    return np.asarray(means @ features)

@@ -1,0 +1,63 @@
+"""From what appearance says of parts to what it says of objects."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from spatial_context.discovery.grouping import Grouping
+from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.looks import Looks, Marks, overlaid
+from spatial_context.geometry.parts import Parts
+from spatial_context.geometry.scene import SceneObject
+
+# Between these fits, an object goes from taking none of a detection's scores to taking all.
+POOR_FIT, GOOD_FIT = 0.25, 0.5
+
+
+def with_appearance(parts: Parts, grouping: Grouping) -> tuple[SceneObject, ...]:
+    """The objects with their looks, and the class evidence of the image model and the detector."""
+    objects = grouping.objects
+    if not objects or not (parts.looks or parts.marks):
+        return objects
+    cells = grouping.object_of_part, np.arange(len(parts))
+    weights = sparse.csr_matrix((parts.pixel_weights, cells), (len(objects) + 1, len(parts)))[1:]
+    if parts.looks:
+        features = parts.looks.features
+        means = weights @ features / (weights @ features.any(axis=1)).clip(min=1e-9)[:, None]
+        objects = tuple(
+            replace(found, looks=Looks(mean / np.linalg.norm(mean), parts.looks.model))
+            if mean.any()
+            else found
+            for found, mean in zip(objects, means.astype(np.float32), strict=True)
+        )
+    if parts.marks:
+        objects = tuple(
+            replace(found, evidence=overlaid(scores, found.evidence))
+            for found, scores in zip(objects, _detected(parts.marks, weights), strict=True)
+        )
+    return objects
+
+
+def _detected(marks: Marks, weights: sparse.csr_matrix) -> list[Mapping[str, float]]:
+    """Each detection speaks for the object that fits it best, and not for what is behind that."""
+    extents = marks.extents[weights.indices]
+    first = np.minimum.reduceat(extents[:, :2], weights.indptr[:-1])[:, None]
+    last = np.maximum.reduceat(extents[:, 2:], weights.indptr[:-1])[:, None]
+    begins, ends = marks.boxes[:, :2], marks.boxes[:, 2:]
+    shared = _area(np.maximum(first, begins), np.minimum(last, ends))
+    fits = shared / (_area(first, last) + _area(begins, ends) - shared).clip(min=1)
+    fits *= np.sqrt(weights @ marks.shares / np.asarray(weights.sum(axis=1)))
+    trust = np.interp(fits, (POOR_FIT, GOOD_FIT), (0, 1)) * (fits == fits.max(axis=0))
+    scores: list[Mapping[str, float]] = [{}] * len(fits)
+    for row in np.flatnonzero(trust.any(axis=1)):
+        best = (fits[row] * trust[row]).argmax()
+        scores[row] = {
+            name: float(trust[row, best] * it) for name, it in marks.scores[best].items()
+        }
+    return scores
+
+
+def _area(begins: Floats, ends: Floats) -> Floats:
+    return (ends - begins).clip(min=0).prod(axis=-1)

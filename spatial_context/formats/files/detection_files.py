@@ -1,0 +1,65 @@
+"""A detector's output for one frame: NAME_detections.json, and perhaps NAME_detections.png."""
+
+import io
+import json
+import reprlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spatial_context.errors import InputError
+from spatial_context.formats.files.depth import opened_image
+from spatial_context.formats.files.paths import naming
+from spatial_context.geometry.arrays import Ints
+from spatial_context.geometry.photos import ImageDetections
+from spatial_context.geometry.scene import UNKNOWN
+
+_EXAMPLE = '[{"name": "mug", "confidence": 0.9, "box": [LEFT, TOP, RIGHT, BOTTOM]}, ...]'
+_UNSTATED_SCORE = 0.9
+
+
+def read_detections(path: Path, scale: float = 1.0) -> ImageDetections:
+    """``scale`` takes the file's pixels to those of the frame."""
+    with naming(path.name):
+        try:
+            entries = json.loads(path.read_bytes())
+        except ValueError as error:
+            raise InputError(f"not JSON: {error}") from error
+        if not isinstance(entries, list):
+            raise InputError(f"expected a list: {_EXAMPLE}")
+        found = [*map(_detection, entries)]
+    instances = None
+    if (mask := mask_beside(path)).exists():
+        with naming(mask.name):
+            instances = decode_instances(mask.read_bytes())
+    with naming(path.name):
+        boxes = scale * np.array([box for box, _ in found])
+        return ImageDetections(boxes, tuple(scores for _, scores in found), instances)
+
+
+def mask_beside(path: Path) -> Path:
+    return path.with_suffix(".png")
+
+
+def decode_instances(data: bytes) -> Ints:
+    with opened_image(io.BytesIO(data)) as image:
+        image.load()
+        return np.asarray(image)
+
+
+def _detection(entry: Any) -> tuple[list[float], dict[str, float]]:
+    """The keys are those of Ultralytics' ``to_json``, or of Transformers' pipelines."""
+    try:
+        box = entry["box"]
+        if isinstance(box, dict):
+            sides = ("x1", "y1", "x2", "y2") if "x1" in box else ("xmin", "ymin", "xmax", "ymax")
+            box = [box[side] for side in sides]
+        left, top, right, bottom = map(float, box)
+        name = str(entry.get("name") or entry.get("label") or "").strip()
+        score = float(entry.get("confidence", entry.get("score", _UNSTATED_SCORE)))
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"expected {_EXAMPLE}, not {reprlib.repr(entry)}") from error
+    if not 0 <= score <= 1:
+        raise InputError(f"a confidence must be from 0 to 1, not {score:g}")
+    return [left, top, right, bottom], {name: score} if name not in ("", UNKNOWN) else {}

@@ -1,0 +1,76 @@
+"""A detector's Detection2DArray, and its image of instances."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from spatial_context.errors import InputError
+from spatial_context.formats.files.detection_files import decode_instances
+from spatial_context.formats.ros.images import encoding_of
+from spatial_context.formats.ros.result_messages import Make
+from spatial_context.formats.ros.sensor_messages import grid_view
+from spatial_context.geometry.arrays import Ints
+from spatial_context.geometry.photos import ImageDetections
+from spatial_context.geometry.scene import UNKNOWN
+
+_INSTANCE_TYPES = {"mono8": "u1", "8uc1": "u1", "mono16": "u2", "16uc1": "u2", "32sc1": "i4"}
+
+
+def image_detections_of(message: Any) -> ImageDetections:
+    """A box that is turned counts as the level box around it. ROS 1's fields are read too."""
+    boxes, scores = [], []
+    for detection in message.detections:
+        box = detection.bbox
+        centre, turn = getattr(box.center, "position", box.center), box.center.theta
+        cos, sin = np.abs([np.cos(turn), np.sin(turn)]) / 2
+        across, down = cos * box.size_x + sin * box.size_y, sin * box.size_x + cos * box.size_y
+        boxes.append((centre.x - across, centre.y - down, centre.x + across, centre.y + down))
+        guesses = (getattr(result, "hypothesis", result) for result in detection.results)
+        named = {str(it.class_id if hasattr(it, "class_id") else it.id): it.score for it in guesses}
+        scores.append(
+            {it: named[it] for it in named if it not in ("", UNKNOWN) and 0 < named[it] < math.inf}
+        )
+    return ImageDetections(np.array(boxes), tuple(scores))
+
+
+def image_detections_message(make: Make, header: Any, found: ImageDetections) -> Any:
+    def detection(box: list[float], scores: Any) -> Any:
+        left, top, right, bottom = box
+        centre = make("vision_msgs/Point2D", x=(left + right) / 2, y=(top + bottom) / 2)
+        guesses = (
+            make("vision_msgs/ObjectHypothesis", class_id=it, score=scores[it]) for it in scores
+        )
+        return make(
+            "vision_msgs/Detection2D",
+            header=header,
+            results=[make("vision_msgs/ObjectHypothesisWithPose", hypothesis=it) for it in guesses],
+            bbox=make(
+                "vision_msgs/BoundingBox2D",
+                center=make("vision_msgs/Pose2D", position=centre),
+                size_x=right - left,
+                size_y=bottom - top,
+            ),
+        )
+
+    detections = [*map(detection, found.boxes.tolist(), found.scores)]
+    return make("vision_msgs/Detection2DArray", header=header, detections=detections)
+
+
+def instance_pixels(image: Any) -> Callable[[], Ints]:
+    """Checks an Image or a CompressedImage now. The call gives its numbers, in any process."""
+    if not hasattr(image, "encoding"):
+        return partial(decode_instances, bytes(image.data))
+    if (kind := _INSTANCE_TYPES.get(encoding_of(image))) is None:
+        raise InputError(f"a mask image must be mono8, mono16 or 32SC1, not {image.encoding!r}")
+    order = ">" if image.is_bigendian else "<"
+    return partial(np.asarray, grid_view(image, np.dtype(order + kind), int(image.step)))
+
+
+def instances_message(make: Make, header: Any, instances: Ints) -> Any:
+    rows, columns = instances.shape
+    data = np.ascontiguousarray(instances, "<u2").view(np.uint8).ravel()
+    size = {"height": rows, "width": columns, "step": 2 * columns}
+    return make("sensor_msgs/Image", header=header, encoding="mono16", data=data, **size)
