@@ -21,10 +21,12 @@ from spatial_context.geometry.arrays import Ints
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.crops import as_jpeg
 from spatial_context.geometry.scene import Scene
+from spatial_context.mapping import ObjectMap
 from spatial_context.report.colors import NEUTRAL, PALETTE
 from spatial_context.report.picture import annotated
 from spatial_context.report.rendering.backdrops import backdrop_of
 from spatial_context.report.rendering.thinning import evenly
+from spatial_context.report.review.map_preview import map_things, map_view
 from spatial_context.report.review.previews import crop_quality, encoded, photo_crops, preview
 from spatial_context.report.review.summary import Summary
 
@@ -88,6 +90,7 @@ class Report:
         *,
         bank: Bank | None = None,
         memory: Path | None = None,
+        map_file: Path | None = None,
     ) -> Path:
         """Write the page from all lines of ``scans.jsonl``, a few at a time. Returns its path.
 
@@ -97,8 +100,10 @@ class Report:
             "bank": str((bank.path if bank is not None and bank.path else _NEW_BANK).resolve()),
             "hasBank": bank is not None,
             "memory": memory and str(memory.resolve()),
+            "map": map_file and str(map_file.resolve()),
         }
-        _write_whole(self.page, _html(self._blocks(iter(lines), categories, bank, stores)))
+        of_run = self._blocks(iter(lines), categories, bank, stores)
+        _write_whole(self.page, _html(itertools.chain(of_run, _map_blocks(map_file))))
         return self.page
 
     def _blocks(
@@ -153,6 +158,13 @@ class Report:
             for earlier in range(index):
                 _note_qualities(self._crop_qualities, self._preview(earlier))
         return self._crop_qualities
+
+
+def _map_blocks(path: Path | None) -> Iterator[bytes]:
+    if path:
+        with ObjectMap(path, writable=False) as object_map:
+            yield _block("map-things", map_things(object_map))
+            yield _block("map-view", map_view(object_map))
 
 
 def _note_qualities(best: dict[str, float], shown: Mapping[str, Any]) -> None:

@@ -14,6 +14,7 @@ from spatial_context.cli.scenes.scene_input import SceneInput, add_scenes_argume
 from spatial_context.errors import InputError
 
 if TYPE_CHECKING:
+    from spatial_context.context import Bank
     from spatial_context.context.bank.merging import Changes
     from spatial_context.geometry.scene import Scene
 
@@ -31,6 +32,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         metavar="FILE",
         help="the run's category memory, to take the names given to categories in its report",
+    )
+    parser.add_argument(
+        "--map",
+        type=Path,
+        metavar="FILE",
+        help="the run's map, to take the corrections made on the Map tab of its report",
     )
     parser.add_argument(
         "--rename",
@@ -64,7 +71,8 @@ def main(arguments: argparse.Namespace) -> int:
         )
         for path in (file for given in arguments.scenes for file in files_at(given)):
             named: CategoryNames = defaultdict(dict)
-            scenes = _prepared(source.stream(path), relabel, named)
+            of_maps: list[Scene] = []
+            scenes = _prepared(source.stream(path), relabel, named, of_maps)
             try:
                 first = list(islice(scenes, 1))
                 if bank is None:
@@ -75,6 +83,8 @@ def main(arguments: argparse.Namespace) -> int:
                 continue
             for identity, names in named.items():
                 category_names[identity] |= names
+            for scene in of_maps:
+                _correct_map(arguments.map, scene, bank, source)
         if bank is not None:
             print(f"{arguments.bank}: {len(bank)} scenes, {len(bank.classes())} classes")
     if category_names and arguments.memory:
@@ -85,6 +95,8 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _report(path: Path, changes: "Changes") -> None:
+    if not changes.scenes + changes.skipped:
+        return
     print(f"{path}: learned {changes.scenes} of {changes.scenes + changes.skipped} scenes")
     print(f"  {changes}", flush=True)
     if changes.skipped:
@@ -94,10 +106,16 @@ def _report(path: Path, changes: "Changes") -> None:
 
 
 def _prepared(
-    scenes: Iterable["Scene"], relabel: Callable[[str], str | None] | None, named: CategoryNames
+    scenes: Iterable["Scene"],
+    relabel: Callable[[str], str | None] | None,
+    named: CategoryNames,
+    of_maps: list["Scene"],
 ) -> Iterator["Scene"]:
-    """With their labels mapped. The names of their categories are noted on the way."""
+    """With their labels mapped. Names of categories and corrections of maps are set aside."""
     for scene in scenes:
+        if "corrects_map" in scene.extra:
+            of_maps.append(scene)
+            continue
         for found in scene.objects:
             name = found.extra.get("category_name")
             if found.category is not None and isinstance(name, str):
@@ -155,3 +173,32 @@ def _name_categories(memory: Path, names: CategoryNames) -> None:
             f"{memory}: not the memory of the run that was corrected, so the names of"
             f" {sum(map(len, names.values()))} categories were left out; labels are learned"
         )
+
+
+def _correct_map(path: Path | None, corrected: "Scene", bank: "Bank", source: SceneInput) -> None:
+    """A name goes to the thing and to the bank. What is no object is forgotten."""
+    from spatial_context.context import Labeller
+    from spatial_context.context.names import class_key
+    from spatial_context.geometry.scene import UNKNOWN
+    from spatial_context.map_questions import MapQuestions
+    from spatial_context.mapping import ObjectMap
+
+    left_out = f"the corrections of {len(corrected.objects)} things were left out"
+    if path is None:
+        source.fail(f"{left_out}: they need --map FILE")
+        return
+    with ObjectMap(path) as object_map:
+        if object_map.identity != corrected.extra["corrects_map"]:
+            source.fail(f"{path}: not the map that was corrected, so {left_out}")
+            return
+        questions, done = MapQuestions(object_map, Labeller(bank)), 0
+        for found in corrected.objects:
+            try:
+                if class_key(found.label or "") == UNKNOWN:
+                    object_map.forget(found.id or 0)
+                else:
+                    questions.correct(found.id or 0, found.label or "")
+                done += 1
+            except InputError as error:
+                source.fail(f"{path}: {error}")
+    print(f"{path}: corrected {done} things")

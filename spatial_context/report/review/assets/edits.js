@@ -148,7 +148,7 @@ const edits = new Edits();
 
 /** Drops the edits that have been taught since, and tells of those whose boxes are not in this run. */
 async function reconcileEdits() {
-  const map = run.map && subjectOf(await block("map"));
+  const map = run.map && subjectOf(await block("map-things"));
   const subjects = new Map();
   let orphans = 0;
   for (const edit of edits.labels) {
@@ -157,7 +157,8 @@ async function reconcileEdits() {
     const subject = subjects.get(index);
     const found = subject?.key === key && subject.scan.objects.find(({ id }) => id === edit.found.id);
     const forgotten = !found && map?.key === key && isNoObject(label);
-    if (forgotten || (found && (found.taught ?? (run.hasBank ? null : undefined)) === label)) edits.dropLabel(edit);
+    const held = found && (label === null ? run.hasBank && !found.taught : found.taught?.toLowerCase() === label.toLowerCase());
+    if (forgotten || held) edits.dropLabel(edit);
     else if (!found) orphans += 1;
   }
   for (const category of run.categories) {

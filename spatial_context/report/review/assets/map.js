@@ -6,9 +6,9 @@ const MOST_THINGS_LISTED = 150;
 const dateOf = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 async function setUpMap() {
-  const [scan, { cloud, changes }] = await Promise.all([block("map"), block("map-view")]);
+  const [scan, { cloud, changes }] = await Promise.all([block("map-things"), block("map-view")]);
   const subject = subjectOf(scan);
-  const inspector = new Inspector(byId("map"), "above");
+  const inspector = new Inspector(byId("map"), "3d");
   const things = new Map(scan.objects.map((found) => [found.id, found]));
   const labelOf = (found) => edits.shownLabel(subject, found);
   const nameOf = (found) => (isNamed(labelOf(found)) ? labelOf(found) : "object");

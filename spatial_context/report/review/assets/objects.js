@@ -27,7 +27,9 @@ function objectRow(subject, found, crop, details) {
   const takeBack = () => setLabel(edits.editOf(subject, found) || !found.taught || subject.scan.map ? undefined : null);
 
   const input = nameInput(UNKNOWN, `Label of object ${found.id}`, (text) => {
-    if (text) setLabel(isNoObject(text) ? UNKNOWN : text);
+    // A thing on the map has a name or none; only a bank can rule a class out.
+    if (subject.scan.map && isDenial(text)) refresh();
+    else if (text) setLabel(isNoObject(text) ? UNKNOWN : text);
     else takeBack();
   });
   const status = element("span", { className: "status faint" });
