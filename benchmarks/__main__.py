@@ -12,7 +12,7 @@ from benchmarks.tables import argument_parser
 from benchmarks.timing import CLOCK_NAME
 
 # It fits constants, and measures nothing.
-NOT_BENCHMARKS = {"__main__", "labels_weights", "categories_metric"}
+NOT_BENCHMARKS = {"__main__", "categories_metric"}
 
 
 def benchmarks() -> dict[str, str]:

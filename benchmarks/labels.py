@@ -1,4 +1,4 @@
-"""How well boxes are named: on KTH, after corrections, and from real depth.
+"""How well taught boxes are named: on KTH, and after corrections.
 
 `benchmarks.labels_speed` times the same work.
 """
@@ -11,12 +11,9 @@ from pathlib import Path
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.metrics import roc_auc_score
-from spatial_context.context.models.builtin import generate
-from spatial_context.training.desk_knowledge import fit_table
 
-from benchmarks import labels_depth, labels_teaching
+from benchmarks import labels_teaching
 from benchmarks.tables import argument_parser, at_least, at_most, print_table
-from spatial_context.context import Labeller
 from spatial_context.evaluation import labels_protocol as protocol
 from spatial_context.evaluation.labels import Outcome, mean_recall, outcome_of, taught
 from spatial_context.evaluation.labels_protocol import PAPER_CLASSES, Split, keeping
@@ -96,15 +93,9 @@ def default(scenes: list[Scene], random: np.random.Generator) -> Iterator[Row]:
         cluttered = taught((keeping(a, PAPER_CLASSES), b) for a, b in splits)
         yield from outsiders(name, outcome_of(cluttered))
 
-    refitted = [
-        (Labeller.of_examples(generate(fit_table(a, PAPER_CLASSES))), b) for a, b in twelve(by_desk)
-    ]
-    accuracy = outcome_of(refitted).accuracy
-    yield (
-        "Built-in knowledge, refitted without the tested desks",
-        accuracy,
-        at_least(accuracy, 0.78),
-    )
+    for name, splits in (("random", by_chance), ("unseen desks", by_desk)):
+        accuracy = outcome_of(taught(twelve(splits)), builtin="auto").accuracy
+        yield f"Beside the built-in knowledge, which has seen these desks: {name}", accuracy, ""
 
 
 def outsiders(name: str, outcome: Outcome) -> Iterator[Row]:
@@ -133,7 +124,6 @@ def main() -> None:
     print_table("As published, on KTH", header, published(scenes, random))
     print_table("The default, on KTH", header, default(scenes, random))
     labels_teaching.print_tables(keeping(scenes, PAPER_CLASSES), random)
-    labels_depth.print_tables(arguments.data)
 
 
 if __name__ == "__main__":

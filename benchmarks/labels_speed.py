@@ -3,26 +3,26 @@
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations, count, islice
+from itertools import combinations, count, cycle, islice
 from pathlib import Path
 from statistics import median
 
 import numpy as np
-import pytoulbar2
-from spatial_context.context.joint import best_labellings
 
 from benchmarks.labels import SEED, kth
 from benchmarks.tables import argument_parser, at_least, at_most, print_table
 from benchmarks.timing import CLOCK_NAME, SPATIAL_CONTEXT, median_ms_over, run_command, timed
 from spatial_context.context import Bank, ContextParameters, Labeller
-from spatial_context.context.evidence import question_about
+from spatial_context.context.evidence import Evidence
+from spatial_context.context.published.joint import best_labellings
 from spatial_context.context.published.voting import VotingModel
 from spatial_context.context.surfaces import surfaces_of
 from spatial_context.evaluation import labels_protocol as protocol
 from spatial_context.evaluation.labels_plain import PlainLabeller
-from spatial_context.formats.scene_files import write_scenes
+from spatial_context.formats.scene_files import read_scenes, write_scenes
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.scene import Scene
+from spatial_context.training.naming.knowledge_fit import ROOM_BOXES
 
 Row = tuple[object, ...]
 METHODS = {
@@ -73,6 +73,8 @@ def labelling(bank: Bank, training: list[Scene], test: list[Scene]) -> Iterator[
 
 def toulbar2(unary: Floats, pairwise: Floats) -> tuple[list[int], float]:
     """Its optimum, and the milliseconds of the search alone, without building the network."""
+    import pytoulbar2
+
     network = pytoulbar2.CFN(resolution=6)
     for box, costs in enumerate(unary):
         network.AddVariable(f"box{box}", range(len(costs)))
@@ -90,8 +92,8 @@ def solvers(bank: Bank, test: list[Scene]) -> Iterator[Row]:
         for scene in (scene for scene in test if low <= len(scene.objects) <= high):
             surface = max(surfaces_of(scene), key=lambda surface: len(surface.members))
             objects = [scene.objects[index] for index in surface.members]
-            asked = question_about(objects, surface.layout(), model.classes, measured=False)
-            unary, pairwise = model.costs(asked, model.factors(asked.layout, parameters))
+            silence = Evidence.of(objects, lambda _: None, len(model.classes))
+            unary, pairwise = model.costs(silence, model.factors(surface.layout(), parameters))
             best, ms = timed(lambda: best_labellings(unary, pairwise, 1, parameters.work_budget))  # noqa: B023
             labels, their_ms = toulbar2(unary, pairwise)
             cost = sum(unary[box, label] for box, label in enumerate(labels)) + sum(
@@ -126,10 +128,29 @@ def banks(scenes: list[Scene], test: list[Scene], folder: Path) -> Iterator[Row]
         yield size, ms, published, teach, relabel, command.seconds, "; ".join(verdicts)
 
 
+def rooms(data: Path, folder: Path) -> Iterator[Row]:
+    """ScanNet's largest rooms, cut to 60 boxes; the bank holds noisy copies of all its rooms."""
+    scenes, random = read_scenes(data / ROOM_BOXES[0]), np.random.default_rng(SEED)
+    large = sorted(scenes, key=lambda scene: -len(scene.objects))[:10]
+    sixties = [replace(scene, objects=scene.objects[:60], name="") for scene in large]
+    write_scenes(one := folder / "room.jsonl", sixties[:1])
+    for size in (0, 1500):
+        with Bank(path := folder / f"rooms-{size}.db", create=True) as bank:
+            copies = (protocol.with_noise(scene, random, 0.5) for scene in cycle(scenes))
+            bank.teach(replace(it, name=str(n)) for n, it in enumerate(islice(copies, size)))
+            command = run_command([*SPATIAL_CONTEXT, "label", one, "--bank", path])
+            labeller = Labeller(bank)
+            ms = median_ms_over(labeller.label, sixties * 5)
+            again = median_ms_over(lambda s: (bank.correct([s]), labeller.label(s)), sixties[:5])  # noqa: B023
+        yield size, ms, at_most(ms, 3), again, command.megabytes, at_most(command.megabytes, 300)
+
+
 def main() -> None:
-    scenes = protocol.keeping(
-        kth(argument_parser(__doc__).parse_args().data), protocol.PAPER_CLASSES
-    )
+    data = argument_parser(__doc__).parse_args().data
+    with tempfile.TemporaryDirectory() as folder:
+        header = ("Rooms in the bank", "Label, ms", "Target", "Teach and label, ms", "MB", "Target")
+        print_table(f"A room of 60 boxes ({CLOCK_NAME})", header, rooms(data, Path(folder)))
+    scenes = protocol.keeping(kth(data), protocol.PAPER_CLASSES)
     training, test = protocol.random_folds(scenes, np.random.default_rng(SEED))[0]
     with Bank() as bank:
         bank.teach(training)

@@ -1,4 +1,4 @@
-"""Search and anomalies on KTH desks that the bank has not seen."""
+"""Search and anomalies, on KTH's desks and in ScanNet's rooms."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -8,23 +8,26 @@ import numpy as np
 from shapely.geometry import Polygon
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.tables import argument_parser, at_least, at_most, print_table
+from benchmarks.tables import at_least, at_most, print_table, run_sections
 from benchmarks.timing import CLOCK_NAME, median_ms, median_ms_over, timed
+from spatial_context.context import builtin_class
 from spatial_context.context.queries import Questions
-from spatial_context.context.queries.anomalies import FLAGGED
+from spatial_context.context.queries.anomaly_detection import FLAGGED
+from spatial_context.evaluation.labelled_files import fold_of, is_structure
 from spatial_context.evaluation.labels import taught
-from spatial_context.evaluation.labels_protocol import PAPER_CLASSES, desk_folds
+from spatial_context.evaluation.labels_protocol import PAPER_CLASSES, desk_folds, random_folds
 from spatial_context.formats.scene_files import read_scenes
 from spatial_context.geometry.scene import Scene, Support
 
 SEARCH_TARGETS = ("Mouse", "Keyboard")
 MOVED = ("Monitor", "Keyboard", "Mouse")
 TRIES_FOR_A_FREE_PLACE = 200
+FEWEST_SOUGHT, MOST_SOUGHT = 15, 30
 
 
-def unseen_desks(scenes):
-    """For each fold: questions on a bank of the other desks, its scenes, and the test scenes."""
-    splits = desk_folds(scenes, np.random.default_rng(0))
+def kth_folds(data, split=desk_folds):
+    """For each fold: questions on a bank of the other scenes, those, and the test scenes."""
+    splits = split(read_scenes(data / "kth" / "scenes.jsonl"), np.random.default_rng(0))
     for (training, _), (labeller, tested) in zip(splits, taught(splits), strict=True):
         yield Questions(labeller), training, tested
 
@@ -87,7 +90,7 @@ def search_rows(folds):
                     (misses[0], misses[1:2].min(initial=np.inf), misses[1:].min(initial=np.inf))
                 )
         baseline, first, best = (100 * np.median(errors, axis=0)).tolist()
-        target = at_most(first / baseline, 0.5) if label in SEARCH_TARGETS else ""
+        target = at_most(first / baseline, 0.5 if label in SEARCH_TARGETS else 1)
         yield label, len(errors), baseline, first, first / baseline, target, best
 
 
@@ -111,22 +114,47 @@ def anomaly_rows(folds, prepare=lambda scene: scene):
         yield label, len(after), auroc, at_least(auroc, 0.9), *flagged, float(first.mean())
 
 
+def room_rows(data):
+    """The only thing of a class is taken from a room. The baseline is the middle of the rest."""
+    questions, errors, flagged = Questions(), defaultdict(list), []
+    for scene in read_scenes(data / "room_boxes" / "scannet.jsonl"):
+        things = (it for it in scene.objects if not is_structure(it.label))
+        things = [replace(it, label=builtin_class(it.label) or it.label) for it in things]
+        if fold_of(scene.group) or len(things) < 5:
+            continue
+        scene, names = replace(scene, objects=tuple(things)), [it.label for it in things]
+        flagged += [oddness >= FLAGGED for oddness in questions.anomalies(scene).oddness]
+        for index, name in enumerate(names):
+            if builtin_class(name) and names.count(name) == 1 and len(errors[name]) < MOST_SOUGHT:
+                rest = without(scene, index)
+                middle = np.mean([it.box.center for it in rest.objects], axis=0)
+                guesses = [middle, *(it.position for it in questions.search(rest, name, 1).places)]
+                misses = np.linalg.norm(np.subtract(guesses, things[index].box.center), axis=1)
+                errors[name].append((misses[0], misses[1:].min(initial=np.inf)))
+    for name in sorted(it for it in errors if len(errors[it]) >= FEWEST_SOUGHT):
+        baseline, first = (100 * np.median(errors[name], axis=0)).tolist()
+        yield name, len(errors[name]), baseline, first, at_most(first / baseline, 1)
+    yield "Share of unmoved things flagged", len(flagged), None, float(np.mean(flagged)), ""
+
+
 def missing_rows(folds):
-    """The only object of a class is taken away."""
+    """The only object of a class is taken away, or its desk never had one. No `group` is given."""
     for label in MOVED:
         reported = defaultdict(list)
-        for questions, _, tested in folds:
+        for questions, training, tested in folds:
+            had = {scene.group for scene, _ in instances(training + tested, label)}
             for scene in tested:
                 own = [index for _, index in instances([scene], label)]
-                if len(own) <= 1:
-                    answer = questions.anomalies(without(scene, own[0]) if own else scene)
+                if len(own) == 1 or scene.group not in had:
+                    asked = replace(without(scene, own[0]) if own else scene, group=None)
+                    answer = questions.anomalies(asked)
                     reported[len(own)].append(any(each.label == label for each in answer.missing))
         yield (
             label,
             *(
                 cell
                 for key in (1, 0)
-                for cell in (len(reported[key]), float(np.mean(reported[key])))
+                for cell in (len(reported[key]), float(np.mean(reported[key] or [np.nan])))
             ),
         )
 
@@ -144,25 +172,34 @@ def ask_of(name, words, questions, scene):
     return getattr(questions, name)(scene, *words)
 
 
-def main():
-    data = argument_parser(__doc__).parse_args().data
-    folds = list(unseen_desks(read_scenes(data / "kth" / "scenes.jsonl")))
-    print_table(
-        "Search: median error in cm, with the object removed",
-        ["Class", "Objects", "Mean position", "First place", "Ratio", "Target", "Best of three"],
-        search_rows(folds),
-    )
+def search(data):
+    header = ["Class", "Objects", "Mean position", "First place", "Ratio", "Target", "Best of 3"]
+    print_table("Search on unseen desks: median cm", header, search_rows([*kth_folds(data)]))
+
+
+def rooms(data):
+    header = ["Class", "Objects", "Middle of the room", "First place", "Target"]
+    print_table("Search in rooms, built-in knowledge: median cm", header, room_rows(data))
+
+
+def anomalies(data):
+    folds = [*kth_folds(data)]
     header = ["Class", "Objects", "AUROC", "Target", "Flagged: moved", "Flagged: unmoved", "Oddest"]
     print_table("Anomalies: an object moved to a random free place", header, anomaly_rows(folds))
     print_table("The same, with no labels given", header, anomaly_rows(folds, unlabelled))
-    print_table(
-        "Anomalies: share of scenes in which the class is reported missing",
-        ["Class", "Taken away", "Reported", "Had none", "Reported"],
-        missing_rows(folds),
-    )
+
+
+def missing(data):
+    header = ["Class", "Taken away", "Reported", "Never had one", "Reported"]
+    rows = missing_rows([*kth_folds(data, random_folds)])
+    print_table("Share of scenes of taught desks in which a class is called missing", header, rows)
+
+
+def speed(data):
     header = ["Question", "First after a change of the bank", "Median", "200 boxes"]
-    print_table(f"Milliseconds for a question ({CLOCK_NAME})", header, time_rows(folds))
+    rows = time_rows([next(kth_folds(data))])
+    print_table(f"Milliseconds for a question ({CLOCK_NAME})", header, rows)
 
 
 if __name__ == "__main__":
-    main()
+    run_sections(__doc__, {it.__name__: it for it in (search, rooms, anomalies, missing, speed)})

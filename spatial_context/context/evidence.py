@@ -6,13 +6,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.context.names import class_key, denied_classes, is_class, is_confirmed
+from spatial_context.context.names import (
+    BUILTIN_CLASSES,
+    class_key,
+    denied_classes,
+    is_class,
+    is_confirmed,
+)
 from spatial_context.geometry.arrays import Bools, Floats, Ints
 from spatial_context.geometry.scene import UNKNOWN, SceneObject
 
 # No detector is as sure as a score of 0 or 1 claims.
 _LEAST_SCORE = 0.002
 NO_KIND = -1
+_SHAPE_COLUMNS = {name: column for column, name in enumerate((*BUILTIN_CLASSES, UNKNOWN))}
+# A class that shape does not list has this score: it may be one that its classifier saw little of.
+_UNLISTED_SHAPE = 0.005
 
 ColumnFinder = Callable[[str], int | None]
 
@@ -25,12 +34,14 @@ class Evidence:
         log_ratios: (N, K + 1) for each class, against one that is not listed; 0 in silence.
         complete: (N,) the scores list `UNKNOWN`. They are then probabilities from a classifier
             that saw the whole object, size and all, which context only corrects.
+        shapes: (N, built-in classes + 1) log ratios from `shape_scores`; 0 without them.
         allowed: (N, K + 1) the labels that a person has left open.
         kinds: (N,) shared by the boxes of one category or local class, or `NO_KIND`.
     """
 
     log_ratios: Floats
     complete: Bools
+    shapes: Floats
     allowed: Bools
     kinds: Ints
 
@@ -50,7 +61,7 @@ class Evidence:
             if found.category is not None or found.local_class is not None:
                 kind = found.category, found.local_class if found.category is None else None
                 kinds[row] = numbers.setdefault(kind, len(numbers))
-        return cls(log_ratios, complete, allowed, kinds)
+        return cls(log_ratios, complete, _shape_ratios(objects), allowed, kinds)
 
     def normalised(self, logits: Floats) -> Floats:
         """(N, K + 1) probabilities of the labels that are allowed."""
@@ -87,6 +98,19 @@ def _ratios(scores: Mapping[str, float], column: ColumnFinder, classes: int) -> 
             listed[place] = listed.get(place, 0.0) + share
     rest = max((1 - sum(listed.values())) / max(classes + 1 - len(listed), 1), _LEAST_SCORE)
     return {place: max(share, _LEAST_SCORE) / rest for place, share in listed.items()}
+
+
+def _shape_ratios(objects: Sequence[SceneObject]) -> Floats:
+    """The last column of the table takes any class that is not built in."""
+    width = len(_SHAPE_COLUMNS) + 1
+    cells = [
+        row * width + _SHAPE_COLUMNS.get(name, width - 1)
+        for row, found in enumerate(objects)
+        for name in found.shape_scores
+    ]
+    scores = np.zeros((len(objects), width))
+    scores.flat[cells] = [score for found in objects for score in found.shape_scores.values()]
+    return np.log1p(np.nan_to_num(scores[:, :-1]).clip(0, 1) / _UNLISTED_SHAPE)
 
 
 def _left_open(label: str, column: ColumnFinder, classes: int) -> Bools:

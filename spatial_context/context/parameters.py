@@ -34,7 +34,7 @@ class ContextParameters(Parameters):
         "or all within a radius.",
         choices=("knn", "rbnn"),
     )
-    neighbours: int = parameter(40, "The k of knn voting.", bounds=(1, 1000))
+    neighbours: int = parameter(80, "The k of knn voting.", bounds=(1, 1000))
     radius: float = parameter(0.2, "The r of rbnn voting, in IFRC space.", bounds=(0.001, 3.0))
     work_budget: int = parameter(
         3_000_000,

@@ -7,8 +7,11 @@ from typing import Any, NamedTuple
 from spatial_context.context.ranking import Ranking, trimmed
 from spatial_context.geometry.scene import UNKNOWN, SceneObject
 
-# The share of a belief that is carried over from the scan before.
-_INERTIA = 0.7
+# A view weighs this power of its best probability, so that a glimpse does not undo a clear look.
+# With each scan, the earlier views keep a share of their weight.
+_SURENESS, _INERTIA = 4, 0.85
+# A sliver of a thing is like nothing known, which says little of the thing.
+_SUREST_UNKNOWN = 0.6
 # An id that has not been seen for this many scans starts afresh.
 _PATIENCE = 30
 # Other detectors reuse ids. It is the same object only if no side changed by more than this
@@ -22,6 +25,7 @@ class _Belief(NamedTuple):
     sides: list[float]
     favourite: str | None
     ranking: Ranking
+    weight: float
 
 
 class SteadyLabels:
@@ -49,19 +53,23 @@ class SteadyLabels:
         # A detector that changes its mind means it; scores from shape waver with the view.
         favourite = None if UNKNOWN in scores else max(scores, key=scores.__getitem__, default=None)
         sides = [*sorted(size[:2]), size[2]]
-        now = _Belief(self._scan, list(found.box.center), sides, favourite, ranking)
+        label, score = ranking[0]
+        weight = (min(score, _SUREST_UNKNOWN) if label == UNKNOWN else score) ** _SURENESS
+        now = _Belief(self._scan, list(found.box.center), sides, favourite, ranking, weight)
         before = self._before.get(found.id)
-        if before and before.ranking != ranking and self._is_same(before, now):
-            blend = {name: _INERTIA * share for name, share in before.ranking}
-            for name, share in ranking:
-                blend[name] = blend.get(name, 0.0) + (1 - _INERTIA) * share
-            ranking = trimmed(list(blend.items()))
-        self._beliefs[found.id] = now._replace(ranking=ranking)
-        return ranking
+        # Shape scores come from discovery, whose ids follow an object however little of it shows.
+        tracked = bool(found.shape_scores)
+        if before and before.favourite == favourite and (tracked or self._is_same(before, now)):
+            total = _INERTIA * before.weight + weight
+            now = now._replace(
+                ranking=_mixed(before.ranking, ranking, weight / total), weight=total
+            )
+        self._beliefs[found.id] = now
+        return now.ranking
 
     def _is_same(self, before: _Belief, now: _Belief) -> bool:
         """Not if the id has passed to a box of another size, or to another box's place."""
-        if before.favourite != now.favourite or not all(map(_alike, before.sides, now.sides)):
+        if not all(map(_alike, before.sides, now.sides)):
             return False
         moved = math.dist(before.center, now.center)
         return moved <= min(now.sides) / 2 + _SLACK or not any(
@@ -69,6 +77,15 @@ class SteadyLabels:
             for other in self._before.values()
             if other.scan == before.scan
         )
+
+
+def _mixed(old: Ranking, new: Ranking, newness: float) -> Ranking:
+    if old == new:
+        return new
+    blend = {name: (1 - newness) * share for name, share in old}
+    for name, share in new:
+        blend[name] = blend.get(name, 0.0) + newness * share
+    return trimmed(list(blend.items()))
 
 
 def _alike(first: float, second: float) -> bool:

@@ -193,6 +193,7 @@ def _groups(rows: Floats, loose: list[int]) -> list[list[int]]:
     """Sets of the loose boxes that are linked, directly or not, by level bottoms and nearness."""
     leaders = np.full(len(loose), -1)
     _flood(rows[loose], np.empty(len(loose), np.int64), leaders)
+    _join_lone_boxes(rows[loose], np.bincount(leaders), leaders)
     groups: dict[int, list[int]] = {}
     for index, leader in zip(loose, leaders.tolist(), strict=True):
         groups.setdefault(leader, []).append(index)
@@ -209,10 +210,30 @@ def _flood(rows: Floats, stack: Ints, leaders: Ints) -> None:
             waiting -= 1
             one = rows[stack[waiting]]
             for index in range(leader + 1, len(rows)):
-                other = rows[index]
-                step = one[2] - other[2] - (one[5] - other[5]) / 2
-                reach = (one[3] + one[4] + other[3] + other[4]) / 4 + WIDEST_GAP
-                near = (one[0] - other[0]) ** 2 + (one[1] - other[1]) ** 2 <= reach**2
-                if leaders[index] < 0 and near and abs(step) <= LEVEL_STEP:
+                if leaders[index] < 0 and _level_gap(one, rows[index]) <= WIDEST_GAP:
                     leaders[index], stack[waiting] = leader, index
                     waiting += 1
+
+
+@kernel
+def _join_lone_boxes(rows: Floats, counts: Ints, leaders: Ints) -> None:
+    """One box by itself is more often at the far end of a desk than on a table of its own."""
+    for box in range(len(rows)):
+        own, nearest = leaders[box], 2 * WIDEST_GAP
+        if counts[own] > 1:
+            continue
+        for other in range(len(rows)):
+            gap = _level_gap(rows[box], rows[other])
+            if other != box and gap < nearest:
+                leaders[box], nearest = leaders[other], gap
+        counts[own] -= 1
+        counts[leaders[box]] += 1
+
+
+@kernel
+def _level_gap(one: Floats, other: Floats) -> float:
+    """About how far apart two boxes are; infinite unless their bottoms are level."""
+    if abs(one[2] - other[2] - (one[5] - other[5]) / 2) > LEVEL_STEP:
+        return math.inf
+    distance = math.sqrt((one[0] - other[0]) ** 2 + (one[1] - other[1]) ** 2)
+    return distance - (one[3] + one[4] + other[3] + other[4]) / 4

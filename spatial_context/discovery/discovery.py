@@ -17,6 +17,7 @@ from spatial_context.discovery.grouping.model import load_model
 from spatial_context.discovery.object_looks import with_appearance
 from spatial_context.discovery.observations import Observations
 from spatial_context.discovery.parameters import DiscoveryParameters
+from spatial_context.discovery.shape_classifier import load_shape_classifier
 from spatial_context.discovery.tracking.keyframes import enrich
 from spatial_context.discovery.tracking.tracker import Tracker
 from spatial_context.errors import InputError
@@ -54,6 +55,7 @@ class Discovery:
     ) -> None:
         self.parameters = parameters or DiscoveryParameters()
         self.memory_fault = ""
+        self.shape_classifier = load_shape_classifier()
         self._metric = self.parameters.furniture_metric
         load_model(self.parameters.model)  # So that a bad file is refused before any scan.
         self._batch: Batch | None = None
@@ -200,17 +202,19 @@ class Discovery:
                 box=Box(tuple(box[:3]), tuple(box[3:6]), box[6]),
                 local_class=kinds.setdefault(category or -object_id, len(kinds) + 1),
                 category=category or None,
+                shape_scores=shape_scores,
                 evidence=overlaid(
                     self._learner.evidence(shape, category, parameters.category_distance),
                     found.evidence,
                 ),
             )
-            for found, object_id, box, shape, category in zip(
+            for found, object_id, box, shape, category, shape_scores in zip(
                 grouping.objects,
                 ids,
                 tracks["box"][rows].tolist(),
                 keyframes.shapes,
                 categories,
+                self.shape_classifier.scores(grouping.features),
                 strict=True,
             )
         )

@@ -16,7 +16,7 @@ from spatial_context.discovery.descriptors import Descriptors, describe
 from spatial_context.discovery.observations import Observations
 from spatial_context.discovery.published.affinity import cluster
 from spatial_context.discovery.published.batch import Batch
-from spatial_context.discovery.published.categories import ClassGraph
+from spatial_context.discovery.published.global_classes import ClassGraph
 from spatial_context.discovery.tracking.keyframes import enrich
 from spatial_context.discovery.tracking.tracker import Tracker
 from spatial_context.evaluation.objects import Tally, match_image_boxes, match_points
@@ -135,10 +135,10 @@ class Trial:
             if not self.tracked:
                 tracker.reset()
             rows = tracker.follow(seen, looks, frame.parts.anchored, patience)
-            lessons = enrich(tracker.tracks, rows, seen, looks.shapes)
+            keyframes = enrich(tracker.tracks, rows, seen, looks.shapes)
             ids += (in_view := tracker.tracks["id"][rows].tolist())
-            shapes.update(zip(in_view, lessons.shapes, strict=True))
-            weights.update(zip(in_view, lessons.weights.clip(max=1), strict=True))
+            shapes.update(zip(in_view, keyframes.shapes, strict=True))
+            weights.update(zip(in_view, keyframes.weights.clip(max=1), strict=True))
         if not ids:
             return np.zeros(0, np.int64)
         table, unknown = np.array([*shapes.values()]), np.zeros(len(shapes), np.int64)

@@ -46,8 +46,7 @@ class LabelledFile:
 
     @property
     def fold(self) -> int:
-        """Scans of one room share one of `FOLDS` folds."""
-        return zlib.crc32(self.room.encode()) % FOLDS
+        return fold_of(self.room)
 
     def read(self, intrinsics: Intrinsics | None = None) -> LabelledScan:
         if self.simulated:
@@ -72,6 +71,11 @@ class LabelledFile:
 def labelled_files(paths: Iterable[Path]) -> list[LabelledFile]:
     """The scans in each folder. A path may also be one scan's file."""
     return [file for path in paths for file in _files_at(path)]
+
+
+def fold_of(room: str) -> int:
+    """Scans of one room share one of `FOLDS` folds."""
+    return zlib.crc32(room.encode()) % FOLDS
 
 
 def is_structure(name: str) -> bool:

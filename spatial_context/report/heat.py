@@ -8,7 +8,7 @@ from PIL import Image
 from spatial_context.context.arrangement import box_fault
 from spatial_context.context.names import is_class
 from spatial_context.context.queries import HeatMap, Search
-from spatial_context.context.queries.rooms import furnished
+from spatial_context.context.queries.room_layout import furnished
 from spatial_context.context.surfaces import with_supports
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.scene import Scene

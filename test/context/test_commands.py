@@ -11,7 +11,7 @@ from spatial_context.discovery import edit_memory
 from spatial_context.formats.scene_files import scene_to_json
 from spatial_context.geometry.box import Box
 from spatial_context.pipeline import Pipeline
-from spatial_context.simulation import desk_scans
+from spatial_context.simulation import Camera, desk_scans
 
 
 @pytest.fixture
@@ -176,9 +176,10 @@ def test_learn_takes_a_data_set_with_hundreds_of_classes(cli, real_data):
 
 
 def test_learn_names_categories_only_in_the_memory_of_that_run(cli, saved, tmp_path, edited):
+    scans = list(desk_scans(0, 4, Camera(320, 240)))
     for name in ("own", "other"):
         with Pipeline(memory=tmp_path / name) as pipeline:
-            for simulated in [*desk_scans(seed=1000, count=1)] * 3:
+            for simulated in scans:
                 scene = pipeline.process(simulated.cloud).scene
         index = next(row for row, found in enumerate(scene.objects) if found.category)
         said = {"label": name, "confirmed": True, "extra": {"category_name": name}}

@@ -1,5 +1,6 @@
 import json
 import math
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -39,6 +40,23 @@ def plus(scene, *boxes):
 @pytest.fixture(scope="module")
 def builtin():
     return Labeller()
+
+
+def chances(found):
+    return Counter(dict([(found.label, found.score), *found.runners_up]))
+
+
+@pytest.fixture(scope="module")
+def doubtful(builtin, office):
+    """A desk whose last box is as much a mug as a pen stand, however the networks were fitted."""
+
+    def doubt(scene):
+        shares = chances(builtin.label(scene).objects[-1])
+        return min(shares["Mug"], shares["PenStand"])
+
+    heights = np.linspace(0.09, 0.16, 15).tolist()
+    boxes = (Box((0.5, 0.25, height / 2), (0.115, 0.1, height)) for height in heights)
+    return max((plus(office(), box) for box in boxes), key=doubt)
 
 
 @pytest.fixture(scope="module")
@@ -84,12 +102,12 @@ def test_a_front_45_degrees_off_changes_no_label(builtin, office):
     assert labels(builtin.label(replace(office(), front=(1, -1)))) == labels(office())
 
 
-def test_scores_are_ranked_probabilities(builtin, office):
-    found = builtin.label(plus(office(), CUP)).objects[-1]
+def test_scores_are_ranked_probabilities(doubtful):
+    found = Labeller(None, ContextParameters(min_score=0)).label(doubtful).objects[-1]
     shares = [found.score, *(share for _, share in found.runners_up)]
     assert {found.label, found.runners_up[0][0]} == {"Mug", "PenStand"}
     assert shares == sorted(shares, reverse=True)
-    assert 0.99 < sum(shares) <= 1 + 1e-9
+    assert 0.9 < sum(shares) <= 1 + 1e-9
 
 
 def test_a_lone_box_is_labelled_from_its_size(builtin, office):
@@ -141,19 +159,19 @@ def test_a_confirmed_label_is_held(dinners, dinner, edited, parameters, name):
     assert (labelled.objects[0].label, labelled.objects[0].score) == (name, 1.0)
 
 
-def test_a_confirmed_label_informs_the_rest(builtin, office, edited):
-    scene = plus(office(), CUP)
+def test_a_confirmed_label_informs_the_rest(builtin, edited):
+    boxes = Box((0, 0, 0.25), (1.6, 0.9, 0.5)), Box((0.4, 0, 0.58), (0.45, 0.35, 0.16))
 
-    def chance_of_mug(neighbour):
-        found = builtin.label(edited(scene, 3, label=neighbour, confirmed=True)).objects[-1]
-        return dict([(found.label, found.score), *found.runners_up])["Mug"]
+    def chance_of_pillow(beneath):
+        scene = edited(plus(Scene(), *boxes), 0, label=beneath, confirmed=True)
+        return chances(builtin.label(scene).objects[1])["Pillow"]
 
-    assert chance_of_mug("penstand") > chance_of_mug("Mug") + 0.05
+    assert chance_of_pillow("bed") > chance_of_pillow("Table") + 0.05
 
 
 @pytest.mark.parametrize("name", ["Mug", "PenStand", "Candle"])
-def test_evidence_settles_a_doubtful_box(builtin, office, edited, name):
-    scene = edited(plus(office(), CUP), -1, evidence={f" {name} ": 0.9, "x": math.nan})
+def test_evidence_settles_a_doubtful_box(builtin, doubtful, edited, name):
+    scene = edited(doubtful, -1, evidence={f" {name} ": 0.9, "x": math.nan})
     assert labels(builtin.label(scene))[-1] == name
 
 

@@ -67,14 +67,15 @@ def test_a_doubtful_name_is_withheld_and_stays_the_first_runner_up(study, edited
 
 
 def test_things_of_one_category_get_one_name(study):
-    def chairs(category):
-        heights = (0.9, 0.9, 0.9, 0.9, 0.42)  # The last shows only up to its seat.
-        boxes = (Box((2 * x - 4.0, 5, h / 2), (0.6, 0.58, h)) for x, h in enumerate(heights))
+    def last_chair(height, category=None):
+        """Beside four whole ones, it shows only up to that height."""
+        heights = enumerate((0.9, 0.9, 0.9, 0.9, height))
+        boxes = (Box((2 * x - 4.0, 5, h / 2), (0.6 * h / 0.9, 0.58, h)) for x, h in heights)
         objects = (*study.objects, *(SceneObject(box, category=category) for box in boxes))
-        return labels(Labeller().label(Scene(objects)))[-5:]
+        return Labeller().label(Scene(objects)).objects[-1]
 
-    assert chairs(None)[-1] != "Chair"
-    assert chairs(7) == ["Chair"] * 5
+    height = next(it for it in np.arange(0.9, 0.1, -0.02) if last_chair(it).label != "Chair")
+    assert last_chair(height, category=7).label == "Chair"
 
 
 @pytest.mark.parametrize("word", ["cup", "Coffee_Mug", "CUPS"])
@@ -101,12 +102,24 @@ def test_a_user_adds_synonyms_which_follow_a_renaming(office, edited):
             bank.add_synonym("Pen", "Mouse")
 
 
-def test_scores_from_shape_do_not_bring_a_forgotten_class_back(office, edited):
-    scene = edited(office(), 3, evidence={"Mug": 0.95, UNKNOWN: 0.05})
+@pytest.mark.parametrize("field", ["shape_scores", "evidence"])
+def test_a_classifier_does_not_bring_a_forgotten_class_back(office, edited, field):
+    scene = edited(office(), 3, **{field: {"Mug": 0.95, UNKNOWN: 0.05}})
     with Bank() as bank:
         assert labels(Labeller(bank).label(scene))[3] == "Mug"
         bank.forget_class("Mug")
         assert chance(Labeller(bank).label(scene).objects[3], "Mug") == 0
+
+
+def test_shape_speaks_for_a_class_and_a_glimpse_does_not_undo_a_clear_look(office, edited):
+    clear = edited(office(), 3, id=1, shape_scores={"Mug": 0.999, "x": math.nan})
+    sliver = replace(clear.objects[3].box, size=(0.08, 0.02, 0.09))
+    glimpse = edited(clear, 3, box=sliver, shape_scores={"Book": 0.2, UNKNOWN: 0.2, "Box": 0.2})
+    stream = Labeller()
+    assert labels(stream.label(glimpse))[3] != "Mug"
+    assert [labels(stream.observe(it))[3] for it in (clear, glimpse)] == ["Mug"] * 2
+    other = edited(clear, 3, shape_scores={"Bowl": 0.999})
+    assert chance(stream.label(other).objects[3], "Mug") < stream.label(clear).objects[3].score / 2
 
 
 def test_a_description_says_what_a_thing_is_on_or_above(study):

@@ -2,7 +2,7 @@
 
 import argparse
 
-from spatial_context.cli.scenes.asking import add_scene_arguments, inquiry_of
+from spatial_context.cli.scenes.asking import add_scene_arguments, scene_queries
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -10,5 +10,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    with inquiry_of(arguments) as inquiry:
-        return inquiry.answer(inquiry.questions.anomalies)
+    with scene_queries(arguments) as queries:
+        return queries.answer(queries.questions.anomalies)

@@ -30,7 +30,7 @@ def add_scene_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each scene")
 
 
-class Inquiry:
+class SceneQueries:
     """The scenes to ask about. A bad file or box is reported, and the rest goes on."""
 
     def __init__(self, arguments: argparse.Namespace, questions: "Questions") -> None:
@@ -62,7 +62,7 @@ class Inquiry:
 
 
 @contextmanager
-def inquiry_of(arguments: argparse.Namespace) -> Iterator[Inquiry]:
+def scene_queries(arguments: argparse.Namespace) -> Iterator[SceneQueries]:
     from spatial_context.context import Bank, Labeller
     from spatial_context.context.queries import Questions
     from spatial_context.settings import read_settings
@@ -70,7 +70,7 @@ def inquiry_of(arguments: argparse.Namespace) -> Iterator[Inquiry]:
     parameters = read_settings(arguments.params).context if arguments.params else None
     with ExitStack() as stack:
         bank = stack.enter_context(Bank(arguments.bank)) if arguments.bank else None
-        yield Inquiry(arguments, Questions(Labeller(bank, parameters)))
+        yield SceneQueries(arguments, Questions(Labeller(bank, parameters)))
 
 
 def _chosen(scenes: list["Scene"], wanted: str) -> list["Scene"]:

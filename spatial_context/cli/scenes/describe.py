@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from spatial_context.cli.scenes.asking import add_scene_arguments, inquiry_of
+from spatial_context.cli.scenes.asking import add_scene_arguments, scene_queries
 
 if TYPE_CHECKING:
     from spatial_context.context.queries import Description
@@ -26,11 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    with inquiry_of(arguments) as inquiry:
+    with scene_queries(arguments) as queries:
 
         def ask(scene: "Scene") -> "Description":
             if arguments.object is None:
-                return inquiry.questions.describe(scene, side=arguments.side)
-            return inquiry.questions.describe_called(scene, arguments.object, arguments.side)
+                return queries.questions.describe(scene, side=arguments.side)
+            return queries.questions.describe_called(scene, arguments.object, arguments.side)
 
-        return inquiry.answer(ask)
+        return queries.answer(ask)

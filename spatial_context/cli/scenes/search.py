@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from spatial_context.cli.scenes.asking import add_scene_arguments, inquiry_of
+from spatial_context.cli.scenes.asking import add_scene_arguments, scene_queries
 from spatial_context.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,17 +25,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     arguments.json |= arguments.maps
-    with inquiry_of(arguments) as inquiry:
-        if arguments.picture and len(inquiry.scenes) > 1:
-            count = len(inquiry.scenes)
+    with scene_queries(arguments) as queries:
+        if arguments.picture and len(queries.scenes) > 1:
+            count = len(queries.scenes)
             raise InputError(f"--picture draws one scene: choose one of the {count} with --scene")
 
         def ask(scene: "Scene") -> "Search":
-            search = inquiry.questions.search(scene, arguments.label, arguments.count)
+            search = queries.questions.search(scene, arguments.label, arguments.count)
             if arguments.picture:
                 from spatial_context.report.heat import draw_search
 
                 draw_search(arguments.picture, scene, search)
             return search if arguments.maps else replace(search, maps=())
 
-        return inquiry.answer(ask)
+        return queries.answer(ask)

@@ -17,10 +17,14 @@ from spatial_context.geometry.arrays import Bools, Floats
 from spatial_context.networks import Network
 
 SHIPPED_KNOWLEDGE = Path(__file__).with_name("rooms.npz")
-# How far a box's belief is drawn toward the mean of its kind, if that has many members.
-_SHARING = 0.75
-# In that mean, a confirmed label counts as this many guesses.
-_CONFIRMED_WEIGHT = 4.0
+# How much the shape scores count, beside the networks.
+_SHAPE_WEIGHT = 1.5
+# The weights of geometry and of complete evidence. Both saw the object, so neither counts in full.
+_BESIDE_COMPLETE = (0.5, 0.5)
+# What one sure member of a kind adds to the log odds of its class for the others; how many count
+# at most; and for how many a confirmed one counts. Of two things of one category in NYU's rooms,
+# only about 40% are of one class, so a kind tips a balance and does not overrule.
+_SHARING, _MOST_MEMBERS, _CONFIRMED_WEIGHT = 0.4, 6.0, 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +32,8 @@ class BuiltinModel:
     """Its K + 1 outputs are `BUILTIN_CLASSES` and `UNKNOWN`.
 
     Attributes:
-        calibration: (3, 3) weights of the network's logits, of the evidence and of `UNKNOWN`:
-            for drawn boxes, for measured ones, and for those with complete evidence.
+        calibration: (3, 2) the scale of the logits, and what is added to that of `UNKNOWN`:
+            for drawn boxes, for measured ones, and for those with shape scores.
         places: (K, cells) log odds that a thing of each class is at a place in a room.
         usual_boxes: (K, 5) each class's length, width and height, its bottom above the floor
             where nothing carries it, and the share that something carries.
@@ -54,9 +58,11 @@ class BuiltinModel:
         return result
 
     def posterior(self, logits: Floats, evidence: Evidence, measured: Bools) -> Floats:
-        weights = self.calibration[np.where(evidence.complete, 2, measured)]
-        logits = weights[:, :1] * logits + weights[:, 1:2] * evidence.log_ratios
-        logits[:, -1] += weights[:, 2]
+        weights = self.calibration[np.where(evidence.shapes.any(axis=1), 2, measured)]
+        logits = weights[:, :1] * (logits + _SHAPE_WEIGHT * evidence.shapes)
+        logits[:, -1] += weights[:, 1]
+        pooling = np.where(evidence.complete[:, None], _BESIDE_COMPLETE, 1.0)
+        logits = pooling[:, :1] * logits + pooling[:, 1:] * evidence.log_ratios
         return shared_within_kinds(evidence.normalised(logits), evidence)
 
     def save(self, path: Path) -> None:
@@ -78,15 +84,15 @@ def load_builtin_model(path: Path = SHIPPED_KNOWLEDGE) -> BuiltinModel:
 
 
 def shared_within_kinds(probabilities: Floats, evidence: Evidence) -> Floats:
-    """Things that the class graph holds to be of one kind pool their beliefs."""
+    """Things that the class graph holds to be of one kind draw each other toward their classes."""
     rows = np.flatnonzero(evidence.kinds != NO_KIND)
     kinds = evidence.kinds[rows]
     if len(rows) <= kinds.max(initial=NO_KIND) + 1:
         return probabilities
     weight = np.where(evidence.allowed[rows].sum(axis=1) == 1, _CONFIRMED_WEIGHT, 1.0)
-    pooled = np.zeros((kinds.max() + 1, probabilities.shape[1]))
-    np.add.at(pooled, kinds, weight[:, None] * probabilities[rows])
-    mean = (pooled / pooled.sum(axis=1, keepdims=True))[kinds]
-    shared = probabilities.copy()
-    shared[rows] = ((1 - _SHARING) * probabilities[rows] + _SHARING * mean) * evidence.allowed[rows]
+    votes = weight[:, None] * probabilities[rows, :-1]
+    totals, shared = np.zeros((kinds.max() + 1, votes.shape[1])), probabilities.copy()
+    np.add.at(totals, kinds, votes)
+    others = totals[kinds] - votes
+    shared[rows, :-1] *= np.exp(_SHARING * np.minimum(others, _MOST_MEMBERS))
     return np.asarray(shared / shared.sum(axis=1, keepdims=True))

@@ -19,9 +19,11 @@ from spatial_context.geometry.arrays import Bools, Floats, Ints
 # Nearness spans little of its range, so the metric stretches it.
 _NEARNESS_STRETCH = 3.0
 # A vote falls by a factor of e over this share of the distance to the kth voter.
-_VOTE_REACH = 0.25
+_VOTE_REACH = {"joint": 0.25, "approximate": 0.15}
 # The share of a factor that is spread over all labels, so that no labelling is impossible.
-_SMOOTHING = 0.05
+_SMOOTHING = 0.02
+# Votes for a pair of classes are divided by this power of how common the two are.
+_EVENING = 1.2
 # The cost of going against a confirmed label: more than all factors together can offer.
 _FORBIDDEN = 1e6
 # Boxes squared times classes squared; 400 MB of factors.
@@ -91,7 +93,7 @@ class VotingModel:
         """Eq. 7 to 9 as the unary and pairwise costs that `best_labellings` minimises."""
         allowed = evidence.allowed[:, :-1]
         count, classes = allowed.shape
-        shares = factors.votes * np.outer(self._correction, self._correction)
+        shares = factors.votes * np.outer(self._correction, self._correction) ** _EVENING
         shares /= shares.sum(axis=(1, 2), keepdims=True) + 1e-300
         costs = -np.log1p(shares * (classes**2 / _SMOOTHING))
         foreign = allowed.sum(axis=1) == 0
@@ -117,7 +119,8 @@ class VotingModel:
     def _nearest(self, vectors: Floats, parameters: ContextParameters) -> tuple[Ints, Ints, Floats]:
         k = min(parameters.neighbours, self._tree.n)
         distances, voters = (each.reshape(-1, k) for each in self._tree.query(vectors, k))
-        weights = np.exp((distances[:, :1] - distances) / (_VOTE_REACH * distances[:, -1:] + 1e-9))
+        reach = _VOTE_REACH[parameters.inference] * distances[:, -1:] + 1e-9
+        weights = np.exp((distances[:, :1] - distances) / reach)
         return np.repeat(np.arange(len(vectors)), k), voters.ravel(), weights.ravel()
 
     def _within_radius(

@@ -1,10 +1,10 @@
 """Questions about a scene: where things are, where one is likely to be, and what is odd."""
 
-from spatial_context.context.queries.anomalies import Anomalies, Misplaced, Missing
+from spatial_context.context.queries.anomaly_detection import Anomalies, Misplaced, Missing
+from spatial_context.context.queries.object_search import HeatMap, Place, Search
 from spatial_context.context.queries.questions import Description, Questions
 from spatial_context.context.queries.reasons import Reason
 from spatial_context.context.queries.relations import SIDES, Relation, strongest_relations
-from spatial_context.context.queries.search import HeatMap, Place, Search
 
 __all__ = [
     "SIDES",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatial_context.context.arrangement import X, Y, turn_of
-from spatial_context.context.queries.placement import MARGIN
+from spatial_context.context.queries.place_model import MARGIN
 from spatial_context.context.surfaces import Surface
 from spatial_context.geometry.arrays import Bools, Floats
 from spatial_context.geometry.transforms import rotation_about_z

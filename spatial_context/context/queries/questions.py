@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from spatial_context.context.arrangement import box_fault
 from spatial_context.context.labeller import Labeller
 from spatial_context.context.names import is_class, taught_label
-from spatial_context.context.queries.anomalies import Anomalies, anomalies
-from spatial_context.context.queries.norms import Norms
+from spatial_context.context.queries.anomaly_detection import Anomalies, anomalies
+from spatial_context.context.queries.object_search import Search, search
 from spatial_context.context.queries.reasons import Reason, reason_for
 from spatial_context.context.queries.relations import (
     SIDES,
@@ -14,7 +14,7 @@ from spatial_context.context.queries.relations import (
     relations_of,
     strongest_relations,
 )
-from spatial_context.context.queries.search import Search, search
+from spatial_context.context.queries.spatial_priors import SpatialPriors
 from spatial_context.context.queries.words import (
     EMPTY_BANK,
     EMPTY_SCENE,
@@ -45,7 +45,7 @@ class Questions:
 
     def __init__(self, labeller: Labeller | None = None) -> None:
         self.labeller = labeller or Labeller()
-        self._known: Norms | None = None
+        self._known: SpatialPriors | None = None
 
     def describe(
         self, scene: Scene, subject: int | None = None, side: str = "viewer"
@@ -109,13 +109,13 @@ class Questions:
         vocabulary = self.labeller.knowledge().vocabulary
         if not vocabulary.classes:
             return Search(label, EMPTY_BANK)
-        return search(self._norms(), self.labelled(scene), vocabulary.known(label), count)
+        return search(self._priors(), self.labelled(scene), vocabulary.known(label), count)
 
     def anomalies(self, scene: Scene) -> Anomalies:
         """What is out of place, and what was there before and is not."""
         if not self.labeller.knowledge().vocabulary.classes:
             return Anomalies(EMPTY_BANK, (0.0,) * len(scene.objects))
-        return anomalies(self._norms(), self.labelled(scene))
+        return anomalies(self._priors(), self.labelled(scene))
 
     def labelled(self, scene: Scene) -> Scene:
         """The scene with a label for each box that has none, inferred with the help of the rest."""
@@ -129,10 +129,10 @@ class Questions:
         )
         return replace(scene, objects=objects)
 
-    def _norms(self) -> Norms:
+    def _priors(self) -> SpatialPriors:
         knowledge = self.labeller.knowledge()
         if self._known is None or self._known.knowledge is not knowledge:
-            self._known = Norms(knowledge)
+            self._known = SpatialPriors(knowledge)
         return self._known
 
 

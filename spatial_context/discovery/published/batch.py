@@ -13,7 +13,7 @@ from spatial_context.discovery.grouping import Grouping
 from spatial_context.discovery.observations import Observations
 from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.discovery.published import LENGTH_UNIT
-from spatial_context.discovery.published.categories import (
+from spatial_context.discovery.published.global_classes import (
     CategoryClassifier,
     ClassGraph,
     DiscoveredObject,

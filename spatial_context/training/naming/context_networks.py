@@ -16,20 +16,20 @@ from spatial_context.context.surfaces import arrangement_of, surfaces_of
 from spatial_context.context.vocabulary import NO_BUILTIN, Vocabulary
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.networks import Network, signed_roots
-from spatial_context.training.naming.samples import IGNORED, Random, Sample
+from spatial_context.training.naming.scene_variants import IGNORED, Random, Sample
 
 # The share of the context that is hidden in each example, so that no one neighbour is relied on.
 _DROPPED = 0.35
 # The share of the neighbours that are shown with their true class, as confirmed ones are.
 _CONFIRMED = 0.02
-# Before calibration, the network and complete evidence count alike, since both saw the size.
-UNCALIBRATED = np.array([[1.0, 1.0, 0.0], [1.0, 1.0, 0.0], [0.5, 0.5, 0.0]])
+# The networks and the shape scores both saw the size, so together they are scaled down.
+UNCALIBRATED = np.array([[1.0, 0.0], [1.0, 0.0], [0.4, 0.4]])
 # Features are no larger than this, by construction.
 _BOUND = 6.0
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class SceneBatch:
     """Many samples as one arrangement."""
 
     boxes: Arrangement
@@ -37,7 +37,7 @@ class Batch:
     classes: Ints
 
     @classmethod
-    def of(cls, samples: Sequence[Sample]) -> "Batch":
+    def of(cls, samples: Sequence[Sample]) -> "SceneBatch":
         parts = [arrangement_of(it.scene, surfaces_of(it.scene)) for it in samples]
         pairs = list(zip(samples, parts, strict=True))
         objects = [
@@ -92,7 +92,7 @@ def fit_networks(
     )
     model = replace(blank, calibration=UNCALIBRATED)
     for done in range(passes):
-        batch = Batch.of(draw())
+        batch = SceneBatch.of(draw())
         features, given = RoomFeatures(batch.boxes), (batch.evidence, batch.boxes.measured)
         model = replace(model, unary=unary.learn(features.own, batch.classes))
         beliefs = model.posterior(model.unary(features.own), *given)
@@ -114,18 +114,18 @@ def fit_networks(
 
 def calibrated(model: BuiltinModel, unseen: Sequence[Sample]) -> BuiltinModel:
     """With the weights under which the truth in scenes that it has not seen is likeliest."""
-    batch = Batch.of(unseen)
+    batch = SceneBatch.of(unseen)
     features, given = RoomFeatures(batch.boxes), (batch.evidence, batch.boxes.measured)
     beliefs = model.probabilities(batch.boxes, batch.evidence, ROUNDS["joint"] - 1)
     logits = model.contextual(np.hstack([features.own, features.context(beliefs)]))
     rows = np.flatnonzero(batch.classes != IGNORED)
 
     def with_weights(weights: Floats) -> BuiltinModel:
-        return replace(model, calibration=UNCALIBRATED + weights.reshape(3, 3))
+        return replace(model, calibration=UNCALIBRATED + weights.reshape(3, 2))
 
     def loss(weights: Floats) -> float:
         shares = with_weights(weights).posterior(logits, *given)[rows, batch.classes[rows]]
         # The penalty holds a weight that these scenes do not bear on.
         return float(-np.log(shares + 1e-6).sum() + weights @ weights)
 
-    return with_weights(minimize(loss, np.zeros(9), method="L-BFGS-B", tol=1e-6).x)
+    return with_weights(minimize(loss, np.zeros(6), method="L-BFGS-B", tol=1e-6).x)

@@ -7,11 +7,16 @@ from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 
 from spatial_context.context.arrangement import EITHER
-from spatial_context.context.queries.rooms import FLOOR_CLASS, PLACE_CELLS, Room, can_carry
+from spatial_context.context.queries.room_layout import (
+    FLOOR_CLASS,
+    PLACE_CELLS,
+    RoomLayout,
+    can_carry,
+)
 from spatial_context.context.surfaces import floor_height
 from spatial_context.context.vocabulary import NO_BUILTIN
 from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.training.naming.samples import Drawing, Random
+from spatial_context.training.naming.scene_variants import Drawing, Random
 
 _DECOYS = 12
 _FEWEST_EXAMPLES, _MOST_EXAMPLES = 20, 1500
@@ -30,8 +35,10 @@ def fit_places(
         if len(rows) < 2:
             continue
         bottoms = rows[:, 2] - rows[:, 5] / 2
-        room = Room(rows, drawing.classes, floor_height(rows, bottoms, np.full(len(rows), EITHER)))
-        places, carriers = room.footing()
+        room = RoomLayout(
+            rows, drawing.classes, floor_height(rows, bottoms, np.full(len(rows), EITHER))
+        )
+        places, carriers = room.resting_places()
         decoys, beneath = _random_places(room, random)
         for row in range(len(rows)):
             both = np.vstack([places[row], decoys[row]]), np.append(carriers[row], beneath[row])
@@ -68,7 +75,7 @@ def _usual_box(table: Floats) -> list[float]:
     return [*np.median(table[:, 1:4], axis=0), altitude, table[:, 5].mean()]
 
 
-def _random_places(room: Room, random: Random) -> tuple[Floats, Ints]:
+def _random_places(room: RoomLayout, random: Random) -> tuple[Floats, Ints]:
     """(N, _DECOYS) places and their carriers' classes, even by area over floor and furniture."""
     low, high = room.extent()
     tops = np.vstack([room.rows, [*(low + high) / 2, room.floor, *(high - low), 0, 0]])

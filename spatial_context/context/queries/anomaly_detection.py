@@ -9,10 +9,10 @@ from spatial_context.context.arrangement import LENGTH, MOST_PARTNERS, WIDTH, X,
 from spatial_context.context.examples import UNLABELLED
 from spatial_context.context.names import is_class
 from spatial_context.context.queries.grids import Grid, grid_of, has_extent, to_scene
-from spatial_context.context.queries.norms import Norms
-from spatial_context.context.queries.placement import Placement
+from spatial_context.context.queries.place_model import PlaceModel
 from spatial_context.context.queries.relations import whereabouts
-from spatial_context.context.queries.rooms import FLOOR_CLASS, Room, furnished
+from spatial_context.context.queries.room_layout import FLOOR_CLASS, RoomLayout, furnished
+from spatial_context.context.queries.spatial_priors import SpatialPriors
 from spatial_context.context.queries.words import EMPTY_SCENE, noun, object_names, sentence, to_be
 from spatial_context.context.surfaces import Surface, surfaces_of, with_supports
 from spatial_context.context.vocabulary import NO_BUILTIN
@@ -67,7 +67,7 @@ class Anomalies:
     missing: tuple[Missing, ...] = ()
 
 
-def anomalies(norms: Norms, scene: Scene) -> Anomalies:
+def anomalies(priors: SpatialPriors, scene: Scene) -> Anomalies:
     oddness, expected = np.zeros(len(scene.objects)), np.zeros((len(scene.objects), 3))
     room_scene = furnished(scene)
     surfaces = surfaces_of(room_scene)
@@ -76,19 +76,19 @@ def anomalies(norms: Norms, scene: Scene) -> Anomalies:
         return Anomalies(EMPTY_SCENE, tuple(oddness.tolist()))
     missing, judged = [], False
     for surface in occupied:
-        labels = norms.labels_on(room_scene, surface)
+        labels = priors.labels_on(room_scene, surface)
         if (labels != UNLABELLED).any():
-            missing += _missing(norms, scene, surface, labels, several=len(occupied) > 1)
+            missing += _missing(priors, scene, surface, labels, several=len(occupied) > 1)
             # A floor has no front to measure from, and a level in mid-air is no surface.
             if not (surface.support.floor or (surface.inferred and room_scene is not scene)):
-                oddness[surface.members], places = _judge_surface(norms, scene, surface, labels)
+                oddness[surface.members], places = _judge_surface(priors, scene, surface, labels)
                 heights = surface.rows[:, 2]
                 expected[surface.members] = np.column_stack(
                     [to_scene(surface, places)[:, :2], heights]
                 )
                 judged = True
     if any(surface.support.floor for surface in surfaces):
-        for index, odd, place in _judge_room(norms, room_scene, surfaces):
+        for index, odd, place in _judge_room(priors, room_scene, surfaces):
             judged = True
             if odd > oddness[index]:
                 oddness[index], expected[index] = odd, place
@@ -105,7 +105,7 @@ def anomalies(norms: Norms, scene: Scene) -> Anomalies:
 
 
 def _judge_surface(
-    norms: Norms, scene: Scene, surface: Surface, labels: Ints
+    priors: SpatialPriors, scene: Scene, surface: Surface, labels: Ints
 ) -> tuple[Floats, Floats]:
     """(N,) oddness and (N, 2) likeliest places.
 
@@ -115,10 +115,10 @@ def _judge_surface(
     layout, grid = surface.layout(), grid_of(surface, _CELL, _MOST_CELLS)
     oddness, expected = np.zeros(len(labels)), layout[:, [X, Y]]
     guesses = [_best_guess(scene.objects[index]) for index in surface.members]
-    guessed = norms.labels_of([name for name, _ in guesses], surface)
+    guessed = priors.labels_of([name for name, _ in guesses], surface)
 
     def judge(row: int, landmarks: Ints) -> None:
-        odd, expected[row] = _judge(norms.placement(guessed[row]), layout, landmarks, row, grid)
+        odd, expected[row] = _judge(priors.placement(guessed[row]), layout, landmarks, row, grid)
         oddness[row] = odd * guesses[row][1]
 
     for row in np.flatnonzero(guessed != UNLABELLED).tolist():
@@ -132,31 +132,33 @@ def _judge_surface(
 
 
 def _judge_room(
-    norms: Norms, scene: Scene, surfaces: list[Surface]
+    priors: SpatialPriors, scene: Scene, surfaces: list[Surface]
 ) -> Iterator[tuple[int, float, Floats]]:
     """The index, oddness and likeliest centre of each thing of a built-in class."""
-    room, indices = norms.room(scene, surfaces)
-    places, carriers = room.footing()
+    room, indices = priors.room(scene, surfaces)
+    places, carriers = room.resting_places()
     for row in np.flatnonzero(room.kinds != NO_BUILTIN).tolist():
         found = scene.objects[indices[row]]
         cells = room.cells(places[row : row + 1], carriers[row], without=row)
-        odds = np.exp(norms.room_odds(room.kinds[row], cells)[0])
+        odds = np.exp(priors.room_odds(room.kinds[row], cells)[0])
         odd = _MOVED / (_MOVED + (1 - _MOVED) * odds) * _best_guess(found)[1]
         # A box that the view cuts off may seem to float, and its carrier may be out of sight.
         odd *= not found.truncated
-        usual = _usual_place(norms, room, surfaces, row) if odd >= FLAGGED else room.rows[row, :3]
+        usual = _usual_place(priors, room, surfaces, row) if odd >= FLAGGED else room.rows[row, :3]
         yield indices[row], odd, usual
 
 
-def _usual_place(norms: Norms, room: Room, surfaces: list[Surface], row: int) -> Floats:
+def _usual_place(
+    priors: SpatialPriors, room: RoomLayout, surfaces: list[Surface], row: int
+) -> Floats:
     best, usual = -np.inf, room.rows[row, :3]
     for surface in (it for it in surfaces if has_extent(it) and not it.inferred):
-        grid, carrier = grid_of(surface, 2 * _CELL, _MOST_CELLS), norms.carrier_kind(room, surface)
+        grid, carrier = grid_of(surface, 2 * _CELL, _MOST_CELLS), priors.carrier_kind(room, surface)
         places = to_scene(surface, grid.places[grid.inside])
-        odds = norms.room_odds(room.kinds[row], room.cells(places, carrier, without=row))
+        odds = priors.room_odds(room.kinds[row], room.cells(places, carrier, without=row))
         if odds.max() > best:
-            assert norms.knowledge.builtin is not None
-            hung = norms.knowledge.builtin.usual_boxes[room.kinds[row], 3] * (
+            assert priors.knowledge.builtin is not None
+            hung = priors.knowledge.builtin.usual_boxes[room.kinds[row], 3] * (
                 carrier == FLOOR_CLASS
             )
             best, usual = odds.max(), places[odds.argmax()] + (0, 0, hung + room.rows[row, 5] / 2)
@@ -171,7 +173,7 @@ def _best_guess(found: SceneObject) -> tuple[str | None, float]:
 
 
 def _judge(
-    placement: Placement, layout: Floats, labels: Ints, row: int, grid: Grid
+    placement: PlaceModel, layout: Floats, labels: Ints, row: int, grid: Grid
 ) -> tuple[float, Floats]:
     distances = np.hypot(*(layout[:, [X, Y]] - layout[row, [X, Y]]).T)
     distances[row] = -1
@@ -196,14 +198,14 @@ def _misplaced(scene: Scene, index: int, oddness: float, spot: Floats) -> Mispla
 
 
 def _missing(
-    norms: Norms, scene: Scene, surface: Surface, labels: Ints, *, several: bool
+    priors: SpatialPriors, scene: Scene, surface: Surface, labels: Ints, *, several: bool
 ) -> list[Missing]:
     """Only what this very surface had before. Other desks say nothing of what this one owns."""
     where = f" from surface {surface.support.id}" if several else ""
     unsure = ", or went unrecognised" if UNLABELLED in labels else ""
-    history, missing = norms.history(scene, surface, labels), []
+    history, missing = priors.history(scene, surface, labels), []
     for label, chance in enumerate((history.sum(axis=0) / (len(history) + _DOUBT)).tolist()):
-        name = norms.classes[label]
+        name = priors.classes[label]
         if chance >= EXPECTED and label not in labels:
             text = f"the {noun(name)} {to_be(name)} missing{where} ({chance:.0%} expected){unsure}"
             missing.append(Missing(name, chance, surface.support.id, sentence(text)))

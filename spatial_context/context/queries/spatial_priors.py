@@ -7,8 +7,8 @@ import numpy as np
 from spatial_context.context.arrangement import ELEVATION, HEIGHT, LENGTH, WIDTH, X, Y, starts_of
 from spatial_context.context.examples import UNLABELLED
 from spatial_context.context.knowledge import Knowledge
-from spatial_context.context.queries.placement import Placement
-from spatial_context.context.queries.rooms import FLOOR_CLASS, Room
+from spatial_context.context.queries.place_model import PlaceModel
+from spatial_context.context.queries.room_layout import FLOOR_CLASS, RoomLayout
 from spatial_context.context.surfaces import Surface, arrangement_of, on_floor
 from spatial_context.context.vocabulary import NO_BUILTIN
 from spatial_context.geometry.arrays import Bools, Floats, Ints
@@ -25,7 +25,7 @@ _SAME_SHARE, _FEWEST_SAME, _SAME_SIZE, _SAME_PLACE = 0.6, 3, 0.25, 0.12
 _MOST_COMPARED = 24
 
 
-class Norms:
+class SpatialPriors:
     """A class's placement is fitted when it is first asked for.
 
     Attributes:
@@ -37,7 +37,7 @@ class Norms:
         self.classes = self.examples.classes
         columns = map(knowledge.vocabulary.column, self.classes)
         self._label_of_column = {column: label for label, column in enumerate(columns)}
-        self._placements: dict[int, Placement] = {}
+        self._placements: dict[int, PlaceModel] = {}
 
         examples, starts = self.examples, starts_of(self.examples.surface)
         self._surface = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
@@ -68,12 +68,12 @@ class Norms:
         """For each class and `UNLABELLED`, whether it has examples on such ground: floor or not."""
         return np.append(self._present[self._floor == surface.support.floor].any(axis=0), False)
 
-    def placement(self, label: int) -> Placement:
+    def placement(self, label: int) -> PlaceModel:
         if label not in self._placements:
-            self._placements[label] = Placement(self.examples, label)
+            self._placements[label] = PlaceModel(self.examples, label)
         return self._placements[label]
 
-    def room(self, scene: Scene, surfaces: Sequence[Surface]) -> tuple[Room, Ints]:
+    def room(self, scene: Scene, surfaces: Sequence[Surface]) -> tuple[RoomLayout, Ints]:
         """The scene's usable boxes, and their indices in it."""
         boxes = arrangement_of(scene, surfaces)
         kinds = np.array(
@@ -81,9 +81,9 @@ class Norms:
         )
         floors = boxes.rows[:, 2] - boxes.rows[:, 5] / 2 - boxes.altitude
         lowest = min(surface.support.height for surface in surfaces)
-        return Room(boxes.rows, kinds, floors[0] if len(floors) else lowest), boxes.position
+        return RoomLayout(boxes.rows, kinds, floors[0] if len(floors) else lowest), boxes.position
 
-    def carrier_kind(self, room: Room, surface: Surface) -> int:
+    def carrier_kind(self, room: RoomLayout, surface: Surface) -> int:
         """The built-in class of what a surface is the top of. It is a table if nothing says."""
         support, table = surface.support, self.kind_of("Table")
         if support.floor or support.outline is None or not len(room.rows) * len(support.outline):

@@ -21,6 +21,9 @@ _STANDING = "Bathtub Bed Cabinet Chair Counter Refrigerator Shelf Sofa Stool Sto
 _STANDS = np.isin([*BUILTIN_CLASSES, ""], _STANDING.split())
 _FURNISHES = _STANDS | np.isin([*BUILTIN_CLASSES, ""], ["Sink", "Television"])
 
+# The share of the desks that get a box of random size, so that what is like nothing is unknown.
+_ODD_SHARE = 0.4
+
 Random = np.random.Generator
 
 
@@ -103,7 +106,11 @@ def varied_desk(desk: Drawing, random: Random) -> Sample:
         table = [*outline.center[:2], -height / 2, *outline.size[:2], height, 0]
         rows, kept = np.vstack([rows, table]), np.append(kept, True)
         classes = np.append(classes, BUILTIN_CLASSES.index("Table"))
-    return _sample(scene, _disturbed(rows, random.uniform(0.02, 0.14), random), classes, kept)
+    rows = _disturbed(rows, random.uniform(0.02, 0.14), random)
+    if random.random() < _ODD_SHARE:
+        rows, kept = np.vstack([rows, _odd_box(rows, random)]), np.append(kept, True)
+        classes = np.append(classes, NO_BUILTIN)
+    return _sample(scene, rows, classes, kept)
 
 
 def varied_scan(scan: Sample, random: Random) -> Sample:
@@ -122,6 +129,12 @@ def _sample(scene: Scene, rows: Floats, classes: Ints, kept: Bools) -> Sample:
 
 def _box(row: list[float]) -> Box:
     return Box((row[0], row[1], row[2]), (row[3], row[4], row[5]), row[6])
+
+
+def _odd_box(rows: Floats, random: Random) -> Floats:
+    size = np.exp(random.uniform(math.log(0.002), math.log(4), 3))
+    x, y, z, _, _, height, yaw = rows[random.integers(len(rows))]
+    return np.array([*random.normal((x, y), 0.3), z + (size[2] - height) / 2, *size, yaw])
 
 
 def _around_one(rows: Floats, radius: float, random: Random) -> Bools:

@@ -34,7 +34,7 @@ PLACE_CELLS = _GAP_CELLS + 2 * (NO_BUILTIN + 1) * len(_GAPS)
 
 
 @dataclass(frozen=True, eq=False)
-class Room:
+class RoomLayout:
     """Boxes as `box_rows`, each with its built-in class; and the z of the floor."""
 
     rows: Floats
@@ -66,7 +66,7 @@ class Room:
             (self.rows[:, :2] + radii).max(axis=0, initial=-math.inf),
         )
 
-    def footing(self) -> tuple[Floats, Ints]:
+    def resting_places(self) -> tuple[Floats, Ints]:
         """(N, 3) each box's place on its carrier or the floor, and (N,) that one's class."""
         carrier = carriers_of(self.rows)
         carried, tops = carrier != NO_CARRIER, self.rows[:, 2] + self.rows[:, 5] / 2
@@ -110,7 +110,7 @@ def furnished(scene: Scene) -> Scene:
     ids = iter(range(max((it.id for it in scene.supports), default=0) + 1, 1 << 62))
     if not any(it.floor for it in supports):
         floor = float(boxes.rows[0, 2] - boxes.rows[0, 5] / 2 - boxes.altitude[0])
-        (left, near), (right, far) = Room(boxes.rows, boxes.position, floor).extent()
+        (left, near), (right, far) = RoomLayout(boxes.rows, boxes.position, floor).extent()
         outline = np.array([(left, near), (right, near), (right, far), (left, far)])
         supports.append(Support(next(ids), floor, outline=outline, floor=True))
     seen = {it.object for it in supports if it.object}

@@ -10,9 +10,9 @@ import numpy as np
 from spatial_context.context.arrangement import turn_of
 from spatial_context.context.examples import UNLABELLED
 from spatial_context.context.queries.grids import Grid, grid_of, has_extent, to_scene
-from spatial_context.context.queries.norms import Norms
 from spatial_context.context.queries.relations import whereabouts
-from spatial_context.context.queries.rooms import Room, furnished
+from spatial_context.context.queries.room_layout import RoomLayout, furnished
+from spatial_context.context.queries.spatial_priors import SpatialPriors
 from spatial_context.context.queries.words import (
     EMPTY_SCENE,
     coordinates,
@@ -29,9 +29,10 @@ from spatial_context.geometry.scene import Scene, SceneObject
 from spatial_context.geometry.transforms import rotation_about_z
 
 # Metres. A place stands for all within a radius: the first of these with which the best place
-# has an even chance. What strays is then sought amid where it strays to, not at one spot of it.
-_RADII = (0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.75)
-_EVEN_CHANCE = 0.5
+# has a good chance. What strays is then sought amid where it strays to, not at one spot of it.
+_RADII, _GOOD_CHANCE = (0.15, 0.2, 0.3, 0.5), 0.6
+# Where it takes the widest, the model knows little, and is flattened by this power.
+_FLATTENING = 0.6
 # The finest cell in metres, and the most cells: among things on a surface, and among furniture.
 _SURFACE_GRID, _ROOM_GRID = (0.02, 16_000), (0.04, 4_000)
 # However unlike a surface is to those where the class was seen, it keeps this weight.
@@ -99,7 +100,7 @@ class Search:
 
 
 @dataclass(frozen=True, eq=False)
-class _Prospect:
+class _Candidate:
     """A surface, its share of the search, the chances of its cells, and the box that is sought."""
 
     surface: Surface
@@ -110,31 +111,31 @@ class _Prospect:
     rise: float
 
 
-def search(norms: Norms, scene: Scene, name: str, count: int) -> Search:
-    key = norms.knowledge.vocabulary.key
+def search(priors: SpatialPriors, scene: Scene, name: str, count: int) -> Search:
+    key = priors.knowledge.vocabulary.key
     seen = tuple(index for index, it in enumerate(scene.objects) if key(it.label) == key(name))
     positions = tuple(scene.objects[index].box.center for index in seen)
     room_scene = furnished(scene)
     surfaces = surfaces_of(room_scene)
     if not any(map(has_extent, surfaces)):
         return Search(name, EMPTY_SCENE)
-    room, _ = norms.room(room_scene, surfaces)
+    room, _ = priors.room(room_scene, surfaces)
     # In a room, what is left to be inferred are levels in mid-air, as of pictures.
     real = [it for it in surfaces if has_extent(it) and (room_scene is scene or not it.inferred)]
-    prospects = [it for each in real if (it := _prospect(norms, room_scene, room, each, name))]
-    maps, peaks = _maps_and_peaks(prospects, count) if prospects else ([], [])
+    candidates = [it for each in real if (it := _candidate(priors, room_scene, room, each, name))]
+    maps, peaks = _maps_and_peaks(candidates, count) if candidates else ([], [])
     supported = with_supports(room_scene)
     places = tuple(_place(supported, *peak) for peak in peaks)
     return Search(name, _answer(name, places, positions), places, tuple(maps), seen, positions)
 
 
-def _prospect(
-    norms: Norms, scene: Scene, room: Room, surface: Surface, name: str
-) -> _Prospect | None:
+def _candidate(
+    priors: SpatialPriors, scene: Scene, room: RoomLayout, surface: Surface, name: str
+) -> _Candidate | None:
     """The room says which surface, and examples say where on it, as far as each is known."""
-    label, kind, floor = norms.label_of(name), norms.kind_of(name), surface.support.floor
-    labels, model = norms.labels_on(scene, surface), norms.knowledge.builtin
-    has_examples, log_share = norms.known_on(surface)[label], 0.0
+    label, kind, floor = priors.label_of(name), priors.kind_of(name), surface.support.floor
+    labels, model = priors.labels_on(scene, surface), priors.knowledge.builtin
+    has_examples, log_share = priors.known_on(surface)[label], 0.0
     if model and kind != NO_BUILTIN:
         length, width, height, altitude, carried = model.usual_boxes[kind].tolist()
         if not (
@@ -143,54 +144,56 @@ def _prospect(
             return None
         grid, size = grid_of(surface, *_ROOM_GRID), (length, width, height)
         cells = room.cells(
-            to_scene(surface, grid.places[grid.inside]), norms.carrier_kind(room, surface)
+            to_scene(surface, grid.places[grid.inside]), priors.carrier_kind(room, surface)
         )
-        scores, rise = norms.room_odds(kind, cells), height / 2 + altitude * floor
+        scores, rise = priors.room_odds(kind, cells), height / 2 + altitude * floor
         log_share = np.logaddexp.reduce(scores) + 2 * math.log(grid.cell)
     elif not has_examples:
         return None
     if has_examples and (kind == NO_BUILTIN or (not floor and (labels != UNLABELLED).any())):
-        placement, grid = norms.placement(label), grid_of(surface, *_SURFACE_GRID)
+        placement, grid = priors.placement(label), grid_of(surface, *_SURFACE_GRID)
         on_it = grid.places[grid.inside]
         scores = np.add(*placement.scores(surface.layout(), labels, on_it, placement.size))
         size, rise = (placement.size[0], placement.size[1], placement.height), placement.rise
-        log_share += math.log1p(norms.expectation(surface, labels, label) / _LEAST_EXPECTATION)
+        log_share += math.log1p(priors.expectation(surface, labels, label) / _LEAST_EXPECTATION)
     chances = np.zeros(grid.inside.shape)
     chances[grid.inside] = np.exp(scores - scores.max())
-    return _Prospect(surface, log_share, grid, chances / chances.sum(), size, rise)
+    return _Candidate(surface, log_share, grid, chances / chances.sum(), size, rise)
 
 
 def _maps_and_peaks(
-    prospects: list[_Prospect], count: int
-) -> tuple[list[HeatMap], list[tuple[float, float, Floats, _Prospect]]]:
-    shares = np.exp([it.log_share - max(it.log_share for it in prospects) for it in prospects])
+    candidates: list[_Candidate], count: int
+) -> tuple[list[HeatMap], list[tuple[float, float, Floats, _Candidate]]]:
+    shares = np.exp([it.log_share - max(it.log_share for it in candidates) for it in candidates])
     shares /= shares.sum()
     maps = []
-    for it, share in zip(prospects, shares, strict=True):
+    for it, share in zip(candidates, shares, strict=True):
         yaw, origin = turn_of(it.surface.support.front), to_scene(it.surface, it.grid.places[0, 0])
         chances = it.chances * share
         maps.append(
             HeatMap(it.surface.support.id, chances, it.grid.cell, yaw, tuple(origin.tolist()))
         )
     likeliest = np.argsort(-shares, kind="stable")[: 2 * count].tolist()
-    best = prospects[likeliest[0]]
-    even = (it for it in _RADII if next(_peaks(best, it))[0] >= _EVEN_CHANCE)
-    radius = next(even, _RADII[-1])
+    best = candidates[likeliest[0]]
+    good = (it for it in _RADII[:-1] if next(_peaks(best, it))[0] >= _GOOD_CHANCE)
+    radius = next(good, _RADII[-1])
     peaks = [
-        (float(probability * shares[index]), radius, place, prospects[index])
+        (float(probability * shares[index]), radius, place, candidates[index])
         for index in likeliest
-        for probability, place in islice(_peaks(prospects[index], radius), count)
+        for probability, place in islice(_peaks(candidates[index], radius), count)
     ]
     best_peak, *rest = sorted(peaks, key=lambda peak: -peak[0])[:count]
     return maps, [best_peak, *(peak for peak in rest if peak[0] >= _LEAST_PROBABILITY)]
 
 
-def _peaks(prospect: _Prospect, radius: float) -> Iterator[tuple[float, Floats]]:
+def _peaks(candidate: _Candidate, radius: float) -> Iterator[tuple[float, Floats]]:
     """The probability and place of each of the highest hills, a broad one before a spike."""
-    grid, left, open_ = prospect.grid, prospect.chances.copy(), prospect.grid.inside.copy()
+    grid, left, open_ = candidate.grid, candidate.chances.copy(), candidate.grid.inside.copy()
     down, across = (_window(side, radius / grid.cell) for side in left.shape)
+    power = _FLATTENING if radius == _RADII[-1] else 1
     while open_.any():
-        place = grid.places.reshape(-1, 2)[np.where(open_, down @ left @ across, -1).argmax()]
+        hills = np.where(open_, down @ left**power @ across, -1)
+        place = grid.places.reshape(-1, 2)[hills.argmax()]
         near = np.square(grid.places - place).sum(axis=-1) <= radius**2
         yield float(left[near].sum()), place
         left[near], open_[near] = 0, False
@@ -199,10 +202,10 @@ def _peaks(prospect: _Prospect, radius: float) -> Iterator[tuple[float, Floats]]
 def _window(count: int, radius: float) -> Floats:
     """The matrix that sums cells within about ``radius``, the nearest counting most."""
     steps = np.arange(count)
-    return np.asarray(1 / (1 + ((steps[:, None] - steps) / (0.8 * radius)) ** 4))
+    return np.asarray(1 / (1 + ((steps[:, None] - steps) / (0.88 * radius)) ** 6))
 
 
-def _place(scene: Scene, probability: float, radius: float, place: Floats, on: _Prospect) -> Place:
+def _place(scene: Scene, probability: float, radius: float, place: Floats, on: _Candidate) -> Place:
     support = on.surface.support
     x, y, z = to_scene(on.surface, place, on.rise).tolist()
     supposed = SceneObject(Box((x, y, z), on.size, turn_of(support.front)), support=support.id)

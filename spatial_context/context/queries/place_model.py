@@ -39,7 +39,7 @@ _PRIOR_STRENGTH, _PRIOR_COVER_STRENGTH = 60.0, 0.5
 _NEWTON_STEPS, _SETTLED = 12, 0.1
 
 
-class Placement:
+class PlaceModel:
     """The model of one class.
 
     Attributes:
@@ -70,7 +70,7 @@ class Placement:
     ) -> tuple[Floats, Floats]:
         """How well each of (M, 2) places suits the class, and has room for a box of ``size``.
 
-        Their sum is the log-likelihood, up to a constant. Room is 0 at a free place.
+        Their sum is the log-likelihood, up to a constant. RoomLayout is 0 at a free place.
         """
         spans = np.array([[0, len(layout), -1]])
         cases = Cases(layout, self._slot_of_class[labels], spans, size[None])

@@ -1,0 +1,47 @@
+"""What class an object may be of, by its shape, colour and surroundings. The labeller weighs it."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from spatial_context.geometry.arrays import Floats
+from spatial_context.networks import Network
+
+SHIPPED_SHAPES = Path(__file__).with_name("shape_classifier.npz")
+# How many classes are passed on for each object, and to how many digits.
+_LISTED, _DIGITS = 6, 3
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeClassifier:
+    """A network on `Grouping.features`, with an output for each of ``classes``."""
+
+    network: Network
+    classes: tuple[str, ...]
+
+    def scores(self, features: Floats) -> list[dict[str, float]]:
+        """The likeliest classes of each row, best first. None for another method's features."""
+        if features.shape[1] != self.network.bounds.shape[1]:
+            return [{} for _ in features]
+        logits = self.network(features).astype(float)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        best = np.argsort(-odds, axis=1)[:, :_LISTED]
+        shares = np.take_along_axis(odds, best, axis=1) / odds.sum(axis=1, keepdims=True)
+        return [
+            {self.classes[column]: share for column, share in zip(*row, strict=True) if share}
+            for row in zip(best.tolist(), shares.round(_DIGITS).tolist(), strict=True)
+        ]
+
+    def save(self, path: Path) -> None:
+        arrays: dict = self.network.arrays("shapes")
+        np.savez_compressed(path, classes=self.classes, **arrays)
+
+
+@cache
+def load_shape_classifier(path: Path = SHIPPED_SHAPES) -> ShapeClassifier:
+    with np.load(path) as arrays:
+        return ShapeClassifier(
+            Network.from_arrays(arrays, "shapes"), tuple(arrays["classes"].tolist())
+        )

@@ -1,0 +1,89 @@
+"""The objects that the product itself finds in labelled scans, and a classifier of their shapes."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spatial_context.context.names import BUILTIN_CLASSES
+from spatial_context.context.vocabulary import NO_BUILTIN
+from spatial_context.discovery.shape_classifier import ShapeClassifier
+from spatial_context.evaluation.things import contingency
+from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.scene import UNKNOWN, Scene
+from spatial_context.geometry.truth import LabelledScan
+from spatial_context.pipeline import detect
+from spatial_context.settings import Settings
+from spatial_context.training.grouping.augmentation import varied
+from spatial_context.training.naming.scene_variants import IGNORED, Random, Sample, class_number
+from spatial_context.training.perceptron import fit_network
+
+# An object teaches nothing unless this share of its points is labelled. With less than the
+# second share of the thing that it lies on, it is a fragment, and so `UNKNOWN`.
+_LEAST_LABELLED, _FRAGMENT = 0.25, 0.1
+LAYERS, EPOCHS, DECAY = (256, 128), 8, 1.0
+# The labeller knows how common each class is, so this power of its share is divided out.
+_EVENING = 0.5
+_CROSS_FITS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class DetectedScan:
+    """One scan's objects with their true classes, and their `Grouping.features`."""
+
+    room: str
+    sample: Sample
+    features: Floats
+
+
+def detected(
+    scan: LabelledScan, room: str, variants: int, random: Random
+) -> Iterator[DetectedScan]:
+    """In the scan as it is, and then as other sensors would have given it."""
+    for variant in range(variants):
+        seen = varied(scan, random) if variant else scan
+        found = detect(seen.cloud, Settings())
+        if objects := found.grouping.objects:
+            scene = Scene(objects, found.grouping.supports, sensor_pose=found.parts.sensor_pose)
+            classes = true_classes(found.point_ids, seen, len(objects))
+            yield DetectedScan(room, Sample(scene, classes), found.grouping.features)
+
+
+def true_classes(point_ids: Ints, scan: LabelledScan, count: int) -> Ints:
+    """For the ids from 1 to ``count``, the class of the instance that has most of their points."""
+    table = contingency(point_ids, scan)
+    shared = np.zeros((count, table.shape[1]))
+    shared[: len(table) - 1] = table[1:]
+    sizes = shared.sum(axis=1)
+    shared[:, 0] *= not scan.partial
+    instances = shared.argmax(axis=1)
+    classes = np.array([class_number(scan.classes.get(it)) for it in instances.tolist()])
+    classes[shared.max(axis=1) < _FRAGMENT * table.sum(axis=0)[instances]] = NO_BUILTIN
+    return np.where(shared.sum(axis=1) > _LEAST_LABELLED * sizes, classes, IGNORED)
+
+
+def fit_shape_classifier(scans: Sequence[DetectedScan]) -> ShapeClassifier:
+    classes = np.concatenate([it.sample.classes for it in scans])
+    features, known = np.concatenate([it.features for it in scans]), classes != IGNORED
+    network = fit_network(features[known], classes[known], LAYERS, EPOCHS, decay=DECAY)
+    present, counts = np.unique(classes[known], return_counts=True)
+    evened = network.biases[-1] - _EVENING * np.log(counts, dtype=np.float32)
+    names = tuple((*BUILTIN_CLASSES, UNKNOWN)[number] for number in present)
+    return ShapeClassifier(replace(network, biases=(*network.biases[:-1], evened)), names)
+
+
+def cross_scored(scans: Sequence[DetectedScan]) -> list[tuple[str, Sample]]:
+    """Each with shape scores from a classifier that has not seen its room, as in use."""
+    folds = [zlib.crc32(f"shapes {it.room}".encode()) % _CROSS_FITS for it in scans]
+    pairs, scored = list(zip(scans, folds, strict=True)), []
+    for held in sorted(set(folds)):
+        classifier = fit_shape_classifier([it for it, fold in pairs if fold != held])
+        scored += [(it.room, with_shapes(it, classifier)) for it, fold in pairs if fold == held]
+    return scored
+
+
+def with_shapes(scan: DetectedScan, classifier: ShapeClassifier) -> Sample:
+    scene, scores = scan.sample.scene, classifier.scores(scan.features)
+    objects = (replace(it, shape_scores=own) for it, own in zip(scene.objects, scores, strict=True))
+    return replace(scan.sample, scene=replace(scene, objects=tuple(objects)))

@@ -1,0 +1,110 @@
+"""The steps from public data sets to the shipped knowledge of names."""
+
+import zlib
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from tqdm import tqdm
+
+from spatial_context.context.models.builtin_model import BuiltinModel
+from spatial_context.discovery.shape_classifier import ShapeClassifier
+from spatial_context.evaluation.datasets import NYU_CAMERA
+from spatial_context.evaluation.labelled_files import fold_of, labelled_files
+from spatial_context.formats.scene_files import read_scenes
+from spatial_context.networks import Network
+from spatial_context.simulation import desk_scans
+from spatial_context.training.naming.context_networks import UNCALIBRATED, calibrated, fit_networks
+from spatial_context.training.naming.detected_scans import (
+    DetectedScan,
+    cross_scored,
+    detected,
+    fit_shape_classifier,
+)
+from spatial_context.training.naming.room_places import fit_places
+from spatial_context.training.naming.scene_variants import (
+    Drawing,
+    Sample,
+    varied_desk,
+    varied_room,
+    varied_scan,
+)
+
+ROOM_BOXES = ("room_boxes/scannet.jsonl", "room_boxes/arkitscenes.jsonl")
+DESK_BOXES = "kth/scenes.jsonl"
+SCANS = ("nyu", "scannet")
+FRAME_VARIANTS, FUSED_VARIANTS = 4, 8
+# Frames of rooms show few mice, pens and mugs from near by.
+SIMULATED_DESKS = 120
+PASSES = 64
+# The shares of the desks and of the detected scans that each pass takes.
+_DESK_SHARE, _SCAN_SHARE = 0.7, 0.2
+# One room in so many is kept from the networks, to calibrate them on: of boxes, and of scans.
+_SPARE_ROOM, _SPARE_SCAN = 20, 6
+
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True)
+class Sources:
+    """What to fit to. Each drawing comes with the name of its room or desk."""
+
+    rooms: list[tuple[str, Drawing]]
+    desks: list[tuple[str, Drawing]]
+    scans: list[DetectedScan]
+
+    @classmethod
+    def at(cls, data: Path, left_out: Collection[int], without: Collection[str]) -> "Sources":
+        """From the data folder, but for the rooms of some folds, and for some of its sets."""
+
+        def drawings(*names: str) -> Iterator[tuple[str, Drawing]]:
+            for name in (it for it in names if it not in without):
+                for scene in read_scenes(data / name):
+                    room, drawing = scene.group or scene.name, Drawing.of(scene)
+                    if fold_of(room) not in left_out and len(drawing.rows):
+                        yield room, drawing
+
+        scans = _detected([data / name for name in SCANS if name not in without], left_out)
+        return cls([*drawings(*ROOM_BOXES)], [*drawings(DESK_BOXES)], [*scans])
+
+
+def fit_knowledge(sources: Sources, passes: int = PASSES) -> tuple[ShapeClassifier, BuiltinModel]:
+    random = np.random.default_rng(0)
+    rooms, spare_rooms = _split(sources.rooms, _SPARE_ROOM)
+    scans, spare_scans = _split(cross_scored(sources.scans), _SPARE_SCAN)
+    desks = [it for _, it in sources.desks]
+
+    def draw() -> list[Sample]:
+        return [
+            *(varied_room(it, random) for it in rooms),
+            *(varied_desk(it, random) for it in desks if random.random() < _DESK_SHARE),
+            *(varied_scan(it, random) for it in scans if random.random() < _SCAN_SHARE),
+        ]
+
+    tables = fit_places([it for _, it in sources.rooms], desks, random)
+    nothing = Network(np.empty((2, 0)), (), ())
+    blank = BuiltinModel(nothing, nothing, UNCALIBRATED, *tables)
+    unseen = [*(varied_room(it, random) for it in spare_rooms * 3), *spare_scans]
+    model = calibrated(fit_networks(draw, blank, passes, random), unseen)
+    return fit_shape_classifier(sources.scans), model
+
+
+def _detected(folders: Sequence[Path], left_out: Collection[int]) -> Iterator[DetectedScan]:
+    random = np.random.default_rng(0)
+    files = [file for file in labelled_files(folders) if file.fold not in left_out]
+    for file in tqdm(files, "Detecting", leave=False, disable=None):
+        scan = file.read(NYU_CAMERA)
+        variants = FRAME_VARIANTS if scan.cloud.organised else FUSED_VARIANTS
+        yield from detected(scan, file.room, variants, random)
+    for number, scan in enumerate(desk_scans(0, SIMULATED_DESKS)):
+        yield from detected(scan, f"simulated desk {number}", 2, random)
+
+
+def _split(items: Sequence[tuple[str, _Item]], one_in: int) -> tuple[list[_Item], list[_Item]]:
+    """Those to fit to, and those of the spare rooms."""
+    fitted, spare = [], []
+    for room, item in items:
+        (fitted if zlib.crc32(f"calibration {room}".encode()) % one_in else spare).append(item)
+    return fitted, spare
