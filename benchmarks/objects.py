@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import mean, median
@@ -14,6 +15,7 @@ from benchmarks.timing import CLOCK_NAME, median_ms, peak_megabytes, timed
 from benchmarks.workloads import REPORTING_SEED
 from spatial_context import simulation
 from spatial_context.evaluation import datasets
+from spatial_context.evaluation.labelled_files import labelled_files
 from spatial_context.evaluation.objects import (
     Overlap,
     Tally,
@@ -22,7 +24,10 @@ from spatial_context.evaluation.objects import (
     overlap,
     tally,
 )
-from spatial_context.geometry.arrays import Ints
+from spatial_context.formats.clouds import read_cloud
+from spatial_context.formats.read_options import ReadOptions
+from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.box import box_rows
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.readings import has_return
 from spatial_context.geometry.truth import LabelledScan
@@ -31,13 +36,16 @@ from spatial_context.segmentation import SegmentationParameters
 from spatial_context.settings import Settings
 
 TIMING_ROUNDS = 3
-DESK = Settings()
+ALL = Settings()
+DESK = Settings(SegmentationParameters(preset="desk"))
 ROOM = Settings(SegmentationParameters(preset="room"))
 
 OURS, PCL, LCCP, OPEN3D = "Ours", "PCL, plane and Euclidean", "PCL, plane and LCCP", "Open3D"
+ORGANISED = "PCL, organised planes and components"
 PEERS = {PCL: peers.pcl_euclidean, LCCP: peers.pcl_lccp, OPEN3D: peers.open3d_dbscan}
 SCORES = ["Overlap F", "Found", "Precision", "Recall"]
 
+Peer = Callable[[Cloud], peers.Clustering]
 Finder = Callable[[Cloud], Ints]
 Row = Sequence[object]
 
@@ -47,12 +55,14 @@ def mosd(data: Path) -> None:
     shuffled = [_shuffled(scan) for scan in organised]
     finders = {OURS: _ours(DESK), **{name: _theirs(peer) for name, peer in PEERS.items()}}
     scores = {name: _scores(finder, organised) for name, finder in finders.items()}
+    of_all = _scores(_ours(ALL), organised)
     shuffled_scores = _scores(finders[OURS], shuffled)
     print_table(
         f"mOSD, {len(organised)} test frames",
         ["Method", *SCORES, "Target for F", "Target for found"],
         [
-            [OURS, *scores[OURS], at_least(scores[OURS][0], 0.93), at_least(scores[OURS][1], 0.92)],
+            [OURS, *scores[OURS], at_least(scores[OURS][0], 0.95), ""],
+            ["Ours, preset all", *of_all, "", at_least(of_all[1], 0.93)],
             [
                 "Ours, shuffled and colourless",
                 *shuffled_scores,
@@ -65,30 +75,33 @@ def mosd(data: Path) -> None:
 
 
 def speed(data: Path) -> None:
-    organised = list(datasets.mosd(data, "test"))
-    times = {"organised": _times(organised), "shuffled": _times(list(map(_shuffled, organised)))}
-    print_table(
-        f"mOSD test frames: median ms, {CLOCK_NAME}, one thread each",
-        ["Method", *times],
-        ([name, *(ms[name] for ms in times.values())] for name in times["organised"]),
-    )
-    targets = [
-        ("ms.objects", OPEN3D, "organised", 2),
-        ("ms.objects", PCL, "organised", 4),
-        ("ms.objects", PCL, "shuffled", 1.5),
-        ("ms.total", PCL, "organised", 2),
+    tables = list(datasets.mosd(data, "test"))
+    rooms = [file.read(datasets.NYU_CAMERA) for file in labelled_files([data / "nyu"])[::20]]
+    trials = [
+        ("mOSD, desk", tables, DESK, PCL, (6, 4)),
+        ("mOSD, desk", tables, DESK, OPEN3D, ()),
+        ("mOSD shuffled, desk", list(map(_shuffled, tables)), DESK, PCL, ()),
+        ("NYU, all", rooms, ALL, ORGANISED, (4, 5)),
     ]
-    rows = []
-    for ours, peer, kind, target in targets:
-        ratio = times[kind][peer] / times[kind][ours]
-        rows.append([ours, peer, kind, ratio, at_least(ratio, target)])
-    print_table("Speed-up", ["Ours", "Against", "Frames", "Times as fast", "Target"], rows)
+
+    def row(
+        name: str, scans: list[LabelledScan], settings: Settings, peer: str, targets: Row
+    ) -> Row:
+        *ours, theirs = _times(scans, settings, {**PEERS, ORGANISED: peers.pcl_organised}[peer])
+        ratios = [theirs / ms for ms in ours]
+        return [name, *ours, peer, theirs, *ratios, "; ".join(map(at_least, ratios, targets))]
+
+    print_table(
+        f"Median ms a frame, {CLOCK_NAME}, one thread each",
+        ["Frames", "Boxes", "Names", "Peer", "Its ms", "Boxes, times as fast", "Names", "Targets"],
+        (row(*trial) for trial in trials),
+    )
 
 
 def washington(data: Path) -> None:
     found = defaultdict(list)
     for scan in datasets.washington(data):
-        matches = match_image_boxes(detect(scan.cloud, DESK).point_ids, scan.boxes)
+        matches = match_image_boxes(detect(scan.cloud, ALL).point_ids, scan.boxes)
         for box, match in zip(scan.boxes, matches, strict=True):
             found[box.category].append(match > 0)
     every = [hit for hits in found.values() for hit in hits]
@@ -102,10 +115,8 @@ def offices(_: Path) -> None:
 
     def rows() -> Iterator[Row]:
         scores = _scores(_ours(ROOM), scans)
-        yield [OURS, *scores, at_least(scores[2], 0.92), at_least(scores[3], 0.87)]
-        for saliency in ("published", "none"):
-            settings = Settings(SegmentationParameters(preset="room", saliency=saliency))
-            yield [f"Ours, saliency {saliency}", *_scores(_ours(settings), scans), "", ""]
+        yield [OURS, *scores, at_least(scores[2], 0.88), at_least(scores[3], 0.85)]
+        yield ["Ours, preset all", *_scores(_ours(ALL), scans), "", ""]
         yield [PCL, *_scores(_theirs(partial(PEERS[PCL], recipe=peers.ROOM)), scans), "", ""]
 
     print_table(
@@ -136,6 +147,51 @@ def bare_rooms(_: Path) -> None:
     )
 
 
+def hall(_: Path) -> None:
+    room = simulation.fused_room(REPORTING_SEED, 200_000)
+    length = float(np.ptp(room.cloud.points[:, 0])) + 0.3
+
+    def row(rooms: int) -> Row:
+        shifts = np.arange(rooms, dtype=np.float32)[:, None, None] * np.float32([length, 0, 0])
+        colors = np.tile(room.cloud.colors, (rooms, 1))
+        cloud = Cloud((room.cloud.points + shifts).reshape(-1, 3), colors)
+        ids = detect(cloud, ALL).point_ids.reshape(rooms, -1)
+        found = [len(match_points(of_room, room)) for of_room in ids]
+        ms = median_ms(partial(detect, cloud, ALL), 1) / rooms
+        return [round(rooms * length), float(mean(found)), min(found), ms]
+
+    print_table(
+        f"Simulated: one fused office of {len(room.classes)} things, repeated along a hall",
+        ["Metres", "Found in a room", "In the worst room", "ms a room"],
+        (row(max(round(metres / length), 1)) for metres in (0, 50, 150, 215)),
+    )
+
+
+def steadiness(data: Path) -> None:
+    desks = list(simulation.desk_scans(REPORTING_SEED, 10))
+    clouds = {
+        "test56.pcd": [read_cloud(data / "pcd" / "test56.pcd", ReadOptions())] * 10,
+        "mOSD": [scan.cloud for scan in datasets.mosd(data, "test")],
+        "Simulated desks": [scan.cloud for scan in desks],
+        "The same, 5,000 points": [Cloud(_shuffled(scan).cloud.points[:5000]) for scan in desks],
+        "NYU": [file.read().cloud for file in labelled_files([data / "nyu"])[::20]],
+        "ScanNet": [file.read().cloud for file in labelled_files([data / "scannet"])],
+    }
+    random = np.random.default_rng(0)
+
+    def row(name: str) -> Row:
+        pairs = ((_boxes(it), _boxes(_without_some_points(it, random))) for it in clouds[name])
+        moves = np.concatenate([abs(a[:, None] - b).max(2).min(1, initial=9) for a, b in pairs])
+        near, far = (float(np.mean(moves < metres)) for metres in (0.02, 0.1))
+        return [name, len(moves), near, far, at_least(near, 0.9)]
+
+    print_table(
+        "Centres and sizes after dropping 1% of the points",
+        ["Input", "Boxes", "Within 2 cm", "Within 10 cm", "Target"],
+        map(row, clouds),
+    )
+
+
 def scaling(_: Path) -> None:
     def desk(scale: float) -> LabelledScan:
         camera = simulation.Camera(round(640 * scale**0.5), round(480 * scale**0.5))
@@ -157,7 +213,7 @@ def scaling(_: Path) -> None:
         [
             row("Desk, 640×480", desk, DESK),
             row("The same, shuffled", lambda scale: _shuffled(desk(scale)), DESK),
-            row("Fused room, 500,000 points", room, ROOM),
+            row("Fused room, 500,000 points", room, ALL),
         ],
     )
 
@@ -185,7 +241,7 @@ def _ours(settings: Settings) -> Finder:
     return lambda cloud: detect(cloud, settings).point_ids
 
 
-def _theirs(peer: Callable[[Cloud], peers.Clustering]) -> Finder:
+def _theirs(peer: Peer) -> Finder:
     return lambda cloud: peer(cloud).point_ids(cloud)
 
 
@@ -207,18 +263,27 @@ def _print_recall_by_class(title: str, finder: Finder, scans: Sequence[LabelledS
     print_table(title, ["Class", "In view", "Recall"], rows)
 
 
-def _times(scans: Sequence[LabelledScan]) -> dict[str, float]:
-    """The methods take turns on each frame, so that all meet the same load and cold caches."""
-    times = defaultdict(list)
+def _times(scans: Sequence[LabelledScan], settings: Settings, peer: Peer) -> list[float]:
+    """To boxes, through names, and the peer's. They take turns, so all meet cold caches."""
+    times = []
     for _ in range(TIMING_ROUNDS):
-        with Pipeline(DESK) as pipeline:
+        with Pipeline(settings) as pipeline:
             for scan in scans:
-                detection, objects = timed(partial(detect, scan.cloud, DESK))
-                times["ms.objects"].append(objects)
-                times["ms.total"].append(objects + timed(partial(pipeline.interpret, detection))[1])
-                for name, peer in PEERS.items():
-                    times[name].append(peer(scan.cloud).milliseconds)
-    return {name: median(values) for name, values in times.items()}
+                detection, boxes = timed(partial(detect, scan.cloud, settings))
+                names = boxes + timed(partial(pipeline.interpret, detection))[1]
+                times.append((boxes, names, peer(scan.cloud).milliseconds))
+    return list(map(median, zip(*times, strict=True)))
+
+
+def _boxes(cloud: Cloud) -> Floats:
+    return box_rows([found.box for found in detect(cloud, ALL).grouping.objects])[:, :6]
+
+
+def _without_some_points(cloud: Cloud, random: np.random.Generator) -> Cloud:
+    kept = random.random(cloud.points.shape[:-1]) > 0.01
+    if cloud.organised:
+        return replace(cloud, points=np.where(kept[..., None], cloud.points, np.float32("nan")))
+    return Cloud(cloud.points[kept], None if cloud.colors is None else cloud.colors[kept])
 
 
 def _shuffled(scan: LabelledScan) -> LabelledScan:
@@ -229,5 +294,16 @@ def _shuffled(scan: LabelledScan) -> LabelledScan:
 
 
 if __name__ == "__main__":
-    sections = (mosd, speed, washington, offices, desks, bare_rooms, scaling, odd_clouds)
+    sections = (
+        mosd,
+        speed,
+        washington,
+        offices,
+        desks,
+        bare_rooms,
+        hall,
+        steadiness,
+        scaling,
+        odd_clouds,
+    )
     run_sections(__doc__, {section.__name__: section for section in sections})

@@ -8,7 +8,8 @@ import pytest
 
 from spatial_context.discovery import Grouping
 from spatial_context.geometry.box import Box
-from spatial_context.geometry.parts import Parts
+from spatial_context.geometry.extents import COMPASS
+from spatial_context.geometry.parts import PART_CUES, Parts
 from spatial_context.geometry.scene import SceneObject, Support
 from spatial_context.geometry.transforms import rigid, rotation_about_z
 
@@ -75,7 +76,12 @@ def make_scan(things, *, eye=(0, -1), heading=0.0, posed=False, colored=True, sa
             saliency=np.ones(len(owners), np.float32),
             piece_of=np.zeros(len(owners), np.int32),
             truncated=np.zeros(len(owners), bool),
-            supports=(Support(1, -origin[2]),),
+            outlines=np.array(
+                [[face[(face[:, :2] @ way).argmax(), :2] for way in COMPASS] for face in points]
+            ),
+            spans=np.array([(face[:, 2].min(), face[:, 2].max()) for face in points]),
+            cues=np.zeros((len(owners), len(PART_CUES)), np.float32),
+            supports=(Support(1, -origin[2], outline=9 * COMPASS),),
         )
     sure, features = np.ones(len(objects)), np.empty((len(objects), 0))
     grouping = Grouping(np.array(owners, np.int32), tuple(objects), parts.supports, sure, features)

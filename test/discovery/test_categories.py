@@ -171,9 +171,10 @@ def test_a_restored_snapshot_goes_on_as_the_run_did(scan, desk, method):
 
 
 @pytest.mark.parametrize("metric", ["fitted", "plain"])
-def test_the_presets_keep_their_categories_apart(thing, scan, metric):
+def test_furniture_and_things_on_it_keep_their_categories_apart(thing, scan, metric):
     discovery = Discovery(None, DiscoveryParameters(furniture_metric=metric))
-    cartons = [thing("carton", x, scale=2) for x in (0, 2)]
-    for preset, category in (("desk", 1), ("room", 2), ("desk", 1)):
+    parts, on_desk = scan([thing("carton", x, scale=2) for x in (0, 2)])
+    on_floor = replace(on_desk, supports=(replace(on_desk.supports[0], floor=True),))
+    for grouping, category in ((on_desk, 1), (on_floor, 2), (on_desk, 1)):
         discovery.reset()
-        assert categories(discovery, scan(cartons, preset=preset)) == [category] * 2
+        assert categories(discovery, (parts, grouping)) == [category] * 2

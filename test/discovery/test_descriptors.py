@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,11 +14,12 @@ places = st.floats(-5e6, 5e6)
 
 
 def shapes(parts, grouping):
-    return describe(Observations.of(parts, grouping), "desk", "fitted").shapes
+    return describe(Observations.of(parts, grouping), "fitted").shapes
 
 
 def room_shapes(parts, grouping):
-    return describe(Observations.of(parts, grouping), "room", "fitted").shapes
+    seen = Observations.of(parts, grouping)
+    return describe(replace(seen, furniture=np.ones(len(seen), bool)), "fitted").shapes
 
 
 def of_parts(parts, _):

@@ -4,6 +4,7 @@ import resource
 import sqlite3
 import subprocess
 import sys
+from collections import Counter
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,9 +13,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from spatial_context import simulation
 from spatial_context.cli.main import main
 from spatial_context.discovery import Discovery, DiscoveryParameters, read_memory
 from spatial_context.errors import InputError
+from spatial_context.evaluation.objects import match_points
+from spatial_context.pipeline import Pipeline
 
 KILLED = """
 import os, pickle, signal, sys
@@ -219,17 +223,40 @@ def test_a_memory_in_a_read_only_folder_is_read_and_left_alone(memory, monkeypat
             discovery.snapshot()
 
 
-def test_a_released_memory_opens_whole_and_gets_a_lasting_identity(tmp_path, scan):
+@pytest.fixture
+def released(tmp_path):
+    """Written by 0.1.0, from simulated desks under `desk` and then offices under `room`."""
     path = tmp_path / "memory"
     path.write_bytes(gzip.decompress(Path(__file__).with_name("memory-1.sqlite.gz").read_bytes()))
-    assert listed(path) == [(1, "Mug"), (2, None)]
-    with Discovery(path) as discovery, Discovery(tmp_path / "other") as other:
+    return path
+
+
+def test_the_names_in_a_released_memory_still_go_to_their_things(released):
+    scans = [*simulation.desk_scans(5, 4), *simulation.office_scans(5, 8)]
+    named = Counter()
+    with Pipeline(memory=released) as pipeline:
+        for scan in scans:
+            pipeline.reset()
+            found = pipeline.process(scan.cloud)
+            true = match_points(found.point_ids, scan)
+            for thing in found.scene.objects:
+                named.update(
+                    (name, scan.classes.get(true.get(thing.id))) for name in thing.evidence
+                )
+    pairs = {"Beaker": "Mug", "Synthesiser": "Keyboard", "Throne": "Chair", "Urn": "Bin"}
+    assert min(named[pair] for pair in pairs.items()) >= 3
+
+
+def test_a_released_memory_opens_whole_and_gets_a_lasting_identity(released, tmp_path, scan):
+    names = {3: "Beaker", 5: "Synthesiser", 8: "Throne", 10: "Urn"}
+    assert listed(released) == [(category, names.get(category)) for category in range(1, 13)]
+    with Discovery(released) as discovery, Discovery(tmp_path / "other") as other:
         ours, theirs = (it.observe(*scan([])).extra["memory"] for it in (discovery, other))
-    assert ours == read_memory(path).identity != theirs
+    assert ours == read_memory(released).identity != theirs
 
 
 def test_a_support_names_its_object_by_the_lasting_id(thing, scan):
     parts, grouping = scan([thing("mug"), thing("carton", 1)])
-    parts = replace(parts, supports=(replace(parts.supports[0], object=2),))
+    grouping = replace(grouping, supports=(replace(parts.supports[0], object=2),))
     scene = Discovery(first_id=50).observe(parts, grouping)
     assert scene.supports[0].object == scene.objects[1].id == 51

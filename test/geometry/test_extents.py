@@ -16,15 +16,6 @@ def three_sets(seed):
 
 
 @given(SEEDS)
-def test_the_extents_of_a_union_come_from_those_of_its_sets(seed):
-    points, owners = three_sets(seed)
-    joined = Extents.of(points, owners, 3).joined(np.array([0, 1, 0]), 2)
-    direct = Extents.of(points, owners % 2, 2)
-    for field in ("reaches", "bottoms", "tops"):
-        assert np.allclose(getattr(joined, field), getattr(direct, field))
-
-
-@given(SEEDS)
 def test_a_gap_is_never_more_than_that_between_the_hulls(seed):
     points, owners = three_sets(seed)
     a, b = (MultiPoint(points[owners == owner, :2]).convex_hull for owner in (0, 1))

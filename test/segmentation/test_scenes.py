@@ -5,8 +5,10 @@ import math
 import numpy as np
 import pytest
 
+from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.polygons import distance_outside
 from spatial_context.geometry.transforms import rigid, rotation_about_z
+from spatial_context.segmentation import SegmentationParameters, segment
 
 ROOM = {"preset": "room"}
 UP = (0.0, 0.0, 1.0)
@@ -30,7 +32,8 @@ def test_a_wall_ahead_is_not_taken_for_the_floor(blocks, find, pitch, organised)
     points, _, pose = blocks.view((0, -1, 1.3), pitch, columns=320)
     found = find(points if organised else points.reshape(-1, 3))
     assert tilt(found, pose) < 2
-    assert found.parts.supports == found.objects == ()
+    assert not any(support.floor for support in found.supports)
+    assert found.parts.supports == ()
 
 
 def test_a_table_seen_from_steeply_above_is_a_table(blocks, find):
@@ -109,7 +112,7 @@ def test_a_worktop_too_dark_to_see_is_known_by_its_front(blocks, find):
     points, truth, pose = blocks.view((0, -1.7, 1.5), 0.5)
     points[(truth == counter) & (points @ pose[2, :3] + pose[2, 3] > 0.89)] = np.nan
     found = find(points, pose=pose, up=UP)
-    assert [s.height for s in found.parts.supports] == pytest.approx([0, 0.9], abs=0.03)
+    assert [s.height for s in found.supports] == pytest.approx([0, 0.9], abs=0.03)
     assert found.objects == (found.of(truth, tin),)
 
 
@@ -167,19 +170,32 @@ def test_a_chair_is_whole_and_apart_from_the_table_it_is_under(blocks, find, fus
     )
 
 
-def test_saliency_is_what_sets_the_wall_aside(desk, find):
-    points = desk[0]
-    area = {
-        mode: find(points, {"saliency": mode}).parts.areas.sum()
-        for mode in ("adapted", "published", "none")
-    }
-    assert area["none"] > 3 * area["adapted"]
-    assert area["none"] > area["published"]
+def test_a_wall_is_not_salient_and_what_stands_before_it_is(desk):
+    points, truth, _, things = desk
+    segmentation = segment(Cloud(points), SegmentationParameters())
+    percent = segmentation.spread(np.rint(100 * segmentation.parts.saliency))
+    assert np.median(percent[truth == 2]) == 0
+    assert np.median(percent[truth == things["tin"][0]]) == 100
+
+
+def test_one_run_gives_furniture_what_is_on_it_and_what_hangs_above(blocks, find):
+    floor, wall, table = blocks.floor(), blocks.wall(0.4), blocks.table()
+    tin = blocks.add((0.3, -0.1, 0.75), (0.2, 0.15, 0.2))
+    cupboard = blocks.add((-0.4, 0.25, 1.4), (0.7, 0.3, 0.5))
+    points, truth, pose = blocks.view((0.4, -2.4, 1.4), 0.2)
+    found = find(points, {"preset": "all"}, pose=pose, up=UP)
+    wanted = found.of(truth, *table), found.of(truth, tin), found.of(truth, cupboard)
+    assert len({one.id for one in wanted}) == len(found.objects) == 3
+    assert found.ids[np.isin(truth, (floor, wall))].mean() < 0.02
+    assert found.supports[wanted[1].support - 1].object == wanted[0].id
+    for preset, thing in (("room", wanted[0]), ("desk", wanted[1])):
+        part = find(points, {"preset": preset}, pose=pose, up=UP)
+        assert [one.box for one in part.objects] == [thing.box]
 
 
 def test_parts_are_consistent_and_stay_small_enough_for_a_message(blocks, find):
     blocks.wall(0.4)
-    parts = find(blocks.view((0, -1, 1.3), 0)[0], {"saliency": "none"}).parts
-    assert 10_000 < len(parts.points) == parts.starts[-1] < 16_000
+    parts = find(blocks.view((0, -1, 1.3), 0)[0]).parts
+    assert 500 < len(parts.points) == parts.starts[-1] < 2000
     assert parts.sizes.min() > 0
     assert np.linalg.norm(parts.normals, axis=1) == pytest.approx(1, abs=1e-3)

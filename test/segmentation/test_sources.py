@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spatial_context.errors import InputError
+from spatial_context.evaluation.objects import match_points
 from spatial_context.geometry.cloud import MAX_POINTS
 from spatial_context.geometry.transforms import rigid, rotation_from_quaternion, transformed
 from spatial_context.segmentation import spreading
@@ -165,6 +166,25 @@ def test_noise_gives_a_valid_result(find, count, scale, preset, organised):
     found = find(points if organised else points.reshape(-1, 3), {"preset": preset})
     assert found.ids.max(initial=0) <= len(found.objects)
     assert all(np.isfinite(thing.box.corners()).all() for thing in found.objects)
+
+
+def test_a_hall_is_as_many_rooms_and_is_not_taken_for_millimetres(find):
+    room = fused_room(3, 60_000)
+    alone = len(match_points(find(room.cloud.points, {"preset": "all"}).ids, room))
+    hall = np.concatenate([room.cloud.points + np.float32([75 * n, 0, 0]) for n in range(4)])
+    found = [
+        len(match_points(ids, room)) for ids in find(hall, {"preset": "all"}).ids.reshape(4, -1)
+    ]
+    assert np.mean(found) >= 0.9 * alone > 10
+
+
+def test_dropping_a_few_points_leaves_the_boxes_of_a_desk(desk, find):
+    points = shuffled(*desk[:2])[0]
+    whole, fewer = (
+        sorted((*it.box.center, *it.box.size) for it in find(cloud).objects)
+        for cloud in (points, points[len(points) // 100 :])
+    )
+    assert np.allclose(whole, fewer, atol=0.02)
 
 
 def test_millimetres_are_refused_by_name(desk, find):

@@ -25,7 +25,7 @@ def test_the_camera_s_shipped_file_holds_the_defaults():
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("config/*.yaml")), ids=lambda path: path.name)
 def test_each_shipped_file_is_valid_and_has_its_sensor_s_preset(path):
-    assert read_settings(path).segmentation.preset == ("room" if "laser" in path.name else "desk")
+    assert read_settings(path).segmentation.preset == ("room" if "laser" in path.name else "all")
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_a_later_section_wins(read):
         ("ros__parameters: {preset: room}", "needs a node's name"),
         (ROOM.replace("ros__", "ros_"), "not under ros__parameters"),
         (ROOM.replace("preset", "Preset"), "did you mean preset?"),
-        (ROOM.replace("room", "Room"), "one of desk, room"),
+        (ROOM.replace("room", "Room"), "one of all, desk, room"),
         (ROOM.replace("segmentation_node", "ccs_node"), "a parameter of segmentation_node"),
         (ROOM.replace("_node", ""), "did you mean segmentation_node?"),
         (ROOM.replace("segmentation_node", "perception"), "those of segmentation_node"),

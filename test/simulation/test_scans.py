@@ -76,7 +76,8 @@ def test_the_laser_covers_100_by_60_degrees_and_mixes_edges():
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_desk_has_the_usual_things_and_only_books_are_stacked(seed):
-    things = next(scenarios.desk_shots(seed, 1)).world.objects.values()
+    world = next(scenarios.desk_shots(seed, 1)).world
+    things = [thing for thing in world.objects.values() if thing.label != "Table"]
     assert {"Monitor", "Keyboard", "Mouse", "Mug"} <= {thing.label for thing in things}
     for a, b in combinations(things, 2):
         if abs(a.box.bottom - b.box.bottom) < 0.01:
@@ -106,7 +107,7 @@ def test_small_things_in_an_office_are_optional():
 def test_bare_rooms_have_points_but_no_objects():
     for scan in simulation.bare_room_scans(0, 3, SMALL):
         assert has_return(scan.cloud.points).mean() > 0.5
-        assert not scan.truth.any()
+        assert set(np.unique(scan.truth)) <= {0, *scan.optional}
 
 
 def test_on_a_drive_the_robot_moves_and_things_stay():

@@ -32,7 +32,7 @@ def varied(scan: LabelledScan, random: Generator) -> LabelledScan:
         step = int(random.integers(2, 6))
         scan = _taken(scan, np.s_[::step, ::step])
     if random.random() < RAW:
-        scan = _as_raw_depth(scan, random)
+        scan = as_raw_depth(scan, random)
     if random.random() < SHUFFLED / (1 - FUSED):
         scan = _thinned(scan, random, random.uniform(0.3, 1))
     return scan
@@ -107,7 +107,7 @@ def _as_fused(scan: LabelledScan, random: Generator) -> LabelledScan:
     return _with_cloud(scan, points=points, up=(0.0, 0.0, 1.0))
 
 
-def _as_raw_depth(scan: LabelledScan, random: Generator) -> LabelledScan:
+def as_raw_depth(scan: LabelledScan, random: Generator) -> LabelledScan:
     """With noise that grows with range, and holes at edges, far away, and on dark things."""
     points, shape = scan.cloud.points, scan.truth.shape
     depth = np.nan_to_num(points[..., 2])

@@ -51,18 +51,22 @@ def train(
     files = [file for file in labelled_files(paths) if file.fold not in left_out]
     if not files:
         raise InputError("every room is in a fold that is left out")
-    # A small set is varied more often, so that a large one does not drown it.
     sets = Counter(_set_of(file) for file in files)
-    variants = {
-        name: round(min(math.sqrt(VARIETY / size), MOST_VARIANTS)) for name, size in sets.items()
-    }
-    examples = []
+    source = ", ".join(f"{size} scans of {name}" for name, size in sets.items())
+    return replace(fit_model(segmented_variants(files, intrinsics)), source=source)
+
+
+def segmented_variants(
+    files: Sequence[LabelledFile], intrinsics: Intrinsics | None = None
+) -> list[LabelledParts]:
+    """Each scan and its variants. A small set gets more, so that a large one does not drown it."""
+    sets, examples = Counter(_set_of(file) for file in files), []
     for number, file in enumerate(tqdm(files, "Segmenting", leave=False, disable=None)):
         scan, random = file.read(intrinsics), np.random.default_rng(number)
-        others = (varied(scan, random) for _ in range(1, variants[_set_of(file)]))
+        variants = round(min(math.sqrt(VARIETY / sets[_set_of(file)]), MOST_VARIANTS))
+        others = (varied(scan, random) for _ in range(1, variants))
         examples += [it for it in map(LabelledParts.of, (scan, *others)) if len(it.parts)]
-    source = ", ".join(f"{size} scans of {name}" for name, size in sets.items())
-    return replace(fit_model(examples), source=source)
+    return examples
 
 
 def fit_model(examples: Sequence[LabelledParts]) -> GroupingModel:
