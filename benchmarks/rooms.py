@@ -1,4 +1,4 @@
-"""Finding things in real rooms, by a grouping that is fitted anew without them. Takes 15 minutes."""
+"""Finding things in real rooms, by a grouping that is fitted anew without them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -28,7 +28,7 @@ SIMULATED = (
     "bare-rooms --scans 16 --seed 1",
 )
 # ScanNet has only nine rooms here, so more of its folds are held out.
-HELD_OUT = {"nyu": (0,), "scannet": (0, 1)}
+HELD_OUT = {"nyu": (0,), "scannet": (1, 3)}
 BACKGROUND_CUES = (*SALIENCY_CUES, "above_support", "plane_clearance", "wall_clearance")
 ABLATIONS = {
     "All cues": (),

@@ -27,7 +27,9 @@ class RunOptions:
     @property
     def knowledge_files(self) -> list[Path]:
         """What the stages read and never write. A run resumes only if their content is the same."""
-        return [self.bank, Path(f"{self.bank}-wal")] if self.bank else []
+        model = self.settings.discovery.model
+        banks = [self.bank, Path(f"{self.bank}-wal")] if self.bank else []
+        return [*banks, Path(model).expanduser()] if model else banks
 
     def __post_init__(self) -> None:
         if self.jobs < 1:

@@ -38,7 +38,8 @@ _PART_CUES_AT, _OUTER_AT = _SHAPE, _SHAPE + len(PART_CUES)
 _INNER_AT, _SURROUNDINGS_AT = _OUTER_AT + _CUES, _OUTER_AT + 2 * _CUES
 GROUP_FEATURES = _SURROUNDINGS_AT + _SURROUNDINGS
 PAIR_FEATURES = _RELATIONS + _CUES
-LOG_SAMPLES, ALIGNMENT = 1, 21  # The columns of a group's size, and of a pair's normals' product.
+# Columns: a group's size, and the share of it that is floor; the product of a pair's normals.
+LOG_SAMPLES, FLOOR_SHARE, ALIGNMENT = 1, _PART_CUES_AT + PART_CUES.index("floor"), 21
 _SHORTEST_BOUNDARY = 1e-3  # m. Means along a boundary that is not there are 0.
 
 

@@ -14,7 +14,7 @@ from spatial_context.geometry.scene import SceneObject, Support
 
 LONGEST_DESK_THING, TALLEST_DESK_THING = 1.3, 0.9  # m
 LARGEST_LOOSE_THING = 0.6  # m, of what `desk` reports from a floor with no table in view.
-LOWEST_FURNITURE = 0.2  # m
+LOWEST_FURNITURE, THINNEST_TABLE = 0.2, 0.05  # m
 
 
 class PlacedObjects(NamedTuple):
@@ -78,7 +78,10 @@ def _in_scope(preset: str, extents: Extents, resting: Resting, truncated: Bools)
     if preset == "room":
         return ~resting.raised & ~resting.hanging & (heights > LOWEST_FURNITURE)
     if preset == "all":
-        return np.ones_like(truncated)
+        # Where no floor is seen, a bare level plane that runs out of the view may well be it.
+        lowest = resting.supports[0].object if resting.supports else None
+        is_lowest = np.arange(1, len(heights) + 1) == (lowest or 0)
+        return ~(is_lowest & truncated & (heights < THINNEST_TABLE))
     if all(support.floor for support in resting.supports):
         loose = np.maximum(lengths, heights) < LARGEST_LOOSE_THING
         return loose & (resting.support > 0) & ~truncated

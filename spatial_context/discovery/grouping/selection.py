@@ -3,11 +3,12 @@
 import numpy as np
 
 from spatial_context.discovery.grouping.agglomeration import NO_GROUP, MergeTree
-from spatial_context.discovery.grouping.features import LOG_SAMPLES
+from spatial_context.discovery.grouping.features import FLOOR_SHARE, LOG_SAMPLES
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.kernels import kernel
 
 FEWEST_SAMPLES = 16  # Fewer have no shape to judge.
+MOSTLY = 0.8
 # A group with fewer samples is poorly measured, and needs higher odds, by the root of the ratio.
 WELL_SEEN = 400
 PIECES = 0.8  # What pieces are worth against the group that they make. Set on real rooms.
@@ -15,7 +16,9 @@ EXACTNESS = 0.3  # What each closer overlap is worth, beside that of having foun
 
 
 def candidates(tree: MergeTree) -> Ints:
-    return np.flatnonzero(tree.features[:, LOG_SAMPLES] > np.log(FEWEST_SAMPLES))
+    """The groups that may be things. The floor is none, though a carpet looks just like a rug."""
+    large = tree.features[:, LOG_SAMPLES] > np.log(FEWEST_SAMPLES)
+    return np.flatnonzero(large & (tree.features[:, FLOOR_SHARE] < MOSTLY))
 
 
 def best_cut(tree: MergeTree, chances: Floats, least: float, granularity: float) -> Ints:
