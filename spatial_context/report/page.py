@@ -39,7 +39,10 @@ _MOST_CLOUDS, _MOST_CROPS = 40, 3000
 # Scans, or crops by their ids.
 _IN_BLOCK = 100
 _NEW_BANK = Path("bank.db")
-_SCRIPTS = "common edits saving projection viewer objects scans map categories timings main"
+_SCRIPTS = (
+    "common", "edits", "saving", "projection", "labels", "viewer", "objects",
+    "scans", "map", "categories", "timings", "main",
+)  # fmt: skip
 
 
 def is_pictured(index: int) -> bool:
@@ -185,7 +188,7 @@ def _html(blocks: Iterable[bytes]) -> Iterator[bytes]:
     yield from blocks
     plotly = resources.files("plotly") / "package_data" / "plotly.min.js"
     yield b'<script type="text/plain" id="plotly">' + plotly.read_bytes() + b"</script>\n"
-    scripts = b"\n".join((assets / f"{name}.js").read_bytes() for name in _SCRIPTS.split())
+    scripts = b"\n".join((assets / f"{name}.js").read_bytes() for name in _SCRIPTS)
     yield b'<script type="module">' + scripts + b"</script>" + closing
 
 

@@ -14,7 +14,8 @@ from spatial_context.report.rendering.splats import UNCOLORED, render_object
 from spatial_context.report.rendering.thinning import DrawnPoints, evenly
 from spatial_context.report.review.previews import RENDERED_SIDE, encoded, packed_cloud
 
-_MOST_PICTURED = 2000
+_MOST_PICTURED, _MOST_POINTS = 2000, 300_000
+_WALL_HEIGHT = 1.2  # m. Walls are cut here, so that they and the ceiling hide nothing.
 _FLOOR = (52, 58, 76)
 
 
@@ -35,13 +36,15 @@ def map_things(object_map: ObjectMap) -> dict[str, Any]:
 
 def map_view(object_map: ObjectMap) -> dict[str, Any]:
     floor, structure = object_map.floor(), object_map.structure()
+    if len(floor):
+        structure = structure[structure[:, 2] < np.median(floor[:, 2]) + _WALL_HEIGHT]
     records = object_map.records()
     points = np.vstack([floor, structure, *(it.points for it in records)])
     colors = [np.tile(_FLOOR, (len(floor), 1)), np.tile(UNCOLORED, (len(structure), 1))]
     colors += [_colors(it) for it in records]
     ids = np.repeat([0, 0, *(it.id for it in records)], [len(each) for each in colors])
     drawn = DrawnPoints(points, np.arange(len(points)), ids, np.vstack(colors).astype(np.uint8))
-    cloud = packed_cloud(drawn[evenly(len(drawn), 300_000)], points) if len(points) else None
+    cloud = packed_cloud(drawn[evenly(len(drawn), _MOST_POINTS)], points) if len(points) else None
     return {"cloud": cloud, "changes": [asdict(change) for change in object_map.changes()]}
 
 

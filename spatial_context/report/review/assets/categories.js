@@ -27,13 +27,20 @@ function categoryCard(category, examples) {
   const input = nameInput("Name this kind", `Name of category ${id}`, setName);
   const figures = examples.map((example) => {
     const { subject, found, crop } = example;
-    const tick = element("input", { type: "checkbox", title: "Teach this one under the name", ariaLabel: `Teach object ${found.id}` });
+    const tick = element("input", {
+      type: "checkbox",
+      title: "Teach this one under the name",
+      ariaLabel: `Teach object ${found.id}`,
+    });
     tick.onchange = () => {
       if (tick.checked) leftOut.delete(example);
       else leftOut.add(example);
       if (edits.categoryName(category)) teach(example, tick.checked && edits.categoryName(category));
     };
-    const link = element("button", { title: `Show in scan ${subject.index}`, onclick: () => focusObject(subject.index, found.id) });
+    const link = element("button", {
+      title: `Show in scan ${subject.index}`,
+      onclick: () => focusObject(subject.index, found.id),
+    });
     link.append(thumbnail(found, subject.scan, crop));
     return { tick, figure: element("figure", {}, link, tick) };
   });
@@ -41,7 +48,9 @@ function categoryCard(category, examples) {
     .filter(([label]) => isNamed(label))
     .map(([label, count]) => chip(`${label} ${percent(count / sightings)}`, "Use this name", () => setName(label)));
   const caption = (text) => element("span", { className: "faint" }, text);
-  const unpictured = run.memory ? "No scan pictures it, so only the memory takes its name." : "No scan pictures it: run with --pictures all to name it.";
+  const unpictured = run.memory
+    ? "No scan pictures it, so only the memory takes its name."
+    : "No scan pictures it: run with --pictures all to name it.";
   const nameable = examples.length > 0 || Boolean(run.memory);
   input.disabled = !nameable;
 

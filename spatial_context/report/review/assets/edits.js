@@ -71,7 +71,10 @@ class Edits extends EventTarget {
     if (label === undefined || label === found.taught) return this.dropLabel({ key, found });
     // These fields tell of the run; and a stamp has more digits than a number holds here.
     const { labels, ms, stamp_ns, ...scene } = scan;
-    this.#set(`scan ${key}`, scan.map ? { corrects_map: scan.map, objects: [] } : { ...scene, objects: scan.objects.map(asContext) });
+    this.#set(
+      `scan ${key}`,
+      scan.map ? { corrects_map: scan.map, objects: [] } : { ...scene, objects: scan.objects.map(asContext) },
+    );
     this.#set(`label ${key} ${found.id}`, { key, index, found: bare(found), label, category });
   }
 
@@ -157,7 +160,8 @@ async function reconcileEdits() {
     const subject = subjects.get(index);
     const found = subject?.key === key && subject.scan.objects.find(({ id }) => id === edit.found.id);
     const forgotten = !found && map?.key === key && isNoObject(label);
-    const held = found && (label === null ? run.hasBank && !found.taught : found.taught?.toLowerCase() === label.toLowerCase());
+    const held =
+      found && (label === null ? run.hasBank && !found.taught : found.taught?.toLowerCase() === label.toLowerCase());
     if (forgotten || held) edits.dropLabel(edit);
     else if (!found) orphans += 1;
   }

@@ -27,13 +27,19 @@ document.title = `${run.title} · spatial_context`;
 byId("title").textContent = run.title;
 byId("totals").textContent = [
   counted(scanCount, "scan"),
-  counted(run.objects.reduce((sum, count) => sum + count, 0), "box", "boxes"),
+  counted(
+    run.objects.reduce((sum, count) => sum + count, 0),
+    "box",
+    "boxes",
+  ),
   counted(run.categories.length, "category", "categories"),
 ].join(" · ");
 byId("map-tab").hidden = !run.map;
 for (const tab of tabs) tab.onclick = () => showTab(tab.getAttribute("aria-controls"));
 // A button that kept the focus after a click would be pressed again by Space.
-addEventListener("click", ({ detail }) => detail && document.activeElement.matches("button, [type=checkbox]") && document.activeElement.blur());
+addEventListener("click", ({ detail: byPointer }) => {
+  if (byPointer && document.activeElement.matches("button, [type=checkbox]")) document.activeElement.blur();
+});
 addEventListener("hashchange", followAddress);
 
 await whileBusy(async () => {

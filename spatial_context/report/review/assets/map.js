@@ -12,13 +12,16 @@ async function setUpMap() {
   const things = new Map(scan.objects.map((found) => [found.id, found]));
   const labelOf = (found) => edits.shownLabel(subject, found);
   const nameOf = (found) => (isNamed(labelOf(found)) ? labelOf(found) : "object");
-  const placeOf = ({ on, on_floor }) => (things.has(on) ? `on ${nameOf(things.get(on))} ${on}` : on_floor && "on the floor");
-  const changeOf = new Map(changes.map(({ id, change }) => [id, change]));
+  const placeOf = ({ on, on_floor }) =>
+    things.has(on) ? `on ${nameOf(things.get(on))} ${on}` : on_floor && "on the floor";
+  for (const { id, change } of changes) if (things.has(id)) things.get(id).change = change;
 
   /** A number must be a whole id; a word may be part of the name, the place or the change. */
   function matches(found, words) {
-    const text = [labelOf(found), placeOf(found), changeOf.get(found.id)].filter(Boolean).join(" ").toLowerCase();
-    return words.every((word) => (/^#?\d+$/.test(word) ? Number(word.replace("#", "")) === found.id : text.includes(word)));
+    const text = [labelOf(found), placeOf(found), found.change].filter(Boolean).join(" ").toLowerCase();
+    return words.every((word) =>
+      /^#?\d+$/.test(word) ? Number(word.replace("#", "")) === found.id : text.includes(word),
+    );
   }
 
   async function list(first) {
@@ -30,22 +33,33 @@ async function setUpMap() {
     const present = counted(scan.objects.filter(({ gone }) => !gone).length, "thing");
     const more = fitting.length > MOST_THINGS_LISTED ? `, the first ${MOST_THINGS_LISTED} listed` : "";
     byId("thing-count").textContent = (words.length ? `${fitting.length} found` : present) + more;
-    const describe = (found) => [found.crop, [placeOf(found), found.gone && "gone", `last seen ${dateOf(found.last_seen)}`]];
+    const describe = (found) => [found.crop, [placeOf(found), found.change, `last seen ${dateOf(found.last_seen)}`]];
     inspector.selected = null;
     inspector.fill(subject, listed, describe);
     if (words.length) await inspector.viewer.mark(...listed.map(({ id }) => id));
   }
 
   function listChanges() {
-    const items = changes.filter(({ id }) => things.has(id)).slice(0, MOST_THINGS_LISTED).map(({ change, id, center, was }) => {
-      const distance = was ? ` ${Math.hypot(...center.map((value, axis) => value - was[axis])).toFixed(1)} m` : "";
-      return chip(`${id} ${nameOf(things.get(id))}: ${change}${distance}`, "Show it", () => inspector.pick(id), change);
-    });
+    const items = changes
+      .filter(({ id }) => things.has(id))
+      .slice(0, MOST_THINGS_LISTED)
+      .map(({ change, id, center, was }) => {
+        const distance = was ? ` ${Math.hypot(...center.map((value, axis) => value - was[axis])).toFixed(1)} m` : "";
+        return chip(
+          `${id} ${nameOf(things.get(id))}: ${change}${distance}`,
+          "Show it",
+          () => inspector.pick(id),
+          change,
+        );
+      });
     byId("changes").replaceChildren(...items);
-    byId("change-count").textContent = `The latest visit found ${changes.length ? counted(changes.length, "change") : "no change"}`;
+    byId("change-count").textContent =
+      `The latest visit found ${changes.length ? counted(changes.length, "change") : "no change"}`;
   }
 
-  const arrows = changes.filter(({ was }) => was).map(({ id, was, center }) => ({ from: was, to: center, color: colorOf(id) }));
+  const arrows = changes
+    .filter(({ was }) => was)
+    .map(({ id, was, center }) => ({ from: was, to: center, color: colorOf(id) }));
   await inspector.viewer.show({ scan, cloud, labelOf, arrows });
   inspector.viewer.caption.textContent = run.map;
   inspector.onMissing = (id) => things.has(id) && list(things.get(id));

@@ -7,7 +7,9 @@ function planOf(found, scan) {
   const camera = Camera.orbiting(found.center, 100, Math.PI / 2, Math.PI / 2).scaled(6400 / reach, [64, 64]);
   const outline = (box) => camera.projectLines(ringOf(cornersOf(box).slice(4)));
   const pen = canvas.getContext("2d");
-  const near = scan.objects.filter(({ center }) => Math.hypot(center[0] - found.center[0], center[1] - found.center[1]) < 2 * reach);
+  const near = scan.objects.filter(
+    ({ center }) => Math.hypot(center[0] - found.center[0], center[1] - found.center[1]) < 2 * reach,
+  );
   strokeLines(pen, near.flatMap(outline), SUPPORT_COLOR, 2);
   strokeLines(pen, outline(found), colorOf(found.id), 7);
   return canvas;
@@ -37,7 +39,8 @@ function objectRow(subject, found, crop, details) {
   confirm.onclick = () => (given() ? takeBack() : setLabel(shown()));
   const noObject = chip("No object", "A piece of wall, a fragment, or several things in one box", null, "no-object");
   noObject.onclick = () => (isNoObject(given()) ? takeBack() : setLabel(UNKNOWN));
-  const deny = isNamed(found.label) && !subject.scan.map && chip(`Not ${found.label}`, "Wrong, whatever it is", null, "deny");
+  const deny =
+    isNamed(found.label) && !subject.scan.map && chip(`Not ${found.label}`, "Wrong, whatever it is", null, "deny");
   if (deny) deny.onclick = () => (isDenial(given()) ? takeBack() : setLabel(`not ${found.label}`));
   const others = Object.entries(found.runners_up ?? {})
     .sort((first, second) => second[1] - first[1])
@@ -45,7 +48,8 @@ function objectRow(subject, found, crop, details) {
     .slice(0, 2)
     .map(([label, share]) => chip(`${label} ${percent(share)}`, "Use this label", () => setLabel(label)));
   const category = run.categories.find(({ id }) => id === found.category);
-  const categoryLink = category && element("button", { className: "link category", onclick: () => showCategory(category.id) });
+  const categoryLink =
+    category && element("button", { className: "link category", onclick: () => showCategory(category.id) });
 
   const row = element(
     "li",
@@ -53,7 +57,13 @@ function objectRow(subject, found, crop, details) {
     thumbnail(found, subject.scan, crop),
     element("div", { className: "row" }, input, status, confirm),
     element("div", { className: "chips" }, ...others, deny, noObject),
-    element("div", { className: "faint" }, [centimetres(found.size), ...details].filter(Boolean).join(" · "), category && " · ", categoryLink),
+    element(
+      "div",
+      { className: "faint" },
+      [centimetres(found.size), ...details].filter(Boolean).join(" · "),
+      category && " · ",
+      categoryLink,
+    ),
   );
 
   function refresh() {
@@ -86,7 +96,8 @@ class Inspector {
 
   /** `describe` gives an object's crop, and the details that follow its size. */
   fill(subject, objects, describe) {
-    document.activeElement.closest(".object") && document.activeElement.blur();
+    // What was being typed is confirmed before its row goes.
+    if (this.list.contains(document.activeElement)) document.activeElement.blur();
     this.#rows = new Map(objects.map((found) => [found.id, objectRow(subject, found, ...describe(found))]));
     for (const [id, { row }] of this.#rows) {
       for (const event of ["focusin", "click"]) row.addEventListener(event, () => this.select(id));
@@ -114,6 +125,6 @@ class Inspector {
 
   #refresh() {
     for (const { refresh } of this.#rows.values()) refresh();
-    this.viewer.redraw();
+    this.viewer.relabel();
   }
 }

@@ -1,7 +1,11 @@
 // Boxes, and cameras that take a point to [column, row, depth].
 
 // Corners 0 to 3 are the bottom, and 4 to 7 the top.
-const BOX_EDGES = [0, 1, 2, 3].flatMap((at) => [[at, (at + 1) % 4], [at + 4, ((at + 1) % 4) + 4], [at, at + 4]]);
+const BOX_EDGES = [0, 1, 2, 3].flatMap((at) => [
+  [at, (at + 1) % 4],
+  [at + 4, ((at + 1) % 4) + 4],
+  [at, at + 4],
+]);
 // Metres. A line is cut where it comes nearer to the camera than this.
 const NEAR = 0.05;
 
@@ -10,7 +14,12 @@ const dot = (first, second) => first[0] * second[0] + first[1] * second[1] + fir
 function cornersOf({ center, size, yaw = 0 }) {
   const [cos, sin] = [Math.cos(yaw), Math.sin(yaw)];
   return [-0.5, 0.5].flatMap((up) =>
-    [[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]].map(([along, across]) => [
+    [
+      [-0.5, -0.5],
+      [0.5, -0.5],
+      [0.5, 0.5],
+      [-0.5, 0.5],
+    ].map(([along, across]) => [
       center[0] + cos * along * size[0] - sin * across * size[1],
       center[1] + sin * along * size[0] + cos * across * size[1],
       center[2] + up * size[2],
@@ -20,7 +29,9 @@ function cornersOf({ center, size, yaw = 0 }) {
 
 /** The least and the greatest of each coordinate. */
 function boundsOf(points) {
-  return [Math.min, Math.max].map((pick) => points.reduce((bound, point) => bound.map((at, axis) => pick(at, point[axis]))));
+  return [Math.min, Math.max].map((pick) =>
+    points.reduce((bound, point) => bound.map((at, axis) => pick(at, point[axis]))),
+  );
 }
 
 /** The rows of a 3 x 4 matrix give column x depth, row x depth, and depth. */
@@ -31,7 +42,11 @@ class Camera {
 
   static orbiting(middle, distance, heading, elevation) {
     const [cos, sin, level, steep] = [Math.cos(heading), Math.sin(heading), Math.cos(elevation), Math.sin(elevation)];
-    const axes = [[sin, -cos, 0], [-steep * cos, -steep * sin, -level], [level * cos, level * sin, -steep]];
+    const axes = [
+      [sin, -cos, 0],
+      [-steep * cos, -steep * sin, -level],
+      [level * cos, level * sin, -steep],
+    ];
     return new Camera(axes.map((axis, row) => [...axis, (row === 2 ? distance : 0) - dot(axis, middle)]));
   }
 
@@ -85,7 +100,10 @@ function splatCloud(cloud, camera, width, height) {
     decodedClouds.set(cloud, [new Int16Array(bytesOf(cloud.points).buffer), bytesOf(cloud.colors)]);
   }
   const [steps, colors] = decodedClouds.get(cloud);
-  const [across, down, along] = camera.rows.map((row) => [...row.slice(0, 3).map((value) => value * cloud.step), dot(row, cloud.middle) + row[3]]);
+  const [across, down, along] = camera.rows.map((row) => [
+    ...row.slice(0, 3).map((value) => value * cloud.step),
+    dot(row, cloud.middle) + row[3],
+  ]);
   const focal = Math.sqrt(dot(camera.rows[0], camera.rows[0]) - dot(camera.rows[0], camera.rows[2]) ** 2);
   const image = new ImageData(width, height);
   const [pixels, nearest] = [new Uint32Array(image.data.buffer), new Float32Array(width * height).fill(Infinity)];
@@ -94,7 +112,7 @@ function splatCloud(cloud, camera, width, height) {
     const depth = along[0] * x + along[1] * y + along[2] * z + along[3];
     if (depth < NEAR) continue;
     const owned = at < 3 * cloud.owned;
-    const side = clamp(Math.ceil((1.3 * cloud.spacing[owned ? 0 : 1] * focal) / depth), 2, 12);
+    const side = clamp(Math.ceil((1.3 * cloud.spacing[owned ? 0 : 1] * focal) / depth), 2, 16);
     const left = Math.round((across[0] * x + across[1] * y + across[2] * z + across[3]) / depth - side / 2);
     const top = Math.round((down[0] * x + down[1] * y + down[2] * z + down[3]) / depth - side / 2);
     const rank = owned ? depth : depth + 2 * cloud.reach;

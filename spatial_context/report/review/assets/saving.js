@@ -14,7 +14,12 @@ function correctedScenes() {
     return { ...scene, objects: [...objects.values()] };
   });
   const remembered = firstScan?.memory ? edits.names : [];
-  const objects = remembered.map(({ id, name, size }) => ({ center: [0, 0, 0], size, category: id, category_name: name }));
+  const objects = remembered.map(({ id, name, size }) => ({
+    center: [0, 0, 0],
+    size,
+    category: id,
+    category_name: name,
+  }));
   return objects.length ? [...scenes, { memory: categoryScope, objects }] : scenes;
 }
 
@@ -44,7 +49,12 @@ function showEditCount() {
   byId("save").disabled = !labels.length && !names.length;
   byId("save").textContent = count ? `Save ${counted(count, "correction")}` : "Save corrections";
   const classes = new Set([...run.classes, ...labels.map(({ label }) => label), ...names.map(({ name }) => name)]);
-  byId("classes").replaceChildren(...[...classes].filter(isNamed).sort().map((value) => element("option", { value })));
+  byId("classes").replaceChildren(
+    ...[...classes]
+      .filter(isNamed)
+      .sort()
+      .map((value) => element("option", { value })),
+  );
 }
 
 function setUpSaving() {

@@ -44,7 +44,9 @@ async function drawScan(index) {
   if (!isPlaying() && !byId("scans").hidden) history.replaceState(null, "", `#${index}`);
 
   const certainty = ({ label, score }) => (isNamed(label) ? (score ?? 1) : 0);
-  const surestFirst = scan.objects.toSorted((first, second) => certainty(second) - certainty(first) || first.id - second.id);
+  const surestFirst = scan.objects.toSorted(
+    (first, second) => certainty(second) - certainty(first) || first.id - second.id,
+  );
   const describe = (found) => [crops[scan.objects.indexOf(found)], [found.truncated && "cut off"]];
   await scanInspector.fill(subject, surestFirst, describe);
 }

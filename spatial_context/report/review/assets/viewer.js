@@ -2,40 +2,17 @@
 //
 // A plain canvas: it needs no WebGL, and knows where each box falls, so labels can avoid each other.
 
-const LABEL_HEIGHT = 20;
 const LABEL_FONT = "600 12px system-ui, sans-serif";
-// Past so many, labels would hide the scene: the least prominent show only their id, then nothing.
+// Past so many boxes in view, labels would hide the scene: only the most prominent keep theirs.
+const CROWD = 60;
 const MOST_NAMES = 30;
-const MOST_LABELS = 70;
-// Places tried: these directions from the box, at these distances in pixels.
-const LABEL_PLACES = [-14, 3, 26, 52, 80].flatMap((gap) =>
-  [[0, -1], [0, 1], [1, 0], [-1, 0], [1, -1], [-1, -1], [1, 1], [-1, 1]].map(([x, y], rank) => (
-    { x, y, gap, cost: Math.abs(gap) / 20 + rank / 8 }
-  )),
-);
+const MOST_BOXES = 1500;
 const SUPPORT_COLOR = "#7b86a3";
 
-function overlap(first, second, margin = 0) {
-  const span = (axis) => Math.min(first[axis + 2], second[axis + 2]) - Math.max(first[axis], second[axis]) + margin;
-  return Math.max(span(0), 0) * Math.max(span(1), 0);
-}
-
-const areaOf = (bounds) => overlap(bounds, bounds);
-
-/** [left, top, right, bottom] near `bounds`, off the `taken` ones and, if it can, off small boxes. */
-function placeLabel(bounds, width, taken, boxes, [canvasWidth, canvasHeight]) {
-  let [best, least] = [null, Infinity];
-  for (const { x, y, gap, cost } of LABEL_PLACES) {
-    const start = (axis, side, direction) =>
-      (bounds[axis] + bounds[axis + 2] - side) / 2 + direction * ((bounds[axis + 2] - bounds[axis] + side) / 2 + gap);
-    const left = Math.round(clamp(start(0, width, x), 2, canvasWidth - width - 2));
-    const top = Math.round(clamp(start(1, LABEL_HEIGHT, y), 2, canvasHeight - LABEL_HEIGHT - 2));
-    const place = [left, top, left + width, top + LABEL_HEIGHT];
-    if (cost >= least || taken.some((other) => overlap(place, other, 2))) continue;
-    const hidden = boxes.reduce((sum, box) => sum + overlap(place, box) / Math.max(areaOf(box), areaOf(place)), 0);
-    if (cost + 3 * hidden < least) [best, least] = [place, cost + 3 * hidden];
-  }
-  return best;
+/** The heading, near that of the y axis, with which the larger boxes stand square. */
+function squareHeading(objects) {
+  const sum = (turn) => objects.reduce((total, { yaw = 0, size }) => total + (size[0] + size[1]) * turn(4 * yaw), 0);
+  return Math.PI / 2 + Math.atan2(sum(Math.sin), sum(Math.cos)) / 4;
 }
 
 class Viewer {
@@ -44,7 +21,7 @@ class Viewer {
   #framing = null;
   #moved = null; // How the person has turned, zoomed and shifted the view. It is theirs until a double click.
   #backdrop = null;
-  #boxes = [];
+  #boxes = null;
   #marked = [];
   #drawing = null;
 
@@ -74,7 +51,7 @@ class Viewer {
     const image = picture && element("img", { src: imageUrl(picture.jpeg) });
     await image?.decode();
     this.#content = { scan, cloud, picture, image, labelOf, arrows };
-    this.#backdrop = null;
+    this.#backdrop = this.#boxes = null;
   }
 
   /** Highlights these objects, and fades the others. */
@@ -90,9 +67,14 @@ class Viewer {
     }));
   }
 
+  relabel() {
+    this.#boxes = null;
+    this.redraw();
+  }
+
   #viewChanged() {
     this.#backdrop = null;
-    this.redraw();
+    this.relabel();
   }
 
   #followPointer() {
@@ -119,7 +101,7 @@ class Viewer {
     };
     canvas.onlostpointercapture = () => (last = null);
     canvas.onclick = ({ offsetX: x, offsetY: y }) => {
-      const under = this.#boxes.filter(({ bounds }) => overlap(bounds, [x, y, x + 1, y + 1]));
+      const under = (this.#boxes ?? []).filter(({ bounds }) => overlap(bounds, [x, y, x + 1, y + 1]));
       under.sort((first, second) => areaOf(first.bounds) - areaOf(second.bounds));
       if (travel < 4) this.onPick(under[0]?.found.id ?? null, false);
     };
@@ -139,7 +121,9 @@ class Viewer {
   /** What is in view. It stays while it fits, so that stepping through scans does not jitter. */
   #frame() {
     const { scan, cloud } = this.#content;
-    const around = cloud ? { center: cloud.middle, size: Array(3).fill(cloud.reach) } : { center: [0, 0, 0], size: [1, 1, 1] };
+    const around = cloud
+      ? { center: cloud.middle, size: Array(3).fill(cloud.reach) }
+      : { center: [0, 0, 0], size: [1, 1, 1] };
     const points = (scan.objects.length ? scan.objects : [around]).flatMap(cornersOf);
     const [low, high] = boundsOf(points);
     const middle = low.map((value, axis) => (value + high[axis]) / 2);
@@ -148,8 +132,11 @@ class Viewer {
     const away = old ? Math.hypot(...middle.map((value, axis) => value - old.middle[axis])) : Infinity;
     if (away > 0.15 * radius || Math.abs(Math.log(radius / old.radius)) > 0.15) {
       // From the sensor's side, since that is the side that was seen.
-      const heading = scan.sensor_pose ? Math.atan2(middle[1] - scan.sensor_pose[1][3], middle[0] - scan.sensor_pose[0][3]) : 1.2;
-      this.#framing = { points, middle, radius, heading };
+      const heading = scan.sensor_pose
+        ? Math.atan2(middle[1] - scan.sensor_pose[1][3], middle[0] - scan.sensor_pose[0][3])
+        : null;
+      const square = squareHeading(scan.objects);
+      this.#framing = { points, middle, radius, heading: heading ?? square - 0.35, upward: heading ?? square };
     }
     return this.#framing;
   }
@@ -158,14 +145,17 @@ class Viewer {
     const { turn, tilt, zoom, shift } = this.#moved ?? { turn: 0, tilt: 0, zoom: 1, shift: [0, 0] };
     const fitted = (camera, [low, high], fill) => {
       const scale = zoom * fill * Math.min(...size.map((side, axis) => side / (high[axis] - low[axis])));
-      return camera.scaled(scale, size.map((side, axis) => side / 2 + shift[axis] - (scale * (low[axis] + high[axis])) / 2));
+      return camera.scaled(
+        scale,
+        size.map((side, axis) => side / 2 + shift[axis] - (scale * (low[axis] + high[axis])) / 2),
+      );
     };
-    const { picture, scan } = this.#content;
+    const { picture } = this.#content;
     if (this.mode === "picture") return fitted(new Camera(picture.camera), [[0, 0], picture.size], 1);
-    const { points, middle, radius, heading } = this.#frame();
+    const { points, middle, radius, heading, upward } = this.#frame();
     const orbit = (turn, tilt) =>
       this.mode === "above"
-        ? Camera.orbiting(middle, 100 * radius, scan.map ? Math.PI / 2 : heading, Math.PI / 2)
+        ? Camera.orbiting(middle, 100 * radius, upward, Math.PI / 2)
         : Camera.orbiting(middle, 3.5 * radius, heading + turn, 0.85 + tilt);
     const resting = orbit(0, 0);
     return fitted(orbit(turn, tilt), boundsOf(points.map((point) => resting.project(point))), 0.84);
@@ -190,7 +180,12 @@ class Viewer {
       const sides = picture.size.map((side) => side * scale);
       const [left, top] = size.map((side, axis) => (side - sides[axis]) / 2 + shift[axis]);
       pen.drawImage(image, left, top, ...sides);
-      visible = [Math.max(left, 0), Math.max(top, 0), Math.min(left + sides[0], size[0]), Math.min(top + sides[1], size[1])];
+      visible = [
+        Math.max(left, 0),
+        Math.max(top, 0),
+        Math.min(left + sides[0], size[0]),
+        Math.min(top + sides[1], size[1]),
+      ];
     } else {
       if (cloud) pen.drawImage((this.#backdrop ??= splatCloud(cloud, camera, ...size)), 0, 0);
       for (const { outline = [], height } of scan.supports ?? []) {
@@ -200,7 +195,7 @@ class Viewer {
     pen.setLineDash([5, 5]);
     for (const { from, to, color } of arrows) strokeLines(pen, camera.projectLines([[from, to]]), color, 2);
     pen.setLineDash([]);
-    this.#boxes = this.#projectBoxes(camera, visible);
+    this.#boxes ??= this.#projectBoxes(camera, visible);
     this.#drawBoxes(pen);
     this.#drawLabels(pen, size);
   }
@@ -215,16 +210,31 @@ class Viewer {
       const bounds = whole.map((value, at) => clamp(value, visible[at % 2], visible[2 + (at % 2)]));
       const label = labelOf(found);
       const certainty = isNamed(label) * (label === found.label ? (found.score ?? 1) : 1);
-      return [{ found, lines, bounds, label, prominence: (certainty + 0.01) * areaOf(bounds) ** 0.25 }];
+      return [
+        {
+          found,
+          lines,
+          bounds,
+          label,
+          prominence: (certainty + Boolean(found.change) + 0.01) * areaOf(bounds) ** 0.25,
+        },
+      ];
     });
     return boxes.sort((first, second) => second.prominence - first.prominence);
   }
 
   #drawBoxes(pen) {
     const marked = this.#boxes.filter(({ found }) => this.#marked.includes(found.id));
-    for (const { found, lines, label } of this.#boxes.toReversed()) {
+    const faint = this.#boxes.length > CROWD ? 0.4 : 0.7;
+    for (const { found, lines, label } of this.#boxes.slice(0, MOST_BOXES).reverse()) {
       pen.setLineDash(found.gone ? [4, 4] : []);
-      strokeLines(pen, lines, colorOf(found.id), isNamed(label) ? 1.6 : 1, marked.length ? 0.35 : isNamed(label) ? 1 : 0.6);
+      strokeLines(
+        pen,
+        lines,
+        colorOf(found.id),
+        isNamed(label) ? 1.6 : 1,
+        (marked.length ? 0.5 : 1) * (isNamed(label) ? 1 : faint),
+      );
     }
     pen.setLineDash([]);
     for (const { found, lines } of marked) {
@@ -236,22 +246,30 @@ class Viewer {
   /** Labels keep their places when another object is marked, so none moves from under the pointer. */
   #drawLabels(pen, size) {
     const isMarked = ({ found }) => this.#marked.includes(found.id);
-    const shown = this.#boxes.filter((box, rank) => rank < MOST_LABELS || isMarked(box));
+    const most = this.#boxes.length > CROWD ? MOST_NAMES : CROWD;
+    const shown = this.#boxes.filter((box, rank) => rank < most || isMarked(box));
     const [taken, labels, boxes] = [[], [], shown.map(({ bounds }) => bounds)];
     pen.font = LABEL_FONT;
     shown.forEach((box, rank) => {
       const { found, lines, bounds, label } = box;
-      const named = isNamed(label) && rank < MOST_NAMES;
-      const text = named ? `${found.id} ${label}` : `${found.id}`;
+      const named = isNamed(label) && (rank < MOST_NAMES || rank >= most);
+      const text = [found.id, named && label, found.change && `· ${found.change}`].filter(Boolean).join(" ");
       const width = Math.min(Math.ceil(pen.measureText(text).width) + 12, 180);
       const place = placeLabel(bounds, width, taken, boxes, size);
       if (!place) return;
       taken.push(place);
       const faded = this.#marked.length && !isMarked(box);
       strokeLines(pen, [leaderTo(place, lines)], colorOf(found.id), 1.2, faded ? 0.35 : 1);
-      const className = ["label", named && "named", isMarked(box) && "marked", faded && "faded"].filter(Boolean).join(" ");
+      const className = ["label", named && "named", isMarked(box) && "marked", faded && "faded"]
+        .filter(Boolean)
+        .join(" ");
       const button = element("button", { className, color: colorOf(found.id), tabIndex: -1 }, text);
-      Object.assign(button.style, { left: `${place[0]}px`, top: `${place[1]}px`, width: `${width}px`, font: LABEL_FONT });
+      Object.assign(button.style, {
+        left: `${place[0]}px`,
+        top: `${place[1]}px`,
+        width: `${width}px`,
+        font: LABEL_FONT,
+      });
       // On the press, since a redraw may replace this button before the release.
       button.onpointerdown = (event) => {
         event.preventDefault();
@@ -261,12 +279,4 @@ class Viewer {
     });
     this.labels.replaceChildren(...labels);
   }
-}
-
-/** The shortest line from a label's place to one of a box's edges. */
-function leaderTo(place, lines) {
-  const spots = lines.flatMap(([from, to]) => [0, 0.25, 0.5, 0.75, 1].map((share) => from.map((at, axis) => at + share * (to[axis] - at))));
-  const leaders = spots.map((spot) => [spot, spot.map((at, axis) => clamp(at, place[axis], place[axis + 2]))]);
-  const length = ([from, to]) => Math.hypot(to[0] - from[0], to[1] - from[1]);
-  return leaders.reduce((best, leader) => (length(leader) < length(best) ? leader : best));
 }
