@@ -11,7 +11,7 @@ FEWEST_SAMPLES = 16  # Fewer have no shape to judge.
 MOSTLY = 0.8
 # A group with fewer samples is poorly measured, and needs higher odds, by the root of the ratio.
 WELL_SEEN = 400
-PIECES = 0.8  # What pieces are worth against the group that they make. Set on real rooms.
+PIECES = 0.9  # What pieces are worth against the group that they make. Set on real rooms.
 EXACTNESS = 0.3  # What each closer overlap is worth, beside that of having found the thing.
 
 

@@ -16,6 +16,8 @@ from spatial_context.segmentation import SegmentationParameters, segment
 
 # The share of the variants that each change is made to.
 COLOURLESS, CLOSE, RAW, COARSE, FUSED, SHUFFLED = 0.2, 0.25, 0.7, 0.15, 0.25, 0.08
+ALL_ROUND = 0.4  # Likewise, of the fused ones.
+LARGEST_SYMMETRIC = 0.5  # m
 FUSED_DENSITIES = (400, 60_000)  # Points to the square metre.
 
 
@@ -104,7 +106,23 @@ def _as_fused(scan: LabelledScan, random: Generator) -> LabelledScan:
     scan = _thinned(scan, random, areas * np.exp(random.uniform(*np.log(FUSED_DENSITIES))))
     points = scan.cloud.points @ (rotation_about_z(random.uniform(0, 7)) @ upright).T
     points += random.normal(0, random.uniform(0, 0.003), points.shape) + np.array([30, 0, 1.3])
-    return _with_cloud(scan, points=points, up=(0.0, 0.0, 1.0))
+    scan = _with_cloud(scan, points=points, up=(0.0, 0.0, 1.0))
+    return _all_round(scan, random) if random.random() < ALL_ROUND else scan
+
+
+def _all_round(scan: LabelledScan, random: Generator) -> LabelledScan:
+    """As in a mesh: small things get backs like their fronts, and large ones get undersides."""
+    things = np.flatnonzero(~np.isin(scan.truth, [0, *scan.structure]))
+    scan = _taken(scan, np.append(np.arange(len(scan.truth)), things))
+    points, truth = (it[len(it) - len(things) :] for it in (scan.cloud.points, scan.truth))
+    for thing in np.unique(truth):
+        own = truth == thing
+        low, high = np.quantile(points[own, :2], [0.01, 0.99], axis=0)
+        if (high - low).max() < LARGEST_SYMMETRIC:
+            points[own, :2] = low + high - points[own, :2]
+        else:
+            points[own, 2] -= random.uniform(0, 0.04)
+    return scan
 
 
 def as_raw_depth(scan: LabelledScan, random: Generator) -> LabelledScan:
