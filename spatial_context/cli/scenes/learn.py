@@ -120,6 +120,10 @@ def _prepared(
             name = found.extra.get("category_name")
             if found.category is not None and isinstance(name, str):
                 named[str(scene.extra.get("memory"))][found.category] = name
+        if scene.objects and all(
+            "category_name" in it.extra and not it.label for it in scene.objects
+        ):
+            continue
         if relabel:
             objects = (replace(it, label=it.label and relabel(it.label)) for it in scene.objects)
             scene = replace(scene, objects=tuple(objects))
