@@ -6,7 +6,7 @@ from spatial_context.segmentation.structure.patch_geometry import PatchGeometry
 from spatial_context.segmentation.structure.supports import FLOOR_WARP
 
 # Metres below a sensor, past which few are mounted: of the floor, and of every level surface.
-DEEPEST_FLOOR, DEEPEST_SURFACE = 5.0, 2.6
+DEEPEST_FLOOR, DEEPEST_SURFACE = 5.0, 2.2
 SMALLEST_SPREAD = 0.03  # m
 _SCALE_REMEDY = (
     "Check --depth-scale (5000 for TUM's files) or --unit; in a node, depth_scale or unit."

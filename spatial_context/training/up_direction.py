@@ -16,6 +16,9 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 from scipy.linalg import block_diag
+from trimesh.creation import box
+from trimesh.sample import sample_surface
+from trimesh.util import concatenate
 
 from spatial_context.evaluation.labelled_files import LabelledFile, labelled_files
 from spatial_context.evaluation.true_up import floor_normal
@@ -29,11 +32,11 @@ from spatial_context.segmentation.sampling.patches import find_patches
 from spatial_context.segmentation.sampling.returns import read_returns
 from spatial_context.segmentation.sampling.samples import estimate_local_shape
 from spatial_context.segmentation.stage import sample
-from spatial_context.segmentation.structure.up_features import Surfels
+from spatial_context.segmentation.structure.up_features import Survey
 from spatial_context.segmentation.structure.vertical_axes import candidate_axes, plane_weights
 from spatial_context.simulation import Camera, fused_room
 from spatial_context.simulation.finishes import WHITE
-from spatial_context.simulation.rooms import Surface
+from spatial_context.simulation.rooms import LevelArea
 from spatial_context.simulation.scenarios import desk_shots, office_shots
 from spatial_context.simulation.shots import Shot
 from spatial_context.simulation.solids import Thing, block
@@ -47,12 +50,16 @@ RIGHT, WRONG = 35, 15
 
 @dataclass(frozen=True, eq=False)
 class UpExample:
-    """The candidate axes of one view. ``right`` is the one that is up, if any."""
+    """The candidate axes of one view. ``right`` is up.
 
-    surfels: Surfels
+    It is used ``copies`` times, and ``blind`` more times as if it had no viewpoint.
+    """
+
+    survey: Survey
     axes: Floats
     right: Floats
     copies: int
+    blind: int
 
 
 def fit_up(examples: Sequence[UpExample]) -> Network:
@@ -65,16 +72,17 @@ def fit_up(examples: Sequence[UpExample]) -> Network:
 
 
 def _fit_one(examples: Sequence[UpExample], random: Generator) -> Network:
-    """Each copy of a view has other samples and another scale, and some lose their viewpoint."""
+    """Each copy of a view has other samples and another scale."""
     features, targets = [], []
     for example in examples:
-        surfels, cosines = example.surfels, example.axes @ example.right
+        survey, cosines = example.survey, example.axes @ example.right
         right = (cosines == cosines.max()) & (cosines > math.cos(math.radians(RIGHT)))
         clear = right | (cosines < math.cos(math.radians(WRONG)))
-        for copy in range(example.copies):
-            picked = random.integers(len(surfels.points), size=len(surfels.points))
-            points = surfels.points[picked] * random.lognormal(0, 0.2)
-            varied = Surfels(points, surfels.normals[picked], surfels.oriented and copy % 5 < 4)
+        for copy in range(example.copies + example.blind):
+            picked = random.integers(len(survey.points), size=len(survey.points))
+            points = survey.points[picked] * random.lognormal(0, 0.2)
+            oriented = survey.oriented and copy < example.copies
+            varied = Survey(points, survey.normals[picked], oriented)
             features.append(varied.features(example.axes[clear]).astype(np.float32))
             targets.append(right[clear])
     return fit_network(
@@ -90,7 +98,7 @@ def real_examples(
     for file in files:
         scan = file.read(intrinsics)
         cloud = scan.cloud
-        for whole in _example(cloud, floor_normal(scan), copies=8 if cloud.organised else 30):
+        for whole in _example(cloud, floor_normal(scan), 7, 4 if cloud.organised else 30):
             yield whole
             for _ in range(CROPS * cloud.organised):
                 size = (random.uniform(0.35, 0.85, 2) * cloud.points.shape[:2]).astype(int)
@@ -101,8 +109,12 @@ def real_examples(
 
 def simulated_examples(count: int = SIMULATED) -> Iterator[UpExample]:
     random, camera = np.random.default_rng(0), Camera(160, 120)
-    for shot in (*_table_shots(random, count), *_wall_shots(random, count)):
-        yield from _simulated(camera, shot, copies=5)
+    for shot in _table_shots(random, count):
+        yield from _simulated(camera, shot, copies=5, blind=3)
+    for shot in _wall_shots(random, count):
+        yield from _simulated(camera, shot, copies=4)
+    for cloud in (*_spinning_scans(random, count), *_box_meshes(random, count // 2)):
+        yield from _example(cloud, np.eye(3)[2], copies=4, blind=4)
     for seed in range(SEED, SEED + count // 12):
         for shot in office_shots(seed, 40):
             height, pitch, pan = random.uniform((0.2, -1.4, -1.5), (2.3, math.pi / 2, 1.5))
@@ -117,7 +129,7 @@ def simulated_examples(count: int = SIMULATED) -> Iterator[UpExample]:
 def _table_shots(random: Generator, count: int) -> Iterator[Shot]:
     """Of desks, and of a few boxes on a bare board, from any height up to straight above."""
     for shot in desk_shots(SEED, count):
-        board = Surface(Box((0, 0, 0), (1, 1, 0)))
+        board = LevelArea(Box((0, 0, 0), (1, 1, 0)))
         for size in random.uniform(
             (0.05, 0.05, 0.03), (0.3, 0.2, 0.25), (random.integers(1, 8), 3)
         ):
@@ -146,12 +158,37 @@ def _wall_shots(random: Generator, count: int) -> Iterator[Shot]:
         yield Shot.aimed(World("wall", [Thing.of("", solids)]), eye, (0, 0, 0), SEED, index)
 
 
-def _simulated(camera: Camera, shot: Shot, copies: int) -> Iterator[UpExample]:
+def _spinning_scans(random: Generator, count: int) -> Iterator[Cloud]:
+    """Of a level laser with 16 to 64 beams, which may see little of the floor."""
+    for shot in office_shots(SEED, count):
+        widest = random.uniform(0.25, 1.2)
+        bearings, rises = np.mgrid[0 : math.tau : 400j, -widest : widest : (16 + 40 * widest) * 1j]
+        across = np.cos(rises)
+        rays = np.dstack([across * np.cos(bearings), across * np.sin(bearings), np.sin(rises)])
+        eye = np.array([shot.motion.x, shot.motion.y, random.uniform(0.2, 1.7)])
+        ranges = shot.world.cast(eye, rays.reshape(-1, 3)).distances.reshape(*rises.shape, 1)
+        yield Cloud(rays * random.normal(ranges, 0.01))
+
+
+def _box_meshes(random: Generator, count: int) -> Iterator[Cloud]:
+    """Boxes on a slab, with points on every face, as a drawn model gives."""
+    for _ in range(count):
+        slab = random.uniform((0.6, 0.5, 0.01), (2.0, 1.0, 0.06))
+        meshes = [box(bounds=[slab * (0, 0, -1), slab * (1, 1, 0)])]
+        for size in random.uniform(0.03, (0.3, 0.2, 0.25), (random.integers(1, 7), 3)):
+            corner = random.uniform(0, 1, 3) * (slab - size) * (1, 1, 0)
+            meshes.append(box(bounds=[corner, corner + size]))
+        yield Cloud(sample_surface(concatenate(meshes), 60_000, seed=0)[0] + (0, 0, 0.75))
+
+
+def _simulated(camera: Camera, shot: Shot, copies: int, blind: int = 0) -> Iterator[UpExample]:
     frame = camera.read(shot)
-    return _example(Cloud(camera.labelled(shot, frame).cloud.points), frame.pose[2, :3], copies)
+    return _example(
+        Cloud(camera.labelled(shot, frame).cloud.points), frame.pose[2, :3], copies, blind
+    )
 
 
-def _example(cloud: Cloud, up: Floats | None, copies: int) -> Iterator[UpExample]:
+def _example(cloud: Cloud, up: Floats | None, copies: int, blind: int = 0) -> Iterator[UpExample]:
     """If up is not known, it is the best aligned of the axes near the conventional one."""
     samples, no_colors = sample(cloud, read_returns(cloud.points)), np.empty((0, 3), np.uint8)
     if samples and (patches := find_patches(samples, estimate_local_shape(samples), no_colors)):
@@ -161,7 +198,7 @@ def _example(cloud: Cloud, up: Floats | None, copies: int) -> Iterator[UpExample
             rises = (axes @ normals.T) ** 2
             aligned = (np.minimum(rises, 1 - rises) < 0.005) @ weights
             up = axes[(aligned * (axes @ samples.likely_up > math.cos(math.radians(45)))).argmax()]
-        yield UpExample(Surfels.of(samples, patches), axes, up, copies)
+        yield UpExample(Survey.of(samples, patches), axes, up, copies, blind)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ _LAYER, _LAYERS = 0.04, 256  # m, and how many are searched for the main level p
 
 
 @dataclass(frozen=True, eq=False)
-class Surfels:
+class Survey:
     """A few samples from all over a scan.
 
     Attributes:
@@ -43,7 +43,7 @@ class Surfels:
     oriented: bool
 
     @classmethod
-    def of(cls, samples: Samples, patches: Patches) -> "Surfels":
+    def of(cls, samples: Samples, patches: Patches) -> "Survey":
         picked = scattered(len(samples), SURVEYED)
         points, owners = samples.points.take(picked, axis=0), patches.of_sample.take(picked)
         flat = (owners >= 0) & (owners < patches.flat)

@@ -18,7 +18,7 @@ from spatial_context.geometry.vectors import as_tuple, cross, unit
 from spatial_context.networks import Network
 from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.sampling.samples import Samples
-from spatial_context.segmentation.structure.up_features import Surfels
+from spatial_context.segmentation.structure.up_features import Survey
 from spatial_context.segmentation.structure.vertical_axes import (
     aligned_axis,
     candidate_axes,
@@ -32,6 +32,7 @@ MODEL = Path(__file__).with_name("upright.npz")
 UNLIKELY = -2.0  # A view of a bare wall scores far lower and yet has an up, so lower counts little.
 STRAIGHT_DOWN, UNCONVENTIONAL = 3.0, 4.5  # The costs of such a view, and of any other axis.
 SIDEWAYS = 2.0  # On top of that: from its side, a camera takes a wall with a sofa for the floor.
+Y_UP = 1.5  # Off that, for a fused scan: phones and modelling programs save them so.
 OVERTURNING, DOUBTING = 6.5, 4.0  # By how much another axis must lead a given up.
 RARE_FAULT = 8.0
 
@@ -65,9 +66,9 @@ def find_upright(cloud: Cloud, origin: Floats, samples: Samples, patches: Patche
     """``origin`` is where the samples have their zero, in the cloud's frame."""
     assumed = assumed_upright(cloud)
     given = None if cloud.up is None else assumed.sensor_pose[2, :3]
-    surfels = Surfels.of(samples, patches)
+    survey = Survey.of(samples, patches)
     normals, weights = patches.normals[: patches.flat], plane_weights(patches)
-    up, note = choose_up(surfels, normals, weights, samples.likely_up, given)
+    up, note = choose_up(survey, normals, weights, samples.likely_up, given)
     notes = (note,) if note else ()
     if up is given:
         return Upright(assumed.sensor_pose, assumed.anchored, notes)
@@ -82,12 +83,12 @@ def find_upright(cloud: Cloud, origin: Floats, samples: Samples, patches: Patche
 
 
 def choose_up(
-    surfels: Surfels, normals: Floats, weights: Floats, conventional: Floats, given: Floats | None
+    survey: Survey, normals: Floats, weights: Floats, conventional: Floats, given: Floats | None
 ) -> tuple[Floats, str]:
     """Up, which is ``given`` itself if that stands, and what the user should know of it."""
     axes = candidate_axes(normals, weights, as_tuple(conventional if given is None else given))
-    logits = _network()(surfels.features(axes))[:, 0]
-    sideways, costs = _costs(axes, conventional, surfels)
+    logits = _network()(survey.features(axes))[:, 0]
+    sideways, costs = _costs(axes, conventional, survey)
     scores = np.maximum(logits, UNLIKELY + (logits - UNLIKELY) / 5)
 
     def refined(index: np.intp) -> Floats:
@@ -95,17 +96,17 @@ def choose_up(
 
     if given is None:
         up = refined(best := (scores - costs - sideways).argmax())
-        if not surfels.oriented and np.abs(up).max() > SQUARE:
+        if not survey.oriented and np.abs(up).max() > SQUARE:
             up = up.round() + 0.0
-        if logits.max() > max(logits[best], UNLIKELY) + DOUBTING:
+        if logits.max() > max(logits[best], UNLIKELY) + STRAIGHT_DOWN:
             return up, _doubt_note(up, axes[logits.argmax()])
-        return up, _unconventional_note(up, conventional, surfels)
+        return up, _unconventional_note(up, conventional, survey)
 
     near = axes @ given > SAME_AXIS
     nearby = np.where(near, scores, -np.inf).argmax()
     leads = np.where(near, -np.inf, scores - sideways - max(scores[nearby], UNLIKELY))
-    if surfels.oriented:  # tf may miss a mount's roll, or mix up an upright one's axes.
-        only_rolled = np.abs((axes - given) @ surfels.ahead) < SAME_PITCH
+    if survey.oriented:  # tf may miss a mount's roll, or mix up an upright one's axes.
+        only_rolled = np.abs((axes - given) @ survey.ahead) < SAME_PITCH
         leads -= RARE_FAULT * ~(only_rolled | (costs < UNCONVENTIONAL))
     if leads.max() > OVERTURNING:
         return (up := refined(leads.argmax())), _disagreement_note("Up overturned", up, given)
@@ -130,12 +131,12 @@ def _corrected(given: Floats, seen: Floats, normals: Floats, weights: Floats) ->
     return up, _disagreement_note("Up corrected", up, given) if trust * error > WRONG else ""
 
 
-def _costs(axes: Floats, conventional: Floats, surfels: Surfels) -> tuple[Floats, Floats]:
+def _costs(axes: Floats, conventional: Floats, survey: Survey) -> tuple[Floats, Floats]:
     """Of lying sideways, and of being unusual. A sensor is often pitched down, seldom rolled."""
     rises = axes @ conventional
-    if not surfels.oriented:
-        return SIDEWAYS * (1 - rises**2), UNCONVENTIONAL * (rises < SAME_AXIS)
-    ahead = surfels.ahead
+    if not survey.oriented:
+        return np.zeros(len(axes)), (UNCONVENTIONAL - Y_UP * axes[:, 1] ** 2) * (rises < SAME_AXIS)
+    ahead = survey.ahead
     sideways = (axes @ unit(cross(as_tuple(ahead), as_tuple(conventional)))) ** 2
     roll = (sideways + np.minimum(rises, 0) ** 2) / ROLL**2
     raised = np.maximum((axes - conventional) @ ahead, 0)
@@ -143,10 +144,10 @@ def _costs(axes: Floats, conventional: Floats, surfels: Surfels) -> tuple[Floats
     return SIDEWAYS * sideways, np.minimum(costs, UNCONVENTIONAL)
 
 
-def _unconventional_note(up: Floats, conventional: Floats, surfels: Surfels) -> str:
+def _unconventional_note(up: Floats, conventional: Floats, survey: Survey) -> str:
     if up @ conventional > math.cos(math.radians(75)):
         return ""
-    usual = "the sensor's top" if surfels.oriented else "z"
+    usual = "the sensor's top" if survey.oriented else "z"
     return (
         f"Up found from the scene: it is {_spelt(up)} in the input's frame, and not {usual}."
         " If that is wrong, give --up or tf."
