@@ -171,7 +171,9 @@ def test_a_heading_does_not_shift_the_columns(tmp_path, text):
     assert read_cloud(tmp_path / "a.csv").points.tolist() == [[1, 2, 3]]
 
 
-@pytest.mark.parametrize("blank", ["1,,3", ",,", "NA,2,3", "1,2,#N/A", "1,2,"])
+@pytest.mark.parametrize(
+    "blank", ["1,,3", ",,", "NA,2,3", "1,2,#N/A", "#DIV/0!,2,3", "1,-1.#IND00,3", "1,2,"]
+)
 @pytest.mark.parametrize("place", [0, 1, 99])
 def test_a_point_with_a_blank_cell_keeps_its_place_without_a_reading(tmp_path, blank, place):
     lines = ["4,5,6"] * 100

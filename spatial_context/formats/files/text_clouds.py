@@ -23,7 +23,9 @@ _LONGEST_HEADER = 100
 _SAMPLE_LINES, _BLOCK_BYTES = 50, 1 << 20
 # None is any white space. Beside all but the comma, a comma is a decimal mark.
 _DELIMITERS = (";", "|", "\t", ",", None)
-_BLANKS = {"", "na", "n/a", "#n/a", "null", "none"}
+_BLANKS = {"", "na", "n/a", "null", "none"}
+# A spreadsheet's errors, and Microsoft C's NaN. Any other # begins a comment.
+_ERROR = re.compile(r"#(?:n/a|div/0!|value!|ref!|num!|null!|name\?)|-?1\.#(?:qnan|ind)0*", re.I)
 
 
 def read_text_cloud(file: BinaryIO) -> tuple[Cloud, str | None]:
@@ -133,8 +135,9 @@ class _Rows:
 
     def _at_once(self, block: str) -> Floats | None:
         """Ten times as fast as `_by_line`, but only for a block without surprises."""
-        if re.search(r"#[nN]/", block) or ('"' in block and re.search(r'"[^"\n]*,', block[:999])):
+        if '"' in block and re.search(r'"[^"\n]*,', block[:999]):
             return None
+        block = _ERROR.sub("nan", block) if "#" in block else block
         block = block.replace('"', "") if self.delimiter == "," else block.replace(",", ".")
         some = self.columns if len(self.columns) < self.width else None
         # The row of zeros makes NumPy hold every line to the same number of columns.
@@ -173,7 +176,8 @@ def _delimiter(line: str) -> str | None:
 
 
 def _cells(line: str, delimiter: str | None) -> list[str]:
-    line = re.split(r"#(?![nN]/)|//", line, maxsplit=1)[0].rstrip("\n").replace("\0", "?")
+    line = _ERROR.sub("nan", line) if "#" in line else line
+    line = re.split(r"#|//", line, maxsplit=1)[0].rstrip("\n").replace("\0", "?")
     if delimiter is None:
         cells = line.replace('"', "").split()
     elif '"' in line:
