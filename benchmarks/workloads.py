@@ -8,7 +8,7 @@ from dataclasses import astuple
 from pathlib import Path
 
 from benchmarks.timing import SPATIAL_CONTEXT, Usage, run_command
-from spatial_context.formats.files.truth_folders import write_scan
+from spatial_context.formats.truth_folders import write_scan
 from spatial_context.simulation import Camera, drive_scans
 
 REPORTING_SEED = 1000

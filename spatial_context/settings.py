@@ -8,7 +8,11 @@ from spatial_context.context import ContextParameters
 from spatial_context.discovery import DiscoveryParameters
 from spatial_context.discovery.parameters import say_ignored
 from spatial_context.errors import InputError
-from spatial_context.formats.files.parameter_files import Section, check_section, read_sections
+from spatial_context.formats.files.parameter_files import (
+    ParameterSection,
+    check_section,
+    read_sections,
+)
 from spatial_context.node_parameters import (
     BacklogParameters,
     BankParameters,
@@ -74,7 +78,7 @@ class Settings:
         return self.appearance or bool(self.words.names)
 
 
-def read_parameter_file(path: Path) -> list[Section]:
+def read_parameter_file(path: Path) -> list[ParameterSection]:
     """The sections of a ROS parameter file that are for our nodes, checked."""
     try:
         return [it for it in read_sections(path) if check_section(it, NODE_DECLARATIONS)]

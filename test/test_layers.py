@@ -1,6 +1,8 @@
 """Imports run one way, down the table in docs/architecture.md."""
 
 import ast
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[1] / "spatial_context"
@@ -56,3 +58,13 @@ def test_only_the_nodes_import_ros():
         return generated or name[0].startswith("rcl") or name[0].endswith(("_msgs", "_srvs"))
 
     assert {place.parts[0] for place, name in imports() if is_ros(name)} == {"nodes"}
+
+
+def test_the_sub_folders_of_a_layer_import_each_other_one_way():
+    needs = defaultdict(set)
+    for place, name in imports():
+        own, other = place.parent, Path(*name[1:3])
+        if len(own.parts) > 1 and name[0] == "spatial_context" and (SOURCE / other).is_dir():
+            needs[Path(*own.parts[:2])] |= {other} - {Path(*own.parts[:2])}
+    assert Path("segmentation/sampling") in needs[Path("segmentation/structure")]
+    TopologicalSorter(needs).prepare()  # Raises on a cycle, and names it.

@@ -13,9 +13,9 @@ from spatial_context.evaluation.labelled_files import labelled_files
 from spatial_context.formats.clouds import read_cloud
 from spatial_context.formats.files.depth import Intrinsics
 from spatial_context.formats.files.paths import listing, naming
-from spatial_context.formats.files.truth_folders import read_labelled_scans as simulated
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.rgbd.layout import is_depth_frame
+from spatial_context.formats.truth_folders import read_labelled_scans as simulated
 from spatial_context.geometry.truth import BoxedScan, ImageBox, LabelledScan
 
 __all__ = ["NYU_CAMERA", "WASHINGTON", "mosd", "simulated", "washington"]

@@ -13,9 +13,9 @@ from spatial_context.errors import InputError
 from spatial_context.formats.clouds import read_cloud
 from spatial_context.formats.files.depth import Intrinsics
 from spatial_context.formats.files.paths import listing, naming
-from spatial_context.formats.files.truth_folders import INDEX, labelled_scan
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.scene_files import read_scenes
+from spatial_context.formats.truth_folders import INDEX, labelled_scan
 from spatial_context.geometry.arrays import Ints
 from spatial_context.geometry.scene import Scene
 from spatial_context.geometry.truth import LabelledScan

@@ -15,7 +15,7 @@ from spatial_context.formats.files.ply import read_ply
 from spatial_context.formats.files.text_clouds import read_text_cloud
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.rgbd.frames import depth_frames
-from spatial_context.formats.rgbd.layout import Layout
+from spatial_context.formats.rgbd.layout import RgbdLayout
 from spatial_context.geometry.cloud import Cloud
 
 _TEXT_SUFFIXES = (".xyz", ".xyzn", ".xyzrgb", ".asc", ".pts")
@@ -39,7 +39,7 @@ def read_cloud(path: Path | str, options: ReadOptions | None = None) -> Cloud:
     with naming(path):
         if not is_read_as_depth(path):
             return load_cloud(path, options)
-        return depth_frames(Layout([path]), options)[0].load()
+        return depth_frames(RgbdLayout([path]), options)[0].load()
 
 
 def is_read_as_depth(path: Path) -> bool:

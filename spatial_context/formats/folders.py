@@ -14,7 +14,7 @@ from spatial_context.formats.recording import RUN_RECORD, printable
 from spatial_context.formats.rgbd.layout import (
     DEPTH_FOLDER,
     IMAGE_SUFFIXES,
-    Layout,
+    RgbdLayout,
     is_depth_image,
 )
 
@@ -36,7 +36,7 @@ def scans_among(entries: Sequence[Path], has_intrinsics: bool) -> list[Path]:
         if DEPTH_FOLDER.fullmatch(folder.name):
             frames = list(filter(is_depth_image, entries_of(folder)))
             # A cloud beside a sequence is mostly its fusion, unless the images have no camera.
-            if frames and (not chosen or has_intrinsics or _has_camera(Layout(frames))):
+            if frames and (not chosen or has_intrinsics or _has_camera(RgbdLayout(frames))):
                 return frames
     # Beside other scans, these are more often their labels or models.
     chosen = chosen or {path for path in files if _may_be_a_scan(path)}
@@ -89,7 +89,7 @@ def unused_lines(folder: Path, unused: Iterable[Path]) -> Iterator[str]:
         yield f"{printable(folder)}: not used: {first}{more}"
 
 
-def _has_camera(layout: Layout) -> bool:
+def _has_camera(layout: RgbdLayout) -> bool:
     return bool(layout.calibration or layout.trajectory)
 
 

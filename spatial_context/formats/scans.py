@@ -27,7 +27,7 @@ from spatial_context.formats.recording import (
     unique_name,
 )
 from spatial_context.formats.rgbd.frames import DepthFrame, depth_frames
-from spatial_context.formats.rgbd.layout import Layout
+from spatial_context.formats.rgbd.layout import RgbdLayout
 from spatial_context.formats.ros.sensor_messages import SECOND
 from spatial_context.streams.bag_replay import BagRecording
 
@@ -83,7 +83,7 @@ class FileRecording:
             if depths:
                 others = f" and {len(depths) - 1} more" * (len(depths) > 1)
                 with naming(f"{printable(depths[0])}{others}"):
-                    found = depth_frames(Layout(depths), self.options)
+                    found = depth_frames(RgbdLayout(depths), self.options)
                 frames = dict(zip(depths, found, strict=True))
         except InputError as error:
             yield error
@@ -107,9 +107,9 @@ class FileRecording:
         )
 
     @cached_property
-    def _layout(self) -> Layout | None:
+    def _layout(self) -> RgbdLayout | None:
         depths = list(filter(is_read_as_depth, self.paths))
-        return Layout(depths) if depths else None
+        return RgbdLayout(depths) if depths else None
 
 
 def _scans_at(path: Path, options: ReadOptions, seen: dict[Path, list[Path]]) -> list[Path]:

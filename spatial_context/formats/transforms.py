@@ -22,7 +22,7 @@ from spatial_context.formats.ros.sensor_messages import (
 )
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.transforms import inverted, rigid, rotation_from_quaternion
-from spatial_context.streams.holding import NotYet
+from spatial_context.streams.holding import NotYetAvailable
 from spatial_context.streams.timeline import TIME_JUMP
 
 # Twice tf2's, since a message may itself be held for up to ten seconds.
@@ -35,7 +35,7 @@ _FRAMES_NAMED = 30
 Sample = tuple[float, ...]
 
 
-class TransformError(NotYet):
+class TransformError(NotYetAvailable):
     """tf does not, or not yet, relate two frames at the time asked for."""
 
 

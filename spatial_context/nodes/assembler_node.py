@@ -10,7 +10,7 @@ from spatial_context.node_parameters import FrameParameters
 from spatial_context.nodes.base.stage_node import StageNode
 from spatial_context.nodes.base.subscriptions import SMALL_MESSAGES_QUEUED
 from spatial_context.nodes.conversions.builders import make
-from spatial_context.streams.intake import Arrival, Intake
+from spatial_context.streams.intake import Intake, PairedScan
 
 
 class AssemblerNode(StageNode):
@@ -34,7 +34,7 @@ class AssemblerNode(StageNode):
         for sweep in self.health.usable(self._intake.finish()):
             self._publish(sweep)
 
-    def _publish(self, sweep: Arrival) -> None:
+    def _publish(self, sweep: PairedScan) -> None:
         started = monotonic()
         header = header_message(make, sweep.sensor_frame, sweep.stamp)
         self._points.publish(cloud_message(make, header, sweep.decode().points))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from spatial_context.formats.ros.detections import (
-    Boxes,
+    DetectedBoxes,
     evidence_of,
     poses_of,
     scene_of_detections,
@@ -23,8 +23,8 @@ from spatial_context.geometry.arrays import Floats
 from spatial_context.nodes.conversions.builders import make
 from spatial_context.nodes.conversions.objects_message import scene_of
 from spatial_context.nodes.conversions.viewpoint import placement_of
-from spatial_context.streams.holding import NotYet
-from spatial_context.streams.placing import Placer
+from spatial_context.streams.holding import NotYetAvailable
+from spatial_context.streams.placing import TransformFilter
 
 _OBJECTS_KEPT = 30
 _ROUNDING = 1e-4  # A box that was printed and read again is still the same.
@@ -32,7 +32,7 @@ _ROUNDING = 1e-4  # A box that was printed and read again is still the same.
 _ON_THE_ROBOT = ("optical", "camera", "base", "laser", "lidar", "sensor", "_link")
 
 
-class BoxIntake(Placer[Callable[[], Boxes]]):
+class BoxIntake(TransformFilter[Callable[[], DetectedBoxes]]):
     """Boxes from discovery_node are paired with its `objects`, which add supports, truncation
     and the sensor's pose. Any other detector's are placed by tf, or else by their own axes.
 
@@ -54,18 +54,20 @@ class BoxIntake(Placer[Callable[[], Boxes]]):
         """What is released is a call that reads them, for the worker."""
         self.hold(self._attempt, message, now)
 
-    def _attempt(self, message: Any, _received: float, overdue: bool) -> Callable[[], Boxes]:
+    def _attempt(
+        self, message: Any, _received: float, overdue: bool
+    ) -> Callable[[], DetectedBoxes]:
         if objects := self._objects_for(message):
             self._last_came_alone = False
             return partial(_paired, message, objects)
         if self.expects_objects and not (self._last_came_alone or overdue):
-            raise NotYet("the objects of these boxes have not come")
+            raise NotYetAvailable("the objects of these boxes have not come")
         self._last_came_alone = True
         frame, pose, observer = self._locate(message, overdue)
         self.timeline.restarts(frame, frame_of(message), stamp_of(message))
         return partial(_foreign, message, frame, pose, observer, self.timeline.epoch)
 
-    def read_now(self, message: Any) -> Boxes:
+    def read_now(self, message: Any) -> DetectedBoxes:
         """For a request, which cannot wait and may hold edited boxes of ours."""
         if objects := self._objects_for(message):
             boxes = _paired(message, objects)
@@ -95,17 +97,17 @@ class BoxIntake(Placer[Callable[[], Boxes]]):
         return frame, pose, observer
 
 
-def _paired(message: Any, objects: Any) -> Boxes:
+def _paired(message: Any, objects: Any) -> DetectedBoxes:
     scene = scene_of(objects)
     found = tuple(
         replace(it, evidence=evidence_of(detection, ours=True))
         for it, detection in zip(scene.objects, message.detections, strict=True)
     )
     identified = [(detection.id, detection.bbox) for detection in message.detections]
-    return Boxes(replace(scene, objects=found), placement_of(objects), identified)
+    return DetectedBoxes(replace(scene, objects=found), placement_of(objects), identified)
 
 
-def _are_unchanged(message: Any, paired: Boxes) -> bool:
+def _are_unchanged(message: Any, paired: DetectedBoxes) -> bool:
     sizes = (detection.bbox.size for detection in message.detections)
     return all(
         np.allclose(pose, paired.place.pose_of(found.box), rtol=0, atol=_ROUNDING)
@@ -116,7 +118,7 @@ def _are_unchanged(message: Any, paired: Boxes) -> bool:
 
 def _foreign(
     message: Any, frame: str, pose: Floats | None, observer: Floats | None, epoch: int
-) -> Boxes:
+) -> DetectedBoxes:
     poses = poses_of(message)
     identified = [(detection.id, detection.bbox) for detection in message.detections]
     origin = upright_origin(frame, poses) if pose is None else np.eye(4)
@@ -125,7 +127,7 @@ def _foreign(
         identified = [_moved(*it, moved) for it, moved in zip(identified, poses, strict=True)]
     scene = scene_of_detections(message, poses, origin, observer, anchored=pose is not None)
     scene = replace(scene, frame="" if pose is None else frame)
-    return Boxes(scene, Placement(frame, stamp_of(message), origin, epoch), identified)
+    return DetectedBoxes(scene, Placement(frame, stamp_of(message), origin, epoch), identified)
 
 
 def _moved(identity: str, bbox: Any, pose: Floats) -> tuple[str, Any]:

@@ -10,12 +10,12 @@ from visualization_msgs.msg import MarkerArray
 
 from spatial_context.context import Bank, ContextParameters, Labeller
 from spatial_context.context.arrangement import box_fault
-from spatial_context.formats.ros.detections import Boxes
+from spatial_context.formats.ros.detections import DetectedBoxes
 from spatial_context.msg import Objects
 from spatial_context.node_parameters import BankParameters, FrameParameters, ObserverParameters
 from spatial_context.nodes.base.stage_node import StageNode
 from spatial_context.nodes.box_intake import BoxIntake
-from spatial_context.nodes.ccs_services import Services
+from spatial_context.nodes.ccs_services import CcsServices
 from spatial_context.nodes.conversions.builders import make
 from spatial_context.report.markers import scene_markers
 from spatial_context.warm_up import warm_context
@@ -40,7 +40,7 @@ class CcsNode(StageNode):
             Detection3DArray, "boxes", lambda it: self._intake.add_boxes(it, monotonic())
         )
         self.place_with(self._intake, lambda read: self.submit(partial(self._label, read)))
-        self._answers = Services(self, self._bank, self._labeller, self._intake)
+        self._answers = CcsServices(self, self._bank, self._labeller, self._intake)
         self.start()
 
     def configure(self) -> None:
@@ -57,7 +57,7 @@ class CcsNode(StageNode):
     def tick(self) -> None:
         self._intake.expects_objects = self._objects.publishers > 0
 
-    def _label(self, read: Callable[[], Boxes]) -> None:
+    def _label(self, read: Callable[[], DetectedBoxes]) -> None:
         boxes = read()
         self.follow(boxes.place)
         boxes = replace(boxes, scene=self._labeller.observe(boxes.scene))

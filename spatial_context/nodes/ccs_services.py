@@ -14,7 +14,7 @@ from spatial_context.context.arrangement import box_fault
 from spatial_context.context.bank.merging import Changes
 from spatial_context.context.queries import Questions
 from spatial_context.errors import InputError
-from spatial_context.formats.ros.detections import Boxes
+from spatial_context.formats.ros.detections import DetectedBoxes
 from spatial_context.formats.ros.result_messages import header_message, xyz_message
 from spatial_context.geometry.arrays import Vector3
 from spatial_context.geometry.scene import Scene
@@ -28,7 +28,7 @@ from spatial_context.report.overlays import heat_cloud
 from spatial_context.srv import Anomalies, Describe, Forget, Label, Search, Teach
 
 
-class Services:
+class CcsServices:
     """Each answer runs on the node's worker, between two scans.
 
     Attributes:
@@ -36,7 +36,7 @@ class Services:
     """
 
     def __init__(self, node: StageNode, bank: Bank, labeller: Labeller, intake: BoxIntake) -> None:
-        self.latest: Boxes | None = None
+        self.latest: DetectedBoxes | None = None
         self._bank, self._labeller, self._intake = bank, labeller, intake
         self._questions = Questions(labeller)
         self._heat_map = node.create_publisher(PointCloud2, "heat_map", latched(1))
@@ -129,7 +129,7 @@ class Services:
         response.missing = [it.label for it in anomalies.missing]
         response.missing_probability = [float(it.probability) for it in anomalies.missing]
 
-    def _boxes(self, request: Any) -> Boxes:
+    def _boxes(self, request: Any) -> DetectedBoxes:
         if _has_boxes(request):
             # The executor's thread waits for this answer, so the intake is ours meanwhile.
             return self._intake.read_now(request.boxes)
@@ -137,7 +137,7 @@ class Services:
             raise InputError("the request has no boxes, and no scene has been seen yet")
         return self.latest
 
-    def _labelled(self, request: Any) -> Boxes:
+    def _labelled(self, request: Any) -> DetectedBoxes:
         boxes = self._boxes(request)
         return (
             replace(boxes, scene=self._labeller.label(boxes.scene))
@@ -150,12 +150,12 @@ def _has_boxes(request: Any) -> bool:
     return bool(request.boxes.detections or request.boxes.header.frame_id)
 
 
-def _index_of(identity: str, boxes: Boxes) -> int:
+def _index_of(identity: str, boxes: DetectedBoxes) -> int:
     ids = [it for it, _ in boxes.identified]
     if ids.count(identity) != 1:
         raise InputError(f"{identity!r} is not the id of exactly one box; the ids are {ids}")
     return ids.index(identity)
 
 
-def _point(position: Vector3, boxes: Boxes) -> Any:
+def _point(position: Vector3, boxes: DetectedBoxes) -> Any:
     return xyz_message(make, transformed(boxes.place.origin, np.array(position)))

@@ -32,8 +32,8 @@ from spatial_context.nodes.base.subscriptions import SMALL_MESSAGES_QUEUED, latc
 from spatial_context.nodes.conversions.builders import make, message_class, transform_message
 from spatial_context.nodes.playlist import Playlist
 from spatial_context.segmentation import SegmentationParameters
-from spatial_context.streams.bag_replay import BagRecording, Replay
-from spatial_context.streams.intake import Arrival
+from spatial_context.streams.bag_replay import BagRecording, BagReplay
+from spatial_context.streams.intake import PairedScan
 from spatial_context.streams.shared_up import SharedUp
 
 _POLL = 0.002  # Seconds
@@ -135,7 +135,7 @@ class PlayerNode(BaseNode):
             raise InputError("no scan could be played")
 
     def _play_bag(self, bag: Bag) -> None:
-        replay = Replay(bag, self._playlist.options)
+        replay = BagReplay(bag, self._playlist.options)
         inputs, options = replay.inputs, replay.options
         names: dict[Any, str] = {
             inputs.scans: _SCAN_TOPICS[inputs.kind],
@@ -168,11 +168,15 @@ class PlayerNode(BaseNode):
                     outlet.publish(_payload(bag, topic, data, rectified))
             except InputError as error:
                 self.health.fail(error)
-            latest = self._sent([it.stamp for it in released if isinstance(it, Arrival)]) or latest
+            latest = (
+                self._sent([it.stamp for it in released if isinstance(it, PairedScan)]) or latest
+            )
         if inputs.kind == LASER:
             self._pace(monotonic() + options.transform_timeout, self._time)
             self._flush.call_async(Trigger.Request())
-        latest += self._sent([it.stamp for it in replay.intake.finish() if isinstance(it, Arrival)])
+        latest += self._sent(
+            [it.stamp for it in replay.intake.finish() if isinstance(it, PairedScan)]
+        )
         self._wait_for_labels(latest[-1:])
         for damage in bag.damage.values():
             self.health.fail(damage)

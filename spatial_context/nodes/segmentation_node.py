@@ -19,7 +19,7 @@ from spatial_context.nodes.conversions.parts_message import parts_message
 from spatial_context.report.overlays import saliency_cloud
 from spatial_context.segmentation import SegmentationParameters, segment
 from spatial_context.streams.camera_feed import Recent
-from spatial_context.streams.intake import Arrival, Intake
+from spatial_context.streams.intake import Intake, PairedScan
 from spatial_context.warm_up import warm_segmentation
 
 
@@ -79,7 +79,7 @@ class SegmentationNode(StageNode):
         ]
         self._published: set[Recent] = set()
 
-    def _segment(self, arrival: Arrival) -> None:
+    def _segment(self, arrival: PairedScan) -> None:
         cloud = arrival.decode()
         segmentation = segment(cloud, self.parameters[SegmentationParameters])
         parts = with_marks(segmentation.parts, cloud, segmentation.sources)

@@ -22,7 +22,7 @@ _inherited: list[mmap.mmap] = []
 
 
 @dataclass
-class _Parcel:
+class _SharedPickle:
     """A pickled value whose arrays lie in a slot, up to ``end``, as far as they fit."""
 
     slot: int
@@ -30,7 +30,7 @@ class _Parcel:
     spans: list[slice] = field(default_factory=list)
     pickled: bytes = b""
 
-    def pack(self, value: object, memory: mmap.mmap) -> "_Parcel":
+    def pack(self, value: object, memory: mmap.mmap) -> "_SharedPickle":
         def goes_by_pipe(buffer: pickle.PickleBuffer) -> bool:
             start = self.end + -self.end % _ALIGNMENT
             span = slice(start, start + buffer.raw().nbytes)
@@ -61,13 +61,13 @@ class LocalPool:
         context = multiprocessing.get_context("fork")
         self._executor = ProcessPoolExecutor(workers, context, _start_worker, (self._slots,))
 
-    def submit(self, task: Callable[[], Any]) -> "Future[_Parcel]":
+    def submit(self, task: Callable[[], Any]) -> "Future[_SharedPickle]":
         """At most ``capacity`` tasks may be submitted and not yet collected, oldest first."""
         slot = self._submitted % len(self._slots)
         self._submitted += 1
-        return self._executor.submit(_work, _Parcel(slot).pack(task, self._slots[slot]))
+        return self._executor.submit(_work, _SharedPickle(slot).pack(task, self._slots[slot]))
 
-    def collect(self, future: "Future[_Parcel]") -> Any:
+    def collect(self, future: "Future[_SharedPickle]") -> Any:
         parcel = future.result()
         return parcel.unpack(self._slots[parcel.slot], copy=True)
 
@@ -76,9 +76,9 @@ class LocalPool:
         self._slots.clear()
 
 
-def _work(task: _Parcel) -> _Parcel:
+def _work(task: _SharedPickle) -> _SharedPickle:
     memory = _inherited[task.slot]
-    return _Parcel(task.slot, task.end).pack(task.unpack(memory, copy=False)(), memory)
+    return _SharedPickle(task.slot, task.end).pack(task.unpack(memory, copy=False)(), memory)
 
 
 def _start_worker(slots: list[mmap.mmap]) -> None:

@@ -31,7 +31,7 @@ FAINTEST_RETURN = 0.07
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class Exposure:
     """One exposure. ``depth`` is uint16 millimetres, 0 for no reading."""
 
     depth: Ints
@@ -66,11 +66,11 @@ class Camera:
     def scan(self, shot: Shot) -> LabelledScan:
         return self.labelled(shot, self.read(shot))
 
-    def labelled(self, shot: Shot, frame: Frame) -> LabelledScan:
+    def labelled(self, shot: Shot, frame: Exposure) -> LabelledScan:
         points = back_project(frame.depth, self.intrinsics)
         return shot.labelled(points, frame.colors, frame.truth, frame.pose, frame.seconds)
 
-    def read(self, shot: Shot) -> Frame:
+    def read(self, shot: Shot) -> Exposure:
         seconds, random, shape = shot.index / self.rate, shot.noise(), (self.height, self.width)
         pose = shot.motion.poses(seconds) @ shot.head @ pitched(shot.pitch) @ OPTICAL_TO_BODY
         rays = back_project(np.ones(shape), self.intrinsics, 1.0).reshape(-1, 3).astype(float)
@@ -86,7 +86,7 @@ class Camera:
         valid = readable.take(source) & (depth >= NEAREST) & (depth <= FARTHEST)
         millimetres = np.rint(MILLIMETRES * depth * valid).astype(np.uint16)
         truth = hits.instances.take(source) * valid
-        return Frame(millimetres, colors.reshape(*shape, 3), truth, pose, seconds)
+        return Exposure(millimetres, colors.reshape(*shape, 3), truth, pose, seconds)
 
     def _lit_by_projector(self, inverse_depth: Floats) -> Bools:
         """Seen from the projector, a shaded pixel lies behind one further along its row."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from spatial_context.simulation import desk_things as things
-from spatial_context.simulation.rooms import Spot, Surface, beside
+from spatial_context.simulation.rooms import LevelArea, Spot, beside
 from spatial_context.simulation.solids import Thing
 
 Span = tuple[float, float]
@@ -35,7 +35,7 @@ LOWEST_SOUGHT = 0.015
 
 def lay_desk(random: Generator, table: Thing) -> list[Thing]:
     """A monitor, keyboard, mouse and mug, and some of the `EXTRAS`, placed on the table."""
-    top = Surface(table.box)
+    top = LevelArea(table.box)
     depth, seat = table.box.size[1], random.uniform(-0.08, 0.08)
 
     def put(

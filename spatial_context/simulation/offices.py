@@ -9,7 +9,7 @@ from spatial_context.simulation import furniture
 from spatial_context.simulation.desk_things import carton
 from spatial_context.simulation.desks import lay_desk
 from spatial_context.simulation.finishes import pick
-from spatial_context.simulation.rooms import Room, Spot, beside
+from spatial_context.simulation.rooms import EmptyRoom, Spot, beside
 from spatial_context.simulation.solids import Thing, block
 from spatial_context.simulation.world import World
 
@@ -25,7 +25,7 @@ class Office:
 
     def __init__(self, random: Generator, index: int) -> None:
         self._random = random
-        self.room = Room(random, index, random.uniform(6.5, 8.5), random.uniform(5.2, 6.5))
+        self.room = EmptyRoom(random, index, random.uniform(6.5, 8.5), random.uniform(5.2, 6.5))
         self._put = self.room.floor.put
         self._clutter: list[Thing] = []
         self._add_pillar()

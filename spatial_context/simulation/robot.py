@@ -21,7 +21,7 @@ from spatial_context.formats.ros.result_messages import (
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.truth import LabelledScan
 from spatial_context.simulation import laser
-from spatial_context.simulation.camera import OPTICAL_TO_BODY, Camera, Frame
+from spatial_context.simulation.camera import OPTICAL_TO_BODY, Camera, Exposure
 from spatial_context.simulation.laser import Laser, Nod
 from spatial_context.simulation.shots import Shot, pitched, stamp_at
 
@@ -61,7 +61,7 @@ class Robot:
         return scan, published
 
     def _of_frame(
-        self, camera: Camera, shot: Shot, frame: Frame, scan: LabelledScan
+        self, camera: Camera, shot: Shot, frame: Exposure, scan: LabelledScan
     ) -> Iterator[Publication]:
         stamp = stamp_at(frame.seconds)
         header = header_message(self.make, CAMERA_FRAME, stamp)

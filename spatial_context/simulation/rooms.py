@@ -22,7 +22,7 @@ SKIRTING = 0.015
 ROOM_SPACING = 12.0
 
 
-class Surface:
+class LevelArea:
     """A level rectangle, the top of ``box``, on which things may touch but not overlap."""
 
     def __init__(self, box: Box) -> None:
@@ -60,12 +60,12 @@ class Surface:
         return beside(self.box, x, y, random.uniform(0, math.tau))
 
 
-class Room:
+class EmptyRoom:
     """A floor, a ceiling and four walls, with skirting, a door and windows."""
 
     def __init__(self, random: Generator, index: int, width: float, depth: float) -> None:
         height, x = random.uniform(2.6, 3.0), index * ROOM_SPACING
-        self.floor = Surface(Box((x, 0, 0), (width - 2 * SKIRTING, depth - 2 * SKIRTING, 0)))
+        self.floor = LevelArea(Box((x, 0, 0), (width - 2 * SKIRTING, depth - 2 * SKIRTING, 0)))
         self.lamp: Vector3 = (x + random.uniform(-1, 1), random.uniform(-0.5, 0.5), height - 0.3)
         self.paint = pick(random, WALLS)
         self.height = height

@@ -13,7 +13,7 @@ from spatial_context.simulation.desks import LOWEST_SOUGHT, lay_desk
 from spatial_context.simulation.finishes import pick
 from spatial_context.simulation.furniture import table
 from spatial_context.simulation.offices import Office
-from spatial_context.simulation.rooms import Room, Surface, beside
+from spatial_context.simulation.rooms import EmptyRoom, LevelArea, beside
 from spatial_context.simulation.shots import Motion, Shot
 from spatial_context.simulation.solids import Thing
 from spatial_context.simulation.world import World
@@ -29,7 +29,7 @@ def desk_shots(seed: int, count: int) -> Iterator[Shot]:
     """Each of another desk against a wall, from about where its user would stand."""
     for index in range(count):
         random = layout_random(seed, index)
-        room = Room(random, index, 5.0, 4.0)
+        room = EmptyRoom(random, index, 5.0, 4.0)
         desk = _desk(random)
         y = room.floor.box.size[1] / 2 - desk.box.size[1] / 2 - random.uniform(0.01, 0.08)
         desk = desk.placed(room.floor.box.center[0], y)
@@ -56,7 +56,7 @@ def bare_room_shots(seed: int, count: int) -> Iterator[Shot]:
     """Each of another room with nothing in it but empty tables: no object must be found."""
     for index in range(count):
         random = layout_random(seed, index)
-        room = Room(random, index, random.uniform(5, 7), random.uniform(4, 6))
+        room = EmptyRoom(random, index, random.uniform(5, 7), random.uniform(4, 6))
         desk = _desk(random)
         room.floor.put(desk, partial(room.against_wall, random, desk))
         for _ in range(random.integers(0, 3)):
@@ -71,7 +71,7 @@ def bare_room_shots(seed: int, count: int) -> Iterator[Shot]:
 def drive_shots(seed: int, count: int) -> Iterator[Shot]:
     """From a robot that circles one desk and looks at it, so that things hide each other."""
     random = layout_random(seed, 0)
-    world = _desk_world(random, "drive", Room(random, 0, 6.0, 5.0), _desk(random))
+    world = _desk_world(random, "drive", EmptyRoom(random, 0, 6.0, 5.0), _desk(random))
     start = random.uniform(-0.9, -0.5)
     x, y = DRIVE_RADIUS * math.sin(start), -DRIVE_RADIUS * math.cos(start)
     motion = Motion(x, y, start, DRIVE_SPEED, DRIVE_SPEED / DRIVE_RADIUS)
@@ -97,7 +97,7 @@ def _desk(random: Generator) -> Thing:
     return table(random, random.uniform(1.5, 1.8), random.uniform(0.72, 0.85))
 
 
-def _desk_world(random: Generator, name: str, room: Room, desk: Thing) -> World:
+def _desk_world(random: Generator, name: str, room: EmptyRoom, desk: Thing) -> World:
     things = lay_desk(random, desk)
     sought = [thing for thing in things if thing.box.size[2] >= LOWEST_SOUGHT]
     flat = [thing for thing in things if thing not in sought]
@@ -107,7 +107,7 @@ def _desk_world(random: Generator, name: str, room: Room, desk: Thing) -> World:
 
 def _view_of(
     random: Generator,
-    floor: Surface,
+    floor: LevelArea,
     targets: list[Thing],
     distances: tuple[float, float] = VIEWING_DISTANCE,
 ) -> tuple[float, float, float]:

@@ -15,8 +15,8 @@ from spatial_context.formats.recording import PendingScan, Skipped, printable, u
 from spatial_context.formats.ros.sensor_messages import SECOND, seconds
 from spatial_context.formats.ros.topic_names import is_rectified
 from spatial_context.streams.camera_feed import Recent
-from spatial_context.streams.holding import NotYet
-from spatial_context.streams.intake import Arrival, Intake
+from spatial_context.streams.holding import NotYetAvailable
+from spatial_context.streams.intake import Intake, PairedScan
 
 # tf is read from this long before a time range, so that its first scan has a pose.
 _LEAD = 5 * SECOND
@@ -39,7 +39,7 @@ class BagRecording:
         with bag:
             try:
                 with naming(bag.path):
-                    replay = Replay(bag, self.options)
+                    replay = BagReplay(bag, self.options)
                     self.expected = replay.expected()
                     yield from replay.scans()
             except InputError as error:
@@ -47,7 +47,7 @@ class BagRecording:
             yield from bag.damage.values()
 
 
-class Replay:
+class BagReplay:
     """Feeds an `Intake` from a bag."""
 
     def __init__(self, bag: Bag, options: ReadOptions) -> None:
@@ -89,7 +89,9 @@ class Replay:
         for item in self._arrivals():
             if isinstance(item, InputError):
                 refused = True
-                yield (Skipped if isinstance(item, NotYet) else InputError)(f"{path}: {item}")
+                yield (Skipped if isinstance(item, NotYetAvailable) else InputError)(
+                    f"{path}: {item}"
+                )
                 continue
             made += 1
             # Named by the time of recording, since stamps may be missing or may loop.
@@ -117,18 +119,18 @@ class Replay:
         length = (self.bag.contents.end - self.bag.contents.start) / SECOND
         return f"it has no message in the time range; the bag lasts {length:.1f} s"
 
-    def played(self) -> Iterator[tuple[Record, list[Arrival | InputError]]]:
+    def played(self) -> Iterator[tuple[Record, list[PairedScan | InputError]]]:
         """Each message that matters, in order, with what it lets the intake release."""
         for topic, time, data in self._records():
             now = (time - self.bag.contents.start) / SECOND
-            refused: list[Arrival | InputError] = []
+            refused: list[PairedScan | InputError] = []
             try:
                 self._feed(topic, time, data, now)
             except InputError as error:
                 refused.append(error)
             yield (topic, time, data), refused + self.intake.release(now)
 
-    def _arrivals(self) -> Iterator[Arrival | InputError]:
+    def _arrivals(self) -> Iterator[PairedScan | InputError]:
         for _, released in self.played():
             yield from released
         yield from self.intake.finish()

@@ -20,7 +20,7 @@ from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.photos import ImageDetections, Photo
 from spatial_context.geometry.transforms import inverted
 from spatial_context.streams.fixed_frame import FixedFrame
-from spatial_context.streams.holding import NotYet
+from spatial_context.streams.holding import NotYetAvailable
 from spatial_context.streams.optical_frames import OPTICAL_IN_BODY, is_body_frame
 
 Content = TypeVar("Content")
@@ -56,10 +56,10 @@ class Recent(Generic[Content]):
         self.expected |= heard.stamp >= timely_since
 
     def wait(self, stamp: int, overdue: bool) -> None:
-        """Raises `NotYet` while a message of this moment may still come."""
+        """Raises `NotYetAvailable` while a message of this moment may still come."""
         if self.expected and not (self._heard and self._heard[-1].stamp >= stamp - SAME_MOMENT):
             if not overdue:
-                raise NotYet("the camera's message has not come")
+                raise NotYetAvailable("the camera's message has not come")
             self.expected = False
 
     def nearest(self, stamp: int, within: int = OLDEST) -> Heard | None:
@@ -105,7 +105,7 @@ class Moment(NamedTuple):
 
 
 class CameraFeed:
-    """Call `wait` for each scan until it no longer raises `NotYet`, and then `additions`."""
+    """Call `wait` for each scan while it raises `NotYetAvailable`, and then `additions`."""
 
     def __init__(self, fixed_frame: FixedFrame) -> None:
         self.photos, self.masks = Recent(color_pixels), Recent(instance_pixels)

@@ -13,11 +13,11 @@ Result = TypeVar("Result")
 _FASTEST_RATE = 120
 
 
-class NotYet(InputError):
+class NotYetAvailable(InputError):
     """Something that a message needs has not come, but still may."""
 
 
-class Holder(Generic[Message]):
+class WaitingQueue(Generic[Message]):
     """Times are seconds on the caller's clock: a steady one live, the recorder's in a bag."""
 
     def __init__(self, timeout: float) -> None:
@@ -35,7 +35,7 @@ class Holder(Generic[Message]):
     ) -> list[Result | InputError]:
         """What ``attempt(message, overdue)`` makes of each message, or why it cannot.
 
-        A message for which it raises `NotYet` stays until it is overdue, and so do those
+        A message for which it raises `NotYetAvailable` stays until it is overdue, and so do those
         behind it.
         """
         released: list[Result | InputError] = []
@@ -46,7 +46,7 @@ class Holder(Generic[Message]):
             try:
                 released.append(attempt(message, overdue))
             except InputError as error:
-                if isinstance(error, NotYet) and not overdue:
+                if isinstance(error, NotYetAvailable) and not overdue:
                     self._held.appendleft((message, since))
                     break
                 released.append(error)

@@ -24,15 +24,15 @@ from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.streams import optical_frames
 from spatial_context.streams.camera_feed import Additions, CameraFeed, Moment
-from spatial_context.streams.holding import NotYet
+from spatial_context.streams.holding import NotYetAvailable
 from spatial_context.streams.pairing import Calibrations, RecentColors
-from spatial_context.streams.placing import Placer
+from spatial_context.streams.placing import TransformFilter
 
 _UP = (0.0, 0.0, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
-class Arrival:
+class PairedScan:
     """A scan with all that it needs. The costly work waits for `decode`, in any process.
 
     Attributes:
@@ -62,7 +62,7 @@ class Arrival:
         return replace(cloud, pose=self.pose, up=up, stamp=self.stamp, frame=frame)
 
 
-class Intake(Placer[Arrival]):
+class Intake(TransformFilter[PairedScan]):
     """Pairs each cloud or depth image with its transform, CameraInfo, colour and detections."""
 
     def __init__(
@@ -91,14 +91,14 @@ class Intake(Placer[Arrival]):
         self._last_line = now
         self.hold(self._line, message, now)
 
-    def finish(self) -> list[Arrival | InputError]:
+    def finish(self) -> list[PairedScan | InputError]:
         """Nothing more will come: release what is held, and the nod in progress."""
         released = self.release(math.inf)
         if self._assembler and (sweep := self._assembler.flush()):
             released.append(self._swept(sweep, self._last_line))
         return released
 
-    def _points(self, message: Any, received: float, overdue: bool) -> Arrival:
+    def _points(self, message: Any, received: float, overdue: bool) -> PairedScan:
         records, frame, stamp = point_records(message), frame_of(message), stamp_of(message)
         place = self.fixed_frame.locate(frame, stamp, overdue)
         self.camera.wait(stamp, overdue)
@@ -107,7 +107,7 @@ class Intake(Placer[Arrival]):
         optical = _made_optical(arrival, partial(optical_frames.looks_along_z, records))
         return self._seen(optical, optical is not arrival, records["z"])
 
-    def _depth(self, message: Any, received: float, overdue: bool) -> Arrival:
+    def _depth(self, message: Any, received: float, overdue: bool) -> PairedScan:
         depth, frame, stamp = depth_pixels(message), frame_of(message), stamp_of(message)
         given = self.options.intrinsics
         lens = Lens(given, given=True) if given else self.calibrations.lens_for(frame, overdue)
@@ -119,27 +119,27 @@ class Intake(Placer[Arrival]):
         optical = _made_optical(arrival, lambda: True)
         return self._seen(optical, optical is not arrival, None if callable(depth) else depth)
 
-    def _line(self, message: Any, received: float, overdue: bool) -> Arrival | None:
+    def _line(self, message: Any, received: float, overdue: bool) -> PairedScan | None:
         frame = frame_of(message)
         # Any frame that does not tilt with the laser will do for assembly.
         fixed = self.fixed_frame.choose(frame, overdue) or self.transforms.ancestry(frame)[-1]
         steady = self.fixed_frame.smooth(fixed, frame)
         if steady == frame:
             known = self.transforms.known()
-            raise NotYet(f"tf does not say how the laser '{frame}' is tilted; {known}")
+            raise NotYetAvailable(f"tf does not say how the laser '{frame}' is tilted; {known}")
         if self._assembler is None or self._assembler.fixed_frame != steady:
             self._assembler = SweepAssembler(self.transforms, steady)
         sweep = self._assembler.add(message)
         return self._swept(sweep, received) if sweep else None
 
-    def _swept(self, sweep: Sweep, received: float) -> Arrival:
+    def _swept(self, sweep: Sweep, received: float) -> PairedScan:
         stamp, unpack = sweep.cloud.stamp or 0, partial(Cloud, sweep.cloud.points)
         place = self.fixed_frame.locate(sweep.frame, stamp, overdue=True)
         return self._seen(self._arrival(sweep.frame, stamp, received, place, unpack))
 
     def _seen(
-        self, arrival: Arrival, made_optical: bool = False, depths: Floats | None = None
-    ) -> Arrival:
+        self, arrival: PairedScan, made_optical: bool = False, depths: Floats | None = None
+    ) -> PairedScan:
         """With what the camera and the detector have of it."""
         fixed = None if arrival.pose is None else arrival.frame
         scan = Moment(arrival.sensor_frame, arrival.stamp, fixed, made_optical)
@@ -153,14 +153,14 @@ class Intake(Placer[Arrival]):
         received: float,
         place: tuple[str, Floats | None],
         unpack: Callable[[], Cloud],
-    ) -> Arrival:
+    ) -> PairedScan:
         frame, pose = place
         self.timeline.restarts("" if pose is None else frame, sensor_frame, stamp)
         epoch = self.timeline.epoch
-        return Arrival(frame, sensor_frame, stamp, received, pose, epoch, unpack, self.options)
+        return PairedScan(frame, sensor_frame, stamp, received, pose, epoch, unpack, self.options)
 
 
-def _made_optical(arrival: Arrival, is_image: Callable[[], bool]) -> Arrival:
+def _made_optical(arrival: PairedScan, is_image: Callable[[], bool]) -> PairedScan:
     frame, pose = arrival.sensor_frame, arrival.pose
     if pose is None or not (optical_frames.is_body_frame(frame, pose) and is_image()):
         return arrival

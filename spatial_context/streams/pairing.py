@@ -8,7 +8,7 @@ from spatial_context.formats.ros.images import color_pixels
 from spatial_context.formats.ros.lenses import Lens
 from spatial_context.formats.ros.sensor_messages import SECOND, frame_of, stamp_of
 from spatial_context.geometry.arrays import Bytes
-from spatial_context.streams.holding import NotYet
+from spatial_context.streams.holding import NotYetAvailable
 
 # Half a frame at 30 Hz, so that one colour image at most belongs to a depth image.
 _COLOR_TOLERANCE = SECOND // 60
@@ -35,7 +35,9 @@ class Calibrations:
                 source = only
         if source not in self._lenses:
             others = f", only for {', '.join(map(repr, self._lenses))}" if self._lenses else ""
-            raise NotYet(f"no usable CameraInfo has come for the depth image in '{frame}'{others}")
+            raise NotYetAvailable(
+                f"no usable CameraInfo has come for the depth image in '{frame}'{others}"
+            )
         self._users[source] = frame
         return self._lenses[source]
 
@@ -63,7 +65,7 @@ class RecentColors:
                 return pixels
         if self.expected and (own[0][0] < stamp if own else not self._images):
             if not overdue:
-                raise NotYet("the colour image has not come")
+                raise NotYetAvailable("the colour image has not come")
             self.expected = False
             others = (image for image in self._images if image[0] != frame)
             self._images = deque(others, _COLORS_KEPT)

@@ -8,13 +8,13 @@ from spatial_context.errors import InputError
 from spatial_context.formats.ros.sensor_messages import frame_of, stamp_of
 from spatial_context.formats.transforms import TransformBuffer
 from spatial_context.streams.fixed_frame import FixedFrame
-from spatial_context.streams.holding import Holder
+from spatial_context.streams.holding import WaitingQueue
 from spatial_context.streams.timeline import Timeline
 
 Result = TypeVar("Result")
 
 
-class Placer(Generic[Result]):
+class TransformFilter(Generic[Result]):
     """Nothing blocks. Call `release` after each message, and now and then while any are held.
 
     ``now`` is in seconds: a steady clock live, the recorder's in a bag.
@@ -27,7 +27,7 @@ class Placer(Generic[Result]):
     def __init__(self, fixed_frame: str, timeout: float) -> None:
         self.transforms = TransformBuffer()
         self.fixed_frame = FixedFrame(self.transforms, fixed_frame)
-        self.held: Holder[Callable[[bool], Result | None]] = Holder(timeout)
+        self.held: WaitingQueue[Callable[[bool], Result | None]] = WaitingQueue(timeout)
         self.timeline, self._received = Timeline(), Timeline()
 
     def hold(

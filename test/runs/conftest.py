@@ -8,7 +8,7 @@ import pytest
 
 from spatial_context.cli.main import main
 from spatial_context.formats.bags.bag_writer import BagWriter
-from spatial_context.formats.files.truth_folders import write_scan
+from spatial_context.formats.truth_folders import write_scan
 from spatial_context.kernels import COMPILING
 from spatial_context.simulation.camera import Camera
 from spatial_context.simulation.robot import Robot

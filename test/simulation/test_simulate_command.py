@@ -11,7 +11,7 @@ from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.scene_files import read_scenes
 from spatial_context.geometry.readings import has_return
 from spatial_context.geometry.transforms import transformed
-from spatial_context.streams.bag_replay import Replay
+from spatial_context.streams.bag_replay import BagReplay
 
 SMALL, SIZE = simulation.Camera(160, 120), "--size 160 120"
 
@@ -51,7 +51,7 @@ def test_files_read_back_as_the_librarys_scans(options, expected, tmp_path):
 def test_a_bag_puts_the_same_points_in_the_map(options, expected, tmp_path):
     assert simulate(f"{options} --scans 2", tmp_path / "bag") == 0
     with Bag(tmp_path / "bag") as bag:
-        replay = Replay(bag, ReadOptions(fixed_frame="map"))
+        replay = BagReplay(bag, ReadOptions(fixed_frame="map"))
         arrivals = [arrival for _, released in replay.played() for arrival in released]
         clouds = [arrival.decode() for arrival in [*arrivals, *replay.intake.finish()]]
     for cloud, scan in zip(clouds, expected(), strict=True):

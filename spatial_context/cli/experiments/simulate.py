@@ -57,7 +57,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _fused_room(arguments: argparse.Namespace) -> list[str]:
-    from spatial_context.formats.files.truth_folders import write_scan
+    from spatial_context.formats.truth_folders import write_scan
     from spatial_context.simulation import fused_room
 
     _refuse(arguments, "a fused room", "scans", "sensor", "size", "rate", "bag")
@@ -104,7 +104,7 @@ def _sensor(arguments: argparse.Namespace) -> "Sensor":
 
 
 def _write_files(folder: Path, shots: Iterable["Shot"], sensor: "Sensor") -> list[str]:
-    from spatial_context.formats.files.truth_folders import write_scan
+    from spatial_context.formats.truth_folders import write_scan
     from spatial_context.simulation import Camera
 
     intrinsics = sensor.intrinsics if isinstance(sensor, Camera) else None
@@ -118,7 +118,7 @@ def _write_files(folder: Path, shots: Iterable["Shot"], sensor: "Sensor") -> lis
 
 def _write_bag(folder: Path, shots: Iterable["Shot"], sensor: "Sensor", output: str) -> None:
     from spatial_context.formats.bags.bag_writer import BagWriter
-    from spatial_context.formats.files.truth_folders import write_truth
+    from spatial_context.formats.truth_folders import write_truth
     from spatial_context.simulation.robot import Robot, check_output
 
     check_output(sensor, output)

@@ -18,7 +18,7 @@ from spatial_context.formats.bags.salvage import (
 )
 from spatial_context.formats.bags.storage import (
     END_OF_TIME,
-    Contents,
+    BagContents,
     IndexedStorage,
     Record,
     Storage,
@@ -102,7 +102,7 @@ class Bag:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _declared_contents(self) -> Contents | None:
+    def _declared_contents(self) -> BagContents | None:
         """A sound ``metadata.yaml`` saves opening, and perhaps unpacking, every file."""
         import yaml
 
@@ -114,7 +114,7 @@ class Bag:
                 if file.with_suffix("") not in self.files:
                     self.damage[file] = InputError(f"{file}: this part of the bag is missing")
             if declared == set(self.files):
-                contents = Contents()
+                contents = BagContents()
                 start = int(about["starting_time"]["nanoseconds_since_epoch"])
                 end = start + int(about["duration"]["nanoseconds"])
                 for entry in about["topics_with_message_count"]:
@@ -123,8 +123,8 @@ class Bag:
                 return contents
         return None
 
-    def _surveyed_contents(self) -> Contents:
-        whole = Contents()
+    def _surveyed_contents(self) -> BagContents:
+        whole = BagContents()
         for file in self.files:
             try:
                 with naming(file):

@@ -34,7 +34,7 @@ class Topic:
 
 
 @dataclass
-class Contents:
+class BagContents:
     """What a file or a whole bag holds, and the times of its first and last message."""
 
     topics: dict[str, Topic] = field(default_factory=dict)
@@ -58,7 +58,7 @@ class Storage:
     """
 
     def __init__(self) -> None:
-        self.contents = Contents()
+        self.contents = BagContents()
         self.damage: str | None = None
 
     def records(self, topics: Collection[str], start: int, stop: int) -> Iterator[Record]:

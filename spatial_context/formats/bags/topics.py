@@ -20,7 +20,7 @@ _KINDS = {"PointCloud2": POINTS, "LaserScan": LASER, **dict.fromkeys(_IMAGES, DE
 
 
 @dataclass(frozen=True)
-class Inputs:
+class ScanTopics:
     """Topic names. ``kind`` says what ``scans`` holds: `POINTS`, `DEPTH` or `LASER`."""
 
     scans: str
@@ -35,9 +35,9 @@ class Inputs:
     photo_infos: tuple[str, ...] = ()
 
 
-def choose_inputs(bag: Bag, options: ReadOptions | None = None) -> Inputs:
+def choose_inputs(bag: Bag, options: ReadOptions | None = None) -> ScanTopics:
     """The topics that ``options`` name, and for the rest the only ones that fit."""
-    options, survey = options or ReadOptions(), _Survey(bag)
+    options, survey = options or ReadOptions(), _TopicSurvey(bag)
     trees = survey.of_type("TFMessage", "tfMessage")
     moving = tuple(name for name in trees if name.rpartition("/")[2] == "tf")
     if options.topic:
@@ -48,7 +48,7 @@ def choose_inputs(bag: Bag, options: ReadOptions | None = None) -> Inputs:
     static = tuple(name for name in trees if name.endswith("tf_static"))
     moving, static = _nearest(moving, "tf", scans), _nearest(static, "tf_static", scans)
     if kind != DEPTH:
-        return _with_camera(Inputs(scans, kind, moving, static), survey, options)
+        return _with_camera(ScanTopics(scans, kind, moving, static), survey, options)
 
     if options.camera_info_topic:
         info: str | None = survey.named(options.camera_info_topic, "CameraInfo")
@@ -67,10 +67,10 @@ def choose_inputs(bag: Bag, options: ReadOptions | None = None) -> Inputs:
                 f"{color} is in the frame '{survey.frame(color)}' and {scans} in"
                 f" '{survey.frame(scans)}': colour must be registered to depth"
             )
-    return _with_camera(Inputs(scans, kind, moving, static, info, color), survey, options)
+    return _with_camera(ScanTopics(scans, kind, moving, static, info, color), survey, options)
 
 
-def _with_camera(inputs: Inputs, survey: "_Survey", options: ReadOptions) -> Inputs:
+def _with_camera(inputs: ScanTopics, survey: "_TopicSurvey", options: ReadOptions) -> ScanTopics:
     """With the topics of a camera beside the sensor, and of a detector."""
     photo = detections = masks = None
     if options.photo_topic is None and not (inputs.color or survey.has_colour(inputs.scans)):
@@ -88,7 +88,7 @@ def _with_camera(inputs: Inputs, survey: "_Survey", options: ReadOptions) -> Inp
     return replace(inputs, photo=photo, detections=detections, masks=masks, photo_infos=photo_infos)
 
 
-class _Survey:
+class _TopicSurvey:
     """Judges topics by their types, and by their first messages."""
 
     def __init__(self, bag: Bag) -> None:

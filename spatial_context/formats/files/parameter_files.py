@@ -30,7 +30,7 @@ _Loader.add_implicit_resolver(
 
 
 @dataclass(frozen=True)
-class Section:
+class ParameterSection:
     """One ``ros__parameters`` block, under a path such as ``/**/ccs_node``."""
 
     path: str
@@ -53,7 +53,7 @@ class Section:
         return re.fullmatch(self.path.replace("/*", r"(/\w+)"), full_name) is not None
 
 
-def read_sections(path: Path) -> list[Section]:
+def read_sections(path: Path) -> list[ParameterSection]:
     try:
         document = yaml.load(path.read_bytes(), _Loader)
     except yaml.YAMLError as error:
@@ -63,7 +63,7 @@ def read_sections(path: Path) -> list[Section]:
     return list(_sections_under("", document))
 
 
-def _sections_under(path: str, mapping: dict) -> Iterator[Section]:
+def _sections_under(path: str, mapping: dict) -> Iterator[ParameterSection]:
     for key, content in mapping.items():
         if not isinstance(content, dict):
             what = "holds no parameters" if key == _VALUES_KEY else f"is not under {_VALUES_KEY}"
@@ -71,7 +71,7 @@ def _sections_under(path: str, mapping: dict) -> Iterator[Section]:
         if key != _VALUES_KEY:
             yield from _sections_under(f"{path}/{str(key).strip('/')}", content)
         elif path:
-            yield Section(path, {str(name): value for name, value in content.items()})
+            yield ParameterSection(path, {str(name): value for name, value in content.items()})
         else:
             raise InputError(f"{_VALUES_KEY} needs a node's name, or /**, above it")
 
@@ -80,7 +80,9 @@ def is_declared_by_ros(name: str) -> bool:
     return name.startswith(("use_sim_time", "start_type_description_service", "qos_overrides"))
 
 
-def check_section(section: Section, nodes: Mapping[str, Mapping[str, Declaration]]) -> bool:
+def check_section(
+    section: ParameterSection, nodes: Mapping[str, Mapping[str, Declaration]]
+) -> bool:
     """Whether the section is for one of ``nodes``. Raises if it is meant to be, but is wrong."""
     values = {name: it for name, it in section.values.items() if not is_declared_by_ros(name)}
     readers = [node for node in nodes if section.is_for(node)]

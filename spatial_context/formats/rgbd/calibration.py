@@ -11,7 +11,7 @@ from spatial_context.errors import InputError
 from spatial_context.formats.files.depth import Intrinsics, image_shape, read_depth_image
 from spatial_context.formats.files.paths import naming
 from spatial_context.formats.read_options import ReadOptions
-from spatial_context.formats.rgbd.layout import Layout
+from spatial_context.formats.rgbd.layout import RgbdLayout
 from spatial_context.formats.rgbd.poses import numbers_in
 
 _KINECT_SHAPE = (480, 640)
@@ -36,7 +36,7 @@ class Calibration:
     notes: tuple[str, ...] = ()
 
 
-def calibration_of(layout: Layout, options: ReadOptions, sample: Path) -> Calibration:
+def calibration_of(layout: RgbdLayout, options: ReadOptions, sample: Path) -> Calibration:
     """Options come first, then the file, then the data set. ``sample`` is a sound image."""
     shape, filed = image_shape(sample), Calibration()
     if not (options.intrinsics and options.depth_scale) and layout.calibration:
@@ -92,7 +92,7 @@ def _read_calibration(path: Path, shape: tuple[int, int]) -> Calibration:
     return Calibration(Intrinsics(*(resized * values).tolist()), checked)
 
 
-def _published_camera(layout: Layout) -> tuple[str, Intrinsics] | None:
+def _published_camera(layout: RgbdLayout) -> tuple[str, Intrinsics] | None:
     """These three sets state their camera on their web page, and in no file."""
     name = layout.depths[0].name
     if camera := _tum_camera(layout):
@@ -105,14 +105,14 @@ def _published_camera(layout: Layout) -> tuple[str, Intrinsics] | None:
     return None
 
 
-def _tum_camera(layout: Layout) -> Intrinsics | None:
+def _tum_camera(layout: RgbdLayout) -> Intrinsics | None:
     """The folder names the Kinect, and so does a comment atop the lists."""
     lists = (path.read_text("utf-8", "replace")[:200] for path in layout.time_lists)
     named = re.search(r"freiburg([123])", " ".join([layout.root.name, *lists]))
     return _TUM_CAMERAS[named[1]] if named else None
 
 
-def _has_tum_scale(layout: Layout, sample: Path) -> bool:
+def _has_tum_scale(layout: RgbdLayout, sample: Path) -> bool:
     if _tum_camera(layout):
         return True
     if not (layout.time_lists or (layout.root / "groundtruth.txt").exists()):

@@ -19,7 +19,7 @@ from spatial_context.formats.files.detection_files import read_detections
 from spatial_context.formats.files.paths import naming
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.rgbd.calibration import calibration_of
-from spatial_context.formats.rgbd.layout import Layout
+from spatial_context.formats.rgbd.layout import RgbdLayout
 from spatial_context.formats.rgbd.pose_conventions import find_convention
 from spatial_context.formats.rgbd.poses import Pose, poses_of
 from spatial_context.geometry.arrays import Floats
@@ -65,7 +65,7 @@ class DepthFrame:
         return back_project(depth, camera, units)
 
 
-def depth_frames(layout: Layout, options: ReadOptions) -> list[DepthFrame]:
+def depth_frames(layout: RgbdLayout, options: ReadOptions) -> list[DepthFrame]:
     """One for each depth image. A fault that they all share is raised."""
     calibration = calibration_of(layout, options, _first_sound(layout.depths))
     options = replace(
@@ -108,7 +108,7 @@ def _checked(poses: list[Pose], frames: list[DepthFrame]) -> tuple[list[Pose], t
     return [meant.get(row, pose) for row, pose in enumerate(poses)], notes
 
 
-def _color_notes(layout: Layout) -> tuple[str, ...]:
+def _color_notes(layout: RgbdLayout) -> tuple[str, ...]:
     for depth, color in layout.colors.items():
         with suppress(InputError, OSError):
             wanted, given = image_shape(depth), image_shape(color)

@@ -62,7 +62,7 @@ def frame_key(name: str) -> str:
     return _ROLE_WORDS.sub("", name.rpartition(".")[0].lower()).strip("._- ")
 
 
-class Layout:
+class RgbdLayout:
     """The files around some depth images of one folder.
 
     Attributes:

@@ -42,7 +42,7 @@ _LEAST_OVERLAP, _CLEAR_GAIN = 0.05, 0.1
 
 
 @dataclass(frozen=True)
-class Convention:
+class PoseConvention:
     """One reading of a pose. The default is camera to world, in metres, for the optical frame."""
 
     unit: str = ""
@@ -83,7 +83,7 @@ class _Fit:
 
 def find_convention(
     poses: Sequence[Floats], points_of: Callable[[int], Floats], camera: Intrinsics
-) -> tuple[Convention, tuple[str, ...]]:
+) -> tuple[PoseConvention, tuple[str, ...]]:
     """The reading of ``poses``, and notes for the user. ``points_of`` loads an organised scan."""
     points_of, views = cache(points_of), []
     for first, second in _pairs(poses):
@@ -93,12 +93,14 @@ def find_convention(
                 for one, other in ((first, second), (second, first))
             ]
     if not views:
-        return Convention(), ()
+        return PoseConvention(), ()
     apart = max(math.dist(one[:3, 3], other[:3, 3]) for one, _, other, _ in views)
     readings = product(_UNITS if apart > _FARTHEST_PAIR else [""], _CAMERA_AXES, (False, True))
-    fits = {it: _fit(it, views, camera) for it in (Convention(*reading) for reading in readings)}
+    fits = {
+        it: _fit(it, views, camera) for it in (PoseConvention(*reading) for reading in readings)
+    }
     best = max(fits, key=lambda convention: fits[convention].merit)
-    written, found = fits[Convention()], fits[best]
+    written, found = fits[PoseConvention()], fits[best]
     if found.merit > written.merit + _CLEAR_GAIN and found.conflict < min(
         _SOUND, written.conflict / 2
     ):
@@ -109,8 +111,8 @@ def find_convention(
             " in each other's free space, so ids will not last. Poses must lead from each frame's"
             " camera to one world. Check them, --depth-scale and --intrinsics."
         )
-        return Convention(), (note,)
-    return Convention(), ()
+        return PoseConvention(), (note,)
+    return PoseConvention(), ()
 
 
 def _pairs(poses: Sequence[Floats]) -> Iterator[tuple[int, int]]:
@@ -131,7 +133,9 @@ def _sampled(points: Floats) -> Floats:
     return points[points[:, 2] > 0]
 
 
-def _fit(convention: Convention, views: Sequence[tuple[Floats, ...]], camera: Intrinsics) -> _Fit:
+def _fit(
+    convention: PoseConvention, views: Sequence[tuple[Floats, ...]], camera: Intrinsics
+) -> _Fit:
     agreeing = conflicting = total = 0
     for pose, points, other_pose, depth in views:
         motion = inverted(convention.camera_to_world(other_pose)) @ convention.camera_to_world(pose)

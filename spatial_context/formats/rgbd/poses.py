@@ -9,7 +9,7 @@ import numpy as np
 from spatial_context.errors import InputError
 from spatial_context.formats.files.paths import listing, naming
 from spatial_context.formats.recording import Skipped
-from spatial_context.formats.rgbd.layout import Layout, frame_key
+from spatial_context.formats.rgbd.layout import RgbdLayout, frame_key
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.transforms import rigid, rotation_from_quaternion
 
@@ -22,7 +22,7 @@ _TUM_COLUMNS, _REDWOOD_COLUMNS = 8, 3
 Pose = Floats | InputError | None
 
 
-def poses_of(layout: Layout) -> list[Pose]:
+def poses_of(layout: RgbdLayout) -> list[Pose]:
     """For each depth image, its matrix as written, why that cannot be used, or None."""
     if layout.trajectory:
         with naming(layout.trajectory.name):
@@ -75,7 +75,7 @@ def _matrix(values: Sequence[float]) -> Floats:
     return pose
 
 
-def _trajectory_entries(layout: Layout, path: Path) -> Iterator[Sequence[float]]:
+def _trajectory_entries(layout: RgbdLayout, path: Path) -> Iterator[Sequence[float]]:
     """The numbers of each depth image's pose, or NaN."""
     table = _read_table(path)
     times = [layout.time_of(depth) for depth in layout.depths]

@@ -41,7 +41,7 @@ _Z = np.array([0.0, 0.0, 1.0])
 
 
 @dataclass(frozen=True, eq=False)
-class Boxes:
+class DetectedBoxes:
     """A Detection3DArray as it was read.
 
     Attributes:

@@ -18,9 +18,9 @@ from spatial_context.nodes.base.backlog import Backlog, Job
 from spatial_context.nodes.base.base_node import BaseNode
 from spatial_context.nodes.base.health import RECENT
 from spatial_context.nodes.base.middleware import why_clouds_are_lost
-from spatial_context.nodes.base.subscriptions import Input, silence
+from spatial_context.nodes.base.subscriptions import AdaptiveSubscription, silence
 from spatial_context.nodes.base.tf_listener import TransformListener
-from spatial_context.streams.placing import Placer
+from spatial_context.streams.placing import TransformFilter
 
 Result = TypeVar("Result")
 
@@ -34,7 +34,7 @@ class StageNode(BaseNode):
     touches the stage: it runs the scans, and the services between them.
 
     A subclass adds inputs with `listen` and outputs with `output`, then calls `start`.
-    If its scans need tf, it hands its `Placer` to `place_with`.
+    If its scans need tf, it hands its `TransformFilter` to `place_with`.
     """
 
     def __init__(self, executable: str) -> None:
@@ -45,8 +45,8 @@ class StageNode(BaseNode):
         self._counts = deque([(0, 0)], maxlen=round(RECENT))
         self._tf: TransformListener | None = None
         self._release: Callable[[], None] = lambda: None
-        self._inputs: list[Input] = []
-        self._scan_inputs: list[Input] = []
+        self._inputs: list[AdaptiveSubscription] = []
+        self._scan_inputs: list[AdaptiveSubscription] = []
         self._outputs: list[Any] = []
         self._backlog = Backlog(BacklogParameters.max_wait, self.health.drop)
         self._worker = ThreadPoolExecutor(1)
@@ -81,14 +81,14 @@ class StageNode(BaseNode):
 
     def listen(
         self, kind: type, topic: str, callback: Callable[[Any], None], depth: int = 10
-    ) -> Input:
+    ) -> AdaptiveSubscription:
         """Add an input that goes with the scans, such as their CameraInfo."""
 
         def receive(message: Any) -> None:
             callback(message)
             self._release()
 
-        self._inputs.append(Input(self, kind, topic, receive, depth))
+        self._inputs.append(AdaptiveSubscription(self, kind, topic, receive, depth))
         return self._inputs[-1]
 
     def listen_for_scans(
@@ -101,7 +101,7 @@ class StageNode(BaseNode):
 
         self._scan_inputs.append(self.listen(kind, topic, receive, depth))
 
-    def place_with(self, placer: Placer[Result], use: Callable[[Result], object]) -> None:
+    def place_with(self, placer: TransformFilter[Result], use: Callable[[Result], object]) -> None:
         """Feed it tf, and ``use`` what it releases after any message. Add the inputs first."""
 
         def release() -> None:

@@ -16,7 +16,7 @@ SMALL_MESSAGES_QUEUED = 1000
 _OUR_RESULTS = ("/parts_cloud", "/objects_cloud", "/heat_map", "/labels")
 
 
-class Input:
+class AdaptiveSubscription:
     """A reliable subscriber hears nothing from a best-effort driver, and a best-effort one
     loses large messages. So this one takes the best that all of the publishers offer.
 
@@ -89,7 +89,7 @@ def subscribe(
     qos: QoSProfile | int,
     on_loss: Callable[[Any], None] | None = None,
 ) -> Any:
-    """Without rclpy's warning of incompatible QoS, which `Input` is about to cure."""
+    """Without rclpy's warning of incompatible QoS, which `AdaptiveSubscription` cures."""
     events = SubscriptionEventCallbacks(message_lost=on_loss, use_default_callbacks=False)
     try:
         return node.create_subscription(
@@ -101,7 +101,7 @@ def subscribe(
         return subscribe(node, kind, topic, callback, qos)
 
 
-def silence(node: Node, inputs: list[Input]) -> str:
+def silence(node: Node, inputs: list[AdaptiveSubscription]) -> str:
     """Why nothing comes in, as far as the graph shows."""
     if fed := [it for it in inputs if it.publishers]:
         text = f"no input on {fed[0].topic}, though it has a publisher"

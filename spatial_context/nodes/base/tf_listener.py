@@ -10,7 +10,7 @@ from tf2_msgs.msg import TFMessage
 from spatial_context.formats.ros.topic_names import tf_namespaces
 from spatial_context.nodes.base.subscriptions import (
     SMALL_MESSAGES_QUEUED,
-    Input,
+    AdaptiveSubscription,
     latched,
     subscribe,
 )
@@ -34,7 +34,9 @@ class TransformListener:
         remapped = node.resolve_topic_name("/tf") != "/tf"
         near = node.get_fully_qualified_name(), *inputs
         self._namespaces = [""] if remapped else tf_namespaces(*near)
-        self._moving = Input(node, TFMessage, "/tf", self._add, SMALL_MESSAGES_QUEUED)
+        self._moving = AdaptiveSubscription(
+            node, TFMessage, "/tf", self._add, SMALL_MESSAGES_QUEUED
+        )
         self._static: Any = None
         self._topics = ("/tf", "/tf_static")
 
@@ -56,7 +58,9 @@ class TransformListener:
         node, self._topics = self._node, (moving, static)
         self._fixed_frame.transforms.clear()
         self._moving.close()
-        self._moving = Input(node, TFMessage, moving, self._add, SMALL_MESSAGES_QUEUED)
+        self._moving = AdaptiveSubscription(
+            node, TFMessage, moving, self._add, SMALL_MESSAGES_QUEUED
+        )
         if self._static is not None:
             node.destroy_subscription(self._static)
         add = partial(self._add, static=True)
