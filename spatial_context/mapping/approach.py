@@ -13,7 +13,7 @@ from spatial_context.mapping.submap import Submap
 ROBOT_RADIUS = 0.35  # m, of a SCITOS and a hand's breadth.
 _CELL, _FARTHEST, _BEST_DISTANCE = 0.1, 2.0, 0.6  # m
 # Metres above the floor: where obstacles begin, where what is no thing is a wall, and the robot.
-_SILL, _WALL, _HEADROOM = 0.1, 1.1, 1.8
+_SILL, _WALL, _HEADROOM = 0.15, 1.1, 1.8
 _FLOOR, _OBSTACLE, _WALLED = 1, 2, 4
 
 

@@ -19,6 +19,8 @@ BETWEEN_VISITS = 3600.0
 _ROOM, _MOST_IN_A_ROOM = 2.0, 120  # m around the things that are being named, and how many.
 _YOUNG = 600.0  # Seconds for which a thing may still prove to be one that has gone elsewhere.
 _SLID = 0.25  # The share of a thing that must be found empty, for a short move.
+_STEP = 0.2  # m
+_LEAST_WEIGHT = 2.0
 _PEOPLE = "Person"
 
 
@@ -133,13 +135,17 @@ class Bookkeeper:
             if support.floor and support.outline is not None:
                 middle = np.append(support.outline.mean(axis=0), support.height)
                 height = float(transformed(submap.correction, middle)[2])
-                # A table may be taken for the floor, but the floor is never taken too low.
                 known = height if submap.floor is None else submap.floor
-                submap.floor = known + (height - known) * (0.3 if height < known else 0.03)
+                # A view may take a table for the floor.
+                submap.floor = known + (height - known) * (0.5 if height < known + _STEP else 0.02)
 
     def _admit(self, submap: Submap, owner: int) -> None:
         sightings = submap.candidates.get(owner)
-        if not sightings or sightings.count < VIEWS_FOR_A_RECORD - 1:
+        if (
+            not sightings
+            or sightings.count < VIEWS_FOR_A_RECORD
+            or sightings.weight < _LEAST_WEIGHT
+        ):
             return
         if sightings.names.get(_PEOPLE, 0) > max(sightings.names.get(UNKNOWN, 0), 0.5):
             return

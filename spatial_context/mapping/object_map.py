@@ -25,7 +25,7 @@ from spatial_context.mapping.submap import Submap
 KEYFRAME_PERIOD = 0.095  # s. A sensor's scans in between tell nothing new.
 _UNSTAMPED_PERIOD = 0.5  # s that scans without a stamp are taken to be apart.
 _SETTLE_PERIOD, _SAVE_PERIOD = 10, 2.0  # In keyframes; in seconds.
-_FLOOR_BAND = 0.08  # m
+_FLOOR_BAND = 0.15  # m
 
 NO_POSE = "not mapped: a single view needs a pose, from tf or from a file beside it"
 APART = "mapped apart: this place was not recognised as one that the map has"

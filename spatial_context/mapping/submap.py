@@ -25,7 +25,7 @@ class Submap:
         frame: The name of the frame in which it was last seen.
         correction: 4x4 from that frame to this one, as it was then.
         placement: The same without the drift: the identity, or what recognition found.
-        floor: The floor's height.
+        floor: The floor's height, where the robot last saw it.
         records: By their owner numbers. Those that are gone have none.
         candidates: The sightings of owners that have no record yet.
     """

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.arrays import Bools, Floats
 from spatial_context.geometry.box import box_rows
 from spatial_context.geometry.box_fitting import fit_box
 from spatial_context.geometry.scene import UNKNOWN, Scene, Support
+from spatial_context.kernels import kernel
 from spatial_context.mapping.fusion.surfels import SPACINGS
 from spatial_context.mapping.map_record import MapRecord
 from spatial_context.mapping.sightings import blended
@@ -19,6 +20,7 @@ Labelling = Callable[[Scene], Scene]
 _LONGEST_LEGS = 1.0  # m
 _RESTING = 0.12  # m between a thing and the surface beneath it.
 _LEVEL = 0.7
+_MINOR_CLUSTER = 0.15  # Of the largest.
 _EARLIER = 30.0  # Seconds by the map's clock.
 _ROOM_WEIGHT = 0.5  # Of the name from the whole room, against those from single views.
 _RUNNERS_UP = 4
@@ -31,6 +33,7 @@ def measure(submap: Submap, record: MapRecord) -> None:
     backers = table["backers"][rows]
     sure = (backers > 1) & (2 * backers.astype(int) >= table["voters"][rows])
     rows = rows[sure] if 3 * sure.sum() > len(rows) else rows
+    rows = rows[_in_main_clusters(table["point"][rows], SPACINGS[table["level"][rows]])]
     record.points, colors = table["point"][rows], table["color"][rows]
     record.colors = colors[: len(rows) * colors[:, 3].any(), :3]
     bottom, top = record.points[:, 2].min(), record.points[:, 2].max()
@@ -44,6 +47,27 @@ def measure(submap: Submap, record: MapRecord) -> None:
         areas = (SPACINGS[table["level"][order]] ** 2).cumsum()
         record.arrived = float(table["born"][order[areas.searchsorted(0.25 * areas[-1])]])
         record.rest = record.box.center
+
+
+@kernel
+def _in_main_clusters(points: Floats, spacings: Floats) -> Bools:
+    """Single linkage. A few surfels far from the rest would stretch the box."""
+    order, cluster = np.arange(len(points)), np.zeros(len(points), np.int64)
+    reached = done = 0
+    while done < len(points):
+        if done == reached:
+            cluster[order[done]], reached = order[done], reached + 1
+        a = order[done]
+        for place in range(reached, len(points)):
+            b, square = order[place], 0.0
+            for axis in range(3):
+                square += (points[a, axis] - points[b, axis]) ** 2
+            if square < (spacings[a] + spacings[b]) ** 2:
+                order[place], order[reached] = order[reached], b
+                cluster[b], reached = cluster[a], reached + 1
+        done += 1
+    sizes = np.bincount(cluster)
+    return sizes[cluster] >= _MINOR_CLUSTER * sizes.max()
 
 
 def find_carriers(records: Sequence[MapRecord], around: Sequence[MapRecord]) -> None:

@@ -4,17 +4,28 @@ Each view cuts the groups that it sees along its own objects. The fragments are 
 again by all the votes, so one step both splits and merges, and no early error is final.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from spatial_context.geometry.arrays import Bools, Floats, Ints
 from spatial_context.kernels import kernel
-from spatial_context.mapping.fusion.surfels import BACKGROUND, LABEL_BITS, MOST_LABELS, VOTES
+from spatial_context.mapping.fusion.surfels import (
+    BACKGROUND,
+    LABEL_BITS,
+    MOST_LABELS,
+    PRIMES,
+    VOTES,
+)
 
 CONSENSUS = 0.5
 # By this much a record resists being cut, and two records being joined, so that ids last.
 HYSTERESIS = 0.15
+# How much the votes count where two groups touch. Views cut a long table in different places, so
+# they seldom join its two ends, but mostly any two neighbours.
+LOCALITY = 0.6
+_CONTACT, _FEW_VOTES = 0.16, 10.0  # m; and what it takes to outweigh the votes at large.
 UNSEEN = -1  # As a label.
 
 
@@ -46,8 +57,9 @@ def regroup(table: Floats, rows: Ints, labels: Ints, recorded: set[int]) -> Frag
     together, seen, background = _tally(table, rows[order], starts)
     # Two surfels that a view took for background are neither together nor apart.
     both = seen @ seen.T - background @ background.T
+    tallies = np.stack([together, both, *_tally_contacts(table, rows, fragment, len(size))], axis=2)
     settled = np.array([it in recorded for it in owner.tolist()])
-    group = _agglomerate(together, both, owner.copy(), settled, size.copy(), CONSENSUS, HYSTERESIS)
+    group = _agglomerate(tallies, owner, settled, size.copy(), CONSENSUS, (HYSTERESIS, LOCALITY))
     return Fragments(fragment, group, owner, label, size)
 
 
@@ -101,6 +113,36 @@ def _tally(table: Floats, rows: Ints, starts: Ints) -> tuple[Floats, Floats, Flo
 
 
 @kernel
+def _tally_contacts(table: Floats, rows: Ints, fragment: Ints, count: int) -> tuple[Floats, Floats]:
+    """(F, F) as `_tally`, of neighbouring surfels alone: put in one object, and seen together."""
+    together, both = np.zeros((count, count), np.float32), np.zeros((count, count), np.float32)
+    last_in_cell = np.full(1 << 14, -1, np.int32)
+    for step in range(len(rows)):
+        index = step * 7919 % len(rows)  # Out of order, so that fragments alternate in a cell.
+        ours, cell = table[rows[index]], 0
+        for axis in range(3):
+            cell += math.floor(ours.point[axis] / _CONTACT) * PRIMES[axis]
+        cell = cell >> 8 & (len(last_in_cell) - 1)
+        other, last_in_cell[cell] = last_in_cell[cell], index
+        if other < 0 or fragment[other] == fragment[index]:
+            continue
+        theirs, same, seen = table[rows[other]], 0, 0
+        if (
+            abs(ours.point[0] - theirs.point[0]) + abs(ours.point[1] - theirs.point[1])
+            > 2 * _CONTACT
+        ):
+            continue
+        for i in range(np.int64(ours.voters)):
+            for j in range(np.int64(theirs.voters)):
+                a, b = np.int64(ours.votes[i]), np.int64(theirs.votes[j])
+                if a ^ b <= MOST_LABELS and (a | b) & MOST_LABELS:
+                    same, seen = same + (a == b), seen + 1
+        together[fragment[index], fragment[other]] += same
+        both[fragment[index], fragment[other]] += seen
+    return together + together.T, both + both.T
+
+
+@kernel
 def _slot_of(keys: Ints, key: int) -> int:
     slot = (key * 1597334677 >> 18) & (len(keys) - 1)
     while keys[slot] and keys[slot] != key:
@@ -110,21 +152,15 @@ def _slot_of(keys: Ints, key: int) -> int:
 
 @kernel
 def _agglomerate(
-    together: Floats,
-    both: Floats,
-    owner: Ints,
-    settled: Bools,
-    size: Ints,
-    least: float,
-    hysteresis: float,
+    tallies: Floats, owner: Ints, settled: Bools, size: Ints, least: float, weights: tuple
 ) -> Ints:
     """Average linkage: the two groups with most consensus join, while that is enough."""
     count = len(size)
     group, scores = np.arange(count), np.zeros((count, count), np.float32)
-    state = (together, both, owner, settled, hysteresis)
+    state = (tallies, owner, settled, weights)
     for a in range(count):
         for b in range(a):
-            if together[a, b] > 0 or owner[a] == owner[b]:
+            if tallies[a, b, 0] > 0 or owner[a] == owner[b]:
                 scores[a, b] = scores[b, a] = _consensus(state, a, b)
     partner = np.array([scores[a].argmax() for a in range(count)])
     best = np.array([scores[a, partner[a]] for a in range(count)])
@@ -139,8 +175,9 @@ def _agglomerate(
                 group[other] = a
             scores[b, other] = scores[other, b] = 0
             if group[other] == other and other != a:
-                together[a, other] = together[other, a] = together[a, other] + together[b, other]
-                both[a, other] = both[other, a] = both[a, other] + both[b, other]
+                for kind in range(4):
+                    tallies[a, other, kind] += tallies[b, other, kind]
+                    tallies[other, a, kind] = tallies[a, other, kind]
                 scores[a, other] = scores[other, a] = _consensus(state, a, other)
         best[b] = 0
         for other in range(count):
@@ -155,9 +192,11 @@ def _agglomerate(
 @kernel
 def _consensus(state: tuple, a: int, b: int) -> float:
     """Pieces of one group that no view saw together stay as they were."""
-    together, both, owner, settled, hysteresis = state
+    tallies, owner, settled, (hysteresis, locality) = state
     kin = owner[a] == owner[b] != BACKGROUND
-    share = (together[a, b] + 0.1 * kin) / (both[a, b] + 0.1)
+    share = (tallies[a, b, 0] + 0.1 * kin) / (tallies[a, b, 1] + 0.1)
+    at_contact = (tallies[a, b, 2] + _FEW_VOTES * share) / (tallies[a, b, 3] + _FEW_VOTES)
+    share += locality * (at_contact - share)
     if settled[a] and settled[b]:
         share += hysteresis if kin else -hysteresis
     return share

@@ -9,7 +9,7 @@ from spatial_context.geometry.arrays import Bools, Floats, Ints
 from spatial_context.geometry.transforms import inverted, transformed
 from spatial_context.geometry.vectors import lengths
 from spatial_context.mapping.fusion.consensus import UNSEEN, Fragments, regroup
-from spatial_context.mapping.fusion.sight import EMPTY, FARTHEST, OUT_OF_VIEW, PRESENT
+from spatial_context.mapping.fusion.sight import EMPTY, FARTHEST, OUT_OF_VIEW, PRESENT, TOUCHING
 from spatial_context.mapping.fusion.surfels import (
     BACKGROUND,
     COARSEST,
@@ -32,8 +32,9 @@ BACKING, LEAST_BACKING = 0.5, 0.2
 VACATED, ODDS = 0.3, 2.0
 STILL = 0.8  # Seconds that a thing must stay where it is. No passer-by does.
 SAME_OBJECT = 0.5  # The overlap of a sighting with what is in view of a group.
+ROUGH = 0.95
 _NEIGHBOURHOOD = 0.35  # m
-_FLOOR_BAND, _LEVEL = 0.04, 0.8
+_FLOOR_BAND, _LEVEL = 0.08, 0.7
 
 
 @dataclass
@@ -70,6 +71,7 @@ class Integration:
         seen = np.flatnonzero(probe.states != OUT_OF_VIEW)
         self.rows, self.nearest = around.rows[seen], probe.nearest[seen]
         self.present, self.empty = probe.states[seen] == PRESENT, probe.states[seen] == EMPTY
+        self.touching = probe.states[seen] == TOUCHING
         self.surfels.unsaved.update(self.surfels.tiles_in(around.low, around.high))
 
     def run(self, *, partial: bool = False) -> Findings:
@@ -144,7 +146,9 @@ class Integration:
         chosen, crowded = uncovered(table["point"][self.rows], wanted, points, levels, usable)
         crowded &= self.present & (wanted > own_levels) & (table["voters"][self.rows] >= MATURE)
         self.surfels.remove(self.rows[crowded])
-        self._keep(self.present & ~crowded)
+        # Where leaves or fine shapes fill a voxel, a surfel's normal says little.
+        rough = self.touching & (np.abs(table["normal"][self.rows, 2]) < ROUGH)
+        self._keep((self.present | rough) & ~crowded)
 
         new = np.zeros(len(chosen), SURFEL)
         new["point"], new["normal"] = points[chosen], view.normals[chosen] @ to_map[:3, :3].T
@@ -231,3 +235,4 @@ class Integration:
     def _keep(self, kept: Bools) -> None:
         self.rows, self.nearest = self.rows[kept], self.nearest[kept]
         self.present, self.empty = self.present[kept], self.empty[kept]
+        self.touching = self.touching[kept]

@@ -8,7 +8,8 @@ import numpy as np
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.kernels import kernel
 
-OUT_OF_VIEW, HIDDEN, PRESENT, EMPTY = range(4)
+# A point is touching if a surface is there, but turned another way.
+OUT_OF_VIEW, HIDDEN, TOUCHING, PRESENT, EMPTY = range(5)
 NO_SAMPLE = -1
 
 FARTHEST = 6.0  # m. Beyond it, depth is too coarse to map.
@@ -21,7 +22,7 @@ _ALIGNED = 0.5  # The least cosine between the normals of one surface.
 
 
 class Probe(NamedTuple):
-    """For each point: the nearest sample or `NO_SAMPLE`, and one of the four states."""
+    """For each point: the nearest sample or `NO_SAMPLE`, and one of the five states."""
 
     nearest: Ints
     states: Ints
@@ -60,7 +61,7 @@ class FusedSight:
         near = distances < self._gaps[nearest] + _FUSED_NOISE
         near &= np.abs(((points - self._points[nearest]) * theirs).sum(axis=1)) < _FUSED_NOISE
         aligned = np.abs((normals @ to_view[:3, :3].T * theirs).sum(axis=1)) > _ALIGNED
-        states = np.where(near, np.where(aligned, PRESENT, HIDDEN), EMPTY)
+        states = np.where(near, np.where(aligned, PRESENT, TOUCHING), EMPTY)
         return Probe(nearest.astype(np.int32), states.astype(np.int8))
 
 
@@ -146,7 +147,7 @@ def _follow_sight(
         if abs(_height(samples, best, x, y, z)) < noise and least < (noise + _CELL * distance) ** 2:
             a, b, c = _turned(to_sensor, normals[i, 0], normals[i, 1], normals[i, 2])
             cosine = a * samples[best, 3] + b * samples[best, 4] + c * samples[best, 5]
-            states[i] = PRESENT if abs(cosine) > _ALIGNED else HIDDEN
+            states[i] = PRESENT if abs(cosine) > _ALIGNED else TOUCHING
         else:
             states[i] = EMPTY if _seen_through(samples, runs, (x, y, z, u, v), noise) else HIDDEN
     return nearest, states

@@ -19,7 +19,7 @@ BACKGROUND = 0  # As an owner.
 VOTES, LABEL_BITS, _NUMBER_BITS, _RANK_BITS = 24, 10, 10, 12
 MOST_LABELS = (1 << LABEL_BITS) - 1
 _VOTES_FROM_ONE_POSE, _POSE_STEP = 4, 0.25
-_PRIMES = (73856093, 19349663, 83492791)  # Teschner's spatial hash.
+PRIMES = (73856093, 19349663, 83492791)  # Teschner's spatial hash.
 
 SURFEL = np.dtype(
     [
@@ -197,7 +197,7 @@ def _claim(taken: Ints, points: Floats, index: int, level: int) -> bool:
     for axis in range(3):
         # The offset keeps a floor at 0 from lying between two layers of voxels.
         step = math.floor(points[index, axis] * (1 / SPACINGS[0]) + 2.7) >> level & 0xFFFFF
-        key, mixed = key << 20 | step, mixed + step * _PRIMES[axis]
+        key, mixed = key << 20 | step, mixed + step * PRIMES[axis]
     slot = mixed >> 8 & (len(taken) - 1)
     while taken[slot] and taken[slot] != key:
         slot = (slot + 1) & (len(taken) - 1)
