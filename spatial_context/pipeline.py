@@ -1,5 +1,6 @@
 """The three stages in order: from a cloud to labelled objects."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.scene import Scene
 from spatial_context.kernels import kernel, warm_clock
+from spatial_context.mapping import ObjectMap
 from spatial_context.segmentation import segment
 from spatial_context.settings import Settings
 from spatial_context.streams.shared_up import SharedUp
@@ -76,6 +78,7 @@ class Pipeline:
     Args:
         bank: What to name objects from. None means the built-in knowledge of office desks.
         memory: A file that keeps categories across runs. None forgets them on closing.
+        map_file: A file that keeps one record for each thing. Each pipeline is one visit.
     """
 
     def __init__(
@@ -84,6 +87,7 @@ class Pipeline:
         *,
         bank: Bank | None = None,
         memory: Path | None = None,
+        map_file: Path | None = None,
     ) -> None:
         self.settings = settings or Settings()
         if self.settings.appearance:
@@ -92,7 +96,17 @@ class Pipeline:
             )  # So that a missing one stops it before any scan.
         self.words = WordScorer(self.settings.words) if self.settings.words.names else None
         self.labeller = Labeller(bank, self.settings.context)
-        self.discovery = Discovery(memory, self.settings.discovery)
+        with ExitStack() as opened:
+            self.discovery = opened.enter_context(Discovery(memory, self.settings.discovery))
+            self.map = map_file and opened.enter_context(
+                ObjectMap(
+                    map_file,
+                    create=True,
+                    label=self.labeller.label,
+                    least_score=self.settings.context.min_score,
+                )
+            )
+            self._opened = opened.pop_all()
         self._timeline, self._shared_up = Timeline(), SharedUp(self.settings.segmentation)
 
     def process(self, cloud: Cloud) -> Scan:
@@ -105,11 +119,14 @@ class Pipeline:
         start = warm_clock()
         scene = self.discovery.observe(detection.parts, detection.grouping)
         scene = self.labeller.observe(self.words.observe(scene) if self.words else scene)
+        parts = detection.parts
+        if self.map and (note := self.map.observe(parts, detection.grouping.object_of_part, scene)):
+            parts = replace(parts, notes=(*parts.notes, note))
         lasting_ids = np.array([0, *(found.id for found in scene.objects)], np.int32)
         point_ids = np.empty(detection.point_ids.shape, np.int32)
         _look_up(lasting_ids, detection.point_ids.reshape(-1), point_ids.reshape(-1))
         total = detection.milliseconds + _milliseconds_since(start)
-        return Scan(scene, detection.parts, point_ids, detection.milliseconds, total)
+        return Scan(scene, parts, point_ids, detection.milliseconds, total)
 
     def reset(self) -> None:
         """The next cloud begins another recording: forget tracks, and keep categories."""
@@ -117,10 +134,12 @@ class Pipeline:
         self.labeller.reset()
         if self.words:
             self.words.reset()
+        if self.map:
+            self.map.restart()
         self._shared_up.up = None
 
     def close(self) -> None:
-        self.discovery.close()
+        self._opened.close()
 
     def __enter__(self) -> "Pipeline":
         return self

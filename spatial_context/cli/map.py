@@ -77,9 +77,20 @@ def main(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def summary_of(object_map: "ObjectMap") -> str:
-    changes = map(_change_text, object_map.changes())
-    return "\n  ".join([f"Map: {len(object_map.records())} things", *changes])
+def print_summary(object_map: "ObjectMap") -> None:
+    _mention_other_submaps(object_map)
+    print(f"Map: {len(object_map.records())} things after visit {object_map.visit}")
+    for change in object_map.changes():
+        print(f"  {_change_text(change)}")
+
+
+def _mention_other_submaps(object_map: "ObjectMap") -> None:
+    for other in object_map.submaps:
+        if other is not object_map.submap:
+            complain(
+                f"the map has {len(other.listed())} more things in a place that it could not join"
+                f" to this one; `map list --submap {other.id}` lists them"
+            )
 
 
 def _list(object_map: "ObjectMap", arguments: argparse.Namespace) -> None:
@@ -87,10 +98,7 @@ def _list(object_map: "ObjectMap", arguments: argparse.Namespace) -> None:
     from spatial_context.formats.scene_files import scene_to_json
 
     if arguments.submap is None:
-        for other in object_map.submaps:
-            if other is not object_map.submap:
-                things = f"{len(other.listed())} more things are kept apart, in another frame"
-                complain(f"{things}: --submap {other.id} lists them")
+        _mention_other_submaps(object_map)
     if arguments.json:
         print(scene_to_json(object_map.scene(arguments.submap), digits=_DIGITS))
         return

@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from spatial_context import kernels
 from spatial_context.cli.main import complain
+from spatial_context.cli.map import print_summary
 from spatial_context.cli.result_table import tabulate
 from spatial_context.errors import InputError
 from spatial_context.formats.recording import Recording, Skipped, printable
@@ -37,6 +38,8 @@ def watch(recordings: Sequence[Recording | InputError], out: Path, options: RunO
             if (picture := run.folder.report.paths(0)[0]).exists():
                 print(f"Pictures: {printable(picture.parent)}")
             print(f"Report: {printable(run.folder.report.page)}")
+            if run.map:
+                print_summary(run.map)
         if not run.finished:
             print("Stopped before the end. The same command resumes.", file=sys.stderr)
     if not run.finished:

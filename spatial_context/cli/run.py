@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_finding_arguments(parser)
     add("--bank", type=Path, metavar="FILE", help="name objects from this knowledge bank")
     add("--memory", type=Path, metavar="FILE", help="keep categories in this file across runs")
+    add("--map", type=Path, metavar="FILE", help="add this run, as one visit, to a lasting map")
 
     add = parser.add_argument_group("reading").add_argument
     add(
@@ -101,6 +102,7 @@ def main(arguments: argparse.Namespace) -> int:
         settings=settings,
         bank=arguments.bank,
         memory=arguments.memory,
+        map=arguments.map,
         pictures=arguments.pictures,
         point_labels=not arguments.no_point_labels,
         result_bag=arguments.result_bag,

@@ -127,7 +127,7 @@ class ObjectMap:
         if time.monotonic() > self._saved + _SAVE_PERIOD:
             with suppress(InputError):
                 self.save()
-        return self.fault or (APART if view.fused and self._localiser.apart else "")
+        return self.fault or (APART if self._localiser.lost else "")
 
     def begin_visit(self, resumed: int | None = None) -> None:
         """``resumed`` is a visit that was cut short. It goes on, if none came since."""
@@ -136,13 +136,10 @@ class ObjectMap:
         if resumed != self.visit:
             self._books.begin_visit()
 
-    def restart(self) -> str:
-        """The stream has ended, or begins anew. Returns `APART` if it was never recognised."""
-        submaps = set(self._state.submaps)
-        apart = self._localiser.apart and self._localiser.submap
+    def restart(self) -> None:
+        """The stream has ended, or begins anew, perhaps in another frame."""
         self._localiser.restart()
         self._stamps.clear()
-        return APART if apart and submaps == set(self._state.submaps) else ""
 
     def records(self, *, gone: bool = False, submap: int | None = None) -> list[MapRecord]:
         """By id. With ``gone``, also those that are there no more."""

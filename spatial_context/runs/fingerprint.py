@@ -27,7 +27,7 @@ def fingerprint(recordings: Sequence[Recording | InputError], options: RunOption
 def _facts(recordings: Sequence[Recording | InputError], options: RunOptions) -> Iterator[object]:
     memory = options.memory and options.memory.resolve()
     free = replace(options, jobs=1, scheduler=None, result_bag=False, restart=False)
-    yield replace(free, memory=memory, bank=None)
+    yield replace(free, memory=memory, bank=None, map=options.map and options.map.resolve())
     # These count by their content, so they may be touched or copied.
     shipped = (path for kind in ("py", "json", "npz") for path in _PACKAGE.rglob(f"*.{kind}"))
     for path in (*sorted(shipped), *options.knowledge_files):

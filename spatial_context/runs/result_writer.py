@@ -57,6 +57,7 @@ class ResultWriter:
                 discovery.categories(),
                 bank=pipeline.labeller.bank,
                 memory=self.options.memory,
+                map_file=self.options.map,
             )
         if self.options.result_bag:
             from spatial_context.runs.result_bag import write_result_bag

@@ -11,6 +11,7 @@ from pathlib import Path
 from spatial_context.context import Bank
 from spatial_context.errors import InputError
 from spatial_context.formats.recording import Notice, PendingScan, Recording, Skipped, printable
+from spatial_context.mapping import ObjectMap
 from spatial_context.pipeline import Pipeline
 from spatial_context.runs.checkpoint import Checkpoint
 from spatial_context.runs.fingerprint import fingerprint
@@ -35,6 +36,7 @@ class _Progress:
     skipped: int = 0
     scans: int = 0
     failures: int = 0
+    visit: int | None = None
 
 
 class Run:
@@ -61,7 +63,7 @@ class Run:
         with ExitStack() as opened:
             bank = opened.enter_context(Bank(options.bank)) if options.bank else None
             self._pipeline = opened.enter_context(
-                Pipeline(options.settings, bank=bank, memory=options.memory)
+                Pipeline(options.settings, bank=bank, memory=options.memory, map_file=options.map)
             )
             self.folder = OutputFolder(out, with_bag=options.result_bag, restart=options.restart)
             opened.callback(self.folder.close)
@@ -81,6 +83,10 @@ class Run:
     def failures(self) -> int:
         """How many inputs could not be used."""
         return self._progress.failures
+
+    @property
+    def map(self) -> ObjectMap | None:
+        return self._pipeline.map
 
     @property
     def position(self) -> Position:
@@ -166,6 +172,9 @@ class Run:
         elif self.scans:
             self._checkpoint()
         if self.scans:
+            if self.map:
+                self.map.restart()
+                self.map.save(durable=True)
             self._writer.conclude(self._pipeline)
             if self.finished:
                 self.folder.record.drop_progress()
@@ -210,12 +219,17 @@ class Run:
     def _begin(self) -> None:
         """Waits for the first usable scan, so that a mistyped input costs no earlier results."""
         self.folder.rewind(self.scans)
+        if self.map:
+            self.map.begin_visit(resumed=self._progress.visit)
+            self._progress.visit = self.map.visit
         self._checkpoint()
         self._began = True
 
     def _checkpoint(self) -> None:
         self._workers.settle()
         start = time.monotonic()
+        if self.map:
+            self.map.save()
         snapshots = self._pipeline.discovery.snapshot(), self._pipeline.labeller.snapshot()
         words = self._pipeline.words and self._pipeline.words.snapshot()
         checkpoint = Checkpoint(asdict(self._progress), *snapshots, words=words)

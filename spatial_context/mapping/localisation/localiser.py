@@ -21,6 +21,7 @@ from spatial_context.mapping.submap import Submap, Surroundings
 # The frames that mean the same tomorrow. Files give theirs no name.
 _LASTING_FRAMES = ("map", "world", "")
 _WRONG_VIEWS = 5  # In a row, before the robot counts as lost.
+_PATIENCE = 100  # Keyframes.
 _REPLAYED = 30  # The latest keyframes, which are fused again once their place is known.
 _FIRST_SEARCH, _SEARCH_GROWTH = 8, 1.3  # In keyframes since the robot was lost.
 # Of the drift, the share that is forgiven at each view: a localiser is right in the long run.
@@ -50,6 +51,11 @@ class Localiser:
     def apart(self) -> bool:
         """Whether the stream's place is none of those that the map had."""
         return self._apart > 0
+
+    @property
+    def lost(self) -> bool:
+        """Apart, and for longer than it usually takes to recognise a place."""
+        return self._apart > _PATIENCE or (self.apart and self.submap is None)
 
     def restart(self) -> None:
         """The next keyframe may be anywhere, in any frame."""
