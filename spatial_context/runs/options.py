@@ -17,6 +17,7 @@ class RunOptions:
     settings: Settings = field(default_factory=Settings)
     bank: Path | None = None
     memory: Path | None = None
+    map: Path | None = None
     pictures: str = "some"
     point_labels: bool = True
     result_bag: bool = False
