@@ -4,6 +4,7 @@ project(spatial_context)
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
+find_package(builtin_interfaces REQUIRED)
 find_package(geometry_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 find_package(vision_msgs REQUIRED)
@@ -11,7 +12,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 file(GLOB interfaces RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg srv/*.srv)
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces}
-  DEPENDENCIES geometry_msgs std_msgs vision_msgs)
+  DEPENDENCIES builtin_interfaces geometry_msgs std_msgs vision_msgs)
 
 # Some releases export NumPy's include folder, which CMake refuses if it lies in the source
 # tree, as it does with a virtual environment there.
@@ -46,7 +47,8 @@ function(install_executable name MODULE ARGUMENTS)
 endfunction()
 
 install_executable(spatial-context cli.main "" bin)
-foreach(node assembler_node segmentation_node appearance_node discovery_node ccs_node player_node simulator_node)
+foreach(node assembler_node segmentation_node appearance_node discovery_node ccs_node map_node
+    player_node simulator_node)
   install_executable(${node} nodes.entry "\"${node}\"")
 endforeach()
 

@@ -13,6 +13,7 @@ ARGUMENTS = arguments(
     ("rviz", "true", "Also start rviz"),
     ("memory", "temporary", "Categories"),
     ("bank", "temporary", "Knowledge bank"),
+    ("map_file", "temporary", "A file that keeps the map of objects"),
 )
 
 

@@ -35,6 +35,7 @@ NODES = {
         "method", "model", "granularity", "classes", "words_model", "memory", "id_file", "max_wait",
     ),
     "ccs_node": ("fixed_frame", "bank", "max_wait"),
+    "map_node": ("map_file", "bank", "max_wait"),
 }  # fmt: skip
 # How image_transport's topics end.
 COMPRESSED = ("/compressedDepth", "/compressed")
@@ -54,6 +55,7 @@ ARGUMENTS = [
         ("photo_info", "", "That camera's, or the detector's. Empty: camera_info beside photo"),
         ("detections", "", "The Detection2DArray of a detector of yours"),
         ("masks", "", "That detector's images of instances"),
+        ("map", "true", "Keep a map of objects, once tf gives a fixed frame"),
         ("tf", "", "The topic of tf. Empty: the nearest to the namespace or the input"),
         ("namespace", "", "Give each sensor its own"),
         ("params_file", "", "Empty: the shipped file for the sensor"),
@@ -97,6 +99,7 @@ def nodes(context):
     clock = {"use_sim_time": is_true(context, "use_sim_time")}
     appearance = is_true(context, "appearance")
     wanted = {"assembler_node": "scan" in heard, "appearance_node": appearance}
+    wanted["map_node"] = is_true(context, "map") and given["fixed_frame"] != "none"
     words = given["classes"] or any(it.values.get("classes") for it in read_sections(params_file))
     extras = {"segmentation_node": {"photos": True}} if appearance or words else {}
     rerouted = {"discovery_node": [("parts", "parts_with_looks")]} if appearance else {}

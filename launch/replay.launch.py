@@ -32,6 +32,7 @@ ARGUMENTS = arguments(
     ("exit", "false", "Stop the nodes when the bag ends"),
     ("memory", "temporary", "A file that keeps the categories"),
     ("bank", "temporary", "A knowledge bank"),
+    ("map_file", "temporary", "A file that keeps the map of objects"),
 )
 
 

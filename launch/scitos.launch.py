@@ -1,14 +1,24 @@
-"""A SCITOS: the head camera in the namespace head, the nodding laser in the namespace laser."""
+"""A SCITOS: the head camera in the namespace head, the nodding laser in the namespace laser.
+
+Both feed one map.
+"""
 
 from pathlib import Path
 
 from ament_index_python import get_package_share_directory
-from launch.actions import DeclareLaunchArgument, GroupAction, IncludeLaunchDescription
+from launch.actions import (
+    DeclareLaunchArgument,
+    GroupAction,
+    IncludeLaunchDescription,
+    OpaqueFunction,
+)
 from launch.conditions import IfCondition
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import LaunchConfiguration
 
+import spatial_context.nodes  # noqa: F401 - first, since it finds the packages of a robot
 from launch import LaunchDescription
+from spatial_context.nodes.launching import given_parameters, is_true, our_node
 
 SHARE = Path(get_package_share_directory("spatial_context"))
 PERCEPTION = str(SHARE / "launch" / "perception.launch.py")
@@ -25,6 +35,7 @@ def sensor(name, kind, topic, wanted):
     arguments = {
         "sensor": kind,
         "namespace": name,
+        "map": "false",
         "input": LaunchConfiguration(f"{name}_input"),
         "params_file": LaunchConfiguration(f"{name}_params_file"),
     }
@@ -41,10 +52,22 @@ def sensor(name, kind, topic, wanted):
     ]
 
 
+def shared_map(context):
+    given = context.launch_configurations
+    if not is_true(context, "map") or given.get("fixed_frame") == "none":
+        return []
+    values = given_parameters(context, ("map_file", "bank", "max_wait"))
+    values["sensors"] = " ".join(name for name in ("head", "laser") if is_true(context, name))
+    values["use_sim_time"] = "use_sim_time" in given and is_true(context, "use_sim_time")
+    return [our_node(context, "map_node", parameters=[values], respawn=True, respawn_delay=2.0)]
+
+
 def generate_launch_description():
     return LaunchDescription(
         [
             *sensor("head", "rgbd", "/head_xtion/depth_registered/points", wanted="true"),
             *sensor("laser", "nodding_laser", "/nodding_laser/scan", wanted="false"),
+            DeclareLaunchArgument("map", default_value="true", description="Keep a map of objects"),
+            OpaqueFunction(function=shared_map),
         ]
     )

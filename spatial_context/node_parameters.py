@@ -74,6 +74,28 @@ class BankParameters(Parameters):
 
 
 @dataclass(frozen=True, kw_only=True)
+class MapParameters(Parameters):
+    map_file: str = parameter(
+        AUTOMATIC,
+        "The map of objects. `auto`: `$ROS_HOME/spatial_context/NAMESPACE/map.sqlite`."
+        " `temporary`: nothing is kept.",
+        live=False,
+    )
+    sensors: str = parameter(
+        "",
+        "The namespaces of the sensors that feed the map, with spaces between. Empty: the node's"
+        " own. An `auto` bank is the first one's.",
+        live=False,
+    )
+    robot_radius: float = parameter(
+        0.35,
+        "The free floor that a pose of approach needs around it.",
+        unit="m",
+        bounds=(0.05, 1.5),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class ObserverParameters(Parameters):
     observer_frame: str = parameter(
         "base_link",

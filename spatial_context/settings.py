@@ -17,6 +17,7 @@ from spatial_context.node_parameters import (
     BacklogParameters,
     BankParameters,
     FrameParameters,
+    MapParameters,
     MemoryParameters,
     ObserverParameters,
     PhotoParameters,
@@ -44,6 +45,7 @@ NODE_PARAMETERS: dict[str, tuple[type[Parameters], ...]] = {
         ObserverParameters,
         BacklogParameters,
     ),
+    "map_node": (MapParameters, ContextParameters, BankParameters, BacklogParameters),
     "player_node": (PlayerParameters, FrameParameters, UnitParameters),
     "simulator_node": (),
 }

@@ -18,8 +18,11 @@ from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.crops import with_own_photo
 from spatial_context.geometry.scene import Scene, SceneObject
 from spatial_context.geometry.transforms import rigid, rotation_from_quaternion
-from spatial_context.pipeline import Pipeline
+from spatial_context.mapping import ObjectMap
+from spatial_context.mapping.approach import approach_pose
+from spatial_context.pipeline import Pipeline, detect
 from spatial_context.segmentation import SegmentationParameters, segment
+from spatial_context.settings import Settings
 
 _BOXES = (
     Box((0.0, 1.25, 0.2), (0.5, 0.1, 0.4)),
@@ -93,6 +96,24 @@ def warm_context(labeller: Labeller) -> None:
         Labeller(bank).label(scene)
 
 
+def warm_map(labeller: Labeller) -> None:
+    """Two visits, of which the second has to recognise the place."""
+    detection = detect(
+        replace(sample_cloud(), pose=_CAMERA, up=(0, 0, 1), frame="odom"), Settings()
+    )
+    parts, grouping = detection.parts, detection.grouping
+    scene = Scene(
+        grouping.objects, grouping.supports, sensor_pose=_CAMERA, anchored=True, frame="odom"
+    )
+    with ObjectMap(label=labeller.label) as object_map:
+        for _ in range(2):
+            object_map.begin_visit()
+            for _ in range(_SCANS):
+                object_map.observe(parts, grouping.object_of_part, scene)
+        object_map.restart()
+        approach_pose(object_map.submap, _BOXES[0])
+
+
 def warm_everything() -> None:
     """All that the nodes load, and what only the commands and the library do."""
     with Pipeline() as pipeline:
@@ -100,5 +121,6 @@ def warm_everything() -> None:
             pipeline.process(cloud)
         warm_discovery(pipeline.settings.discovery)
         warm_context(pipeline.labeller)
+        warm_map(pipeline.labeller)
     for features in ContextParameters.declarations()["features"].choices:
         warm_context(Labeller(None, ContextParameters(features=features)))

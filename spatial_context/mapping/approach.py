@@ -47,7 +47,7 @@ def _mark(grid: Floats, table: Floats, rows: Floats, low: Floats, floor: float) 
         height = surfel.point[2] - floor
         if 1 <= i < grid.shape[0] - 1 and 1 <= j < grid.shape[1] - 1 and height < _HEADROOM:
             if abs(height) < _SILL:  # The floor's surfels are further apart than cells.
-                grid[int(i) - 1 : int(i) + 2, int(j) - 1 : int(j) + 2] |= _FLOOR
+                grid[int(i) - 1 : int(i) + 2, int(j) - 1 : int(j) + 2] |= np.uint8(_FLOOR)
             else:
                 wall = height > _WALL and surfel.owner == BACKGROUND
                 grid[int(i), int(j)] |= _OBSTACLE | _WALLED * wall

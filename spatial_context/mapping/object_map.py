@@ -13,11 +13,12 @@ from spatial_context.errors import InputError
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.scene import UNKNOWN, Scene
+from spatial_context.geometry.transforms import inverted
 from spatial_context.mapping import summaries
 from spatial_context.mapping.bookkeeping import Bookkeeper
 from spatial_context.mapping.fusion.surfels import BACKGROUND
 from spatial_context.mapping.keyframe import Keyframe
-from spatial_context.mapping.localisation.localiser import Localiser
+from spatial_context.mapping.localisation.localiser import Localiser, is_lasting
 from spatial_context.mapping.map_record import Change, MapRecord
 from spatial_context.mapping.map_tables import MapFile
 from spatial_context.mapping.submap import Submap
@@ -62,7 +63,7 @@ class ObjectMap:
         self._books = Bookkeeper(self._state, label, least_score)
         self._localiser = Localiser(self._books)
         self.writable, self.fault = writable, ""
-        self._visiting = False
+        self._visiting = self._unsaved = False
         self._stamps: dict[str, int] = {}
         self._saved = time.monotonic()
 
@@ -92,6 +93,16 @@ class ObjectMap:
     def sensor_pose(self) -> Floats | None:
         """That of the latest keyframe since the map was opened."""
         return self._books.sensor_pose if self._visiting else None
+
+    def to_fixed_frame(self) -> Floats | None:
+        """The 4x4 from the submap to the tf frame that it names; None if that is not known.
+
+        Odometry starts anew with each boot, so it must first be seen again.
+        """
+        submap = self.submap
+        if submap.frame and is_lasting(submap.frame):
+            return inverted(submap.placement)
+        return inverted(submap.correction) if submap.frame and self._visiting else None
 
     def wants(self, stamp: int | None, sensor: str = "") -> bool:
         """Whether a scan would be a keyframe, for those who can spare the work of decoding it."""
@@ -124,9 +135,8 @@ class ObjectMap:
         self._localiser.add(view)
         if self._state.views % _SETTLE_PERIOD == 0 or period > 2 * _UNSTAMPED_PERIOD:
             self._books.settle()
-        if time.monotonic() > self._saved + _SAVE_PERIOD:
-            with suppress(InputError):
-                self.save()
+        self._unsaved = True
+        self.save_if_due()
         return self.fault or (APART if self._localiser.lost else "")
 
     def begin_visit(self, resumed: int | None = None) -> None:
@@ -223,6 +233,12 @@ class ObjectMap:
         with suppress(InputError):
             self._file.save_captions()
 
+    def save_if_due(self) -> None:
+        """A kill then loses a few seconds at most. What goes wrong shows in ``fault``."""
+        if self._unsaved and time.monotonic() > self._saved + _SAVE_PERIOD:
+            with suppress(InputError):
+                self.save()
+
     def save(self, *, durable: bool = False) -> None:
         if not self.writable:
             raise InputError("the map is open for reading only")
@@ -233,7 +249,7 @@ class ObjectMap:
         except InputError as error:
             self.fault = str(error)
             raise
-        self.fault = ""
+        self.fault, self._unsaved = "", False
 
     def close(self) -> None:
         try:

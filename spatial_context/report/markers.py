@@ -1,6 +1,7 @@
 """A labelled scene as markers for rviz or Foxglove."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.scene import UNKNOWN, Scene
 from spatial_context.geometry.transforms import rigid
+from spatial_context.mapping import Change, MapRecord
 from spatial_context.report.colors import NEUTRAL, Color, category_color
 
 # visualization_msgs/Marker's codes.
@@ -24,6 +26,7 @@ _ARROW, _CUBE, _LINE_STRIP, _TEXT = 0, 1, 4, 9
 _DELETE_ALL = 3
 
 _WHITE: Color = (255, 255, 255)
+_CHANGE_COLORS = {"moved": (255, 190, 40), "new": (90, 220, 110), "gone": (255, 90, 80)}
 _BOX_OPACITY = 0.35
 _LINE_WIDTH = 0.005
 _TEXT_HEIGHTS = (0.03, 0.12)  # Readable on a mouse, and not huge on a couch.
@@ -42,6 +45,23 @@ def scene_markers(make: Make, scene: Scene, place: Placement) -> Any:
     return make("visualization_msgs/MarkerArray", markers=markers)
 
 
+def map_markers(
+    make: Make, records: Sequence[MapRecord], changes: Sequence[Change], place: Placement
+) -> Any:
+    """The things of a map, and over them what has changed."""
+    pen = _Pen(make, place)
+    scene = Scene(tuple(replace(it.scene_object(), category=it.id) for it in records))
+    markers = [make("visualization_msgs/Marker", header=pen.header, action=_DELETE_ALL)]
+    markers += _objects(pen, scene, numbered=True)
+    for index, change in enumerate(changes):
+        color, above = _CHANGE_COLORS[change.change], np.add(change.center, (0, 0, 0.6))
+        words = f"{change.change}\n#{change.id}"
+        markers.append(pen.text("changes", 2 * index, words, above, _TEXT_HEIGHTS[1], color))
+        ends, widths = [change.was or above, change.center], np.array([4, 12, 20]) * _LINE_WIDTH
+        markers.append(pen.marker("changes", 2 * index + 1, _ARROW, widths, color, points=ends))
+    return make("visualization_msgs/MarkerArray", markers=markers)
+
+
 def _supports(pen: "_Pen", scene: Scene) -> Iterator[Any]:
     for index, support in enumerate(scene.supports):
         if support.outline is not None and len(support.outline):
@@ -49,7 +69,7 @@ def _supports(pen: "_Pen", scene: Scene) -> Iterator[Any]:
             yield pen.marker("supports", index, _LINE_STRIP, (_LINE_WIDTH, 0, 0), points=ring)
 
 
-def _objects(pen: "_Pen", scene: Scene) -> Iterator[Any]:
+def _objects(pen: "_Pen", scene: Scene, *, numbered: bool = False) -> Iterator[Any]:
     for index, found in enumerate(scene.objects):
         box = found.box
         if found.label is None:
@@ -57,7 +77,7 @@ def _objects(pen: "_Pen", scene: Scene) -> Iterator[Any]:
         color = category_color(found.category)
         pose = pen.place.pose_of(box)
         yield pen.marker("boxes", index, _CUBE, box.size, color, _BOX_OPACITY, pose=pose)
-        text = found.label
+        text = found.label + f"#{found.id}" * numbered
         if found.label != UNKNOWN and found.score is not None:
             text += f"\n{found.score:.2f}"
         height = np.clip(max(box.size) / 8, *_TEXT_HEIGHTS)

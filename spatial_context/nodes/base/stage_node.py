@@ -119,9 +119,9 @@ class StageNode(BaseNode):
             self.reset()
         self._epoch = place.epoch
 
-    def output(self, kind: type, topic: str) -> Any:
+    def output(self, kind: type, topic: str, depth: int = _OUTPUT_DEPTH) -> Any:
         """A reliable publisher that the next stage depends on."""
-        self._outputs.append(self.create_publisher(kind, topic, _OUTPUT_DEPTH))
+        self._outputs.append(self.create_publisher(kind, topic, depth))
         return self._outputs[-1]
 
     def serve(self, kind: Any, name: str, answer: Callable[[Any, Any], object]) -> None:
