@@ -12,8 +12,14 @@ from spatial_context.geometry.scene import Scene
 from spatial_context.mapping.fusion.sight import FusedSight, SensorSight
 from spatial_context.mapping.fusion.surfels import COARSEST, MOST_LABELS, level_for
 
+_PERIOD = 95_000_000  # ns. A sensor's scans in between tell nothing new.
 # Samples. A smaller thing is too coarsely seen for the finer surfels that its size calls for.
 _FINEST_VIEW = 400
+
+
+def is_keyframe(stamp: int | None, last: int | None) -> bool:
+    """``last`` is the stamp of the same sensor's keyframe before."""
+    return not (stamp and last) or abs(stamp - last) > _PERIOD
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,13 +17,12 @@ from spatial_context.geometry.transforms import inverted
 from spatial_context.mapping import summaries
 from spatial_context.mapping.bookkeeping import Bookkeeper
 from spatial_context.mapping.fusion.surfels import BACKGROUND
-from spatial_context.mapping.keyframe import Keyframe
+from spatial_context.mapping.keyframe import Keyframe, is_keyframe
 from spatial_context.mapping.localisation.localiser import Localiser, is_lasting
 from spatial_context.mapping.map_record import Change, MapRecord
 from spatial_context.mapping.map_tables import MapFile
 from spatial_context.mapping.submap import Submap
 
-KEYFRAME_PERIOD = 0.095  # s. A sensor's scans in between tell nothing new.
 _UNSTAMPED_PERIOD = 0.5  # s that scans without a stamp are taken to be apart.
 _SETTLE_PERIOD, _SAVE_PERIOD = 10, 2.0  # In keyframes; in seconds.
 _FLOOR_BAND = 0.15  # m
@@ -104,11 +103,6 @@ class ObjectMap:
             return inverted(submap.placement)
         return inverted(submap.correction) if submap.frame and self._visiting else None
 
-    def wants(self, stamp: int | None, sensor: str = "") -> bool:
-        """Whether a scan would be a keyframe, for those who can spare the work of decoding it."""
-        last = self._stamps.get(sensor)
-        return not stamp or last is None or abs(stamp - last) > KEYFRAME_PERIOD * 1e9
-
     def observe(
         self, parts: Parts, object_of_part: Ints | Sequence[int], scene: Scene, sensor: str = ""
     ) -> str:
@@ -117,7 +111,7 @@ class ObjectMap:
         Returns:
             What the user should know, if anything: `NO_POSE`, `APART` or the ``fault``.
         """
-        if not len(parts) or not self.wants(parts.stamp, sensor):
+        if not len(parts) or not is_keyframe(parts.stamp, self._stamps.get(sensor)):
             return ""
         return self.add(Keyframe.of(parts, object_of_part, scene), sensor)
 

@@ -10,7 +10,8 @@ from spatial_context.appearance import WordParameters, WordScorer, photo_notes
 from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
 from spatial_context.discovery.empty_scans import emptiness_notes
 from spatial_context.formats.ros.result_messages import boxes_message
-from spatial_context.msg import Category, Objects, Parts
+from spatial_context.mapping.keyframe import is_keyframe
+from spatial_context.msg import Category, Keyframe, Objects, Parts
 from spatial_context.node_parameters import AUTOMATIC, MemoryParameters
 from spatial_context.nodes.base.id_file import IdFile
 from spatial_context.nodes.base.stage_node import StageNode
@@ -35,6 +36,7 @@ class DiscoveryNode(StageNode):
         self._words = WordScorer(words) if words.names else None
         self._objects = self.output(Objects, "objects")
         self._boxes = self.output(Detection3DArray, "boxes")
+        self._keyframes, self._keyframe = self.create_publisher(Keyframe, "keyframes", 10), 0
         self._overlay = self.create_publisher(PointCloud2, "objects_cloud", 1)
         warm_discovery(self._discovery.parameters)
 
@@ -72,8 +74,16 @@ class DiscoveryNode(StageNode):
         if fault := self._discovery.memory_fault:
             self.health.note(f"{fault}; what is learned now will be lost at a restart")
         # In this order, so that ccs_node has the objects by the time their boxes come.
-        self._objects.publish(objects_message(scene, place))
-        self._boxes.publish(boxes_message(make, scene, place))
+        objects, boxes = objects_message(scene, place), boxes_message(make, scene, place)
+        self._objects.publish(objects)
+        self._boxes.publish(boxes)
+        if self._keyframes.get_subscription_count() and is_keyframe(place.stamp, self._keyframe):
+            self._keyframe = place.stamp
+            fields = {"parts": message, "objects": objects, "boxes": boxes}
+            owners = grouping.object_of_part.astype("i")
+            self._keyframes.publish(
+                make("spatial_context/Keyframe", **fields, object_of_part=owners)
+            )
         if self._overlay.get_subscription_count():
             self._overlay.publish(category_cloud(make, parts, grouping, scene, place))
 

@@ -58,7 +58,9 @@ class Comparison:
         self._telling = np.abs(self._normals[:, 2]) < _LEVEL
 
     def overlaps(self, pose: Floats) -> bool:
-        return bool(self._shared(pose).mean() > _LEAST_OVERLAP)
+        ours = np.unique(_columns_of(transformed(pose, self._points)))
+        shared = np.isin(ours, self._columns).sum()
+        return bool(shared > _LEAST_OVERLAP * min(len(ours), len(self._columns)))
 
     def best(self, guesses: Iterable[Floats], *, search: bool = True) -> Floats | None:
         """The first guess that holds once refined; else the best pose that the objects suggest."""
