@@ -24,12 +24,16 @@ def camera_up(probe: Floats) -> Floats | None:
 
 def lies_beneath_table(probe: Floats) -> bool:
     """Whether the origin is under a level plane with things on it, which it cannot have seen."""
-    z = np.sort(probe[:, 2])
-    heights = z - z[len(z) // 4]
-    level = np.count_nonzero(np.abs(heights) < LEVEL_THICKNESS)
-    if z[0] < -LEVEL_THICKNESS or level < LEVEL_SHARE * len(z):
+    return _is_table(probe[:, 2]) or _is_table(probe[:, 1])
+
+
+def _is_table(heights: Floats) -> bool:
+    if heights.min() < -LEVEL_THICKNESS:
         return False
-    return bool((heights > TABLE_THICKNESS).sum() > 4 * (heights < -TABLE_THICKNESS).sum())
+    above = heights - np.sort(heights)[len(heights) // 4]
+    if np.count_nonzero(np.abs(above) < LEVEL_THICKNESS) < LEVEL_SHARE * len(heights):
+        return False
+    return bool((above > TABLE_THICKNESS).sum() > 4 * (above < -TABLE_THICKNESS).sum())
 
 
 def _is_another_storey(probe: Floats) -> bool:

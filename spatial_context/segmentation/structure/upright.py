@@ -98,8 +98,8 @@ def choose_up(
         up = refined(best := (scores - costs - sideways).argmax())
         if not survey.oriented and np.abs(up).max() > SQUARE:
             up = up.round() + 0.0
-        if logits.max() > max(logits[best], UNLIKELY) + STRAIGHT_DOWN:
-            return up, _doubt_note(up, axes[logits.argmax()])
+        if scores.max() > scores[best] + DOUBTING / 2:
+            return up, _doubt_note(up, axes[scores.argmax()])
         return up, _unconventional_note(up, conventional, survey)
 
     near = axes @ given > SAME_AXIS
