@@ -34,7 +34,8 @@ def find_contacts(
             samples.points, samples.spacing, shape.tolerance, samples.neighbours,
             patches.rim, patches.of_sample, patches.normals, table,
         )  # fmt: skip
-    return table.filled()
+    ends, cues = table.filled()
+    return ends.copy(), cues.copy()  # Or whoever keeps the parts keeps the whole table.
 
 
 @kernel
