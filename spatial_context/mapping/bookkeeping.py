@@ -21,6 +21,7 @@ _YOUNG = 600.0  # Seconds for which a thing may still prove to be one that has g
 _SLID = 0.25  # The share of a thing that must be found empty, for a short move.
 _STEP = 0.2  # m
 _LEAST_WEIGHT = 2.0
+_MOST_UNLIKE = 1.0
 _PEOPLE = "Person"
 
 
@@ -74,6 +75,17 @@ class Bookkeeper:
                 self._stale[id(record)] = record
                 self.in_view.add(record.id)
         return found
+
+    def hand_over(self, own: Submap, home: Submap, pose: Floats) -> None:
+        """Lead the ids of one submap to the things that another has in the same places."""
+        for piece in own.records.values():
+            points = transformed(pose, piece.points)
+            whole = home.records.get(home.owner_of(points))
+            if whole:
+                piece.sightings = Sightings()  # Its views were fused again.
+                self.ledger.merge(piece, whole)
+            else:
+                self.ledger.strike(piece)
 
     def settle(self) -> None:
         """Bring boxes, carriers, names and changes up to date."""
@@ -173,7 +185,7 @@ class Bookkeeper:
         ]
         for unlike, old_id, young_id in sorted(pairs):
             old, young = self.ledger.gone.get(old_id), self.ledger.records.get(young_id)
-            if unlike < 1 and old and young:
+            if unlike < _MOST_UNLIKE and old and young:
                 self.ledger.same_thing(old, young, self.time)
                 del self._young[young]
 

@@ -13,7 +13,7 @@ PASSING = 60.0
 LEAST_MOVE = 0.3  # m
 _MOST_CHANGES = 100  # Kept for each thing.
 _MOST_GONE = 1000
-_UNLIKE_COLOR, _UNLIKE_LOOKS = 60.0, 0.5
+_UNLIKE_COLOR, _UNLIKE_LOOKS = 60.0, 0.6
 
 
 @dataclass(eq=False)
@@ -126,8 +126,8 @@ def unlikeness(first: MapRecord, second: MapRecord) -> float:
         # Light changes the brightness of a thing more than its hue.
         step = tints[0] - tints[1]
         terms.append(np.linalg.norm(step - 0.6 * step.mean()) / _UNLIKE_COLOR)
-    ours, theirs = first.sightings, second.sightings
-    if ours.features is not None and theirs.features is not None and ours.model == theirs.model:
-        norms = np.linalg.norm(ours.features) * np.linalg.norm(theirs.features)
-        terms.append((1 - ours.features @ theirs.features / (norms + 1e-9)) / _UNLIKE_LOOKS)
+    ours, theirs = first.sightings.looks, second.sightings.looks
+    if ours and theirs and ours.model == theirs.model:
+        # Looks tell more than a box does, which two views of one thing may cut differently.
+        terms = [*np.multiply(terms, 0.7), (1 - ours.features @ theirs.features) / _UNLIKE_LOOKS]
     return float(np.linalg.norm(terms))

@@ -3,8 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.crops import crop_jpeg
+from spatial_context.geometry.looks import Looks
 from spatial_context.geometry.scene import SceneObject, Support
 
 _TRUNCATED_WEIGHT = 0.3
@@ -66,6 +69,12 @@ class Sightings:
     @property
     def on_floor(self) -> bool:
         return self.floored > 0.5 * self.standing > 0.1
+
+    @property
+    def looks(self) -> Looks | None:
+        if self.features is None:
+            return None
+        return Looks((self.features / np.linalg.norm(self.features)).astype(np.float32), self.model)
 
     @property
     def bottom(self) -> float | None:

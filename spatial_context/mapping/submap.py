@@ -9,7 +9,7 @@ import numpy as np
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.transforms import inverted, transformed
 from spatial_context.mapping.fusion.sight import FARTHEST
-from spatial_context.mapping.fusion.surfels import Surfels
+from spatial_context.mapping.fusion.surfels import BACKGROUND, Surfels
 from spatial_context.mapping.keyframe import Keyframe
 from spatial_context.mapping.map_record import MapRecord
 from spatial_context.mapping.sightings import Sightings
@@ -45,6 +45,15 @@ class Submap:
 
     def owners_at(self, rows: Ints) -> list[int]:
         return np.unique(self.surfels.table["owner"][rows]).tolist()
+
+    def owner_of(self, points: Floats) -> int:
+        """The owner of most of the surfels that are nearest to the points."""
+        from scipy.spatial import cKDTree
+
+        if not len(rows := self.surfels.near(points.min(axis=0), points.max(axis=0))):
+            return BACKGROUND
+        nearest = rows[cKDTree(self.surfels.table["point"][rows]).query(points)[1]]
+        return int(np.bincount(self.surfels.table["owner"][nearest]).argmax())
 
     def records_near(self, centers: Iterable[Iterable[float]], reach: float) -> list[MapRecord]:
         """At least those with a surfel within ``reach`` of the rectangle around the centres."""

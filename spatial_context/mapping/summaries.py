@@ -111,8 +111,8 @@ def scene_of(submap: Submap, records: Sequence[MapRecord]) -> Scene:
 def with_evidence(scene: Scene, records: Sequence[MapRecord], sensor_pose: Floats) -> Scene:
     """The scene as a labeller or a bank takes it."""
     objects = tuple(
-        replace(found, evidence=it.sightings.evidence, shape_scores=it.sightings.shape_scores)
-        for found, it in zip(scene.objects, records, strict=True)
+        replace(found, evidence=it.evidence, shape_scores=it.shape_scores, looks=it.looks)
+        for found, it in zip(scene.objects, (record.sightings for record in records), strict=True)
     )
     return replace(scene, objects=objects, sensor_pose=sensor_pose)
 

@@ -16,7 +16,7 @@ from spatial_context.simulation.camera import Camera
 from spatial_context.simulation.desk_things import carton
 from spatial_context.simulation.laser import Laser
 from spatial_context.simulation.offices import Office
-from spatial_context.simulation.rooms import Surface
+from spatial_context.simulation.rooms import LevelArea
 from spatial_context.simulation.scenarios import layout_random
 from spatial_context.simulation.shots import Motion, Shot, stamp_at
 from spatial_context.simulation.solids import Finish, Thing, ball, cone
@@ -116,7 +116,7 @@ def _crowding(things: list[Thing], thing: Thing) -> float:
     return -float(min(outline.distance(Polygon(it.box.footprint())) for it in others))
 
 
-def _route(random: Generator, floor: Surface, count: int) -> Floats:
+def _route(random: Generator, floor: LevelArea, count: int) -> Floats:
     """(count, 2) evenly along the shortest ways between places all over the free floor."""
     from scipy.sparse.csgraph import connected_components, shortest_path
     from scipy.spatial import cKDTree

@@ -29,7 +29,8 @@ MATURE = 3  # of surfels that had so many votes.
 # The share of its votes that must be for an object: to become a record, and to stay a group.
 BACKING, LEAST_BACKING = 0.5, 0.2
 # A thing has left if this share of it was found empty, and that is so many times what is left.
-VACATED, ODDS = 0.3, 2.0
+VACATED, ODDS, FUSED_ODDS = 0.3, 2.0, 0.8
+UNCOVERED = 0.4
 STILL = 0.8  # Seconds that a thing must stay where it is. No passer-by does.
 SAME_OBJECT = 0.5  # The overlap of a sighting with what is in view of a group.
 ROUGH = 0.95
@@ -97,7 +98,7 @@ class Integration:
             own = owners == owner
             nearby = np.unique(np.concatenate(tree.query_ball_point(points[own], _NEIGHBOURHOOD)))
             nearby = nearby[~own[nearby]]
-            covered[own] = len(nearby) and np.mean(self.empty[nearby]) < 0.4
+            covered[own] = len(nearby) and np.mean(self.empty[nearby]) < UNCOVERED
         return covered
 
     def _clear_what_has_left(self) -> None:
@@ -109,16 +110,17 @@ class Integration:
             np.bincount(index, it, len(owners))
             for it in (self.present, self.empty, misses >= MISSES)
         )
+        odds = FUSED_ODDS if self.view.fused else ODDS
         # A record keeps its surfels until it is plain whether it has left.
         cleared, left = np.ones(len(owners), bool), np.zeros(len(owners), bool)
         for i, owner in enumerate(owners.tolist()):
             if owner not in self.submap.records:
                 continue
-            size, cleared[i] = len(members[owner]), present[i] > empty[i]
+            size, cleared[i] = len(members[owner]), odds * present[i] > 2 * empty[i]
             if cleared[i]:
                 findings.present.append(owner)
                 findings.eroded[owner] = missed[i] / size
-            elif missed[i] and empty[i] > ODDS * present[i]:
+            elif missed[i] and empty[i] > odds * present[i]:
                 left[i] = np.mean(table["misses"][members[owner]] >= MISSES) > VACATED
         self.restless = set(owners[empty > 0.15 * present].tolist())
         findings.vacated = owners[left].tolist()

@@ -1,7 +1,6 @@
 """Recognising a place by its objects, in a frame that has nothing to do with the map's."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -37,7 +36,7 @@ def as_fused_scan(submap: Submap) -> Keyframe:
         labels[surfels["owner"]],
         surfels["level"].copy(),
         SPACINGS[surfels["level"]] * 0.7,
-        Scene(tuple(replace(it.scene_object(), label=None) for it in records.values())),
+        Scene(tuple(it.scene_object() for it in records.values())),
         fused=True,
         exhaustive=False,
     )
