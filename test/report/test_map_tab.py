@@ -5,7 +5,7 @@ import pytest
 
 from spatial_context.cli.main import main
 from spatial_context.context import Bank
-from spatial_context.mapping import ObjectMap
+from spatial_context.mapping import Change, ObjectMap
 from spatial_context.pipeline import Pipeline, detect
 from spatial_context.report.page import Report
 from spatial_context.simulation import Camera, drive_scans
@@ -29,7 +29,13 @@ def test_things_are_searched_named_and_forgotten(tmp_path, map_file, open_page, 
 
     with ObjectMap(map_file) as object_map:
         named, forgotten, *others = (record.id for record in object_map.records())
+    moved = Change("moved", others[0], "unknown", (3, 4, 0), (0, 0, 0), 0, 2)
+    monkeypatch.setattr(ObjectMap, "changes", lambda _: [moved])
     page = open_page(report(), "#map")
+    page.click("#changes >> text=moved 5.0 m")
+    settled(page)
+    assert page.inner_text("#map [aria-current=true] b") == str(moved.id)
+    assert page.inner_text("#map .label.marked").endswith("moved")
     assert page.locator("#map .object img").count() == len(others) + 2
     oblique = view(page)
     page.click("#map [value=above]")

@@ -3,7 +3,7 @@
 // A plain canvas: it needs no WebGL, and knows where each box falls, so labels can avoid each other.
 
 const LABEL_FONT = "600 12px system-ui, sans-serif";
-// Past so many boxes in view, labels would hide the scene: only the most prominent keep theirs.
+// On a map, or past so many boxes in view, labels would hide the scene: only the most prominent keep theirs.
 const CROWD = 60;
 const MOST_NAMES = 30;
 const MOST_BOXES = 1500;
@@ -246,7 +246,7 @@ class Viewer {
   /** Labels keep their places when another object is marked, so none moves from under the pointer. */
   #drawLabels(pen, size) {
     const isMarked = ({ found }) => this.#marked.includes(found.id);
-    const most = this.#boxes.length > CROWD ? MOST_NAMES : CROWD;
+    const most = this.#content.scan.map || this.#boxes.length > CROWD ? MOST_NAMES : CROWD;
     const shown = this.#boxes.filter((box, rank) => rank < most || isMarked(box));
     const [taken, labels, boxes] = [[], [], shown.map(({ bounds }) => bounds)];
     pen.font = LABEL_FONT;
