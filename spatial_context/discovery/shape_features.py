@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from spatial_context.discovery.observations import SAMPLES, Observations
-from spatial_context.geometry.arrays import Floats
-from spatial_context.kernels import kernel
+from spatial_context.geometry.arrays import Floats, Vector3
+from spatial_context.geometry.vectors import at
+from spatial_context.kernels import add_to_row, kernel
 
 BANDS = 4
 _SIZES = ("height", "length", "width")
@@ -28,10 +29,10 @@ _PRIOR = 2.0
 def shape_features(seen: Observations) -> Floats:
     """(K, len(NAMES)): sizes, the surface as a whole, and its profile from bottom to top."""
     sizes = ordered_sizes(seen.boxes)
-    surfaces, moments = np.zeros((len(seen), len(_SURFACE))), np.zeros((9, len(seen), BANDS))
+    surfaces, moments = np.zeros((len(seen), len(_SURFACE))), np.zeros((len(seen) * BANDS, 9))
     _surfaces(seen.points, seen.normals, sizes, surfaces)
     _band_moments(seen.points, seen.normals, sizes, moments)
-    profiles = _profiles(moments, seen.areas, sizes)
+    profiles = _profiles(moments.T.reshape(9, -1, BANDS), seen.areas, sizes)
     return np.hstack([np.log(sizes + _FINE), np.log(sizes + _COARSE), surfaces, *profiles])
 
 
@@ -75,7 +76,7 @@ def _surfaces(points: Floats, normals: Floats, sizes: Floats, surfaces: Floats) 
         inward = sides = sloping = top = level_top = 0.0
         twice = four_times = 0j
         for sample in range(SAMPLES):
-            point, normal = points[index, sample], normals[index, sample]
+            point, normal = at(points[index], sample), at(normals[index], sample)
             inward += max(-_outward(point, normal, sizes[index, 1]), 0.0)
             # At twice their bearing, both sides of a board point one way; at four times, a box's.
             side = normal[0] ** 2 + normal[1] ** 2 + 1e-9
@@ -101,25 +102,26 @@ def _band_moments(points: Floats, normals: Floats, sizes: Floats, moments: Float
     for index in range(len(points)):
         scale, rise = 2 / (sizes[index, 1] + 1e-6), BANDS / (sizes[index, 0] + 1e-6)
         for sample in range(SAMPLES):
-            point, normal = points[index, sample], normals[index, sample]
+            point, normal = at(points[index], sample), at(normals[index], sample)
             x, y = scale * point[0], scale * point[1]
             outward, level = _outward(point, normal, sizes[index, 1]), 1.0 * abs(normal[2])
-            terms = (1.0, _levelness(normal), level, outward, x, y, x * x, y * y, x * y)
             place = min(max(rise * point[2] - 0.5, 0.0), BANDS - 1.0)
             lower = min(int(place), BANDS - 2)
-            for term in range(len(terms)):
-                moments[term, index, lower] += (lower + 1 - place) * terms[term]
-                moments[term, index, lower + 1] += (place - lower) * terms[term]
+            for band, w in ((lower, lower + 1 - place), (lower + 1, place - lower)):
+                facing = w, w * _levelness(normal), w * level, w * outward
+                add_to_row(moments, index * BANDS + band, 0, facing)
+                spread = w * x, w * y, w * x * x, w * y * y, w * x * y
+                add_to_row(moments, index * BANDS + band, len(facing), spread)
 
 
 @kernel
-def _outward(point: Floats, normal: Floats, length: float) -> float:
+def _outward(point: Vector3, normal: Vector3, length: float) -> float:
     """1 where the surface faces away from the object's axis, -1 toward it, 0 close to it."""
     away = normal[0] * point[0] + normal[1] * point[1]
     return away / math.sqrt(point[0] ** 2 + point[1] ** 2 + (length / 6) ** 2 + 1e-12)
 
 
 @kernel
-def _levelness(normal: Floats) -> float:
+def _levelness(normal: Vector3) -> float:
     """1 within 25° of level, and 0 past 60°."""
     return min(max((abs(normal[2]) - 0.5) / 0.4, 0.0), 1.0)

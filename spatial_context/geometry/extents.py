@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.vectors import at
 from spatial_context.kernels import kernel
 
 WAYS = 16
 _ANGLES = np.linspace(0, 2 * np.pi, WAYS, endpoint=False)
 COMPASS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+_Tables = tuple[Floats, Floats, Floats, Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +34,12 @@ class Extents:
     @classmethod
     def of(cls, points: Floats, set_of_point: Ints, count: int) -> "Extents":
         """From (N, 3) float64 points and the int32 set of each."""
-        reaches, corners = np.full((count, WAYS), -np.inf), np.zeros((count, WAYS, 2))
-        bottoms, tops = np.full(count, np.inf), np.full(count, -np.inf)
-        _reach_out(points, set_of_point, reaches, corners, bottoms, tops)
-        return cls(reaches, corners, bottoms, tops)
+        return cls(*_reach_out(points, set_of_point, count))
+
+    @classmethod
+    def of_unions(cls, corners: Floats, spans: Floats, union_of: Ints, count: int) -> "Extents":
+        """From sets' ``corners``, their (N, 2) bottoms and tops, and each one's union or -1."""
+        return cls(*_unite(corners, spans, union_of, count))
 
     @cached_property
     def lengths(self) -> Floats:
@@ -49,10 +53,7 @@ class Extents:
 
     def outline(self, members: Ints) -> Floats:
         """The convex outline, counter-clockwise, around some of the sets."""
-        farthest = members[self.reaches[members].argmax(axis=0)]
-        outline = self.corners[farthest, np.arange(WAYS)]
-        distinct = (outline != outline[np.arange(-1, WAYS - 1)]).any(axis=1)
-        return outline[distinct] if distinct.any() else outline[:1]
+        return _outline(self.reaches, self.corners, members)
 
 
 def widths(reaches: Floats) -> Floats:
@@ -70,13 +71,51 @@ def gap_between(reaches: Floats, a: int, b: int) -> float:
 
 
 @kernel
-def _reach_out(
-    points: Floats, set_of: Ints, reaches: Floats, corners: Floats, bottoms: Floats, tops: Floats
-) -> None:
+def _of_nothing(count: int) -> _Tables:
+    reaches, corners = np.full((count, WAYS), -np.inf), np.zeros((count, WAYS, 2))
+    return reaches, corners, np.full(count, np.inf), np.full(count, -np.inf)
+
+
+@kernel
+def _reach_out(points: Floats, set_of: Ints, count: int) -> _Tables:
+    reaches, corners, bottoms, tops = _of_nothing(count)
     for index in range(len(points)):
-        owner, x, y, z = set_of[index], points[index, 0], points[index, 1], points[index, 2]
+        owner, (x, y, z) = np.uintp(set_of[index]), at(points, index)
         for way in range(WAYS):
             reach = x * COMPASS[way, 0] + y * COMPASS[way, 1]
             if reach > reaches[owner, way]:
                 reaches[owner, way], corners[owner, way, 0], corners[owner, way, 1] = reach, x, y
         bottoms[owner], tops[owner] = min(bottoms[owner], z), max(tops[owner], z)
+    return reaches, corners, bottoms, tops
+
+
+@kernel
+def _unite(of_sets: Floats, spans: Floats, union_of: Ints, count: int) -> _Tables:
+    reaches, corners, bottoms, tops = _of_nothing(count)
+    for index, owner in enumerate(union_of):
+        if owner < 0:
+            continue
+        for way in range(WAYS):
+            x, y = of_sets[index, way, 0], of_sets[index, way, 1]
+            reach = x * COMPASS[way, 0] + y * COMPASS[way, 1]
+            if reach > reaches[owner, way]:
+                reaches[owner, way], corners[owner, way, 0], corners[owner, way, 1] = reach, x, y
+        bottoms[owner] = min(bottoms[owner], spans[index, 0])
+        tops[owner] = max(tops[owner], spans[index, 1])
+    return reaches, corners, bottoms, tops
+
+
+@kernel
+def _outline(reaches: Floats, corners: Floats, members: Ints) -> Floats:
+    outline, count = np.empty((WAYS, 2)), 0
+    for way in range(WAYS):
+        farthest = members[0]
+        for member in members:
+            farthest = member if reaches[member, way] > reaches[farthest, way] else farthest
+        x, y = corners[farthest, way, 0], corners[farthest, way, 1]
+        repeated = False
+        for earlier in range(count):
+            repeated |= x == outline[earlier, 0] and y == outline[earlier, 1]
+        if not repeated:
+            outline[count, 0], outline[count, 1], count = x, y, count + 1
+    return outline[:count]

@@ -1,11 +1,13 @@
 """Colour as lightness and two opponent colours, in which shading changes only the first."""
 
-import math
+import numpy as np
 
 from spatial_context.geometry.arrays import Bytes, Vector3
 from spatial_context.kernels import kernel
 
-_BLACK = 30.0  # Added to the sum, so that the hue of dark pixels, which is noise, stays near grey.
+# Black counts as 30, so that the hue of dark pixels, which is noise, stays near grey.
+_TOTALS = 30.0 + np.arange(3 * 255 + 1)
+_LIGHTNESS, _INVERSE = np.sqrt(_TOTALS / _TOTALS[-1]), 1 / _TOTALS
 
 
 @kernel
@@ -13,7 +15,8 @@ def tint(colors: Bytes, index: int) -> Vector3:
     """Of one row of (N, 3) RGB; all 0 if there are no colours."""
     if not len(colors):
         return 0.0, 0.0, 0.0
-    red, green, blue = 1.0 * colors[index, 0], 1.0 * colors[index, 1], 1.0 * colors[index, 2]
-    total = _BLACK + red + green + blue
-    lightness = math.sqrt(total / (_BLACK + 3 * 255))
-    return lightness, 2 * (red - green) / total, (2 * blue - red - green) / total
+    row = np.uintp(index)
+    red, green, blue = np.intp(colors[row, 0]), np.intp(colors[row, 1]), np.intp(colors[row, 2])
+    total = np.uintp(red + green + blue)
+    share = _INVERSE[total]
+    return _LIGHTNESS[total], 2 * (red - green) * share, (2 * blue - red - green) * share

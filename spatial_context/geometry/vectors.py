@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Vector3
+from spatial_context.geometry.arrays import Floats, Ints, Vector3
 from spatial_context.kernels import kernel
 
 ZERO = (0.0, 0.0, 0.0)
@@ -31,6 +31,17 @@ def at(vectors: Floats, index: int) -> Vector3:
 def put(vectors: Floats, index: int, a: Vector3) -> None:
     row = np.uintp(index)
     vectors[row, 0], vectors[row, 1], vectors[row, 2] = a
+
+
+@kernel
+def take_transformed(matrix: Floats, vectors: Floats, rows: Ints, taken: Floats) -> Floats:
+    """Fill ``taken`` with some rows, each turned by a 3x3 or moved by a 4x4 matrix."""
+    x, y, z = at(matrix, 0), at(matrix, 1), at(matrix, 2)
+    shift = (matrix[0, 3], matrix[1, 3], matrix[2, 3]) if len(matrix) == 4 else ZERO
+    for place in range(len(rows)):
+        vector = at(vectors, rows[place])
+        put(taken, place, plus((dot(x, vector), dot(y, vector), dot(z, vector)), shift))
+    return taken
 
 
 @kernel

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bools, Floats, Ints, Vector3
+from spatial_context.geometry.arrays import Floats, Ints, Vector3
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.vectors import at, dot, minus, squared
 from spatial_context.kernels import kernel
@@ -14,6 +14,7 @@ from spatial_context.segmentation.sampling.samples import NONE, Samples
 OFF_PLANE_WEIGHT = 4.0  # Leaving a sample's plane counts for more than moving along it.
 SURE = 0.7  # Spacings, so weighted. A point so near its own sample needs no other.
 FARTHEST = 8.0  # Spacings, so weighted. A point that is farther from every sample is a stray.
+_CONTESTED = -(2**31)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,28 +40,26 @@ class Segmentation:
         samples = self.samples
         if samples is not None and len(self.parts):
             value_of_sample = np.append(value_of_part, 0).astype(np.int32).take(self.part_of_sample)
-            valued = np.flatnonzero(value_of_sample)
-            contested = np.zeros(len(samples), np.bool_)
-            _mark_contested(samples.neighbours, value_of_sample, valued, contested)
-            wanted = np.append(contested | (value_of_sample != 0), False)
+            value_of_cell = np.zeros(len(samples.sample_of_cell), np.int32)
+            _value_cells(samples.sample_of_cell, samples.neighbours, value_of_sample, value_of_cell)
             _spread(
-                self.returns.points, self.returns.reach, samples.cell_of_point,
-                samples.sample_of_cell, wanted.take(samples.sample_of_cell), samples.points,
-                samples.normals, samples.spacing, samples.neighbours, value_of_sample, contested,
-                values,
+                self.returns.points, self.returns.reach, samples.cell_of_point, value_of_cell,
+                samples.sample_of_cell, samples.points, samples.normals, samples.spacing,
+                samples.neighbours, value_of_sample, values,
             )  # fmt: skip
         return values.reshape(self.shape)
 
 
 @kernel
-def _mark_contested(neighbours: Ints, value_of: Ints, valued: Ints, contested: Bools) -> None:
-    for sample in valued:
-        for slot in range(neighbours.shape[1]):
-            other = neighbours[sample, slot]
-            if other == NONE:
-                contested[sample] = True
-            elif value_of[other] != value_of[sample]:
-                contested[sample] = contested[other] = True
+def _value_cells(sample_of_cell: Ints, neighbours: Ints, value_of: Ints, of_cell: Ints) -> None:
+    """Each cell's sample's value, or `_CONTESTED` at a boundary."""
+    for cell, sample in enumerate(sample_of_cell):
+        if sample != NONE:
+            value, contested = value_of[sample], False
+            for slot in range(neighbours.shape[1]):
+                other = neighbours[sample, slot]
+                contested |= value != value_of[other] * (other != NONE)
+            of_cell[cell] = _CONTESTED if contested else value
 
 
 @kernel
@@ -68,37 +67,30 @@ def _spread(
     points: Floats,
     reach: float,
     cell_of_point: Ints,
+    value_of_cell: Ints,
     sample_of_cell: Ints,
-    wanted_cell: Bools,
     sample_points: Floats,
     normals: Floats,
     spacing: Floats,
     neighbours: Ints,
     value_of: Ints,
-    contested: Bools,
     values: Ints,
 ) -> None:
     """A point takes its cell's value; near a boundary, that of the sample that fits it best."""
     for index in range(np.uintp(len(points))):
-        cell = cell_of_point[index]
-        if cell == NONE or not wanted_cell[np.uintp(cell)]:
+        value = value_of_cell[cell_of_point[index]]  # The last cell is that of `NONE`.
+        if value == 0 or not is_return(at(points, index), reach):
             continue
-        point, home = at(points, index), sample_of_cell[cell]
-        if not is_return(point, reach):
-            continue
-        if not contested[home]:
-            values[index] = value_of[home]
-            continue
-        best = min(_misfit(point, sample_points, normals, home), (FARTHEST * spacing[home]) ** 2)
-        values[index] = value_of[home] if best < (FARTHEST * spacing[home]) ** 2 else 0
-        if best < (SURE * spacing[home]) ** 2:
-            continue
-        for slot in range(neighbours.shape[1]):
-            sample = neighbours[home, slot]
-            if sample != NONE:
-                misfit = _misfit(point, sample_points, normals, sample)
-                if misfit < best:
-                    best, values[index] = misfit, value_of[sample]
+        if value == _CONTESTED:
+            point, home = at(points, index), sample_of_cell[cell_of_point[index]]
+            misfit, best = _misfit(point, sample_points, normals, home), spacing[home] ** 2
+            sure, value = misfit < SURE**2 * best, value_of[home] * (misfit < FARTHEST**2 * best)
+            best = min(misfit, FARTHEST**2 * best)
+            for slot in range(0 if sure else neighbours.shape[1]):
+                other = home if neighbours[home, slot] == NONE else neighbours[home, slot]
+                misfit = _misfit(point, sample_points, normals, other)
+                value, best = value_of[other] if misfit < best else value, min(misfit, best)
+        values[index] = value
 
 
 @kernel

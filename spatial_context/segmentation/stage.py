@@ -8,7 +8,8 @@ from spatial_context.errors import InputError
 from spatial_context.geometry.arrays import Bytes, Ints
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.parts import Parts
-from spatial_context.geometry.transforms import rigid, transformed
+from spatial_context.geometry.transforms import rigid
+from spatial_context.geometry.vectors import take_transformed
 from spatial_context.segmentation.contacts import find_contacts
 from spatial_context.segmentation.parameters import SegmentationParameters
 from spatial_context.segmentation.plausibility import no_surface_note, scale_notes
@@ -59,9 +60,10 @@ def segment(cloud: Cloud, parameters: SegmentationParameters) -> Segmentation:
     contacts, contact_cues = find_contacts(samples, shape, patches, colors, sensor_pose[2, :3])
 
     kept, starts = thin(patches)
+    table, turn = (len(kept), 3), to_upright[:3, :3].copy()
     parts = Parts(
-        points=transformed(to_upright, samples.points.take(kept, axis=0)),
-        normals=shape.normals.take(kept, axis=0) @ to_upright[:3, :3].T.astype(np.float32),
+        points=take_transformed(to_upright, samples.points, kept, np.empty(table)),
+        normals=take_transformed(turn, shape.normals, kept, np.empty(table, np.float32)),
         colors=colors.take(kept[: len(kept) if len(colors) else 0], axis=0),
         starts=starts,
         areas=geometry.areas.astype(np.float32),

@@ -8,7 +8,7 @@ import numpy as np
 from spatial_context.discovery.grouping.boxes import fit_boxes
 from spatial_context.discovery.grouping.resting import Resting, find_resting
 from spatial_context.geometry.arrays import Bools, Ints
-from spatial_context.geometry.extents import WAYS, Extents
+from spatial_context.geometry.extents import Extents
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.scene import SceneObject, Support
 
@@ -32,7 +32,7 @@ def place_objects(parts: Parts, number_of_part: Ints) -> PlacedObjects:
     if not count:
         return PlacedObjects(np.zeros(len(parts), np.int32), (), parts.supports, np.zeros(0, int))
     solid = _without_veils(parts, number_of_part, count)
-    extents = _extents(parts, solid, count)
+    extents = Extents.of_unions(parts.outlines, parts.spans, solid - 1, count)
     resting = find_resting(parts, solid, extents)
     truncated = np.bincount(number_of_part, parts.truncated, count + 1)[1:] > 0
     kept = np.flatnonzero(_in_scope(parts.preset, extents, resting, truncated))
@@ -60,17 +60,6 @@ def _without_veils(parts: Parts, number_of_part: Ints, count: int) -> Ints:
     veil = parts.cue("veil") > 0
     has_more = np.bincount(number_of_part, ~veil, count + 1) > 0
     return number_of_part * ~(veil & has_more[number_of_part])
-
-
-def _extents(parts: Parts, number_of_part: Ints, count: int) -> Extents:
-    members = np.flatnonzero(number_of_part)
-    corners = np.empty((len(members), WAYS, 3))
-    corners[..., :2], corners[..., 2] = (
-        parts.outlines[members],
-        np.tile(parts.spans[members], WAYS // 2),
-    )
-    owners = (number_of_part[members] - 1).astype(np.int32).repeat(WAYS)
-    return Extents.of(corners.reshape(-1, 3), owners, count)
 
 
 def _in_scope(preset: str, extents: Extents, resting: Resting, truncated: Bools) -> Bools:

@@ -83,22 +83,36 @@ def _tables_beneath(
     supports: list[Support], middles: Floats, extents: Extents
 ) -> tuple[Ints, Floats]:
     """The id of the nearest raised support beneath each object, or 0; and its height."""
-    support, grounds, least = (
-        np.zeros(len(middles), np.int32),
-        np.zeros(len(middles)),
-        np.ones(len(middles)),
-    )
+    count = len(middles)
+    support, grounds, least = np.zeros(count, np.int32), np.zeros(count), np.ones(count)
     for surface in supports:
-        if surface.floor or surface.outline is None:
-            continue
-        gaps = extents.bottoms - surface.height
-        aside = distance_outside(surface.outline, middles, HIDDEN_TOP).clip(min=0)
-        way = np.abs(gaps) / HIDDEN_FOOT + aside / HIDDEN_TOP
-        nearer = (way < least) & (gaps > -TOUCHING) & (extents.tops > surface.height - gaps)
-        if surface.object:
-            nearer[surface.object - 1] = False
-        support[nearer], grounds[nearer], least[nearer] = surface.id, surface.height, way[nearer]
+        if not surface.floor and surface.outline is not None:
+            aside = distance_outside(surface.outline, middles, HIDDEN_TOP)
+            _claim(
+                surface.id, surface.height, (surface.object or 0) - 1, aside,
+                extents.bottoms, extents.tops, least, support, grounds,
+            )  # fmt: skip
     return support, grounds
+
+
+@kernel
+def _claim(
+    surface: int,
+    height: float,
+    owner: int,
+    aside: Floats,
+    bottoms: Floats,
+    tops: Floats,
+    least: Floats,
+    support: Ints,
+    grounds: Floats,
+) -> None:
+    """Give a surface the objects that are nearer to standing on it than on any so far."""
+    for thing in range(len(aside)):
+        gap = bottoms[thing] - height
+        way = abs(gap) / HIDDEN_FOOT + max(aside[thing], 0.0) / HIDDEN_TOP
+        if way < least[thing] and gap > -TOUCHING and tops[thing] > height - gap and thing != owner:
+            support[thing], grounds[thing], least[thing] = surface, height, way
 
 
 def _top_of(carrier: int, height: float, extents: Extents, supports: list[Support]) -> int:

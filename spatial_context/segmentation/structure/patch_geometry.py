@@ -7,7 +7,7 @@ import numpy as np
 from spatial_context.geometry.arrays import Bools, Floats
 from spatial_context.geometry.extents import Extents
 from spatial_context.geometry.transforms import transformed
-from spatial_context.geometry.vectors import lengths
+from spatial_context.geometry.vectors import lengths, take_transformed
 from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.sampling.samples import TOP_OR_BOTTOM, Samples
 
@@ -44,7 +44,8 @@ class PatchGeometry:
 
 
 def measure_patches(samples: Samples, patches: Patches, to_upright: Floats) -> PatchGeometry:
-    rim_points = transformed(to_upright, samples.points.take(patches.rim, axis=0))
+    rim_points = np.empty((len(patches.rim), 3))
+    take_transformed(to_upright, samples.points, patches.rim, rim_points)
     rim_patches, border = patches.of_sample.take(patches.rim), samples.border.take(patches.rim)
     centers = transformed(to_upright, patches.centers)
     truncated, cut_above = np.zeros((2, len(patches)), np.bool_)

@@ -1,11 +1,13 @@
 """How much each patch looks like a part of an object: Eq. 1-5 of Shin et al."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.vectors import lengths
+from spatial_context.geometry.arrays import Floats, Ints, Vector3
+from spatial_context.geometry.vectors import as_tuple, at, minus, squared
+from spatial_context.kernels import kernel
 from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.sampling.samples import NONE, LocalShape, Samples
 from spatial_context.segmentation.structure.patch_geometry import PatchGeometry
@@ -34,7 +36,7 @@ def adapted_saliency(patches: Patches, geometry: PatchGeometry, clearance: Float
     local = (clearance / (STANDING_OUT * patches.tolerance)).clip(0, 1)
     if geometry.viewpoint is None:
         return Saliency(local, np.zeros_like(local), local)
-    global_ = _global_saliency(geometry.centers, geometry.viewpoint)
+    global_ = _global_saliency(geometry.centers, as_tuple(geometry.viewpoint))
     weight = _local_weight(local, global_, patches.sizes)
     return Saliency(local, global_, weight * local + (1 - weight) * global_)
 
@@ -42,35 +44,45 @@ def adapted_saliency(patches: Patches, geometry: PatchGeometry, clearance: Float
 def published_saliency(samples: Samples, shape: LocalShape, patches: Patches) -> Floats:
     """The paper's, with sizes in standard deviations, since it gives their penalty no scale."""
     inside = patches.of_sample != NONE
-    protrusion = shape.protrusion[inside]
-    local = _normalised(protrusion - protrusion.min())  # Eq. 1, whose sum may be negative.
-    global_ = _global_saliency(samples.points[inside], samples.viewpoint)
-    weight = _local_weight(local, global_, None)
+    protrusion = shape.protrusion[inside].astype(np.float64)
+    local = (protrusion - protrusion.min()) / (np.ptp(protrusion) or 1)  # Eq. 1 may be negative.
+    points = samples.points[inside].astype(np.float64)
+    sensor = points.mean(axis=0) if samples.viewpoint is None else samples.viewpoint
+    global_ = _global_saliency(points, as_tuple(sensor))
+    weight = _local_weight(local, global_, np.ones(len(points), np.int64))
     blend = weight * local + (1 - weight) * global_
     means = np.bincount(patches.of_sample[inside], blend) / patches.sizes
     sizes = (patches.sizes - patches.sizes.mean()) / max(patches.sizes.std(), 1)
     return np.exp(-(sizes**2)) * means  # Eq. 3
 
 
-def _global_saliency(points: Floats, viewpoint: Floats | None) -> Floats:
-    """Eq. 2: distance from the farthest point. Without a viewpoint, the middle stands in."""
-    sensor = points.mean(axis=0) if viewpoint is None else viewpoint
-    return _normalised(lengths(points - points[lengths(points - sensor).argmax()]))
+@kernel
+def _global_saliency(points: Floats, sensor: Vector3) -> Floats:
+    """Eq. 2: distance from the farthest point."""
+    farthest, saliency, most = sensor, np.empty(len(points)), 1e-9
+    for index in range(len(points)):
+        if squared(minus(at(points, index), sensor)) > squared(minus(farthest, sensor)):
+            farthest = at(points, index)
+    for index in range(len(points)):
+        saliency[index] = math.sqrt(squared(minus(at(points, index), farthest)))
+        most = max(most, saliency[index])
+    return saliency / most
 
 
-def _local_weight(local: Floats, global_: Floats, counts: Floats | None) -> float:
+@kernel
+def _local_weight(local: Floats, global_: Floats, counts: Ints) -> float:
     """The kind of saliency with the lower entropy says more, and so weighs more."""
     local_entropy, global_entropy = _entropy(local, counts), _entropy(global_, counts)
     total = local_entropy + global_entropy
-    return global_entropy / total if total else 0.5
+    return global_entropy / total if total > 1e-9 else 0.5
 
 
-def _entropy(saliency: Floats, counts: Floats | None) -> float:
+@kernel
+def _entropy(saliency: Floats, counts: Ints) -> float:
     """Eq. 4 and 5, over a histogram."""
-    histogram = np.bincount(np.minimum(saliency * BINS, BINS - 1).astype(np.intp), counts)
-    shares = histogram[histogram > 0] / histogram.sum()
-    return float(-shares @ np.log(shares))
-
-
-def _normalised(values: Floats) -> Floats:
-    return values / (values.max() or 1.0)
+    shares, total, entropy = np.zeros(BINS), counts.sum(), 0.0
+    for index in range(len(saliency)):
+        shares[int(min(saliency[index] * BINS, BINS - 1))] += counts[index] / total
+    for share in shares:
+        entropy -= share * math.log(share) if share else 0.0
+    return entropy

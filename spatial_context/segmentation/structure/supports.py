@@ -8,6 +8,7 @@ import numpy as np
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.polygons import distance_outside
 from spatial_context.geometry.scene import Support
+from spatial_context.kernels import kernel
 from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.structure.patch_geometry import PatchGeometry
 from spatial_context.segmentation.structure.planes import Plane, horizontal_planes
@@ -63,14 +64,29 @@ def find_supports(patches: Patches, geometry: PatchGeometry, anchored: bool) -> 
     for number, plane in enumerate(raised, len(supports) + 1):
         supports.append(Support(number, plane.height, None, plane.outline))
         piece_of[plane.members] = number
-        above = plane.ahead(geometry.centers)
         outside = distance_outside(plane.outline, geometry.centers, FAR)
-        beneath = (above < -slack) & (geometry.extents.tops < plane.height + OVERHANG + slack)
-        outside[beneath] = np.inf
-        # Things hide the table behind them, so it may go on beyond its outline.
-        on = (outside < OVERHANG) | ((outside < HIDDEN) & (aside > outside))
-        height[on], aside = np.abs(above[on]), np.minimum(aside, outside)
+        above = plane.ahead(geometry.centers)
+        _measure_from(plane.height, above, outside, geometry.extents.tops, slack, height, aside)
     return SupportMap(tuple(supports), piece_of, height, aside)
+
+
+@kernel
+def _measure_from(
+    level: float,
+    above: Floats,
+    outside: Floats,
+    tops: Floats,
+    slack: Floats,
+    height: Floats,
+    aside: Floats,
+) -> None:
+    """Update ``height`` and ``aside`` for the patches that are not beneath a support."""
+    for patch in range(len(above)):
+        if above[patch] > -slack[patch] or tops[patch] > level + OVERHANG + slack[patch]:
+            # Things hide the table behind them, so it may go on beyond its outline.
+            if outside[patch] < max(OVERHANG, min(HIDDEN, aside[patch])):
+                height[patch] = abs(above[patch])
+            aside[patch] = min(aside[patch], outside[patch])
 
 
 def _possible_supports(patches: Patches, geometry: PatchGeometry) -> list[Plane]:
