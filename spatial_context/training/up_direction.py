@@ -93,18 +93,27 @@ def _fit_one(examples: Sequence[UpExample], random: Generator) -> Network:
 def real_examples(
     files: Iterable[LabelledFile], intrinsics: Intrinsics | None
 ) -> Iterator[UpExample]:
-    """Each scan, and some crops of each image, which often miss the floor."""
+    """Each scan, and some crops of it, which often miss the floor."""
     random = np.random.default_rng(0)
     for file in files:
         scan = file.read(intrinsics)
         cloud = scan.cloud
         for whole in _example(cloud, floor_normal(scan), 7, 4 if cloud.organised else 30):
             yield whole
-            for _ in range(CROPS * cloud.organised):
-                size = (random.uniform(0.35, 0.85, 2) * cloud.points.shape[:2]).astype(int)
-                corner = random.integers(cloud.points.shape[:2] - size)
-                crop = np.ascontiguousarray(cloud.points[tuple(map(slice, corner, corner + size))])
-                yield from _example(Cloud(crop), whole.right, copies=3)
+            yield from _cropped(cloud.points, whole.right, random)
+
+
+def _cropped(points: Floats, up: Floats, random: Generator) -> Iterator[UpExample]:
+    """A part of an image; or of a fused scan, a corner or one wall with what is before it."""
+    for _ in range(CROPS * (1 if points.ndim == 3 else 5)):
+        if points.ndim == 3:
+            size = (random.uniform(0.35, 0.85, 2) * points.shape[:2]).astype(int)
+            corner = random.integers(points.shape[:2] - size)
+            crop = np.ascontiguousarray(points[tuple(map(slice, corner, corner + size))])
+        else:
+            offsets = np.abs(points - random.choice(points))[:, :2]
+            crop = points[(offsets < random.uniform(0.7, 2.5, 2)).all(axis=1)]
+        yield from _example(Cloud(crop), up, copies=3 if points.ndim == 3 else 6)
 
 
 def simulated_examples(count: int = SIMULATED) -> Iterator[UpExample]:

@@ -5,6 +5,7 @@ Nothing here depends on the frame, so a camera on its side gives the same figure
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.sampling.samples import Samples
 from spatial_context.segmentation.structure.vertical_axes import agreement, perpendiculars
 
-SURVEYED = 384  # Samples.
+SURVEYED = 320  # Samples.
 # Metres above the main level plane, and above the lowest point, at which bands of height end.
 ABOVE_PLANE = (-0.9, -0.5, -0.1, -0.025, 0.025, 0.08, 0.2, 0.5, 1.0, 1.8)
 ABOVE_BOTTOM = (0.12, 0.35, 0.6, 0.85, 1.2, 1.7, 2.2, 3.0)
@@ -26,6 +27,8 @@ _BY_BOTTOM = _BY_PLANE + 3 * (len(ABOVE_PLANE) + 1)
 UP_FEATURES = _BY_BOTTOM + 3 * (len(ABOVE_BOTTOM) + 1)
 _ALIGNED = math.sin(math.radians(10))
 _LAYER, _LAYERS = 0.04, 256  # m, and how many are searched for the main level plane.
+_HEIGHTS = np.arange(-1.0025, 3.005, 0.005)  # Looking a band up is faster than searching for it.
+_PLANE_BAND, _BOTTOM_BAND = (np.searchsorted(it, _HEIGHTS) for it in (ABOVE_PLANE, ABOVE_BOTTOM))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,15 +54,15 @@ class Survey:
         normals = patches.normals.take(owners, axis=0) * flat[:, None]
         return cls(points - origin, normals, samples.viewpoint is not None)
 
-    @property
-    def ahead(self) -> Floats:
+    @cached_property
+    def ahead(self) -> Vector3:
         """The middle of the view."""
-        return np.array(_mean_direction(self.points))
+        return _mean_direction(self.points)
 
     def features(self, ups: Floats) -> Floats:
         """(len(ups), `UP_FEATURES`)."""
         features = np.zeros((len(ups), UP_FEATURES))
-        _describe(self.points, self.normals, self.oriented, ups, features)
+        _describe(self.points, self.normals, self.oriented, self.ahead, ups, features)
         return features
 
 
@@ -72,8 +75,9 @@ def _mean_direction(points: Floats) -> Vector3:
 
 
 @kernel
-def _describe(points: Floats, normals: Floats, oriented: bool, ups: Floats, rows: Floats) -> None:
-    ahead = _mean_direction(points)
+def _describe(
+    points: Floats, normals: Floats, oriented: bool, ahead: Vector3, ups: Floats, rows: Floats
+) -> None:
     places, facings = np.empty((len(points), 3)), np.empty((len(points), 3))
     kinds = np.empty(len(points), np.int64)
     for number in range(len(ups)):
@@ -91,17 +95,19 @@ def _describe(points: Floats, normals: Floats, oriented: bool, ups: Floats, rows
         _count_slopes(facings, kinds, row[_SLOPES:])
         plane = _main_level(places[:, 2], kinds, bottom)
         for index in range(len(points)):
-            height, over_plane, over_bottom = places[index, 2], 0, 0
-            for limit in ABOVE_PLANE:
-                over_plane += height - plane > limit
-            for limit in ABOVE_BOTTOM:
-                over_bottom += height - bottom > limit
+            over_plane = _PLANE_BAND[_step(places[index, 2] - plane)]
+            over_bottom = _BOTTOM_BAND[_step(places[index, 2] - bottom)]
             row[_BY_PLANE + 3 * over_plane + kinds[index]] += 1 / len(points)
             row[_BY_BOTTOM + 3 * over_bottom + kinds[index]] += 1 / len(points)
         _compare_outlines(places, kinds, plane, row[_OUTLINES:])
         row[0], row[1] = plane - bottom, top - bottom
         if oriented:
             row[2], row[3], row[4], row[5], row[6] = 1.0, plane, bottom, top, dot(ahead, up)
+
+
+@kernel
+def _step(height: float) -> int:
+    return int(min(max(200 * height + 201, 0.0), len(_HEIGHTS) - 1))
 
 
 @kernel

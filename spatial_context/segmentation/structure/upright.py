@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.arrays import Floats, Vector3
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.transforms import rigid, rotation_to_upright, transformed
-from spatial_context.geometry.vectors import as_tuple, cross, unit
+from spatial_context.geometry.vectors import as_tuple, at, cross, dot, unit
+from spatial_context.kernels import kernel
 from spatial_context.networks import Network
 from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.sampling.samples import Samples
@@ -32,7 +33,7 @@ MODEL = Path(__file__).with_name("upright.npz")
 UNLIKELY = -2.0  # A view of a bare wall scores far lower and yet has an up, so lower counts little.
 STRAIGHT_DOWN, UNCONVENTIONAL = 3.0, 4.5  # The costs of such a view, and of any other axis.
 SIDEWAYS = 2.0  # On top of that: from its side, a camera takes a wall with a sofa for the floor.
-Y_UP = 1.5  # Off that, for a fused scan: phones and modelling programs save them so.
+Y_UP, ANY_UP = 4.0, 7.0  # For a fused scan. Phones and modelling programs save them along y.
 OVERTURNING, DOUBTING = 6.5, 4.0  # By how much another axis must lead a given up.
 RARE_FAULT = 8.0
 
@@ -73,7 +74,7 @@ def find_upright(cloud: Cloud, origin: Floats, samples: Samples, patches: Patche
     if up is given:
         return Upright(assumed.sensor_pose, assumed.anchored, notes)
 
-    turn = rigid(rotation_to_upright(assumed.sensor_pose[:3, :3] @ up))
+    turn = rigid(rotation_to_upright((assumed.sensor_pose[:3, :3] @ up).tolist()))
     anchored = given is not None and assumed.anchored and bool(up @ given > SAME_AXIS)
     if anchored:  # The mount is tilted, so the scene turns about the sensor.
         pivot = patches.centers[0] if samples.viewpoint is None else samples.viewpoint
@@ -88,7 +89,7 @@ def choose_up(
     """Up, which is ``given`` itself if that stands, and what the user should know of it."""
     axes = candidate_axes(normals, weights, as_tuple(conventional if given is None else given))
     logits = _network()(survey.features(axes))[:, 0]
-    sideways, costs = _costs(axes, conventional, survey)
+    sideways, costs = _costs(axes, as_tuple(conventional), survey.ahead, survey.oriented)
     scores = np.maximum(logits, UNLIKELY + (logits - UNLIKELY) / 5)
 
     def refined(index: np.intp) -> Floats:
@@ -131,17 +132,21 @@ def _corrected(given: Floats, seen: Floats, normals: Floats, weights: Floats) ->
     return up, _disagreement_note("Up corrected", up, given) if trust * error > WRONG else ""
 
 
-def _costs(axes: Floats, conventional: Floats, survey: Survey) -> tuple[Floats, Floats]:
+@kernel
+def _costs(axes: Floats, conventional: Vector3, ahead: Vector3, oriented: bool) -> Floats:
     """Of lying sideways, and of being unusual. A sensor is often pitched down, seldom rolled."""
-    rises = axes @ conventional
-    if not survey.oriented:
-        return np.zeros(len(axes)), (UNCONVENTIONAL - Y_UP * axes[:, 1] ** 2) * (rises < SAME_AXIS)
-    ahead = survey.ahead
-    sideways = (axes @ unit(cross(as_tuple(ahead), as_tuple(conventional)))) ** 2
-    roll = (sideways + np.minimum(rises, 0) ** 2) / ROLL**2
-    raised = np.maximum((axes - conventional) @ ahead, 0)
-    costs = UNCONVENTIONAL * (roll + raised**2) + STRAIGHT_DOWN * (1 - rises)
-    return SIDEWAYS * sideways, np.minimum(costs, UNCONVENTIONAL)
+    costs, across = np.zeros((2, len(axes))), unit(cross(ahead, conventional))
+    for number in range(len(axes)):
+        axis = at(axes, number)
+        rise, sideways = dot(axis, conventional), dot(axis, across) ** 2
+        if oriented:
+            roll = (sideways + min(rise, 0.0) ** 2) / ROLL**2
+            raised = max(dot(axis, ahead) - dot(conventional, ahead), 0.0)
+            cost = UNCONVENTIONAL * (roll + raised**2) + STRAIGHT_DOWN * (1 - rise)
+            costs[0, number], costs[1, number] = SIDEWAYS * sideways, min(cost, UNCONVENTIONAL)
+        elif rise < SAME_AXIS:
+            costs[1, number] = Y_UP if abs(axis[1]) > SAME_AXIS else ANY_UP
+    return costs
 
 
 def _unconventional_note(up: Floats, conventional: Floats, survey: Survey) -> str:
