@@ -22,6 +22,8 @@ from spatial_context.training.grouping.fitting import fit_model, segmented_varia
 # What docs/training.md has the simulator add to the real scans.
 SIMULATED = (
     "desks --scans 60 --seed 1",
+    "desks --scans 40 --seed 2 --size 160 120",
+    "desks --scans 20 --seed 3 --size 320 240",
     "offices --scans 40 --seed 1",
     "offices --scans 40 --seed 2",
     "offices --scans 32 --seed 3 --sensor camera",

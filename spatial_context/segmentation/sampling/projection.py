@@ -33,7 +33,7 @@ from spatial_context.segmentation.sampling.samples import NONE
 FEWEST_POINTS = 2000
 WIDEST_VIEW = math.cos(math.radians(105))  # From the mean direction.
 FINEST_ANGLE = 0.007  # Radians: four pixels of a 640x480 camera.
-POINTS_PER_CELL = 3.5  # With fewer, rows of beams and rows of cells beat, and leave gaps.
+POINTS_PER_CELL = 1.3  # This leaves many cells empty, and links step over them.
 MOST_HIDDEN = 0.12  # Share of points behind others. One view has them only along edges.
 MOST_UNEVEN = 0.75  # Interquartile range over median of the points in a direction.
 CURVED_MARGIN = 0.2  # The edges of a view come out curved, by up to this share of a side.

@@ -15,7 +15,8 @@ from spatial_context.geometry.truth import LabelledScan
 from spatial_context.segmentation import SegmentationParameters, segment
 
 # The share of the variants that each change is made to.
-COLOURLESS, CLOSE, RAW, COARSE, FUSED, SHUFFLED = 0.2, 0.25, 0.7, 0.15, 0.25, 0.08
+COLOURLESS, CLOSE, RAW, COARSE, FUSED, SHUFFLED = 0.2, 0.25, 0.7, 0.15, 0.25, 0.15
+FEWEST_SHUFFLED = 4000  # Points.
 ALL_ROUND = 0.4  # Likewise, of the fused ones.
 LARGEST_SYMMETRIC = 0.5  # m
 FUSED_DENSITIES = (400, 60_000)  # Points to the square metre.
@@ -29,14 +30,14 @@ def varied(scan: LabelledScan, random: Generator) -> LabelledScan:
         scan = _close_up(scan, random)
     kind = random.random()
     if kind < FUSED:
-        return _as_fused(scan, random)
+        return _as_fused(as_raw_depth(scan, random) if random.random() < RAW / 2 else scan, random)
     if kind < FUSED + COARSE:
         step = int(random.integers(2, 6))
         scan = _taken(scan, np.s_[::step, ::step])
     if random.random() < RAW:
         scan = as_raw_depth(scan, random)
     if random.random() < SHUFFLED / (1 - FUSED):
-        scan = _thinned(scan, random, random.uniform(0.3, 1))
+        scan = _thinned(scan, random, (FEWEST_SHUFFLED / scan.truth.size) ** random.random())
     return scan
 
 
