@@ -17,7 +17,7 @@ from spatial_context.errors import InputError
 
 # Each module under cli/, whose own name is the command's.
 COMMANDS = {
-    "demo": "run on a few simulated desks; needs no data",
+    "demo": "run on simulated desks, and map a simulated lounge; needs no data",
     "run": "find, categorise and label the objects in clouds, depth images or bags",
     "compile": "compile all kernels for this machine now, so that no scan waits for it",
     "categories": "list, picture, name, merge or forget the categories in a memory",

@@ -1,6 +1,7 @@
-"""The demo's recording."""
+"""The demo's recordings."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,7 +9,8 @@ from spatial_context.errors import InputError
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.recording import PendingScan
 from spatial_context.geometry.cloud import Cloud
-from spatial_context.simulation import desk_scans
+from spatial_context.simulation import Camera, desk_scans
+from spatial_context.simulation.patrols import lounge_scans
 
 
 class SimulatedDesks:
@@ -27,3 +29,17 @@ class SimulatedDesks:
             load = partial(Cloud, scan.cloud.points, scan.cloud.colors)
             name = f"simulated-{self.seed}-{number}"
             yield PendingScan(name, f"simulated desk {number}", load, restarted=True)
+
+
+class SimulatedVisit:
+    """One visit to a lounge. The pipeline gets points, colours, and poses that drift."""
+
+    def __init__(self, seed: int, visit: int, count: int) -> None:
+        self.seed, self.visit, self.count = seed, visit, count
+        self.paths: list[Path] = []
+        self.options = ReadOptions()
+        self.expected: int | None = count
+
+    def scans(self) -> Iterator[PendingScan | InputError]:
+        for scan in lounge_scans(self.seed, self.visit, self.count, Camera(320, 240)):
+            yield PendingScan(scan.name, f"simulated {scan.name}", partial(replace, scan.cloud))

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 from numpy.random import Generator
+from shapely.geometry import Polygon
 
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.transforms import rigid, rotation_about_z
@@ -14,9 +15,10 @@ from spatial_context.geometry.truth import LabelledScan
 from spatial_context.simulation import furniture
 from spatial_context.simulation.camera import Camera
 from spatial_context.simulation.desk_things import carton
+from spatial_context.simulation.desks import lay_desk
 from spatial_context.simulation.laser import Laser
 from spatial_context.simulation.offices import Office
-from spatial_context.simulation.rooms import LevelArea
+from spatial_context.simulation.rooms import EmptyRoom, LevelArea
 from spatial_context.simulation.scenarios import layout_random
 from spatial_context.simulation.shots import Motion, Shot, stamp_at
 from spatial_context.simulation.solids import Finish, Thing, ball, cone
@@ -67,9 +69,7 @@ class Patrol:
             World("office", it, (), self._building, office.room.lamp) for it in (things, later)
         ]
 
-    def scans(
-        self, visit: int, count: int, sensor: Camera | Laser, *, drift: float = 1.0
-    ) -> Iterator[LabelledScan]:
+    def scans(self, visit: int, count: int, sensor: Camera | Laser) -> Iterator[LabelledScan]:
         """Clouds are posed in ``map`` as the robot believes; their scenes have the true pose."""
         random = np.random.default_rng([self.seed, visit, 3])
         route, pan = _route(random, self._floor, count), random.uniform(0, math.tau)
@@ -78,16 +78,11 @@ class Patrol:
             heading, world = pan + sense * index * _PAN_STEP, self.worlds[visit]
             if index in _PASSING:
                 world = self._with_passer_by(world, route[_PASSING[4]], heading, index)
-            motion = Motion(x, y, heading)
-            scan = sensor.scan(Shot(world, motion, _HEIGHT, 0.0, _PITCH, self.seed, index, True))
+            shot = Shot(world, Motion(x, y, heading), _HEIGHT, 0.0, _PITCH, self.seed, index, True)
             # The first visit makes the map's frame. The second begins with half the error.
             share = index / (_LOOP_CLOSURE * count)
-            error = drift * (share if visit == 0 else 0.5 + share / 2) * (share < 1)
-            turn, shift = rotation_about_z(sense * error * DRIFT_YAW), error * DRIFT * way
-            slip = rigid(turn, (x + shift.real, y + shift.imag, 0) - turn @ (x, y, 0))
-            stamp = stamp_at(visit * DAY + index / RATE)
-            cloud = replace(scan.cloud, pose=slip @ scan.cloud.pose, stamp=stamp, frame="map")
-            yield replace(scan, name=f"visit{visit + 1}-{index:04d}", cloud=cloud)
+            error = (share if visit == 0 else 0.5 + share / 2) * (share < 1)
+            yield _drifted(sensor.scan(shot), shot, visit, sense * error, way)
 
     def _put(self, random: Generator, thing: Thing) -> Thing | None:
         spots = sorted(
@@ -107,10 +102,38 @@ class Patrol:
         return World(world.name, list(world.objects.values()), (), building, world.lamp)
 
 
+def lounge_scans(seed: int, visit: int, count: int, sensor: Camera) -> Iterator[LabelledScan]:
+    """A short drive past a few things. By the second visit, a chair has moved and a box is gone."""
+    random = layout_random(seed, 0)
+    room, desk = EmptyRoom(random, 0, 6.0, 6.0), furniture.table(random, 1.6, 0.8).placed(1.3, 2.5)
+    chair, box = furniture.four_legged_chair(random), carton(random, scale=3.5)
+    things = [desk, *lay_desk(random, desk), furniture.couch(random).placed(-1.2, 2.4)]
+    things.append(furniture.waste_bin(random).placed(2.5, 2.5))
+    if visit == 0:
+        things += [chair.placed(1.2, 1.4, yaw=0.4), box.placed(0.1, 0.9, yaw=0.3)]
+    else:
+        things.append(chair.placed(-1.1, 1.0, yaw=-0.5))
+    world = World("lounge", things, (), room.building, room.lamp)
+    for index, x in enumerate(np.linspace(-1.3, 1.5, count)):
+        motion = Motion(x, -0.9 + 0.2 * x, math.pi / 2 - 0.15 * x)
+        shot = Shot(world, motion, _HEIGHT, 0.0, _PITCH, seed, index, True)
+        yield _drifted(sensor.scan(shot), shot, visit, visit * 0.5, 1j)
+
+
+def _drifted(
+    scan: LabelledScan, shot: Shot, visit: int, error: float, way: complex
+) -> LabelledScan:
+    """Posed as a robot believes whose error is this share of `DRIFT` and `DRIFT_YAW`."""
+    turn, shift = rotation_about_z(error * DRIFT_YAW), error * DRIFT * way
+    x, y = shot.motion.x, shot.motion.y
+    slip = rigid(turn, (x + shift.real, y + shift.imag, 0) - turn @ (x, y, 0))
+    stamp = stamp_at(visit * DAY + shot.index / RATE)
+    cloud = replace(scan.cloud, pose=slip @ scan.cloud.pose, stamp=stamp, frame="map")
+    return replace(scan, name=f"visit{visit + 1}-{shot.index:04d}", cloud=cloud)
+
+
 def _crowding(things: list[Thing], thing: Thing) -> float:
     """Minus the gap to the nearest other thing on the floor."""
-    from shapely.geometry import Polygon
-
     outline = Polygon(thing.box.footprint())
     others = (it for it in things if it is not thing and it.box.bottom < 0.1)
     return -float(min(outline.distance(Polygon(it.box.footprint())) for it in others))
