@@ -106,7 +106,9 @@ def test_one_fused_scan_makes_records_and_shows_changes(lounge, keyframes_of):
             transformed(it.scene.sensor_pose, it.cloud.points[it.cloud.points[..., 2] > 0])
             for it in scans
         ]
-        return Cloud(np.random.default_rng(0).permutation(np.vstack(points))[:60_000] + (3, 5, 0))
+        return Cloud(
+            np.random.default_rng(0).permutation(np.vstack(points))[:60_000] + np.array([3, 5, 0])
+        )
 
     first, second = keyframes_of(map(fused, lounge), up=(0, 0, 1))
     with ObjectMap() as object_map:

@@ -1,5 +1,6 @@
 """Which submap each keyframe belongs to, and where in it."""
 
+import math
 from collections import deque
 from dataclasses import dataclass, field
 
@@ -14,7 +15,7 @@ from spatial_context.geometry.transforms import (
 )
 from spatial_context.mapping.bookkeeping import Bookkeeper
 from spatial_context.mapping.keyframe import Keyframe
-from spatial_context.mapping.localisation.drift import fit_view
+from spatial_context.mapping.localisation.drift import ViewFit, fit_view
 from spatial_context.mapping.localisation.recognition import Comparison, as_fused_scan
 from spatial_context.mapping.submap import Submap, Surroundings
 
@@ -24,6 +25,7 @@ _VIEWS_TO_DECIDE = 4  # That a stream fits where it should be, or does not.
 _WELL_FITTING = 0.4  # The share of the upright surfels in view that is present.
 _PATIENCE = 100  # Keyframes after which a stream joins its home unproven, or counts as lost.
 _REPLAYED = 40  # The latest keyframes, which are fused again once their place is known.
+_CHECKED_VIEWS = 8
 _FIRST_SEARCH, _SEARCH_GROWTH = 8, 1.3  # In keyframes since the robot was lost.
 # Of the drift, the share that is forgiven at each view: a localiser is right in the long run.
 _RECOVERY = 0.02
@@ -143,8 +145,7 @@ class Localiser:
         search.views += 1
         search.recent.append((view, self._state.clock, own.correction))
         if (home := search.home) and search.clashing < _VIEWS_TO_DECIDE + search.fitting:
-            guess = home.placement
-            fit = fit_view(view, Surroundings(home, view, guess), guess, expected=1.0)
+            fit = _fit(home, view, home.placement)
             search.clashing += fit.wrong
             search.fitting += fit.present > max(_WELL_FITTING, 5 * fit.empty)
             if search.fitting >= _VIEWS_TO_DECIDE * (1 + search.clashing):
@@ -159,9 +160,16 @@ class Localiser:
     def _recognise(self, own: Submap, search: _Search) -> bool:
         self._books.settle()
         found = own.records and self._known_place(as_fused_scan(own), own.frame, search.scans)
-        if found:
-            self._join(own, search, *found)
-        return bool(found)
+        if not found:
+            return False
+        # One desk is much like another, but the views also tell where nothing is.
+        home, pose = found
+        recent = list(search.recent)[:: math.ceil(len(search.recent) / _CHECKED_VIEWS) or 1]
+        clashes = [_fit(home, view, pose @ correction).wrong for view, _, correction in recent]
+        if sum(clashes) > len(clashes) / 4:
+            return False
+        self._join(own, search, home, pose)
+        return True
 
     def _known_place(
         self, scan: Keyframe, frame: str, scans: dict[int, Keyframe]
@@ -184,10 +192,9 @@ class Localiser:
             scan, home.correction = as_fused_scan(own), pose
             books.fuse(home, scan, Surroundings(home, scan, pose), partial=True)
         for view, state.clock, correction in search.recent:
-            around = Surroundings(home, view, pose @ correction)
-            if not (fit := fit_view(view, around, pose @ correction, expected=1.0)).wrong:
+            if not (fit := _fit(home, view, pose @ correction)).wrong:
                 home.correction, pose = fit.to_map, fit.to_map @ inverted(correction)
-                books.fuse(home, view, around)
+                books.fuse(home, view, Surroundings(home, view, fit.to_map))
         state.clock, home.correction, home.frame = now, pose @ own.correction, own.frame
         books.hand_over(own, home, pose)
         self._remove(own)
@@ -215,6 +222,10 @@ class Localiser:
         for record in [it for it in ledger.gone.values() if it.submap == submap.id]:
             ledger.strike(record)
         del self._state.submaps[submap.id]
+
+
+def _fit(submap: Submap, view: Keyframe, guess: Floats) -> ViewFit:
+    return fit_view(view, Surroundings(submap, view, guess), guess, expected=1.0)
 
 
 def _toward(correction: Floats, placement: Floats, sensor_pose: Floats) -> Floats:
