@@ -1,7 +1,7 @@
 """Imports run one way, down the table in docs/architecture.md."""
 
 import ast
-from collections import defaultdict
+from collections import Counter, defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -68,3 +68,13 @@ def test_the_sub_folders_of_a_layer_import_each_other_one_way():
             needs[Path(*own.parts[:2])] |= {other} - {Path(*own.parts[:2])}
     assert Path("segmentation/sampling") in needs[Path("segmentation/structure")]
     TopologicalSorter(needs).prepare()  # Raises on a cycle, and names it.
+
+
+def test_no_two_public_classes_share_a_name():
+    names = Counter(
+        node.name
+        for path in SOURCE.rglob("*.py")
+        for node in ast.parse(path.read_text("utf-8")).body
+        if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
+    )
+    assert [name for name, count in names.items() if count > 1] == []

@@ -28,7 +28,7 @@ _STORES = {"Bank", "Discovery", "Memory"}
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class RunCheckpoint:
     """How far a run has come, and the snapshots of the stages that learn."""
 
     progress: dict[str, Any]
@@ -40,7 +40,7 @@ class Checkpoint:
         return pickle.dumps(vars(self), protocol=4)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Checkpoint":
+    def from_bytes(cls, data: bytes) -> "RunCheckpoint":
         try:
             return cls(**_DataUnpickler(io.BytesIO(data)).load())
         except (pickle.PickleError, ImportError, AttributeError, EOFError, TypeError) as error:

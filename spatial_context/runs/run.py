@@ -13,7 +13,7 @@ from spatial_context.errors import InputError
 from spatial_context.formats.recording import Notice, PendingScan, Recording, Skipped, printable
 from spatial_context.mapping import ObjectMap
 from spatial_context.pipeline import Pipeline
-from spatial_context.runs.checkpoint import Checkpoint
+from spatial_context.runs.checkpoint import RunCheckpoint
 from spatial_context.runs.fingerprint import fingerprint
 from spatial_context.runs.options import RunOptions
 from spatial_context.runs.output_folder import OutputFolder
@@ -202,7 +202,7 @@ class Run:
     def _cannot_resume(self, cause: InputError) -> InputError:
         return InputError(f"{self.folder.path}: cannot resume: {cause}; --restart starts over")
 
-    def _saved_checkpoint(self) -> Checkpoint | None:
+    def _saved_checkpoint(self) -> RunCheckpoint | None:
         """None unless the folder holds this very run, unfinished, and was not emptied since."""
         if not (saved := self.folder.record.checkpoint()):
             return None
@@ -210,7 +210,7 @@ class Run:
             cause = "its unfinished run had other inputs, options, bank contents or another release"
             self._notices.append(Notice(f"{self.folder.path}: starting over, since {cause}"))
             return None
-        checkpoint = Checkpoint.from_bytes(saved[1])
+        checkpoint = RunCheckpoint.from_bytes(saved[1])
         whole = not self.options.point_labels or self.folder.has_labels(
             checkpoint.progress["scans"]
         )
@@ -232,7 +232,7 @@ class Run:
             self.map.save()
         snapshots = self._pipeline.discovery.snapshot(), self._pipeline.labeller.snapshot()
         words = self._pipeline.words and self._pipeline.words.snapshot()
-        checkpoint = Checkpoint(asdict(self._progress), *snapshots, words=words)
+        checkpoint = RunCheckpoint(asdict(self._progress), *snapshots, words=words)
         self.folder.record.save_checkpoint(self._fingerprint, checkpoint.to_bytes())
         cost = time.monotonic() - start
         self._checkpoint_due = start + max(_CHECKPOINT_SECONDS, _WORK_PER_CHECKPOINT * cost)

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 from spatial_context.geometry.arrays import Vector3
 from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry.parts import Parts
 from spatial_context.segmentation import SegmentationParameters, segment
+from spatial_context.segmentation.structure.upright import IN_DOUBT
 
 
 class SharedUp:
-    """The first cloud that shows a support settles it, so that boxes stay comparable."""
+    """The first cloud that clearly shows a support settles it, so that boxes stay comparable."""
 
     def __init__(self, parameters: SegmentationParameters) -> None:
         self.parameters = parameters
@@ -17,7 +19,11 @@ class SharedUp:
     def oriented(self, cloud: Cloud) -> Cloud:
         if cloud.pose is None or cloud.up is not None:
             return cloud
-        if self.up is None and (parts := segment(cloud, self.parameters).parts).supports:
+        if self.up is None and _settles_up(parts := segment(cloud, self.parameters).parts):
             x, y, z = (cloud.pose[:3, :3] @ parts.sensor_pose[2, :3]).tolist()
             self.up = x, y, z
         return replace(cloud, up=self.up)
+
+
+def _settles_up(parts: Parts) -> bool:
+    return bool(parts.supports) and not any(note.startswith(IN_DOUBT) for note in parts.notes)

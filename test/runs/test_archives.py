@@ -19,7 +19,7 @@ from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.scans import find_recordings
 from spatial_context.formats.scene_files import read_scenes
 from spatial_context.runs import run as run_module
-from spatial_context.runs.checkpoint import Checkpoint
+from spatial_context.runs.checkpoint import RunCheckpoint
 from spatial_context.runs.options import RunOptions
 from spatial_context.runs.run import Run
 from spatial_context.settings import Settings
@@ -215,4 +215,4 @@ def test_corrections_to_an_unfinished_run_are_not_overwritten(opened, tmp_path):
 
 def test_a_checkpoint_can_hold_only_data():
     with pytest.raises(InputError, match="not plain data"):
-        Checkpoint.from_bytes(pickle.dumps({"discovery": threading.get_ident}))
+        RunCheckpoint.from_bytes(pickle.dumps({"discovery": threading.get_ident}))

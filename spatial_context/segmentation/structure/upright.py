@@ -28,6 +28,7 @@ from spatial_context.segmentation.structure.vertical_axes import (
 )
 
 MODEL = Path(__file__).with_name("upright.npz")
+IN_DOUBT = "Up in doubt"
 
 # These are logits, like the network's.
 UNLIKELY = -2.0  # A view of a bare wall scores far lower and yet has an up, so lower counts little.
@@ -112,7 +113,7 @@ def choose_up(
     if leads.max() > OVERTURNING:
         return (up := refined(leads.argmax())), _disagreement_note("Up overturned", up, given)
     if leads.max() > DOUBTING:
-        return given, _disagreement_note("Up in doubt", axes[leads.argmax()], given, used="given")
+        return given, _disagreement_note(IN_DOUBT, axes[leads.argmax()], given, used="given")
     if logits[nearby] < UNLIKELY:
         return given, ""
     return _corrected(given, refined(nearby), normals, weights)
@@ -161,7 +162,7 @@ def _unconventional_note(up: Floats, conventional: Floats, survey: Survey) -> st
 
 def _doubt_note(up: Floats, rival: Floats) -> str:
     return (
-        f"Up in doubt: {_spelt(up)} in the input's frame is used, as for a sensor held the usual"
+        f"{IN_DOUBT}: {_spelt(up)} in the input's frame is used, as for a sensor held the usual"
         f" way, but the scene suggests {_spelt(rival)}. If that is right, give --up or tf."
     )
 
