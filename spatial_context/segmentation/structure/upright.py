@@ -109,7 +109,7 @@ def choose_up(
     leads = np.where(near, -np.inf, scores - sideways - max(scores[nearby], UNLIKELY))
     if survey.oriented:  # tf may miss a mount's roll, or mix up an upright one's axes.
         only_rolled = np.abs((axes - given) @ survey.ahead) < SAME_PITCH
-        leads -= RARE_FAULT * ~(only_rolled | (costs < UNCONVENTIONAL))
+        leads -= RARE_FAULT * ~(only_rolled | (costs < STRAIGHT_DOWN))
     if leads.max() > OVERTURNING:
         return (up := refined(leads.argmax())), _disagreement_note("Up overturned", up, given)
     if leads.max() > DOUBTING:
@@ -144,7 +144,9 @@ def _costs(axes: Floats, conventional: Vector3, ahead: Vector3, oriented: bool) 
             roll = (sideways + min(rise, 0.0) ** 2) / ROLL**2
             raised = max(dot(axis, ahead) - dot(conventional, ahead), 0.0)
             cost = UNCONVENTIONAL * (roll + raised**2) + STRAIGHT_DOWN * (1 - rise)
-            costs[0, number], costs[1, number] = SIDEWAYS * sideways, min(cost, UNCONVENTIONAL)
+            steep = max(-dot(axis, ahead), 0.0) ** 8  # From above, a roll is only a heading.
+            most = UNCONVENTIONAL + steep * (STRAIGHT_DOWN - UNCONVENTIONAL)
+            costs[0, number], costs[1, number] = SIDEWAYS * sideways, min(cost, most)
         elif rise < SAME_AXIS:
             costs[1, number] = Y_UP if abs(axis[1]) > SAME_AXIS else ANY_UP
     return costs
