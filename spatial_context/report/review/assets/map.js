@@ -2,6 +2,8 @@
 
 // A longer list is slow to build, and nobody reads it.
 const MOST_THINGS_LISTED = 150;
+// Seconds. A thing that was seen so near the end of the latest visit needs no date.
+const RECENT = 600;
 
 const dateOf = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
@@ -10,6 +12,7 @@ async function setUpMap() {
   const subject = subjectOf(scan);
   const inspector = new Inspector(byId("map"), "3d");
   const things = new Map(scan.objects.map((found) => [found.id, found]));
+  const latest = largest(scan.objects.map(({ last_seen }) => last_seen));
   const labelOf = (found) => edits.shownLabel(subject, found);
   const nameOf = (found) => (isNamed(labelOf(found)) ? labelOf(found) : "object");
   const placeOf = ({ on, on_floor }) =>
@@ -33,7 +36,10 @@ async function setUpMap() {
     const present = counted(scan.objects.filter(({ gone }) => !gone).length, "thing");
     const more = fitting.length > MOST_THINGS_LISTED ? `, the first ${MOST_THINGS_LISTED} listed` : "";
     byId("thing-count").textContent = (words.length ? `${fitting.length} found` : present) + more;
-    const describe = (found) => [found.crop, [placeOf(found), found.change, `last seen ${dateOf(found.last_seen)}`]];
+    const describe = (found) => [
+      found.crop,
+      [placeOf(found), found.change, found.last_seen < latest - RECENT && `last seen ${dateOf(found.last_seen)}`],
+    ];
     inspector.selected = null;
     inspector.fill(subject, listed, describe);
     if (words.length) await inspector.viewer.mark(...listed.map(({ id }) => id));
@@ -61,7 +67,7 @@ async function setUpMap() {
     .filter(({ was }) => was)
     .map(({ id, was, center }) => ({ from: was, to: center, color: colorOf(id) }));
   await inspector.viewer.show({ scan, cloud, labelOf, arrows });
-  inspector.viewer.caption.textContent = run.map;
+  inspector.viewer.caption.textContent = run.map.split("/").at(-1);
   inspector.onMissing = (id) => things.has(id) && list(things.get(id));
   byId("search").oninput = () => list();
   edits.addEventListener("change", listChanges);

@@ -94,7 +94,7 @@ function strokeLines(pen, lines, color, width, opacity = 1) {
 
 const decodedClouds = new WeakMap();
 
-/** Squares through a depth buffer. Objects show through walls and ceilings. */
+/** Discs through a depth buffer. Objects show through walls and ceilings. */
 function splatCloud(cloud, camera, width, height) {
   if (!decodedClouds.has(cloud)) {
     decodedClouds.set(cloud, [new Int16Array(bytesOf(cloud.points).buffer), bytesOf(cloud.colors)]);
@@ -112,13 +112,16 @@ function splatCloud(cloud, camera, width, height) {
     const depth = along[0] * x + along[1] * y + along[2] * z + along[3];
     if (depth < NEAR) continue;
     const owned = at < 3 * cloud.owned;
-    const side = clamp(Math.ceil((1.3 * cloud.spacing[owned ? 0 : 1] * focal) / depth), 2, 16);
+    const wanted = ((owned ? 1.3 : 1.9) * cloud.spacing[owned ? 0 : 1] * focal) / depth;
+    const side = clamp(Math.ceil(wanted), 2, owned ? 16 : 48);
     const left = Math.round((across[0] * x + across[1] * y + across[2] * z + across[3]) / depth - side / 2);
     const top = Math.round((down[0] * x + down[1] * y + down[2] * z + down[3]) / depth - side / 2);
     const rank = owned ? depth : depth + 2 * cloud.reach;
     const color = 0xff000000 | (colors[at + 2] << 16) | (colors[at + 1] << 8) | colors[at];
     for (let row = Math.max(top, 0); row < Math.min(top + side, height); row++) {
-      for (let pixel = row * width + Math.max(left, 0); pixel < row * width + Math.min(left + side, width); pixel++) {
+      const inset = Math.floor(side / 2 - Math.sqrt((row - top + 0.5) * (top + side - row - 0.5)));
+      const [first, last] = [Math.max(left + inset, 0), Math.min(left + side - inset, width)];
+      for (let pixel = row * width + first; pixel < row * width + last; pixel++) {
         if (rank >= nearest[pixel]) continue;
         nearest[pixel] = rank;
         pixels[pixel] = color;
@@ -136,7 +139,7 @@ function darkenBehindEdges({ data, width }, depths, focal) {
   for (let pixel = 2 * width; pixel < depths.length - 2 * width; pixel++) {
     if (depths[pixel] === Infinity) continue;
     const front = Math.min(depths[pixel - 2], depths[pixel + 2], depths[pixel - 2 * width], depths[pixel + 2 * width]);
-    const light = 0.45 + 0.55 / (1 + Math.max((focal * (depths[pixel] - front)) / depths[pixel], 0) / 40);
+    const light = 0.45 + 0.55 / (1 + Math.max((focal * (depths[pixel] - front)) / depths[pixel], 0) / 70);
     for (let channel = 4 * pixel; channel < 4 * pixel + 3; channel++) data[channel] *= light;
   }
 }

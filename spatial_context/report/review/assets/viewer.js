@@ -96,7 +96,7 @@ class Viewer {
       if (travel < 4) return;
       move((moved) => {
         if (this.mode !== "3d" || event.shiftKey) moved.shift = [moved.shift[0] + x, moved.shift[1] + y];
-        else [moved.turn, moved.tilt] = [moved.turn - x / 150, clamp(moved.tilt + y / 150, -0.85, 0.7)];
+        else [moved.turn, moved.tilt] = [moved.turn - x / 150, clamp(moved.tilt + y / 150, -0.75, 0.8)];
       });
     };
     canvas.onlostpointercapture = () => (last = null);
@@ -156,7 +156,7 @@ class Viewer {
     const orbit = (turn, tilt) =>
       this.mode === "above"
         ? Camera.orbiting(middle, 100 * radius, upward, Math.PI / 2)
-        : Camera.orbiting(middle, 3.5 * radius, heading + turn, 0.85 + tilt);
+        : Camera.orbiting(middle, 3.5 * radius, heading + turn, 0.75 + tilt);
     const resting = orbit(0, 0);
     return fitted(orbit(turn, tilt), boundsOf(points.map((point) => resting.project(point))), 0.84);
   }
