@@ -20,7 +20,12 @@ from spatial_context.evaluation.things import ThingCounts
 from spatial_context.formats.scene_files import read_scenes
 from spatial_context.geometry.scene import UNKNOWN
 from spatial_context.pipeline import Pipeline
-from spatial_context.training.naming.knowledge_fit import ROOM_BOXES, Sources, fit_knowledge
+from spatial_context.training.naming.knowledge_fit import (
+    ROOM_BOXES,
+    TABLE_VIDEO,
+    Sources,
+    fit_knowledge,
+)
 
 FOLD = 0
 TARGETS = (0.78, 0.70, 0.80, 0.60, 0.70, 0.70, 0.18)
@@ -100,7 +105,7 @@ def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--plot", type=Path, metavar="PNG", help="draw the scores' reliability")
     arguments = parser.parse_args()
-    sources = Sources.at(arguments.data, [FOLD], ROOM_BOXES[1:])
+    sources = Sources.at(arguments.data, [FOLD], [ROOM_BOXES[1], TABLE_VIDEO])
     shapes, model = fit_knowledge(sources)
     rooms = UnseenRooms(arguments.data, shapes)
     if arguments.plot:

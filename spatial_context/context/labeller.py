@@ -127,7 +127,9 @@ class Labeller:
             for row, (found, surface) in enumerate(
                 zip(objects, boxes.surface.tolist(), strict=True)
             ):
-                ranking = _with_detectors_classes(ranked[row], found, knowledge.vocabulary)
+                ranking = ranked[row]
+                if found.evidence:
+                    ranking = _with_detectors_classes(ranking, found, knowledge.vocabulary)
                 if steady and not found.confirmed:
                     ranking = steady.blended(found, ranking)
                 support = surfaces[surface].support.id
@@ -151,5 +153,5 @@ def _with_detectors_classes(
         ours = UNKNOWN in found.evidence and vocabulary.builtin_column(name) is not None
         return ours or vocabulary.column(name) is not None
 
-    odds = foreign_odds(found.evidence, is_known) if found.evidence else None
+    odds = foreign_odds(found.evidence, is_known)
     return with_foreign(ranking, odds) if odds else ranking

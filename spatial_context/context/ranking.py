@@ -18,13 +18,15 @@ Ranking = list[tuple[str, float]]
 
 def rankings(probabilities: Floats, classes: Sequence[str]) -> list[Ranking]:
     """The likeliest labels in each row of (N, K + 1) probabilities."""
-    names, kept = (*classes, UNKNOWN), min(RUNNERS_UP, len(classes))
+    names, kept = np.array([*classes, UNKNOWN], object), min(RUNNERS_UP, len(classes))
+    rows = np.arange(len(probabilities))[:, None]
     best = np.argpartition(-probabilities, kept, axis=1)[:, : kept + 1]
-    shares = np.take_along_axis(probabilities, best, axis=1)
-    return [
-        trimmed([(names[column], share) for column, share in zip(*row, strict=True)])
-        for row in zip(best.tolist(), shares.tolist(), strict=True)
-    ]
+    best = best[rows, np.argsort(-probabilities[rows, best], axis=1, kind="stable")]
+    shares = probabilities[rows, best]
+    counts = 1 + (shares[:, 1:] >= _LEAST_LISTED).sum(axis=1)
+    entries = [*zip(names[best.ravel()].tolist(), shares.ravel().tolist(), strict=True)]
+    firsts = range(0, len(entries), kept + 1)
+    return [entries[at : at + count] for at, count in zip(firsts, counts.tolist(), strict=True)]
 
 
 def trimmed(ranking: Ranking) -> Ranking:

@@ -55,10 +55,12 @@ class Descriptors:
     Attributes:
         shapes: What decides the category.
         tints: Colour, which only tells one object from another. All 0 without colour.
+        features: The `shape_features` that ``shapes`` were made from.
     """
 
     shapes: Floats
     tints: Floats
+    features: Floats
 
 
 def describe(seen: Observations, furniture_metric: str) -> Descriptors:
@@ -68,7 +70,7 @@ def describe(seen: Observations, furniture_metric: str) -> Descriptors:
     shapes[:, 1:] = np.where(seen.furniture[:, None], large, small)
     tints = np.zeros((len(seen), TINT_FEATURES), np.float32)
     _tints(seen.colors, tints)
-    return Descriptors(shapes, tints)
+    return Descriptors(shapes, tints, features.astype(np.float32))
 
 
 def descriptor_version(furniture_metric: str) -> str:

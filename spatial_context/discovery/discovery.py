@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from spatial_context.discovery.categories.catalogue import Catalogue
 from spatial_context.discovery.categories.category import Category
 from spatial_context.discovery.categories.learner import Learner
@@ -214,7 +216,7 @@ class Discovery:
                 tracks["box"][rows].tolist(),
                 keyframes.shapes,
                 categories,
-                self.shape_classifier.scores(grouping.features),
+                self.shape_classifier.scores(np.hstack([grouping.features, looks.features])),
                 strict=True,
             )
         )

@@ -16,7 +16,8 @@ _LISTED, _DIGITS = 6, 3
 
 @dataclass(frozen=True, eq=False)
 class ShapeClassifier:
-    """A network on `Grouping.features`, with an output for each of ``classes``."""
+    """A network on `Grouping.features` and then `shape_features`, with an output for each of
+    ``classes``."""
 
     network: Network
     classes: tuple[str, ...]

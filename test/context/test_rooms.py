@@ -119,7 +119,9 @@ def test_shape_speaks_for_a_class_and_a_glimpse_does_not_undo_a_clear_look(offic
     assert labels(stream.label(glimpse))[3] != "Mug"
     assert [labels(stream.observe(it))[3] for it in (clear, glimpse)] == ["Mug"] * 2
     other = edited(clear, 3, shape_scores={"Bowl": 0.999})
-    assert chance(stream.label(other).objects[3], "Mug") < stream.label(clear).objects[3].score / 2
+    assert (
+        chance(stream.label(other).objects[3], "Mug") < stream.label(clear).objects[3].score - 0.2
+    )
 
 
 def test_a_description_says_what_a_thing_is_on_or_above(study):

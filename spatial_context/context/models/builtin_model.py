@@ -4,6 +4,8 @@ The first guesses each box's class from geometry alone. The second guesses again
 the neighbours are believed to be. `training.naming` fits both.
 """
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,7 +15,8 @@ import numpy as np
 from spatial_context.context.arrangement import Arrangement
 from spatial_context.context.evidence import NO_KIND, Evidence
 from spatial_context.context.models.room_features import RoomFeatures
-from spatial_context.geometry.arrays import Bools, Floats
+from spatial_context.geometry.arrays import Bools, Floats, Ints
+from spatial_context.kernels import kernel
 from spatial_context.networks import Network
 
 SHIPPED_KNOWLEDGE = Path(__file__).with_name("rooms.npz")
@@ -47,23 +50,33 @@ class BuiltinModel:
 
     def probabilities(self, boxes: Arrangement, evidence: Evidence, rounds: int) -> Floats:
         """(N, K + 1). Each round, every box takes in what its neighbours are now believed to be."""
-        features = RoomFeatures(boxes)
-        beliefs = result = self.posterior(self.unary(features.own), evidence, boxes.measured)
+        features, posterior = RoomFeatures(boxes), self.posterior(evidence, boxes.measured)
+        beliefs = result = posterior(self.unary(features.own))
         begun = self.contextual.begin(features.own)
         for _ in range(rounds):
             heard = self.contextual.begin(features.context(beliefs), features.own.shape[1])
-            result = self.posterior(self.contextual.finish(begun + heard), evidence, boxes.measured)
+            result = posterior(self.contextual.finish(begun + heard))
             # Damped, or two boxes that want one label would swap it back and forth.
             beliefs = (beliefs + result) / 2
         return result
 
-    def posterior(self, logits: Floats, evidence: Evidence, measured: Bools) -> Floats:
-        weights = self.calibration[np.where(evidence.shapes.any(axis=1), 2, measured)]
-        logits = weights[:, :1] * (logits + _SHAPE_WEIGHT * evidence.shapes)
-        logits[:, -1] += weights[:, 1]
-        pooling = np.where(evidence.complete[:, None], _BESIDE_COMPLETE, 1.0)
-        logits = pooling[:, :1] * logits + pooling[:, 1:] * evidence.log_ratios
-        return shared_within_kinds(evidence.normalised(logits), evidence)
+    def posterior(self, evidence: Evidence, measured: Bools) -> Callable[[Floats], Floats]:
+        """From a network's logits to calibrated probabilities, in the light of the evidence."""
+        scale, doubt = self.calibration[np.where(evidence.shapes.any(axis=1), 2, measured)].T
+        own, foreign = np.where(evidence.complete[:, None], _BESIDE_COMPLETE, 1.0).T
+        scale = (own * scale)[:, None]
+        offsets = scale * _SHAPE_WEIGHT * evidence.shapes + foreign[:, None] * evidence.log_ratios
+        offsets[:, -1] += own * doubt
+        offsets[~evidence.allowed] = -np.inf
+
+        def probabilities(logits: Floats) -> Floats:
+            odds = scale * logits + offsets
+            odds -= odds.max(axis=1, keepdims=True)
+            np.exp(odds, out=odds)
+            _share_within_kinds(odds, evidence.kinds, evidence.allowed)
+            return np.asarray(odds)
+
+        return probabilities
 
     def save(self, path: Path) -> None:
         networks = self.unary.arrays("unary") | self.contextual.arrays("contextual")
@@ -83,16 +96,21 @@ def load_builtin_model(path: Path = SHIPPED_KNOWLEDGE) -> BuiltinModel:
     )
 
 
-def shared_within_kinds(probabilities: Floats, evidence: Evidence) -> Floats:
-    """Things that the class graph holds to be of one kind draw each other toward their classes."""
-    rows = np.flatnonzero(evidence.kinds != NO_KIND)
-    kinds = evidence.kinds[rows]
-    if len(rows) <= kinds.max(initial=NO_KIND) + 1:
-        return probabilities
-    weight = np.where(evidence.allowed[rows].sum(axis=1) == 1, _CONFIRMED_WEIGHT, 1.0)
-    votes = weight[:, None] * probabilities[rows, :-1]
-    totals, shared = np.zeros((kinds.max() + 1, votes.shape[1])), probabilities.copy()
-    np.add.at(totals, kinds, votes)
-    others = totals[kinds] - votes
-    shared[rows, :-1] *= np.exp(_SHARING * np.minimum(others, _MOST_MEMBERS))
-    return np.asarray(shared / shared.sum(axis=1, keepdims=True))
+@kernel
+def _share_within_kinds(odds: Floats, kinds: Ints, allowed: Bools) -> None:
+    """Make probabilities of the odds. Things of one kind draw each other toward their classes."""
+    classes, members = odds.shape[1] - 1, np.zeros(len(odds), np.int64)
+    totals, weights = np.zeros((len(odds), classes)), np.ones(len(odds))
+    for row, kind in enumerate(kinds):
+        odds[row] /= odds[row].sum()
+        if kind != NO_KIND:
+            weights[row] = _CONFIRMED_WEIGHT if allowed[row].sum() == 1 else 1.0
+            members[kind] += 1
+            for label in range(classes):
+                totals[kind, label] += weights[row] * odds[row, label]
+    for row, kind in enumerate(kinds):
+        if kind != NO_KIND and members[kind] > 1:
+            for label in range(classes):
+                others = totals[kind, label] - weights[row] * odds[row, label]
+                odds[row, label] *= math.exp(_SHARING * min(others, _MOST_MEMBERS))
+            odds[row] /= odds[row].sum()

@@ -33,7 +33,7 @@ VOTERS = 48
 # How many neighbours on its surface a box is compared by.
 COMPARED = 12
 # Voters are sought among this many examples, the nearest in volume, however large the bank.
-_SURVEYED = 4096
+_SURVEYED = 2560
 # Kernel widths: between a box and an example in log size, in metres of place on the surface,
 # in direction, and in metres above the surface and the floor; then between their neighbours, in
 # log size and in metres of offset.

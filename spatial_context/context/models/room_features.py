@@ -32,6 +32,7 @@ ON, AT, OVER, HOLDS, UNDER, BEHIND, BEFORE, LEFT, RIGHT, NEAR, ALIKE = range(REL
 _DESCRIBED = np.array([ON, AT, OVER, HOLDS, UNDER, NEAR])
 # Metres: how far a bottom may be from the top that it rests on, and the gap that is still near.
 _CONTACT, _NEAR = 0.1, 0.4
+_FAINT_DEGREE, _FAINT_BELIEF = 0.02, 0.001
 # In log size.
 _ALIKE = 0.17
 # Metres. Keeps a millimetre's difference between two thin things from counting as a ratio.
@@ -230,11 +231,18 @@ def _gather(partners: Ints, degrees: Floats, starts: Ints, beliefs: Floats, out:
                 best, second = max(best, belief), max(second, min(best, belief))
             for box in range(starts[scene], starts[scene + 1]):
                 out[box, RELATIONS, label] = second if beliefs[box, label] == best else best
+    # A neighbour has few likely classes, so only those are passed on.
+    likely, counts = np.empty(beliefs.shape, np.uint8), np.zeros(len(beliefs), np.int64)
+    for box in range(len(beliefs)):
+        for label in range(classes):
+            likely[box, counts[box]] = label
+            counts[box] += beliefs[box, label] > _FAINT_BELIEF
     for box in range(len(beliefs)):
         for slot in range(partners.shape[1]):
             other = partners[box, slot]
             for relation in range(RELATIONS):
                 degree = degrees[box, slot, relation]
-                for label in range(classes if degree > 0.02 else 0):
-                    said = degree * beliefs[other, label]
-                    out[box, relation, label] = max(out[box, relation, label], said)
+                for place in range(counts[other] if degree > _FAINT_DEGREE else 0):
+                    column = likely[other, place]
+                    said = degree * beliefs[other, column]
+                    out[box, relation, column] = max(out[box, relation, column], said)

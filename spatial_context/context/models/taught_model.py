@@ -21,7 +21,7 @@ from spatial_context.context.models.nearest_examples import (
 from spatial_context.context.models.sizes import SizeModel
 from spatial_context.context.names import denied_classes, is_class
 from spatial_context.context.vocabulary import Vocabulary
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.arrays import Bools, Floats, Ints
 
 # Fitted by `training.naming.term_weights`. Two are set by reason: too few of KTH's boxes are
 # raised to settle elevation, and the built-in networks have seen the scenes of that fit.
@@ -36,6 +36,8 @@ _AGREEMENT_GAIN = 28.0
 _UNSEEN_EXAMPLES = 10
 # Classes with less than this share of all examples are the less likely for it.
 _COMMON_SHARE = 1 / 30
+# How many labels are weighed in one scene, unless it has more boxes than that.
+_MOST_CANDIDATES = 80
 # The built-in networks can make a taught class unlikely, but no more than this.
 _LEAST_PRIOR = 0.005
 
@@ -152,17 +154,18 @@ class TaughtModel:
         around = Neighbourhoods.of(boxes)
         votes = self._nearest.vote(around)
         voted = self.examples.label[votes.voters]
-        heard = np.bincount(voted.ravel(), minlength=len(self._column)) > 0
+        gain = np.exp(_AGREEMENT_GAIN * np.maximum(votes.agreement, votes.overlap))
+        strength = votes.likeness * self._vote_share[votes.voters] * gain
+        heard = self._candidates(voted, strength)
         heard |= evidence.log_ratios.max(axis=0)[self._column] > 0
         classes = np.flatnonzero(heard)
         cells = (np.cumsum(heard) - 1)[voted] + len(classes) * np.arange(len(boxes))[:, None]
+        counted = heard[voted]
 
         def by_class(values: Floats) -> Floats:
-            sums = np.bincount(cells.ravel(), values.ravel(), len(boxes) * len(classes))
+            sums = np.bincount(cells[counted], values[counted], len(boxes) * len(classes))
             return sums.reshape(len(boxes), -1)
 
-        gain = np.exp(_AGREEMENT_GAIN * np.maximum(votes.agreement, votes.overlap))
-        strength = votes.likeness * self._vote_share[votes.voters] * gain
         terms = {
             "size": self._sizes.log_density(boxes, around.sizes, classes),
             "density": np.log(votes.density[:, classes] + 1e-4),
@@ -192,6 +195,15 @@ class TaughtModel:
             beliefs = (beliefs + shares) / 2 if done else shares
         familiarity, near_misses = map(by_class, self._familiarity(boxes, votes))
         return Assessment(classes, terms, votes, strength, familiarity, near_misses, shares)
+
+    def _candidates(self, voted: Ints, strength: Floats) -> Bools:
+        """The labels that have a voter; of very many, those with the most votes."""
+        heard = np.bincount(voted.ravel(), minlength=len(self._column)) > 0
+        if heard.sum() > _MOST_CANDIDATES:
+            shares = strength / (strength.sum(axis=1, keepdims=True) + 1e-300)
+            totals = np.bincount(voted.ravel(), shares.ravel(), len(heard))
+            heard = totals >= np.sort(totals)[-max(_MOST_CANDIDATES, len(voted)) :][0]
+        return np.asarray(heard)
 
     def _familiarity(self, boxes: Arrangement, votes: Votes) -> tuple[Floats, Floats]:
         same_source = self.examples.measured[votes.voters] == boxes.measured[:, None]

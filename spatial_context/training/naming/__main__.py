@@ -1,4 +1,4 @@
-"""Fit the shape classifier and the built-in knowledge of rooms again, in about five minutes."""
+"""Fit the shape classifier and the built-in knowledge of rooms again, in about six minutes."""
 
 import argparse
 from pathlib import Path
@@ -6,7 +6,13 @@ from pathlib import Path
 from spatial_context.context.models.builtin_model import SHIPPED_KNOWLEDGE
 from spatial_context.discovery.shape_classifier import SHIPPED_SHAPES
 from spatial_context.evaluation.labelled_files import FOLDS
-from spatial_context.training.naming.knowledge_fit import ROOM_BOXES, SCANS, Sources, fit_knowledge
+from spatial_context.training.naming.knowledge_fit import (
+    ROOM_BOXES,
+    SCANS,
+    TABLE_VIDEO,
+    Sources,
+    fit_knowledge,
+)
 
 
 def main() -> None:
@@ -15,8 +21,16 @@ def main() -> None:
     add("data", type=Path, metavar="DATA", help="the folder of public data sets")
     add("--out", type=Path, metavar="FOLDER", help="default: replace the package's own files")
     add("--leave-out", nargs="+", type=int, choices=range(FOLDS), default=(), help="folds of rooms")
-    add("--without", nargs="+", choices=(*ROOM_BOXES, *SCANS), default=(), help="data sets")
+    add(
+        "--without",
+        nargs="+",
+        choices=(*ROOM_BOXES, *SCANS, TABLE_VIDEO),
+        default=(),
+        help="data sets",
+    )
     arguments = parser.parse_args()
+    if set(ROOM_BOXES) <= set(arguments.without):
+        parser.error("rooms need boxes: put a scene file of your own in the place of one set")
     paths = [SHIPPED_SHAPES, SHIPPED_KNOWLEDGE]
     if arguments.out:
         arguments.out.mkdir(parents=True, exist_ok=True)

@@ -93,12 +93,13 @@ def fit_networks(
     model = replace(blank, calibration=UNCALIBRATED)
     for done in range(passes):
         batch = SceneBatch.of(draw())
-        features, given = RoomFeatures(batch.boxes), (batch.evidence, batch.boxes.measured)
+        features = RoomFeatures(batch.boxes)
+        posterior = model.posterior(batch.evidence, batch.boxes.measured)
         model = replace(model, unary=unary.learn(features.own, batch.classes))
-        beliefs = model.posterior(model.unary(features.own), *given)
+        beliefs = posterior(model.unary(features.own))
         if done % 2:  # As in the later rounds of inference.
             logits = model.contextual(np.hstack([features.own, features.context(beliefs)]))
-            beliefs = (beliefs + model.posterior(logits, *given)) / 2
+            beliefs = (beliefs + posterior(logits)) / 2
         shown = (random.random(len(beliefs)) < _CONFIRMED) & (batch.classes != IGNORED)
         beliefs[shown] = np.eye(NO_BUILTIN + 1)[batch.classes[shown]]
         context = features.context(beliefs)
@@ -124,7 +125,7 @@ def calibrated(model: BuiltinModel, unseen: Sequence[Sample]) -> BuiltinModel:
         return replace(model, calibration=UNCALIBRATED + weights.reshape(3, 2))
 
     def loss(weights: Floats) -> float:
-        shares = with_weights(weights).posterior(logits, *given)[rows, batch.classes[rows]]
+        shares = with_weights(weights).posterior(*given)(logits)[rows, batch.classes[rows]]
         # The penalty holds a weight that these scenes do not bear on.
         return float(-np.log(shares + 1e-6).sum() + weights @ weights)
 

@@ -8,11 +8,14 @@ import numpy as np
 
 from spatial_context.context.names import BUILTIN_CLASSES
 from spatial_context.context.vocabulary import NO_BUILTIN
+from spatial_context.discovery.observations import Observations
 from spatial_context.discovery.shape_classifier import ShapeClassifier
+from spatial_context.discovery.shape_features import shape_features
+from spatial_context.evaluation.objects import match_image_boxes
 from spatial_context.evaluation.things import contingency
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.scene import UNKNOWN, Scene
-from spatial_context.geometry.truth import LabelledScan
+from spatial_context.geometry.truth import BoxedScan, LabelledScan
 from spatial_context.pipeline import detect
 from spatial_context.settings import Settings
 from spatial_context.training.grouping.augmentation import varied
@@ -30,7 +33,7 @@ _CROSS_FITS = 4
 
 @dataclass(frozen=True, eq=False)
 class DetectedScan:
-    """One scan's objects with their true classes, and their `Grouping.features`."""
+    """One scan's objects with their true classes, and what a `ShapeClassifier` reads."""
 
     room: str
     sample: Sample
@@ -47,7 +50,18 @@ def detected(
         if objects := found.grouping.objects:
             scene = Scene(objects, found.grouping.supports, sensor_pose=found.parts.sensor_pose)
             classes = true_classes(found.point_ids, seen, len(objects))
-            yield DetectedScan(room, Sample(scene, classes), found.grouping.features)
+            shapes = shape_features(Observations.of(found.parts, found.grouping))
+            features = np.hstack([found.grouping.features, shapes.astype(np.float32)])
+            yield DetectedScan(room, Sample(scene, classes), features)
+
+
+def with_point_labels(frame: BoxedScan) -> LabelledScan:
+    """The points of the object that fits each image box take its class."""
+    point_ids = detect(frame.cloud, Settings()).point_ids
+    matches = zip(match_image_boxes(point_ids, frame.boxes), frame.boxes, strict=True)
+    classes = {key: box.category for key, box in matches if key}
+    truth = point_ids * np.isin(point_ids, [*classes])
+    return LabelledScan(frame.name, frame.cloud, truth, classes, partial=True)
 
 
 def true_classes(point_ids: Ints, scan: LabelledScan, count: int) -> Ints:

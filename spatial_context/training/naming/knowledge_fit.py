@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from spatial_context.context.models.builtin_model import BuiltinModel
 from spatial_context.discovery.shape_classifier import ShapeClassifier
-from spatial_context.evaluation.datasets import NYU_CAMERA
+from spatial_context.evaluation.datasets import NYU_CAMERA, washington
 from spatial_context.evaluation.labelled_files import fold_of, labelled_files
 from spatial_context.formats.scene_files import read_scenes
 from spatial_context.networks import Network
@@ -22,6 +22,7 @@ from spatial_context.training.naming.detected_scans import (
     cross_scored,
     detected,
     fit_shape_classifier,
+    with_point_labels,
 )
 from spatial_context.training.naming.room_places import fit_places
 from spatial_context.training.naming.scene_variants import (
@@ -34,9 +35,9 @@ from spatial_context.training.naming.scene_variants import (
 
 ROOM_BOXES = ("room_boxes/scannet.jsonl", "room_boxes/arkitscenes.jsonl")
 DESK_BOXES = "kth/scenes.jsonl"
-SCANS = ("nyu", "scannet")
+SCANS, TABLE_VIDEO = ("nyu", "scannet"), "washington"
 FRAME_VARIANTS, FUSED_VARIANTS = 4, 8
-# Frames of rooms show few mice, pens and mugs from near by.
+# Frames of rooms show few mice, pens and mugs from near by. These and the video make up for it.
 SIMULATED_DESKS = 120
 PASSES = 64
 # The shares of the desks and of the detected scans that each pass takes.
@@ -66,7 +67,7 @@ class Sources:
                     if fold_of(room) not in left_out and len(drawing.rows):
                         yield room, drawing
 
-        scans = _detected([data / name for name in SCANS if name not in without], left_out)
+        scans = _detected(data, left_out, without)
         return cls([*drawings(*ROOM_BOXES)], [*drawings(DESK_BOXES)], [*scans])
 
 
@@ -91,13 +92,17 @@ def fit_knowledge(sources: Sources, passes: int = PASSES) -> tuple[ShapeClassifi
     return fit_shape_classifier(sources.scans), model
 
 
-def _detected(folders: Sequence[Path], left_out: Collection[int]) -> Iterator[DetectedScan]:
-    random = np.random.default_rng(0)
+def _detected(
+    data: Path, left_out: Collection[int], without: Collection[str]
+) -> Iterator[DetectedScan]:
+    random, folders = np.random.default_rng(0), [data / it for it in SCANS if it not in without]
     files = [file for file in labelled_files(folders) if file.fold not in left_out]
     for file in tqdm(files, "Detecting", leave=False, disable=None):
         scan = file.read(NYU_CAMERA)
         variants = FRAME_VARIANTS if scan.cloud.organised else FUSED_VARIANTS
         yield from detected(scan, file.room, variants, random)
+    for frame in () if TABLE_VIDEO in without else washington(data):
+        yield from detected(with_point_labels(frame), TABLE_VIDEO, 1, random)
     for number, scan in enumerate(desk_scans(0, SIMULATED_DESKS)):
         yield from detected(scan, f"simulated desk {number}", 2, random)
 

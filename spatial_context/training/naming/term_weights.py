@@ -1,10 +1,12 @@
 """Fitting the weights of the taught model's terms. No weight belongs to a class.
 
 They are fitted across the situations that they must serve: known desks, noise, unseen desks,
-a small bank, and a bank of rooms.
+a small bank, and a bank of rooms. Run as a module, it takes a scene file of each.
 """
 
+import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize
@@ -15,6 +17,7 @@ from spatial_context.context.models.taught_model import WEIGHTS
 from spatial_context.context.surfaces import arrangement_of, surfaces_of
 from spatial_context.evaluation import labels_protocol as protocol
 from spatial_context.evaluation.labels import Trial, taught
+from spatial_context.formats.scene_files import read_scenes
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.scene import Scene
 
@@ -66,3 +69,7 @@ def _terms(trials: Iterable[Trial]) -> tuple[Floats, list[str]]:
                     tables.append(table)
                     labels.append(label)
     return np.array(tables), labels
+
+
+if __name__ == "__main__":
+    print(fit_term_weights(*(read_scenes(Path(word)) for word in sys.argv[1:])))
