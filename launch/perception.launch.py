@@ -32,7 +32,8 @@ NODES = {
     "segmentation_node": ("fixed_frame", "preset", "unit", "depth_scale", "distortion", "max_wait"),
     "appearance_node": ("image_model", "max_wait"),
     "discovery_node": (
-        "method", "model", "granularity", "classes", "words_model", "memory", "id_file", "max_wait",
+        "method", "model", "appearance_model", "granularity", "classes", "words_model", "memory",
+        "id_file", "max_wait",
     ),
     "ccs_node": ("fixed_frame", "bank", "max_wait"),
     "map_node": ("map_file", "bank", "max_wait"),

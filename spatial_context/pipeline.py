@@ -17,6 +17,7 @@ from spatial_context.appearance import (
 from spatial_context.context import Bank, Labeller
 from spatial_context.discovery import Discovery, Grouping, group_parts
 from spatial_context.discovery.empty_scans import emptiness_notes
+from spatial_context.discovery.object_looks import look_notes
 from spatial_context.geometry.arrays import Ints
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.parts import Parts
@@ -67,6 +68,7 @@ def detect(cloud: Cloud, settings: Settings) -> Detection:
     grouping = group_parts(parts, settings.discovery)
     point_ids = segmentation.spread(grouping.object_of_part)
     notes = parts.notes + emptiness_notes(parts, grouping)
+    notes += look_notes(parts, settings.discovery.appearance_model)
     notes += photo_notes(parts) if settings.needs_photos else ()
     parts = replace(parts, frame=cloud.frame, notes=notes)
     return Detection(parts, grouping, point_ids, _milliseconds_since(start))

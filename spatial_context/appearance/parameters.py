@@ -1,9 +1,14 @@
 """Which pretrained models are used, and for what."""
 
+import re
 from dataclasses import dataclass
 
 from spatial_context.appearance.models.checkpoints import DINOV2, SIGLIP
+from spatial_context.errors import InputError
+from spatial_context.geometry.scene import UNKNOWN
 from spatial_context.parameters import Parameters, parameter
+
+MOST_NAMES = 500
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +28,12 @@ class WordParameters(Parameters):
         SIGLIP, "The SigLIP model that scores them: its folder, or its name on the hub.", live=False
     )
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.names) > MOST_NAMES:
+            raise InputError(f"classes has {len(self.names)} names, and the most is {MOST_NAMES}")
+
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, map(str.strip, self.classes.split(",")))))
+        names = dict.fromkeys(map(str.strip, re.split("[,\n]", self.classes)))
+        return [name for name in names if name.casefold() not in ("", UNKNOWN)]

@@ -20,6 +20,7 @@ def add_finding_arguments(parser: argparse.ArgumentParser) -> None:
     add("--granularity", type=float, help="from -3 to 3: above 0 splits more, below merges more")
     add("--appearance", action="store_true", help="use an image model too; needs its extra")
     add("--image-model", metavar="FOLDER", help="for that, a DINOv2's folder or name on the hub")
+    add("--appearance-model", metavar="FILE", help="for that, what `train --appearance` wrote")
     add("--classes", metavar="NAMES", help='also name things by these words: "cap, soda can"')
     add("--words-model", metavar="FOLDER", help="for that, a SigLIP's folder or name on the hub")
     add("--params", type=Path, metavar="YAML", help="the parameter file that the nodes take")
@@ -36,7 +37,7 @@ def settings_of(arguments: argparse.Namespace) -> "Settings":
     return replace(
         settings,
         segmentation=replace(settings.segmentation, **given("preset")),
-        discovery=replace(settings.discovery, **given("model", "granularity")),
+        discovery=replace(settings.discovery, **given("model", "appearance_model", "granularity")),
         appearance=arguments.appearance or arguments.image_model is not None,
         image_model=replace(settings.image_model, **given("image_model")),
         words=replace(settings.words, **given("classes", "words_model")),

@@ -2,15 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from spatial_context.context.arrangement import MOST_PARTNERS, Arrangement, concatenated, starts_of
 from spatial_context.context.names import class_key, is_class
 from spatial_context.geometry.arrays import Bools, Floats, Ints
+from spatial_context.geometry.looks import Looks
 
 UNLABELLED = -1
+
+
+class TaughtView(NamedTuple):
+    """How a box looked when a person labelled it."""
+
+    label: str
+    looks: Looks
+    size: Floats
+    truncated: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +34,7 @@ class Examples(Arrangement):
         label: (N,) class, or `UNLABELLED`.
         weight: (N,) how much its vote counts; 1 until corrections say otherwise.
         builtin: (N,) it was generated, not taught.
+        views: Of the labelled boxes that an image model saw, as the bank gave them.
     """
 
     classes: tuple[str, ...]
@@ -32,6 +43,7 @@ class Examples(Arrangement):
     label: Ints
     weight: Floats
     builtin: Bools
+    views: tuple[TaughtView, ...] = ()
 
     def subset(self, kept: Bools) -> "Examples":
         """These rows, and the classes that are left."""

@@ -13,6 +13,7 @@ from spatial_context.context.evidence import Evidence
 from spatial_context.context.examples import Examples
 from spatial_context.context.models.builtin_model import BuiltinModel, load_builtin_model
 from spatial_context.context.models.office_desks import desk_examples
+from spatial_context.context.models.taught_looks import TaughtLooks
 from spatial_context.context.models.taught_model import TaughtModel
 from spatial_context.context.parameters import ContextParameters
 from spatial_context.context.published.voting import VotingModel
@@ -66,6 +67,11 @@ class Knowledge:
         return TaughtModel(examples, self.vocabulary) if examples and examples.classes else None
 
     @cached_property
+    def looks(self) -> TaughtLooks | None:
+        examples = self._taught
+        return TaughtLooks(examples, self.vocabulary) if examples and examples.views else None
+
+    @cached_property
     def examples(self) -> Examples:
         """Those of classes: the taught ones, and the built-in desks."""
         desks, names = desk_examples(), (*self.vocabulary.classes, None)
@@ -86,7 +92,13 @@ class Knowledge:
         rounds = ROUNDS[parameters.inference]
         prior = self.prior(boxes, objects, rounds)
         if self.taught:
-            return Beliefs(self.taught.revised(boxes, self.evidence(objects), prior, rounds))
+            evidence = self.evidence(objects)
+            revised = self.taught.revised(boxes, evidence, prior, rounds)
+            if self.looks:
+                revised = evidence.normalised(
+                    np.log(self.looks.revised(boxes, objects, prior, revised))
+                )
+            return Beliefs(revised)
         return Beliefs(np.ones((len(boxes), 1)) if prior is None else prior)
 
     def prior(

@@ -15,6 +15,7 @@ from spatial_context.discovery.categories.memory import Memory
 from spatial_context.discovery.categories.plain_data import catalogue_data, catalogue_of
 from spatial_context.discovery.descriptors import SHAPE_FEATURES, describe
 from spatial_context.discovery.grouping import Grouping
+from spatial_context.discovery.grouping.by_appearance.appearance_model import load_appearance_model
 from spatial_context.discovery.grouping.model import load_model
 from spatial_context.discovery.object_looks import with_appearance
 from spatial_context.discovery.observations import Observations
@@ -60,6 +61,8 @@ class Discovery:
         self.shape_classifier = load_shape_classifier()
         self._metric = self.parameters.furniture_metric
         load_model(self.parameters.model)  # So that a bad file is refused before any scan.
+        if self.parameters.appearance_model:
+            load_appearance_model(self.parameters.appearance_model)
         self._batch: Batch | None = None
         if self.parameters.method == "published":
             if memory is not None:
@@ -79,7 +82,8 @@ class Discovery:
 
     def observe(self, parts: Parts, grouping: Grouping) -> Scene:
         """The objects in their order, with id, steadied box, local class, category and evidence."""
-        objects = with_crops(with_appearance(parts, grouping), parts, grouping.object_of_part)
+        objects = with_appearance(parts, grouping, self.parameters.appearance_model)
+        objects = with_crops(objects, parts, grouping.object_of_part)
         grouping = replace(grouping, objects=objects)
         seen = Observations.of(parts, grouping)
         if self._batch:
@@ -190,7 +194,7 @@ class Discovery:
         tracks = self._tracker.tracks
         keyframes = enrich(tracks, rows, seen, looks.shapes)
         ids = tracks["id"][rows].tolist()
-        categories = self._learner.learn(ids, seen, keyframes, parameters)
+        categories = self._learner.learn(ids, seen, keyframes, parameters, self._tracker.looks)
         urgent = self.catalogue.changed_categories and not self.memory_fault
         if urgent or self.catalogue.scans % _SAVE_INTERVAL == 0:
             with suppress(InputError):
@@ -206,7 +210,9 @@ class Discovery:
                 category=category or None,
                 shape_scores=shape_scores,
                 evidence=overlaid(
-                    self._learner.evidence(shape, category, parameters.category_distance),
+                    self._learner.evidence(
+                        shape, found.looks, category, parameters.category_distance
+                    ),
                     found.evidence,
                 ),
             )

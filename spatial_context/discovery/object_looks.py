@@ -1,22 +1,30 @@
 """From what appearance says of parts to what it says of objects."""
 
+import zlib
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
 from spatial_context.discovery.grouping import Grouping
+from spatial_context.discovery.grouping.by_appearance.appearance_model import (
+    OTHER_MODEL,
+    load_appearance_model,
+)
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.looks import Looks, Marks, overlaid
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.scene import SceneObject
 
+LOOK_METRIC = Path(__file__).with_name("look_metric.npz")
 # Between these fits, an object goes from taking none of a detection's scores to taking all.
 POOR_FIT, GOOD_FIT = 0.25, 0.5
 
 
-def with_appearance(parts: Parts, grouping: Grouping) -> tuple[SceneObject, ...]:
+def with_appearance(parts: Parts, grouping: Grouping, model_file: str) -> tuple[SceneObject, ...]:
     """The objects with their looks, and the class evidence of the image model and the detector."""
     objects = grouping.objects
     if not objects or not (parts.looks or parts.marks):
@@ -26,11 +34,14 @@ def with_appearance(parts: Parts, grouping: Grouping) -> tuple[SceneObject, ...]
     if parts.looks:
         features = parts.looks.features
         means = weights @ features / (weights @ features.any(axis=1)).clip(min=1e-9)[:, None]
+        compared, model = _comparable(means, parts.looks.model)
+        fitted = load_appearance_model(model_file)
+        scores = fitted.class_scores(means) if fitted.reads(parts.looks) else [{} for _ in means]
         objects = tuple(
-            replace(found, looks=Looks(mean / np.linalg.norm(mean), parts.looks.model))
-            if mean.any()
-            else found
-            for found, mean in zip(objects, means.astype(np.float32), strict=True)
+            replace(found, looks=Looks(features, model), evidence=evidence) if mean.any() else found
+            for found, mean, features, evidence in zip(
+                objects, means, compared, scores, strict=True
+            )
         )
     if parts.marks:
         objects = tuple(
@@ -38,6 +49,28 @@ def with_appearance(parts: Parts, grouping: Grouping) -> tuple[SceneObject, ...]
             for found, scores in zip(objects, _detected(parts.marks, weights), strict=True)
         )
     return objects
+
+
+def look_notes(parts: Parts, model_file: str) -> tuple[str, ...]:
+    unread = parts.looks and not load_appearance_model(model_file).reads(parts.looks)
+    return (OTHER_MODEL,) if unread else ()
+
+
+def _comparable(means: Floats, image_model: str) -> tuple[Floats, str]:
+    """Unit vectors, under the metric that was fitted for this model if there is one; its name."""
+    fitted_for, mean, matrix, name = _look_metric()
+    if image_model == fitted_for and means.shape[1] == len(mean):
+        means, image_model = (means - mean) @ matrix, name
+    lengths = np.linalg.norm(means, axis=1, keepdims=True).clip(min=1e-9)
+    return (means / lengths).astype(np.float32), image_model
+
+
+@cache
+def _look_metric() -> tuple[str, Floats, Floats, str]:
+    with np.load(LOOK_METRIC) as file:
+        fitted_for, mean, matrix = str(file["image_model"]), file["mean"], file["matrix"]
+    name = f"{fitted_for.partition('-')[0]}-{zlib.crc32(matrix.tobytes()):08x}"
+    return fitted_for, mean.astype(np.float32), matrix.astype(np.float32), name
 
 
 def _detected(marks: Marks, weights: sparse.csr_matrix) -> list[Mapping[str, float]]:

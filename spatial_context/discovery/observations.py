@@ -10,6 +10,7 @@ from spatial_context.discovery.grouping import Grouping
 from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints
 from spatial_context.geometry.box import box_rows
 from spatial_context.geometry.crops import crop_jpeg
+from spatial_context.geometry.looks import Looks
 from spatial_context.geometry.parts import Parts
 from spatial_context.kernels import kernel
 
@@ -32,6 +33,7 @@ class Observations:
         colors: (K, SAMPLES, 3) uint8, or (K, 0, 3) if the scan has no colour.
         sensor: (3,) where the sensor is.
         crops: Each one's part of the photo, or none at all.
+        looks: Likewise, from an image model.
     """
 
     boxes: Floats
@@ -45,6 +47,7 @@ class Observations:
     colors: Bytes
     sensor: Floats
     crops: tuple[Bytes | None, ...] = ()
+    looks: tuple[Looks | None, ...] = ()
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -100,6 +103,7 @@ class Observations:
             colors=parts.colors.take(chosen if len(parts.colors) else chosen[:, :0], axis=0),
             sensor=parts.sensor_pose[:3, 3],
             crops=tuple(o.crop for o in objects),
+            looks=tuple(o.looks for o in objects) if parts.looks else (),
         )
 
 

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +25,19 @@ class Looks:
 
     features: Floats
     model: str
+
+    def compares_with(self, other: "Looks | None") -> bool:
+        return other is not None and (self.model, self.features.shape) == (
+            other.model,
+            other.features.shape,
+        )
+
+    def blended(self, earlier: "Looks | None", gain: float) -> "Looks":
+        """A running mean of one object's looks, in which these have the share ``gain``."""
+        if earlier is None or not self.compares_with(earlier):
+            return self
+        features = gain * self.features + (1 - gain) * earlier.features
+        return Looks(features / max(np.linalg.norm(features), 1e-9), self.model)
 
     def as_text(self) -> str:
         """An object's, with a signed byte for each feature. That keeps cosines to about 0.001."""
@@ -55,6 +68,20 @@ class Marks:
     extents: Floats
     boxes: Floats
     scores: tuple[Mapping[str, float], ...]
+
+
+def cosines(first: Sequence[Looks | None], second: Sequence[Looks | None]) -> Floats:
+    """(N, M) between objects' looks; NaN for those that do not compare with the first ones."""
+    table = np.full((len(first), len(second)), np.nan, np.float32)
+    if sample := next(filter(None, first), None):
+        rows, columns = (
+            {place: it.features for place, it in enumerate(side) if it and sample.compares_with(it)}
+            for side in (first, second)
+        )
+        if columns:
+            products = np.array([*rows.values()]) @ np.array([*columns.values()]).T
+            table[np.ix_([*rows], [*columns])] = products.clip(-1, 1)
+    return table
 
 
 def pixel_extents(pixels: Ints, starts: Ints) -> Floats:

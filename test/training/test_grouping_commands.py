@@ -90,3 +90,16 @@ def test_things_are_found_merged_split_or_missed_and_unlabelled_points_do_not_co
     }
     assert counts.fates == fates
     assert counts.f == 2 * 1 / (5 + 6)
+
+
+def test_appearance_is_fitted_to_frames_with_colour(unseen, tmp_path, capsys):
+    model, folder = str(tmp_path / "model.npz"), labelled_frames(tmp_path, 1, 3)
+    assert main(["train", folder, "--appearance", "--out", model, *INTRINSICS]) == 1
+    assert "frames with colour" in capsys.readouterr().err
+    for scan in simulation.desk_scans(1, 3, CAMERA):
+        Image.fromarray(scan.cloud.colors).save(tmp_path / f"{scan.name}_color.jpg")
+    assert main(["train", folder, "--appearance", "--out", model, *INTRINSICS]) == 0
+    measures, _ = scores(capsys, folder, "--appearance", "--appearance-model", model)
+    assert float(measures["F"]) > 0.7 and float(measures["Names right"]) > 0.6
+    assert main(["run", unseen, "--model", model, "--out", str(tmp_path / "out")]) == 1
+    assert "not a file that `spatial-context train` wrote" in capsys.readouterr().err

@@ -47,7 +47,8 @@ def open_checkpoint(source: str, kind: str, *more_files: str) -> Checkpoint:
     """``source`` is a folder, or ``owner/name`` on the hub with an optional ``@revision``."""
     if not all(map(find_spec, _EXTRA)):
         raise InputError(
-            "appearance needs its extra: run pip install '.[appearance]' in the project's folder"
+            "appearance needs its extra: in the project's folder, run pip install '.[appearance]',"
+            " or on a robot scripts/install --appearance"
         )
     files, folder = (CONFIG, *more_files, WEIGHTS), Path(source).expanduser()
     if not folder.is_dir():

@@ -128,6 +128,7 @@ class Graph:
         while self._constants:
             name, constant = self._constants.popitem()
             model.graph.initializer.append(numpy_helper.from_array(constant, name))
+        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or min(_cores(), _MOST_THREADS)
         options.log_severity_level = 3  # Errors only.

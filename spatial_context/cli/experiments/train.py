@@ -13,21 +13,44 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", required=True, type=Path, metavar="FILE", help="the model to write"
     )
+    add = parser.add_argument_group("for scans with looks or detections").add_argument
+    add("--appearance", action="store_true", help="fit what reads those, to frames with colour")
+    add("--image-model", metavar="FOLDER", help="a DINOv2's folder or name on the hub")
+    add("--model", default="", metavar="FILE", help="the geometric model that it builds on")
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from spatial_context.discovery.grouping.model import load_model
-    from spatial_context.training.grouping.fitting import train
+    from spatial_context.appearance import ImageModelParameters, image_model
+    from spatial_context.discovery.grouping.by_appearance.appearance_model import (
+        load_appearance_model,
+    )
+    from spatial_context.discovery.grouping.model import GroupingModel, load_model
+    from spatial_context.training.appearance.appearance_fitting import train_appearance
+    from spatial_context.training.grouping.fitting import train, training_files
 
     out = arguments.out
     if not out.parent.is_dir():
         raise InputError(f"{out.parent}: no such folder")
     if out.exists():
         try:
-            load_model(str(out), any_release=True)
+            (load_appearance_model if arguments.appearance else load_model)(
+                str(out), any_release=True
+            )
         except InputError:
-            raise InputError(f"{out}: it exists and is no model, so it is not replaced") from None
-    model = train(arguments.scans, intrinsics_of(arguments), arguments.folds)
+            raise InputError(
+                f"{out}: it exists and is no model of this kind, so it is not replaced"
+            ) from None
+    intrinsics = intrinsics_of(arguments)
+    if arguments.appearance:
+        files, geometric = (
+            training_files(arguments.scans, arguments.folds),
+            load_model(arguments.model),
+        )
+        source = arguments.image_model or ImageModelParameters.image_model
+        dense = image_model(ImageModelParameters(image_model=source))
+        model: GroupingModel = train_appearance(files, intrinsics, geometric, dense)
+    else:
+        model = train(arguments.scans, intrinsics, arguments.folds)
     model.save(written := io.BytesIO())
     out.write_bytes(written.getvalue())
     print(f"{out}: fitted to {model.source}")

@@ -6,12 +6,13 @@ from itertools import chain
 
 import numpy as np
 
-from spatial_context.context.arrangement import Arrangement, concatenated
+from spatial_context.context.arrangement import Arrangement, concatenated, starts_of
 from spatial_context.context.bank.scene_records import Record, unpacked
-from spatial_context.context.examples import UNLABELLED, Examples
+from spatial_context.context.examples import UNLABELLED, Examples, TaughtView
 from spatial_context.context.names import class_key
 from spatial_context.context.surfaces import arrangement_of
 from spatial_context.errors import InputError
+from spatial_context.geometry.looks import Looks
 from spatial_context.geometry.scene import Scene
 from spatial_context.store import StoreFormat
 
@@ -62,7 +63,7 @@ class WorkingSet:
     """
 
     def __init__(self) -> None:
-        self._unpacked: dict[int, tuple[Arrangement, str | None]] = {}
+        self._unpacked: dict[int, tuple[Arrangement, str | None, dict[int, Looks]]] = {}
 
     def read(self, sql: sqlite3.Connection) -> Examples:
         names = dict(sql.execute(_WORKING_SET))
@@ -71,7 +72,7 @@ class WorkingSet:
             key: self._unpacked.get(key) or unpacked(*sql.execute(query, (key,)).fetchone())
             for key in names
         }
-        parts = [boxes for boxes, _ in self._unpacked.values()]
+        parts = [boxes for boxes, *_ in self._unpacked.values()]
         boxes = concatenated(parts) if parts else arrangement_of(Scene(), [])
         classes = dict(sql.execute("SELECT id, name FROM classes ORDER BY id"))
         rows = sql.execute(
@@ -85,14 +86,22 @@ class WorkingSet:
         labelled = firsts + slot.astype(int)
         label, weight = np.full(len(boxes), UNLABELLED), np.ones(len(boxes))
         label[labelled], weight[labelled] = np.searchsorted(list(classes), class_), weights
+        labels, starts = list(classes.values()), starts_of(boxes.scene)
+        views = tuple(
+            TaughtView(labels[label[row]], looks, boxes.rows[row, 3:6], boxes.truncated[row])
+            for start, (*_, of_slot) in zip(starts, self._unpacked.values(), strict=False)
+            for place, looks in of_slot.items()
+            if label[row := start + place] != UNLABELLED
+        )
         return Examples(
             **boxes.columns(),
             classes=tuple(classes.values()),
             scene_names=tuple(names.values()),
-            groups=tuple(group for _, group in self._unpacked.values()),
+            groups=tuple(group for _, group, _ in self._unpacked.values()),
             label=label,
             weight=weight,
             builtin=np.zeros(len(boxes), bool),
+            views=views,
         ).renamed(list(classes.values()))
 
 

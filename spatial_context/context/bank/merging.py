@@ -117,7 +117,10 @@ def merged(before: Scene, after: Scene) -> Scene:
             elif old and class_key(old) not in map(class_key, denied):
                 new = old
         if label := new or old:
-            objects[index] = replace(objects[index], label=label, score=None, confirmed=True)
+            looks = objects[index].looks or before.objects[other].looks
+            objects[index] = replace(
+                objects[index], label=label, score=None, confirmed=True, looks=looks
+            )
     if is_correction(after):
         matched = set(counterpart.values())
         objects += [

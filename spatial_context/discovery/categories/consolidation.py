@@ -25,10 +25,11 @@ def consolidate(
     """Cluster the categories nearest to one example again. Gives the examples looked at."""
     examples = catalogue.examples
     rows = _surroundings(examples, seed)
+    rows = rows[[_model_of(examples.rows[row]) == _model_of(seed) for row in rows.tolist()]]
     chosen = [examples.rows[row] for row in rows.tolist()]
     weights = influence(chosen)
     clusters = cluster_examples(
-        examples.shapes[rows], weights, examples.categories[rows], parameters
+        examples.features(rows), weights, examples.categories[rows], parameters
     )
     _relabel(catalogue, chosen, clusters.tolist(), weights.tolist())
     return chosen
@@ -43,6 +44,10 @@ def seen_twice(group: Sequence[Exemplar]) -> bool:
     """Whether these examples earn a category."""
     first = group[0].best_view
     return any(one.repeated or first.is_elsewhere(one.best_view.view) for one in group)
+
+
+def _model_of(example: Exemplar) -> tuple[str, int] | None:
+    return example.looks and (example.looks.model, len(example.looks.features))
 
 
 def _surroundings(examples: Exemplars, seed: Exemplar) -> Ints:

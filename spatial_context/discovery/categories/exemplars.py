@@ -7,11 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatial_context.geometry.arrays import Bytes, Floats, Ints
+from spatial_context.geometry.looks import Looks, cosines
 from spatial_context.kernels import kernel
 
 NO_CATEGORY = 0
 # How far the box of an object that has not moved may wander, as a share of its diagonal.
 _SAME_PLACE = 0.2
+# Between two that have looks: what shape counts, and how far unrelated looks set them apart.
+SHAPE_BESIDE_LOOKS, UNRELATED_LOOKS = 0.6, 1.15
+_CANDIDATES = 48  # The nearest in shape, whose looks are compared.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +54,7 @@ class Exemplar:
         pinned: A person has named or merged its category, so it stays there.
         last_scan: When it was last seen, counted over the memory's life.
         row: Its place in the table.
+        looks: Their mean over its views, if an image model has seen it.
     """
 
     id: int
@@ -61,6 +66,7 @@ class Exemplar:
     pinned: bool = False
     last_scan: int = 0
     row: int = 0
+    looks: Looks | None = None
 
 
 class Exemplars:
@@ -109,8 +115,32 @@ class Exemplars:
             last.row, self.rows[example.row] = example.row, last
         del self.by_id[example.id]
 
-    def near(self, shape: Floats, radius: float, most: int) -> list[tuple[float, Exemplar]]:
+    def near(
+        self, shape: Floats, radius: float, most: int, looks: Looks | None = None
+    ) -> list[tuple[float, Exemplar]]:
         """Up to ``most`` examples within the radius, with their distances, nearest first."""
+        if looks is None:
+            return self._near_in_shape(shape, radius, most)
+        near = self._near_in_shape(shape, radius / SHAPE_BESIDE_LOOKS, _CANDIDATES)
+        apart = np.array([distance for distance, _ in near])
+        unlike = UNRELATED_LOOKS * np.sqrt(1 - cosines([looks], [it.looks for _, it in near])[0])
+        apart = np.where(np.isnan(unlike), apart, np.hypot(SHAPE_BESIDE_LOOKS * apart, unlike))
+        nearest = np.argsort(apart, kind="stable")[:most].tolist()
+        return [(float(apart[it]), near[it][1]) for it in nearest if apart[it] < radius]
+
+    def features(self, rows: Ints) -> Floats:
+        """Vectors that lie as far apart as `near` has it. All these rows have looks, or none."""
+        if not (looks := [it.features for row in rows if (it := self.rows[row].looks)]):
+            return self.shapes[rows]
+        scaled = (
+            SHAPE_BESIDE_LOOKS * self.shapes[rows],
+            UNRELATED_LOOKS * 0.5**0.5 * np.array(looks),
+        )
+        return np.hstack(scaled)
+
+    def _near_in_shape(
+        self, shape: Floats, radius: float, most: int
+    ) -> list[tuple[float, Exemplar]]:
         found = np.full((most + 1, 2), radius)
         count = _nearest(self.shapes, shape, found)
         return [(distance, self.rows[int(row)]) for distance, row in found[:count].tolist()]

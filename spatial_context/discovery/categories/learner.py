@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from spatial_context.discovery.observations import Observations
 from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.discovery.tracking.keyframes import Keyframes
 from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.looks import Looks
 
 # As shares of the category distance: an object this near an example adds nothing to it, and
 # one that has joined an example leaves when it is this far.
@@ -60,15 +62,23 @@ class Learner:
         seen: Observations,
         keyframes: Keyframes,
         parameters: DiscoveryParameters,
+        looks: Mapping[int, Looks],
     ) -> list[int]:
-        """Take in one scan's objects, and give their categories."""
+        """Take in one scan's objects, and give their categories. ``looks`` are by id."""
         catalogue, examples = self.catalogue, []
         catalogue.scans += 1
         catalogue.make_room(parameters.max_examples)
         for index, (object_id, new) in enumerate(zip(ids, keyframes.new.tolist(), strict=True)):
             example = self.example_of(object_id)
             if new or example is None:
-                example = self._teach(example, index, seen, keyframes, parameters.category_distance)
+                example = self._teach(
+                    example,
+                    index,
+                    seen,
+                    keyframes,
+                    looks.get(object_id),
+                    parameters.category_distance,
+                )
                 self._remember(object_id, example)
             example.sightings += 1
             example.last_scan = catalogue.scans
@@ -78,11 +88,13 @@ class Learner:
             self._consolidate(parameters)
         return [catalogue.examples.category(example) for example in examples]
 
-    def evidence(self, shape: Floats, category: int, reach: float) -> dict[str, float]:
+    def evidence(
+        self, shape: Floats, looks: Looks | None, category: int, reach: float
+    ) -> dict[str, float]:
         """The probability of each name that a person has given (Eq. 9)."""
         names, evidence = self.catalogue.names, defaultdict[str, float](float)
         if category in names:
-            neighbours = self.catalogue.examples.near(shape, reach, _VOTERS)
+            neighbours = self.catalogue.examples.near(shape, reach, _VOTERS, looks)
             for voted, probability in self._vote(neighbours, reach).items():
                 if voted in names:
                     evidence[names[voted]] += probability
@@ -94,11 +106,12 @@ class Learner:
         index: int,
         seen: Observations,
         keyframes: Keyframes,
+        looks: Looks | None,
         reach: float,
     ) -> Exemplar:
         """The example that stands for the object from now on: its own, another, or a new one."""
         examples, shape = self.catalogue.examples, keyframes.shapes[index]
-        near = examples.near(shape, reach, _VOTERS)
+        near = examples.near(shape, reach, _VOTERS, looks)
         others = [(distance, other) for distance, other in near if other is not own]
         twin = others[0][1] if others and others[0][0] < _SAME * reach else None
         in_place = any(other is own and distance < _STRAYED * reach for distance, other in near)
@@ -113,6 +126,8 @@ class Learner:
             example = own
         if example.objects == 1:
             examples.shapes[example.row] = shape
+        if looks and (example.objects == 1 or not looks.compares_with(example.looks)):
+            example.looks = looks
         example.weight = max(example.weight, float(keyframes.weights[index]))
         example.repeated |= bool(keyframes.repeated[index])
         if keyframes.typical[index] and seen.qualities[index] > example.best_view.quality:

@@ -10,6 +10,7 @@ from spatial_context.discovery.categories.catalogue import Catalogue
 from spatial_context.discovery.categories.memory_tables import (
     CROPS,
     IDENTITY,
+    LOOKS,
     SCHEMA,
     read_catalogue,
     write_changes,
@@ -19,7 +20,7 @@ from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.errors import InputError
 from spatial_context.store import StoreFormat, is_read_only, lock_for_writing
 
-FORMAT = StoreFormat("category memory", 0x53434D45, (SCHEMA, IDENTITY, CROPS))
+FORMAT = StoreFormat("category memory", 0x53434D45, (SCHEMA, IDENTITY, CROPS, LOOKS))
 
 
 class Memory:

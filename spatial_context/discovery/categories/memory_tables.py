@@ -8,6 +8,7 @@ from spatial_context.discovery.categories.catalogue import Catalogue
 from spatial_context.discovery.categories.exemplars import NO_CATEGORY, BestView, Exemplar
 from spatial_context.discovery.descriptors import SHAPE_FEATURES
 from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.looks import Looks
 
 SCHEMA = """
 CREATE TABLE state (
@@ -38,6 +39,7 @@ CREATE TABLE examples (
 """
 IDENTITY = "CREATE TABLE identity AS SELECT lower(hex(randomblob(8))) AS value"
 CROPS = "ALTER TABLE examples ADD COLUMN crop BLOB NOT NULL DEFAULT x''"
+LOOKS = "ALTER TABLE examples ADD COLUMN looks TEXT"
 
 
 def write_changes(
@@ -61,7 +63,7 @@ def write_changes(
         "DELETE FROM examples WHERE id = ?", ((gone,) for gone in changed if gone not in by_id)
     )
     connection.executemany(
-        f"REPLACE INTO examples VALUES ({', '.join('?' * 15)})",
+        f"REPLACE INTO examples VALUES ({', '.join('?' * 16)})",
         (_row(catalogue, by_id[kept]) for kept in changed if kept in by_id),
     )
 
@@ -104,12 +106,13 @@ def _row(catalogue: Catalogue, example: Exemplar) -> tuple:
         _blob(best_view.points),
         best_view.colors.tobytes(),
         best_view.crop,
+        example.looks and example.looks.as_text(),
     )
 
 
 def _add_example(catalogue: Catalogue, row: tuple) -> None:
     example_id, category, objects, sightings, weight, repeated, pinned, last_scan = row[:8]
-    shape, quality, view, size, points, colors, crop = row[8:]
+    shape, quality, view, size, points, colors, crop, looks = row[8:]
     best_view = BestView(
         float(quality),
         _floats(view, 3),
@@ -129,6 +132,7 @@ def _add_example(catalogue: Catalogue, row: tuple) -> None:
         bool(repeated),
         bool(pinned),
         int(last_scan),
+        looks=Looks.from_text(str(looks)) if looks else None,
     )
     catalogue.examples.add(example, _floats(shape, SHAPE_FEATURES), category)
 

@@ -53,7 +53,10 @@ class MergeTree:
     partners: Ints
 
 
-def agglomerate(parts: Parts, score: MergeScorer) -> MergeTree:
+def agglomerate(
+    parts: Parts, score: MergeScorer, follow: Callable[[Ints], None] = lambda _: None
+) -> MergeTree:
+    """``follow`` is told every group's parent, before each round of scoring."""
     groups, room = Groups.of(parts), 2 * len(parts)
     features = np.zeros((room, GROUP_FEATURES), np.float32)
     parents, partners = np.full(room, NO_GROUP, np.int32), np.arange(room, dtype=np.int32)
@@ -68,6 +71,7 @@ def agglomerate(parts: Parts, score: MergeScorer) -> MergeTree:
             ends, cues = _contracted(groups, parents[:count], ends, cues, nearest)
             describe_groups(groups, ends, cues, described, count, floored, features)
             described, fresh = count, np.flatnonzero(cues[:, _CHANCE] == 0)
+            follow(parents[:count])
             pairs = ends.take(fresh, axis=0)
             relations = describe_pairs(groups, features, pairs, cues.take(fresh, axis=0))
             cues[fresh, _CHANCE] = score(features[:count], pairs, relations) + 1e-6

@@ -1,15 +1,15 @@
 """The two fitted scorers: whether two groups belong together, and whether one is a whole thing."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, TypeVar
 from zipfile import BadZipFile
 
 import numpy as np
 
 from spatial_context.discovery.grouping.agglomeration import MergeScorer, MergeTree
-from spatial_context.discovery.grouping.features import GROUP_FEATURES
 from spatial_context.errors import InputError
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.networks import Network, sigmoid
@@ -33,29 +33,69 @@ class GroupingModel:
     source: str = ""
 
     def save(self, file: BinaryIO) -> None:
-        arrays: dict = {**self.merges.arrays("merges"), **self.wholes.arrays("wholes")}
-        np.savez_compressed(file, format=FORMAT, source=self.source, **arrays)
+        np.savez_compressed(file, format=FORMAT, **self.arrays())
+
+    def arrays(self) -> dict:
+        return self.merges.arrays("merges") | self.wholes.arrays("wholes") | {"source": self.source}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Floats]) -> "GroupingModel":
+        merges, wholes = (Network.from_arrays(arrays, name) for name in ("merges", "wholes"))
+        return GroupingModel(merges, wholes, str(arrays["source"]))
+
+
+Fitted = TypeVar("Fitted", bound=GroupingModel)
 
 
 def load_model(path: str, *, any_release: bool = False) -> GroupingModel:
     """The model in a file that ``train`` wrote, or the shipped one if the path is empty."""
-    file = Path(path).expanduser() if path else SHIPPED
+    return read_fitted(GroupingModel, path or SHIPPED, "train", any_release)
+
+
+def read_fitted(kind: type[Fitted], path: Path | str, command: str, any_release: bool) -> Fitted:
+    file = Path(path).expanduser()
     try:
-        version, model = _read(file, file.stat().st_mtime_ns)
+        version, model = _read(kind, file, file.stat().st_mtime_ns)  # type: ignore[arg-type]
     except OSError as error:
         raise InputError(f"model {file}: {error.strerror}") from error
     except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"model {file}: not a file that `spatial-context train` wrote") from error
+        raise InputError(
+            f"model {file}: not a file that `spatial-context {command}` wrote"
+        ) from error
     if version != FORMAT and not any_release:
         raise InputError(f"model {file}: it is for another release; train it again")
     return model
 
 
 @lru_cache(maxsize=4)
-def _read(file: Path, _modified: int) -> tuple[int, GroupingModel]:
+def _read(kind: type[GroupingModel], file: Path, _modified: int) -> tuple[int, Any]:
     with np.load(file) as arrays:
-        merges, wholes = (Network.from_arrays(arrays, name) for name in ("merges", "wholes"))
-        return int(arrays["format"]), GroupingModel(merges, wholes, str(arrays["source"]))
+        model = kind.from_arrays(arrays)
+        if set(arrays) != {"format", *model.arrays()}:
+            raise ValueError("it is a model of another kind")
+        return int(arrays["format"]), model
+
+
+class Scoring:
+    """What the scorers see of one scan. Here, that is its geometry as it is."""
+
+    def follow(self, parents: Ints) -> None:
+        """Take in a round of merges."""
+
+    def groups(self, geometric: Floats) -> Floats:
+        """The features of all groups so far."""
+        return geometric
+
+    def pairs(self, groups: Floats, ends: Ints, relations: Floats) -> Floats:  # noqa: ARG002
+        """The features of some pairs, from what a `MergeScorer` is given."""
+        return relations
+
+    def first_guess(self, relations: Floats) -> Floats:
+        """The chances of merges, before any scorer is fitted."""
+        return np.zeros(len(relations))
+
+    def wholes(self, tree: MergeTree, groups: Ints) -> Floats:
+        return whole_features(tree, groups)
 
 
 def merge_features(groups: Floats, ends: Ints, relations: Floats) -> Floats:
@@ -71,8 +111,8 @@ def merge_scorer(network: Network, most_groups: int) -> MergeScorer:
         nonlocal known
         new, known = slice(known, len(groups)), len(groups)
         as_large[new] = network.begin(groups[new])
-        as_small[new] = network.begin(groups[new], GROUP_FEATURES)
-        begun = network.begin(relations, 2 * GROUP_FEATURES)
+        as_small[new] = network.begin(groups[new], groups.shape[1])
+        begun = network.begin(relations, 2 * groups.shape[1])
         begun += as_large.take(ends[:, 0], axis=0)
         begun += as_small.take(ends[:, 1], axis=0)
         return sigmoid(network.finish(begun)[:, 0])

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatial_context.discovery.grouping.agglomeration import NO_GROUP, MergeTree, agglomerate
+from spatial_context.discovery.grouping.by_appearance.appearance_model import (
+    AppearanceScoring,
+    load_appearance_model,
+)
 from spatial_context.discovery.grouping.model import (
     OVERLAPS,
     GroupingModel,
+    Scoring,
     load_model,
     merge_scorer,
-    whole_features,
 )
 from spatial_context.discovery.grouping.placement import place_objects
 from spatial_context.discovery.grouping.selection import best_cut, candidates
@@ -25,6 +29,9 @@ from spatial_context.parameters import Parameters, parameter
 class GroupingParameters(Parameters):
     model: str = parameter(
         "", "A file that `spatial-context train` wrote. Empty: the shipped model.", live=False
+    )
+    appearance_model: str = parameter(
+        "", "Likewise from `train --appearance`, for scans with looks or detections.", live=False
     )
     granularity: float = parameter(
         0.0, "Above 0, more things are split; below, more are merged.", bounds=(-3.0, 3.0)
@@ -57,7 +64,13 @@ def group_parts(parts: Parts, parameters: GroupingParameters) -> Grouping:
     model = load_model(parameters.model)
     if not len(parts):
         return boxed(parts, np.zeros(0, np.int32))
-    tree, chances = scored_tree(parts, model)
+    scoring = Scoring()
+    if parts.looks or parts.marks:
+        seeing = load_appearance_model(parameters.appearance_model)
+        probes = seeing.probes if seeing.reads(parts.looks) else None
+        if probes or parts.marks:
+            model, scoring = seeing, AppearanceScoring(parts, model, probes)
+    tree, chances = scored_tree(parts, model, scoring)
     cut = best_cut(tree, chances, parameters.min_objectness, parameters.granularity)
     groups, numbers = np.unique(np.append(NO_GROUP, cut[: len(parts)]), return_inverse=True)
     placed = place_objects(parts, numbers[1:])
@@ -65,11 +78,19 @@ def group_parts(parts: Parts, parameters: GroupingParameters) -> Grouping:
     return Grouping(*placed[:3], chances[kept, 0], tree.features[kept])
 
 
-def scored_tree(parts: Parts, model: GroupingModel) -> tuple[MergeTree, Floats]:
+def scored_tree(
+    parts: Parts, model: GroupingModel, scoring: Scoring | None = None
+) -> tuple[MergeTree, Floats]:
     """The tree, and each group's (N, len(OVERLAPS)) chances of being a thing."""
-    tree = agglomerate(parts, merge_scorer(model.merges, 2 * len(parts)))
+    scoring = scoring or Scoring()
+    network = merge_scorer(model.merges, 2 * len(parts))
+
+    def score(groups: Floats, ends: Ints, relations: Floats) -> Floats:
+        return network(scoring.groups(groups), ends, scoring.pairs(groups, ends, relations))
+
+    tree = agglomerate(parts, score, scoring.follow)
     chances, groups = np.zeros((len(tree.parents), len(OVERLAPS)), np.float32), candidates(tree)
-    chances[groups] = sigmoid(model.wholes(whole_features(tree, groups)))
+    chances[groups] = sigmoid(model.wholes(scoring.wholes(tree, groups)))
     return tree, chances
 
 

@@ -18,6 +18,8 @@ _MOST_UNLIKE = 2.0
 # Of one object's height, length and width, only the first is nearly the same in every view.
 _SIZE_WEIGHTS, _SIZE_SLACK = np.array([8.0, 0.8, 0.4]), np.array([0.1, 0.05, 0.05])
 _TRUNCATED_SIZE_WEIGHT = 0.3
+# The cosine of looks that are clearly another thing's, and what size and tint count beside them.
+_OTHER_LOOKS, _BESIDE_LOOKS = 0.55, 0.5
 _HIDDEN_COST = 1.5
 _MOST_PAIRINGS = 2000
 # An object that was in the last scan and looks the same may have been moved this many diagonals.
@@ -30,6 +32,12 @@ def unlikeness(tracks: Floats, seen: Observations, looks: Descriptors) -> Floats
     sizes = distances(_sizes(seen.boxes), _sizes(tracks["box"]))
     sizes[seen.truncated[:, None] | tracks["truncated"]] *= _TRUNCATED_SIZE_WEIGHT
     return np.hypot(sizes, distances(looks.tints, tracks["tint"]))
+
+
+def with_cosines(unlike: Floats, cosines: Floats) -> Floats:
+    """Where both have looks, those tell more than size and tint, which change with the view."""
+    joined = np.hypot(_BESIDE_LOOKS * unlike, (1 - cosines) / (1 - _OTHER_LOOKS))
+    return np.where(np.isnan(cosines), unlike, joined)
 
 
 def likely_pairings(tracks: Floats, seen: Observations, unlike: Floats) -> Pairings:

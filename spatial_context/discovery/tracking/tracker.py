@@ -7,11 +7,17 @@ import numpy as np
 
 from spatial_context.discovery.descriptors import TINT_FEATURES, Descriptors
 from spatial_context.discovery.observations import Observations
-from spatial_context.discovery.tracking.association import associate, likely_pairings, unlikeness
+from spatial_context.discovery.tracking.association import (
+    associate,
+    likely_pairings,
+    unlikeness,
+    with_cosines,
+)
 from spatial_context.discovery.tracking.box_filter import steady_boxes
 from spatial_context.discovery.tracking.keyframes import VIEW_FIELDS
 from spatial_context.discovery.tracking.registration import PlanarMotion, in_plane, register
 from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.looks import Looks, cosines
 
 _TRACK = np.dtype(
     [
@@ -32,6 +38,7 @@ _TRACK = np.dtype(
 _MOST_HIDDEN = 256
 # A track outlasts this many scans for each of its sightings, so flicker is soon forgotten.
 _SCANS_PER_SIGHTING = 10
+_LOOKS_GAIN = 0.3
 
 
 class Tracker:
@@ -43,6 +50,7 @@ class Tracker:
 
     def __init__(self, first_id: int = 1) -> None:
         self.tracks = np.zeros(0, _TRACK)
+        self.looks: dict[int, Looks] = {}  # By id, of the tracks that an image model has seen.
         self._layout = 0
         self._anchored = False
         self._scan = 0
@@ -55,10 +63,12 @@ class Tracker:
         return {
             "tracks": {name: self.tracks[name].copy() for name in _TRACK.names or ()},
             "state": [self._layout, self._anchored, self._scan, self._next_id],
+            "looks": [[id_, it.features, it.model] for id_, it in self.looks.items()],
         }
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         self._layout, self._anchored, self._scan, self._next_id = snapshot["state"]
+        self.looks = {id_: Looks(*fields) for id_, *fields in snapshot["looks"]}
         self.tracks = np.zeros(len(snapshot["tracks"]["id"]), _TRACK)
         for name, values in snapshot["tracks"].items():
             self.tracks[name] = values
@@ -73,6 +83,10 @@ class Tracker:
         if not len(seen):
             return np.zeros(0, np.int64)
         unlike = unlikeness(self.tracks, seen, looks)
+        if seen.looks:
+            ids = self.tracks["id"].tolist()
+            self.looks = {id_: self.looks[id_] for id_ in ids if id_ in self.looks}
+            unlike = with_cosines(unlike, cosines(seen.looks, [*map(self.looks.get, ids)]))
         just_seen = self.tracks["last_scan"] == self._scan - 1
         if not anchored:
             motion = self._find_layout(seen, unlike)
@@ -142,6 +156,10 @@ class Tracker:
         tracks["samples"][rows] = seen.counts
         tracks["sightings"][rows] += 1
         tracks["last_scan"][rows] = self._scan
+        for row, looks_now in zip(rows, seen.looks, strict=False):
+            if looks_now:
+                id_ = int(tracks["id"][row])
+                self.looks[id_] = looks_now.blended(self.looks.get(id_), _LOOKS_GAIN)
 
 
 def _move(tracks: Floats, motion: PlanarMotion, sensor: Floats) -> None:

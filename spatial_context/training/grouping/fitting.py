@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -16,9 +17,9 @@ from spatial_context.discovery.grouping.features import LOG_SAMPLES
 from spatial_context.discovery.grouping.model import (
     OVERLAPS,
     GroupingModel,
+    Scoring,
     merge_features,
     merge_scorer,
-    whole_features,
 )
 from spatial_context.discovery.grouping.selection import candidates
 from spatial_context.errors import InputError
@@ -42,52 +43,71 @@ TELLING_SAMPLES = 200  # A smaller group matters less, and is less often taken a
 BUILDING_SHARE = 0.4  # Likewise one of the building.
 
 Rows = tuple[Floats, Floats, Floats]  # Features, truths and weights.
+Prepared = tuple[LabelledParts, Scoring]
+Example = TypeVar("Example")
 
 
 def train(
     paths: Sequence[Path], intrinsics: Intrinsics | None = None, left_out: Collection[int] = ()
 ) -> GroupingModel:
     """A model for the labelled scans at ``paths``, but for the rooms in the ``left_out`` folds."""
-    files = [file for file in labelled_files(paths) if file.fold not in left_out]
-    if not files:
-        raise InputError("every room is in a fold that is left out")
-    sets = Counter(_set_of(file) for file in files)
-    source = ", ".join(f"{size} scans of {name}" for name, size in sets.items())
-    return replace(fit_model(segmented_variants(files, intrinsics)), source=source)
+    files = training_files(paths, left_out)
+    return replace(fit_model(segmented_variants(files, intrinsics)), source=source_of(files))
+
+
+def training_files(paths: Sequence[Path], left_out: Collection[int]) -> list[LabelledFile]:
+    if files := [file for file in labelled_files(paths) if file.fold not in left_out]:
+        return files
+    raise InputError("every room is in a fold that is left out")
 
 
 def segmented_variants(
     files: Sequence[LabelledFile], intrinsics: Intrinsics | None = None
 ) -> list[LabelledParts]:
     """Each scan and its variants. A small set gets more, so that a large one does not drown it."""
-    sets, examples = Counter(_set_of(file) for file in files), []
+    sets, examples = Counter(set_of(file) for file in files), []
     for number, file in enumerate(tqdm(files, "Segmenting", leave=False, disable=None)):
         scan, random = file.read(intrinsics), np.random.default_rng(number)
-        variants = round(min(math.sqrt(VARIETY / sets[_set_of(file)]), MOST_VARIANTS))
+        variants = round(min(math.sqrt(VARIETY / sets[set_of(file)]), MOST_VARIANTS))
         others = (varied(scan, random) for _ in range(1, variants))
         examples += [it for it in map(LabelledParts.of, (scan, *others)) if len(it.parts)]
     return examples
 
 
 def fit_model(examples: Sequence[LabelledParts]) -> GroupingModel:
+    return GroupingModel(*fit_scorers(examples, lambda it: (it, Scoring()), PASSES, MOST_GROUPS))
+
+
+def fit_scorers(
+    examples: Sequence[Example],
+    prepare: Callable[[Example], Prepared],
+    passes: Sequence[tuple[int, int]],
+    most_groups: int,
+) -> tuple[Network, Network]:
+    """Those of merges and of wholes. An example is prepared anew each time that it is used."""
     random, merges = np.random.default_rng(0), None
-    for most, epochs in tqdm(PASSES, "Fitting", leave=False, disable=None):
-        pairs = _gathered(partial(_pairs, merges=merges), examples, most, random)
+    for most, epochs in tqdm(passes, "Fitting", leave=False, disable=None):
+        pairs = _gathered(partial(_pairs, merges), prepare, examples, most, random)
         merges = fit_network(*pairs, MERGE_LAYERS, epochs, decay=MERGE_DECAY)
     assert merges
-    groups = _gathered(partial(_wholes, merges=merges), examples, MOST_GROUPS, random)
-    return GroupingModel(
-        merges, fit_network(*groups, WHOLE_LAYERS, WHOLE_EPOCHS, decay=WHOLE_DECAY)
-    )
+    groups = _gathered(partial(_wholes, merges), prepare, examples, most_groups, random)
+    return merges, fit_network(*groups, WHOLE_LAYERS, WHOLE_EPOCHS, decay=WHOLE_DECAY)
 
 
-def _set_of(file: LabelledFile) -> str:
+def set_of(file: LabelledFile) -> str:
     return "the simulator" if file.simulated else file.stem.resolve().parent.name
 
 
+def source_of(files: Sequence[LabelledFile]) -> str:
+    return ", ".join(
+        f"{size} scans of {name}" for name, size in Counter(map(set_of, files)).items()
+    )
+
+
 def _gathered(
-    rows_of: Callable[[LabelledParts], Rows],
-    examples: Sequence[LabelledParts],
+    rows_of: Callable[[LabelledParts, Scoring], Rows],
+    prepare: Callable[[Example], Prepared],
+    examples: Sequence[Example],
     most: int,
     random: Generator,
 ) -> tuple[Floats, Floats]:
@@ -95,7 +115,7 @@ def _gathered(
     share = max(most // max(len(examples), 1), FEWEST_ROWS)
     features, targets = [], []
     for index in random.permutation(len(examples))[: most // share]:
-        rows, truths, weights = rows_of(examples[index])
+        rows, truths, weights = rows_of(*prepare(examples[index]))
         taken = random.random(len(rows)) < weights * share / math.sqrt(
             TYPICAL_ROWS * weights.sum() + 1
         )
@@ -106,36 +126,42 @@ def _gathered(
     return np.concatenate(features), np.concatenate(targets)
 
 
-def _pairs(example: LabelledParts, merges: Network | None) -> Rows:
+def _pairs(merges: Network | None, example: LabelledParts, scoring: Scoring) -> Rows:
     """Every pair that a run meets."""
-    tree, ends, relations = _run(example, merges)
+    tree, ends, relations = _run(merges, example, scoring)
     targets = Targets(example, tree.parents)
     together, known = targets.merges(ends, relations)
     ends, relations = ends[known], relations[known]
     weights = _weights(tree, ends[:, 1]) * np.where(
         targets.structure[ends].all(1), BUILDING_SHARE, 1
     )
-    return merge_features(tree.features, ends, relations), together[known], weights
+    return merge_features(scoring.groups(tree.features), ends, relations), together[known], weights
 
 
-def _wholes(example: LabelledParts, merges: Network | None) -> Rows:
-    tree, _, _ = _run(example, merges)
+def _wholes(merges: Network | None, example: LabelledParts, scoring: Scoring) -> Rows:
+    tree, _, _ = _run(merges, example, scoring)
     targets, groups = Targets(example, tree.parents), candidates(tree)
     groups = groups[targets.judged[groups]]
     truths = targets.overlaps[groups, None] > OVERLAPS
-    return whole_features(tree, groups), truths, _weights(tree, groups)
+    return scoring.wholes(tree, groups), truths, _weights(tree, groups)
 
 
-def _run(example: LabelledParts, merges: Network | None) -> tuple[MergeTree, Ints, Floats]:
-    """Group a scan, and note every pair that is scored. Without a network, nothing merges."""
+def _run(
+    merges: Network | None, example: LabelledParts, scoring: Scoring
+) -> tuple[MergeTree, Ints, Floats]:
+    """Group a scan, and note every pair that is scored."""
     score = merges and merge_scorer(merges, 2 * len(example.parts))
     met: list[tuple[Ints, Floats]] = []
 
     def noting(groups: Floats, ends: Ints, relations: Floats) -> Floats:
-        met.append((ends, relations))
-        return score(groups, ends, relations) if score else np.zeros(len(ends))
+        met.append((ends, relations := scoring.pairs(groups, ends, relations)))
+        return (
+            score(scoring.groups(groups), ends, relations)
+            if score
+            else scoring.first_guess(relations)
+        )
 
-    tree = agglomerate(example.parts, noting)
+    tree = agglomerate(example.parts, noting, scoring.follow)
     ends, relations = map(np.concatenate, zip(*met, strict=True))
     return tree, ends, relations
 

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from spatial_context.discovery.grouping.agglomeration import NO_GROUP
+from spatial_context.discovery.grouping.by_appearance.members import membership_of
 from spatial_context.discovery.grouping.features import ALIGNMENT
 from spatial_context.evaluation.things import contingency
 from spatial_context.geometry.arrays import Bools, Floats, Ints
@@ -28,6 +27,7 @@ class LabelledParts:
         structure: (I,) whether each instance is no thing.
         partial: The background is only unlabelled.
         classed: The scan has classes, so that its background is known to be no thing.
+        sources: (M,) the input point of each of the parts' samples.
     """
 
     parts: Parts
@@ -36,6 +36,7 @@ class LabelledParts:
     structure: Bools
     partial: bool
     classed: bool
+    sources: Ints
 
     @classmethod
     def of(cls, scan: LabelledScan) -> "LabelledParts":
@@ -46,14 +47,15 @@ class LabelledParts:
         shared[: len(table) - 1] = table[1:]
         structure = np.isin(np.arange(table.shape[1]), [0, *scan.structure])
         sizes = table.sum(axis=0)
-        return cls(segmentation.parts, shared, sizes, structure, scan.partial, bool(scan.classes))
+        known = scan.partial, bool(scan.classes)
+        return cls(segmentation.parts, shared, sizes, structure, *known, segmentation.sources)
 
 
 class Targets:
     """The truth about each group of one merge tree."""
 
     def __init__(self, example: LabelledParts, parents: Ints) -> None:
-        shared = _summed_up(example.shared, parents)
+        shared = membership_of(parents, len(example.shared)) @ example.shared
         sizes = shared.sum(axis=1)
         shared[:, 0] *= not example.partial
         labelled, self.instances = shared.sum(axis=1), shared.argmax(axis=1)
@@ -70,14 +72,3 @@ class Targets:
         together = building | (self.instances[large] == self.instances[small])
         known = self.known[large] & self.known[small]
         return together, known & ~(building & (relations[:, ALIGNMENT] < COPLANAR))
-
-
-def _summed_up(of_parts: Floats, parents: Ints) -> Floats:
-    """For each group of a tree, the sum of its parts' rows."""
-    members, groups = [np.arange(len(of_parts))], [np.arange(len(of_parts))]
-    while (merged := parents[groups[-1]] != NO_GROUP).any():
-        members.append(members[-1][merged])
-        groups.append(parents[groups[-1]][merged])
-    cells = np.concatenate(groups), np.concatenate(members)
-    ones = np.ones(len(cells[0]), np.float32)
-    return sparse.csr_matrix((ones, cells), (len(parents), len(of_parts))) @ of_parts

@@ -1,0 +1,1 @@
+"""Fitting what reads appearance: linear probes, and the two scorers that see them."""

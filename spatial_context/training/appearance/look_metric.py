@@ -1,0 +1,62 @@
+"""Fits the metric under which objects' looks are compared.
+
+    python -m spatial_context.training.appearance.look_metric FOLDER... --intrinsics FX FY CX CY
+
+Looks that were stored under another metric can no longer be compared, so refit it rarely.
+"""
+
+import argparse
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from spatial_context.appearance import ImageModelParameters, image_model
+from spatial_context.discovery.object_looks import LOOK_METRIC
+from spatial_context.evaluation.labelled_files import labelled_files
+from spatial_context.formats.files.depth import Intrinsics
+from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.scene import UNKNOWN
+from spatial_context.training.appearance.photographed import Photographed, photographed
+
+FEWEST_PIXELS, FEWEST_INSTANCES = 500, 4
+WHITENED = 150  # Directions beyond so many vary too little to be stretched in full.
+
+
+def fit_look_metric(examples: Iterable[Photographed]) -> tuple[Floats, Floats]:
+    """The mean of things' features, and a matrix that whitens how those of one class differ."""
+    by_class = defaultdict(list)
+    for example in examples:
+        labelled, means = example.labelled, example.instance_means(example.looks().features)
+        for id_, name in example.classes.items():
+            large = labelled.true_sizes[id_] > FEWEST_PIXELS
+            if large and means[id_].any() and not labelled.structure[id_]:
+                by_class[name].append(means[id_])
+    classes = [
+        it for name, it in by_class.items() if len(it) >= FEWEST_INSTANCES and name != UNKNOWN
+    ]
+    variances, axes = np.linalg.eigh(
+        np.cov(np.vstack([it - np.mean(it, axis=0) for it in classes]).T)
+    )
+    matrix = axes / np.sqrt(variances + variances[-WHITENED])
+    return np.vstack([*by_class.values()]).mean(axis=0), matrix
+
+
+def save_look_metric(examples: Iterable[Photographed], signature: str) -> None:
+    mean, matrix = (it.astype(np.float16) for it in fit_look_metric(examples))
+    np.savez_compressed(LOOK_METRIC, image_model=signature, mean=mean, matrix=matrix)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scans", nargs="+", type=Path)
+    parser.add_argument("--intrinsics", nargs=4, type=float, required=True)
+    given, model = parser.parse_args(), image_model(ImageModelParameters())
+    scans = (
+        it.read(Intrinsics(*given.intrinsics)) for it in labelled_files(given.scans) if it.fold
+    )
+    random = np.random.default_rng(0)
+    save_look_metric(
+        (it for scan in scans for it in photographed(scan, model, 1, random)), model.signature
+    )

@@ -1,0 +1,115 @@
+"""Labelled frames with their image features, as other sensors and detectors would give them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+
+from spatial_context.appearance.looking import DenseModel, pooled
+from spatial_context.appearance.marking import marks_of
+from spatial_context.errors import InputError
+from spatial_context.evaluation.things import FEWEST_PIXELS
+from spatial_context.evaluation.true_detections import true_detections
+from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.crops import own_pixels
+from spatial_context.geometry.looks import Looks, Marks
+from spatial_context.geometry.photos import ImageDetections
+from spatial_context.geometry.truth import LabelledScan
+from spatial_context.training.grouping.augmentation import varied
+from spatial_context.training.grouping.targets import LabelledParts
+
+# The shares of the examples that have looks alone, marks alone, and both.
+LOOKS, MARKS = 0.5, 0.25
+# The share of the detectors that have each trait.
+SPARSE, SHAKY, MASKING, MISTAKEN = 0.25, 0.55, 0.25, 0.35
+MOST_JITTER = 0.07  # Of a box's side.
+
+
+@dataclass(frozen=True, eq=False)
+class Photographed:
+    """One variant of a frame. The variants share all but the first two fields.
+
+    Attributes:
+        pixels: (M, 2) of the parts' samples, in the frame as it was taken.
+        grid: The image model's features.
+        truth: The instance of each pixel.
+    """
+
+    labelled: LabelledParts
+    pixels: Ints
+    grid: Floats
+    truth: Ints
+    classes: Mapping[int, str]
+
+    def looks(self) -> Looks:
+        places = self.pixels / self.truth.shape[::-1]
+        return Looks(pooled(self.grid, places, self.labelled.parts.starts), "")
+
+    def shares(self) -> Floats:
+        """(P, I) of each part that is on each instance."""
+        shared = self.labelled.shared
+        return shared / shared.sum(axis=1, keepdims=True).clip(min=1)
+
+    def instance_means(self, features: Floats) -> Floats:
+        """(I, D) over the parts that are mostly on each instance; 0 if there are none."""
+        weights = (self.shares() > 0.5) * self.labelled.parts.pixel_weights[:, None]
+        return weights.T @ features / weights.sum(axis=0).clip(min=1e-6)[:, None]
+
+    def marks(self, random: Generator) -> Marks | None:
+        detections = _detected(self.truth, self.labelled, random)
+        return marks_of(detections, self.pixels, self.truth.shape, self.labelled.parts.starts)
+
+    def drawn(self, random: Generator) -> LabelledParts:
+        """With looks, marks or both."""
+        kind = random.random()
+        marks = self.marks(random) if kind > LOOKS else None
+        looks = None if marks and kind > 1 - MARKS else self.looks()
+        return replace(self.labelled, parts=replace(self.labelled.parts, looks=looks, marks=marks))
+
+
+def photographed(
+    scan: LabelledScan, model: DenseModel, variants: int, random: Generator
+) -> Iterator[Photographed]:
+    """The model runs once. Each variant's points keep the pixels that they came from."""
+    if not scan.cloud.organised or scan.cloud.colors is None:
+        raise InputError(
+            f"{scan.name}: appearance is fitted to frames with colour, and it has none"
+        )
+    grid, truth = model(scan.cloud.colors).astype(np.float16), scan.truth.astype(np.uint16)
+    numbered = replace(scan, truth=np.arange(truth.size).reshape(truth.shape))
+    for number in range(variants):
+        variant = varied(numbered, random) if number else numbered
+        labelled = LabelledParts.of(replace(variant, truth=scan.truth.take(variant.truth)))
+        if len(labelled.parts):
+            pixels = own_pixels(variant.truth.take(labelled.sources), truth.shape[1])
+            yield Photographed(labelled, pixels, grid, truth, scan.classes)
+
+
+def _detected(truth: Ints, labelled: LabelledParts, random: Generator) -> ImageDetections:
+    """What a detector of random quality would find."""
+    count = len(labelled.structure)
+    sizes = np.bincount(truth.ravel(), minlength=count)[:count]
+    large = sizes >= FEWEST_PIXELS * random.choice([0.3, 1, 1])
+    dropped = random.uniform(0.4, 0.85) if random.random() < SPARSE else random.uniform(0.05, 0.3)
+    ids = np.flatnonzero(large & ~labelled.structure & (random.random(len(sizes)) > dropped))
+    boxes, instances = true_detections(truth, ids.tolist()).boxes, None
+    if random.random() < MASKING:
+        numbers = np.zeros(int(truth.max()) + 1, np.uint16)
+        numbers[ids] = np.arange(1, len(ids) + 1)
+        instances = np.roll(numbers[truth[::2, ::2]], random.integers(-2, 3, 2), (0, 1))
+    elif random.random() < MISTAKEN:
+        # A piece of a thing, a thing twice, or a box that has slipped.
+        wrong = boxes[random.random(len(boxes)) < 0.15]
+        boxes = np.vstack([boxes, _jittered(wrong, 0.3, random)])
+    if random.random() < SHAKY:
+        boxes = _jittered(boxes, random.uniform(0, MOST_JITTER), random)
+    return ImageDetections(boxes, ({},) * len(boxes), instances)
+
+
+def _jittered(boxes: Floats, spread: float, random: Generator) -> Floats:
+    corners = boxes.reshape(-1, 2, 2)
+    moved = corners + np.ptp(corners, axis=1, keepdims=True) * random.normal(
+        0, spread, corners.shape
+    )
+    return np.sort(moved, axis=1).reshape(-1, 4)
