@@ -38,7 +38,7 @@ from spatial_context.streams.shared_up import SharedUp
 WALK = Intrinsics(495.57, 495.48, 269.50, 169.19)
 # Model-labelled, from the pictures: a pixel on each thing, and a guess at its longest side.
 WALK_THINGS = Path(__file__).with_name("walk_things.csv")
-PATROLS, PATROL_SCANS = range(1000, 1008), 110
+PATROLS, PATROL_SCANS = range(1000, 1005), 110
 MANY_THINGS = 5000
 
 
@@ -260,7 +260,7 @@ def speed(data: Path) -> None:
                 for index, view in enumerate(views[1::2]):
                     start = clock()
                     object_map.add(replace(view))  # Without what the view has cached.
-                    if index % 20 == 19:  # As at ten keyframes a second.
+                    if index % 12 == 11:  # As at 30 Hz, where every fifth frame is a keyframe.
                         object_map.save()
                     frames.append(1000 * (clock() - start))
                 label = max(object_map.records(), key=lambda it: it.label != "unknown").label
@@ -273,8 +273,8 @@ def speed(data: Path) -> None:
             figures = (
                 median(frames),
                 frame,
-                frame / 3,
-                at_most(frame / 3, 5),
+                frame / 5,
+                at_most(frame / 5, 5),
                 find,
                 at_most(find, 10),
             )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.tables import argument_parser
 
-SECTIONS = ("start", "stream", "loop", "kills", "lockstep", "services")
+SECTIONS = ("start", "stream", "map", "loop", "kills", "lockstep", "services")
 
 
 def main() -> None:
@@ -24,13 +24,14 @@ def main() -> None:
         with_ros = Path(__file__).parents[1] / "scripts" / "with-ros"
         os.execl(with_ros, with_ros, "python", "-m", "benchmarks.nodes", *sys.argv[1:])
 
-    from benchmarks import node_rig, node_services, node_streams
+    from benchmarks import node_map, node_rig, node_services, node_streams
 
     node_rig.Rig.announcement_period = node_rig.STOCK_ANNOUNCEMENT_PERIOD
     clouds = node_streams.cloud_messages(arguments.data)
     sections = {
         "start": lambda folder: node_streams.start(folder, clouds),
         "stream": lambda folder: node_streams.stream(folder, clouds, arguments.seconds),
+        "map": lambda folder: node_map.mapped_stream(folder, arguments.data, arguments.seconds),
         "loop": lambda folder: node_streams.loop(folder, arguments.minutes),
         "kills": lambda folder: node_services.kills(folder, clouds, arguments.kills),
         "lockstep": node_streams.lockstep,

@@ -47,7 +47,8 @@ def _mark(grid: Floats, table: Floats, rows: Floats, low: Floats, floor: float) 
         height = surfel.point[2] - floor
         if 1 <= i < grid.shape[0] - 1 and 1 <= j < grid.shape[1] - 1 and height < _HEADROOM:
             if abs(height) < _SILL:  # The floor's surfels are further apart than cells.
-                grid[int(i) - 1 : int(i) + 2, int(j) - 1 : int(j) + 2] |= np.uint8(_FLOOR)
+                for cell in range(9):
+                    grid[int(i) - 1 + cell // 3, int(j) - 1 + cell % 3] |= _FLOOR
             else:
                 wall = height > _WALL and surfel.owner == BACKGROUND
                 grid[int(i), int(j)] |= _OBSTACLE | _WALLED * wall
@@ -74,7 +75,8 @@ def _best_cell(
             if cost < least and radius < gap < _FARTHEST and _has_room(grid, i, j, radius):
                 dx, dy = (sin * across - cos * along) / gap, (-sin * along - cos * across) / gap
                 walled = False
-                for step in np.arange(0, gap - 1.5 * _CELL, _CELL / 2):
+                for half_cells in range(int(2 * gap / _CELL) - 2):
+                    step = half_cells * _CELL / 2
                     cell = grid[int((x + step * dx) / _CELL), int((y + step * dy) / _CELL)]
                     walled |= cell & _WALLED > 0
                 if not walled:

@@ -134,7 +134,7 @@ class Bookkeeper:
 
     def _pool_sightings(self, submap: Submap, view: Keyframe, found: Findings) -> None:
         supports = {it.id: it for it in view.scene.supports}
-        count, rise = VIEWS_FOR_A_RECORD if view.fused else 1, submap.correction[2]
+        count, rise = 2 * VIEWS_FOR_A_RECORD if view.fused else 1, submap.correction[2]
         for index, owner, overlap in found.matches:
             seen, record = view.scene.objects[index], submap.records.get(owner)
             pool = record.sightings if record else submap.candidates.setdefault(owner, Sightings())

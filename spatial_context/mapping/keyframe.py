@@ -12,7 +12,7 @@ from spatial_context.geometry.scene import Scene
 from spatial_context.mapping.fusion.sight import FusedSight, SensorSight
 from spatial_context.mapping.fusion.surfels import COARSEST, MOST_LABELS, level_for
 
-_PERIOD = 95_000_000  # ns. A sensor's scans in between tell nothing new.
+_PERIOD = 145_000_000  # ns. A sensor's scans in between tell nothing new.
 # Samples. A smaller thing is too coarsely seen for the finer surfels that its size calls for.
 _FINEST_VIEW = 400
 

@@ -24,7 +24,7 @@ from spatial_context.mapping.map_tables import MapFile
 from spatial_context.mapping.submap import Submap
 
 _UNSTAMPED_PERIOD = 0.5  # s that scans without a stamp are taken to be apart.
-_SETTLE_PERIOD, _SAVE_PERIOD = 10, 2.0  # In keyframes; in seconds.
+_SETTLE_PERIOD, _SAVE_PERIOD = 20, 2.0  # In keyframes; in seconds.
 _FLOOR_BAND = 0.15  # m
 
 NO_POSE = "not mapped: a single view needs a pose, from tf or from a file beside it"

@@ -13,7 +13,7 @@ from spatial_context.geometry.scene import SceneObject, Support
 _TRUNCATED_WEIGHT = 0.3
 # Past this weight, older views fade, so that what the bank learns later gets through.
 _MOST_WEIGHT = 50.0
-_LISTED = 8
+_LISTED = 6
 _BETTER = 1.2  # Times as good, that a crop must be to be worth encoding.
 
 Scores = dict[str, float]
@@ -68,7 +68,7 @@ class Sightings:
 
     @property
     def on_floor(self) -> bool:
-        return self.floored > 0.5 * self.standing > 0.1
+        return bool(self.floored > 0.5 * self.standing > 0.1)
 
     @property
     def looks(self) -> Looks | None:
@@ -107,11 +107,13 @@ class Sightings:
 
 
 def blended(scores: Scores, others: Iterable[tuple[str, float]], gain: float) -> Scores:
-    """The weighted mean, best first. A side without any scores has no say."""
+    """The weighted mean. A side without any scores has no say."""
     if not (others := list(others)):
         return scores
     gain = gain if scores else 1.0
     mean = {name: (1 - gain) * score for name, score in scores.items()}
     for name, score in others:
         mean[name] = mean.get(name, 0.0) + gain * score
-    return dict(sorted(mean.items(), key=lambda entry: -entry[1])[:_LISTED])
+    if len(mean) > 2 * _LISTED:
+        return dict(sorted(mean.items(), key=lambda entry: -entry[1])[:_LISTED])
+    return mean

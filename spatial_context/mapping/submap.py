@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.transforms import inverted, transformed
+from spatial_context.geometry.transforms import transformed
 from spatial_context.mapping.fusion.sight import FARTHEST
 from spatial_context.mapping.fusion.surfels import BACKGROUND, Surfels
 from spatial_context.mapping.keyframe import Keyframe
@@ -74,9 +74,4 @@ class Surroundings:
         some = transformed(to_map, some)
         self.low, self.high = some.min(axis=0) - _MARGIN, some.max(axis=0) + _MARGIN
         self.rows = submap.surfels.near(self.low, self.high)
-        self.points = submap.surfels.table["point"][self.rows]
-        self.normals = submap.surfels.table["normal"][self.rows]
-        self._view = view
-
-    def states(self, to_map: Floats) -> Ints:
-        return self._view.sight.probe(self.points, self.normals, inverted(to_map)).states
+        self.points, self.normals = submap.surfels.geometry(self.rows)

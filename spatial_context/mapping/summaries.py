@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bools, Floats
+from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.box import box_rows
 from spatial_context.geometry.box_fitting import fit_box
 from spatial_context.geometry.scene import UNKNOWN, Scene, Support
@@ -33,7 +33,13 @@ def measure(submap: Submap, record: MapRecord) -> None:
     backers = table["backers"][rows]
     sure = (backers > 1) & (2 * backers.astype(int) >= table["voters"][rows])
     rows = rows[sure] if 3 * sure.sum() > len(rows) else rows
-    rows = rows[_in_main_clusters(table["point"][rows], SPACINGS[table["level"][rows]])]
+    # Small clusters, and then those far from the largest, would stretch the box.
+    for reach, share in ((1.0, _MINOR_CLUSTER), (3.0, 1.0)):
+        radii = reach * SPACINGS[table["level"][rows]]
+        cluster = np.arange(len(rows))
+        _link(table["point"][rows], radii, cluster.copy(), cluster)
+        sizes = np.bincount(cluster)
+        rows = rows[sizes[cluster] >= share * sizes.max()]
     record.points, colors = table["point"][rows], table["color"][rows]
     record.colors = colors[: len(rows) * colors[:, 3].any(), :3]
     bottom, top = record.points[:, 2].min(), record.points[:, 2].max()
@@ -50,9 +56,8 @@ def measure(submap: Submap, record: MapRecord) -> None:
 
 
 @kernel
-def _in_main_clusters(points: Floats, spacings: Floats) -> Bools:
-    """Single linkage. A few surfels far from the rest would stretch the box."""
-    order, cluster = np.arange(len(points)), np.zeros(len(points), np.int64)
+def _link(points: Floats, radii: Floats, order: Ints, cluster: Ints) -> None:
+    """Single linkage. ``order`` is the queue of a breadth-first search."""
     reached = done = 0
     while done < len(points):
         if done == reached:
@@ -62,12 +67,10 @@ def _in_main_clusters(points: Floats, spacings: Floats) -> Bools:
             b, square = order[place], 0.0
             for axis in range(3):
                 square += (points[a, axis] - points[b, axis]) ** 2
-            if square < (spacings[a] + spacings[b]) ** 2:
+            if square < (radii[a] + radii[b]) ** 2:
                 order[place], order[reached] = order[reached], b
                 cluster[b], reached = cluster[a], reached + 1
         done += 1
-    sizes = np.bincount(cluster)
-    return sizes[cluster] >= _MINOR_CLUSTER * sizes.max()
 
 
 def find_carriers(records: Sequence[MapRecord], around: Sequence[MapRecord]) -> None:
@@ -130,7 +133,7 @@ def name(records: Sequence[MapRecord], in_context: Scene | None, least_score: fl
         record.label = best if scores.get(best, 0) >= least_score else UNKNOWN
         record.score = min(float(scores.get(record.label, 0.0)), 1.0)
         others = [(key, float(score)) for key, score in scores.items() if key != record.label]
-        record.runners_up = tuple(others[:_RUNNERS_UP])
+        record.runners_up = tuple(sorted(others, key=lambda entry: -entry[1])[:_RUNNERS_UP])
 
 
 def has_appeared(submap: Submap, record: MapRecord) -> bool:

@@ -30,10 +30,10 @@ MATURE = 3  # of surfels that had so many votes.
 BACKING, LEAST_BACKING = 0.5, 0.2
 # A thing has left if this share of it was found empty, and that is so many times what is left.
 VACATED, ODDS, FUSED_ODDS = 0.3, 2.0, 0.8
-UNCOVERED = 0.4
+UNCOVERED = 0.4  # The share of what is around a thing that a fused scan may lack.
 STILL = 0.8  # Seconds that a thing must stay where it is. No passer-by does.
 SAME_OBJECT = 0.5  # The overlap of a sighting with what is in view of a group.
-ROUGH = 0.95
+_FLAT = 0.95
 _NEIGHBOURHOOD = 0.35  # m
 _FLOOR_BAND, _LEVEL = 0.08, 0.7
 
@@ -113,15 +113,19 @@ class Integration:
         odds = FUSED_ODDS if self.view.fused else ODDS
         # A record keeps its surfels until it is plain whether it has left.
         cleared, left = np.ones(len(owners), bool), np.zeros(len(owners), bool)
-        for i, owner in enumerate(owners.tolist()):
+        counts = zip(
+            owners.tolist(), present.tolist(), empty.tolist(), missed.tolist(), strict=True
+        )
+        for i, (owner, there, lacking, lost) in enumerate(counts):
             if owner not in self.submap.records:
                 continue
-            size, cleared[i] = len(members[owner]), odds * present[i] > 2 * empty[i]
+            cleared[i] = odds * there > 2 * lacking
             if cleared[i]:
                 findings.present.append(owner)
-                findings.eroded[owner] = missed[i] / size
-            elif missed[i] and empty[i] > odds * present[i]:
+                findings.eroded[owner] = lost / len(members[owner])
+            elif lost and lacking > odds * there:
                 left[i] = np.mean(table["misses"][members[owner]] >= MISSES) > VACATED
+        self.large = [it for it in owners.tolist() if len(members.get(it, ())) > MOST_SURFELS]
         self.restless = set(owners[empty > 0.15 * present].tolist())
         findings.vacated = owners[left].tolist()
         carved = cleared[index] & (misses >= MISSES)
@@ -141,15 +145,15 @@ class Integration:
         self.labels = labels
         # Fragments and false objects leave fine surfels behind, which would pile up.
         owners, own_levels = table["owner"][self.rows], table["level"][self.rows]
-        members = self.surfels.members
-        large = [it for it in np.unique(owners).tolist() if len(members.get(it, ())) > MOST_SURFELS]
         wanted = np.where(owners == BACKGROUND, levels[self.nearest], own_levels)
-        wanted += np.isin(owners, large) & (own_levels < COARSEST - 1)
-        chosen, crowded = uncovered(table["point"][self.rows], wanted, points, levels, usable)
+        wanted += (owners[:, None] == self.large).any(axis=1) & (own_levels < COARSEST - 1)
+        known, normals = self.surfels.geometry(self.rows)
+        lacking, crowded = uncovered(known, wanted, points, levels, usable)
+        chosen = np.flatnonzero(lacking)
         crowded &= self.present & (wanted > own_levels) & (table["voters"][self.rows] >= MATURE)
         self.surfels.remove(self.rows[crowded])
         # Where leaves or fine shapes fill a voxel, a surfel's normal says little.
-        rough = self.touching & (np.abs(table["normal"][self.rows, 2]) < ROUGH)
+        rough = self.touching & (np.abs(normals[:, 2]) < _FLAT)
         self._keep((self.present | rough) & ~crowded)
 
         new = np.zeros(len(chosen), SURFEL)
@@ -203,11 +207,9 @@ class Integration:
         shared = np.zeros((count, len(self.view.scene.objects) + 1))
         np.add.at(shared, (fragments.group[seen], fragments.label[seen]), fragments.size[seen])
         overlaps = shared / np.maximum(sizes_in_view[:, None] + shared.sum(axis=0) - shared, 1)
-        for index, label in np.argwhere(overlaps > SAME_OBJECT).tolist():
-            if label and owners[index]:
-                self.findings.matches.append(
-                    (label - 1, int(owners[index]), overlaps[index, label])
-                )
+        groups, labels = np.nonzero((overlaps[:, 1:] > SAME_OBJECT) & (owners[:, None] > 0))
+        columns = (labels, owners[groups], overlaps[groups, labels + 1])
+        self.findings.matches = list(zip(*(it.tolist() for it in columns), strict=True))
 
     def _inherit(self, fragments: Fragments, viable: Bools) -> Ints:
         """Each group's owner. A number goes where most of its surfels go, records' first."""

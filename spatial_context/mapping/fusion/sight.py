@@ -90,7 +90,7 @@ def _turned(matrix: Floats, x: float, y: float, z: float) -> tuple[float, float,
 @kernel
 def _sort_by_direction(points: Floats, normals: Floats, pose: Floats) -> tuple[Ints, Ints, Floats]:
     """Where each cell's samples begin; their indices; and their point, normal and place."""
-    back, rows = pose[:3, :3].T.copy(), np.empty((len(points), 8), np.float32)
+    back, rows = pose.T, np.empty((len(points), 8), np.float32)
     cells, starts = np.empty(len(points), np.int32), np.zeros(6 * _SIDE**2 + 2, np.int32)
     for i in range(len(points)):
         x, y, z = _turned(
@@ -103,8 +103,9 @@ def _sort_by_direction(points: Floats, normals: Floats, pose: Floats) -> tuple[I
         )
         cells[i] = (face * _SIDE + int(v)) * _SIDE + int(u)
         starts[cells[i] + 2] += 1
-    starts = starts.cumsum().astype(np.int32)
-    order, samples = np.empty(len(points), np.int32), np.empty_like(rows)
+    for cell in range(1, len(starts)):
+        starts[cell] += starts[cell - 1]
+    order, samples = np.empty(len(points), np.int32), np.empty((len(points), 8), np.float32)
     for i in range(len(points)):
         place = starts[cells[i] + 1]
         starts[cells[i] + 1] += 1

@@ -19,7 +19,7 @@ BACKGROUND = 0  # As an owner.
 VOTES, LABEL_BITS, _NUMBER_BITS, _RANK_BITS = 24, 10, 10, 12
 MOST_LABELS = (1 << LABEL_BITS) - 1
 _VOTES_FROM_ONE_POSE, _POSE_STEP = 4, 0.25
-PRIMES = (73856093, 19349663, 83492791)  # Teschner's spatial hash.
+_PRIMES = (73856093, 19349663, 83492791)  # Teschner's spatial hash.
 
 SURFEL = np.dtype(
     [
@@ -81,6 +81,12 @@ class Surfels:
             return [(x, y) for x, y in self.tiles if x in xs and y in ys]
         return [(x, y) for x in xs for y in ys if (x, y) in self.tiles]
 
+    def geometry(self, rows: Ints) -> tuple[Floats, Floats]:
+        """Points and normals. Several times as fast as indexing the table's fields."""
+        points, normals = np.empty((len(rows), 3)), np.empty((len(rows), 3), np.float32)
+        _gather(self.table, rows, points, normals)
+        return points, normals
+
     def of_owners(self, owners: Iterable[int]) -> Ints:
         return np.concatenate([_NO_ROWS, *map(self.members.__getitem__, owners)])
 
@@ -119,7 +125,8 @@ class Surfels:
             del self.members[owner]
         changed = self.table["owner"][rows] != owners
         self.table["owner"][rows] = owners
-        self.unsaved.update(dict(self._by_tile(rows[changed])))
+        x, y = (self.table["point"][rows[changed], :2] // TILE).astype(int).T.tolist()
+        self.unsaved.update(zip(x, y, strict=True))
         self.members.update(_grouped(owners, rows))
         self.members.pop(BACKGROUND, None)
 
@@ -128,6 +135,14 @@ class Surfels:
         for key, group in _grouped(x + 1j * y, rows):
             self.unsaved.add(tile := (int(key.real), int(key.imag)))
             yield tile, group
+
+
+@kernel
+def _gather(table: Floats, rows: Ints, points: Floats, normals: Floats) -> None:
+    for index in range(len(rows)):
+        surfel = table[rows[index]]
+        for axis in range(3):
+            points[index, axis], normals[index, axis] = surfel.point[axis], surfel.normal[axis]
 
 
 def _grouped(keys: Ints, rows: Ints) -> Iterator[tuple[int, Ints]]:
@@ -171,7 +186,7 @@ def cast_votes(table: Floats, rows: Ints, labels: Ints, ballot: int) -> None:
 @kernel
 def uncovered(
     known: Floats, wanted: Ints, samples: Floats, levels: Ints, usable: Bools
-) -> tuple[Ints, Bools]:
+) -> tuple[Bools, Bools]:
     """One sample for each voxel of its level that has no surfel yet; and the crowded surfels.
 
     Args:
@@ -186,8 +201,8 @@ def uncovered(
                 crowded[index] = True
     chosen = np.zeros(len(samples), np.bool_)
     for index in range(len(samples)):
-        chosen[index] = usable[index] and _claim(taken, samples, index, levels[index])
-    return np.flatnonzero(chosen), crowded
+        chosen[index] = usable[index] and _claim(taken, samples, index, np.int64(levels[index]))
+    return chosen, crowded
 
 
 @kernel
@@ -197,7 +212,7 @@ def _claim(taken: Ints, points: Floats, index: int, level: int) -> bool:
     for axis in range(3):
         # The offset keeps a floor at 0 from lying between two layers of voxels.
         step = math.floor(points[index, axis] * (1 / SPACINGS[0]) + 2.7) >> level & 0xFFFFF
-        key, mixed = key << 20 | step, mixed + step * PRIMES[axis]
+        key, mixed = key << 20 | step, mixed + step * _PRIMES[axis]
     slot = mixed >> 8 & (len(taken) - 1)
     while taken[slot] and taken[slot] != key:
         slot = (slot + 1) & (len(taken) - 1)
