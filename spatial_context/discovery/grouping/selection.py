@@ -11,8 +11,7 @@ FEWEST_SAMPLES = 16  # Fewer have no shape to judge.
 MOSTLY = 0.8
 # A group with fewer samples is poorly measured, and needs higher odds, by the root of the ratio.
 WELL_SEEN = 400
-PIECES = 0.9  # What pieces are worth against the group that they make. Set on real rooms.
-EXACTNESS = 0.3  # What each closer overlap is worth, beside that of having found the thing.
+EXACTNESS = 0.5  # What each closer overlap is worth, beside that of having found the thing.
 
 
 def candidates(tree: MergeTree) -> Ints:
@@ -32,7 +31,7 @@ def best_cut(tree: MergeTree, chances: Floats, least: float, granularity: float)
     doubt = np.sqrt(np.maximum(WELL_SEEN / np.exp(tree.features[:, LOG_SAMPLES]), 1.0))
     margin = chances[:, 0] - least * doubt / (1 - least + least * doubt)
     worth = (margin + EXACTNESS * chances[:, 1:].sum(axis=1)) * (margin > 0)
-    return _cut(tree.parents, worth.astype(np.float64), PIECES * 2.0**granularity)
+    return _cut(tree.parents, worth.astype(np.float64), 2.0**granularity)
 
 
 @kernel

@@ -34,10 +34,11 @@ from spatial_context.training.perceptron import fit_network
 # Each of a set's n scans has sqrt(VARIETY / n) variants.
 VARIETY, MOST_VARIANTS = 20_000, 30
 FEWEST_ROWS, TYPICAL_ROWS = 300, 1000  # From one scan.
+MOST_REPEATS = 4  # Of one row.
 MERGE_LAYERS, WHOLE_LAYERS = (96, 48), (96, 48)
 # For each pass: the most pairs that it is fitted to, and its epochs.
-PASSES = ((60_000, 4), (200_000, 4), (2_500_000, 6))
-MOST_GROUPS, WHOLE_EPOCHS = 2_500_000, 8
+PASSES = ((60_000, 4), (200_000, 4), (2_200_000, 6))
+MOST_GROUPS, WHOLE_EPOCHS = 2_200_000, 8
 MERGE_DECAY, WHOLE_DECAY = 0.02, 0.1
 TELLING_SAMPLES = 200  # A smaller group matters less, and is less often taken as an example.
 BUILDING_SHARE = 0.4  # Likewise one of the building.
@@ -111,14 +112,14 @@ def _gathered(
     most: int,
     random: Generator,
 ) -> tuple[Floats, Floats]:
-    """About ``most`` features and truths. A scan's share grows with the root of its rows."""
+    """About ``most`` features and truths. A table top counts for nearly as much as a room."""
     share = max(most // max(len(examples), 1), FEWEST_ROWS)
     features, targets = [], []
     for index in random.permutation(len(examples))[: most // share]:
         rows, truths, weights = rows_of(*prepare(examples[index]))
-        taken = random.random(len(rows)) < weights * share / math.sqrt(
-            TYPICAL_ROWS * weights.sum() + 1
-        )
+        total = weights.sum() + 1
+        times = np.minimum(weights / total * share * (total / TYPICAL_ROWS) ** 0.2, MOST_REPEATS)
+        taken = np.arange(len(rows)).repeat((times + random.random(len(rows))).astype(int))
         features.append(rows[taken])
         targets.append(truths[taken])
     if not any(it.any() for it in targets) or all(it.all() for it in targets):
