@@ -13,6 +13,8 @@ _NEW_VIEW = 0.05
 _OTHER_VIEW = 0.3
 # A view from the same place is new if the shape has changed this much: something hid part of it.
 _NEW_SHAPE = 0.5
+# From here it shows a piece of the object, or more than the object.
+_OTHER_SHAPE = 2.2
 # What a view counts for if the edge of the image cuts it.
 _TRUNCATED_WEIGHT = 0.25
 # The mean follows about this many views, so that it recovers from a bad start.
@@ -63,11 +65,12 @@ def enrich(tracks: Floats, rows: Ints, seen: Observations, shapes: Floats) -> Ke
     """Add the new views to the mean shapes of their tracks. A fuller view counts for more."""
     earlier, weights, areas = tracks["views"][rows], tracks["weight"][rows], tracks["area"][rows]
     means, latest = tracks["shapes"][rows].transpose(1, 0, 2)
-    # What proves to be furniture begins anew as that, and stays so when less of it is seen.
-    weights[shapes[:, 0] > means[:, 0]] = 0
-    new = _differ(earlier[:, 1], seen.views, _NEW_VIEW) | (weights == 0)
-    new = (new | ~_alike(shapes, latest)) & (shapes[:, 0] >= means[:, 0])
+    new = _differ(earlier[:, 1], seen.views, _NEW_VIEW) | ~_alike(shapes, latest) | (weights == 0)
     added = np.where(seen.truncated, _TRUNCATED_WEIGHT, 1.0) * new
+    # A majority vote: a view of quite another shape, as of a merge, only weakens the mean.
+    odd = ((shapes - means) ** 2).sum(axis=1) > _OTHER_SHAPE**2
+    weights = np.maximum(weights - added * odd, 0)
+    added *= ~odd | (weights == 0)
     total_area = weights * areas + added * seen.areas
     gains = added * seen.areas / total_area
     means = (means + gains[:, None] * (shapes - means)).astype(np.float32)
