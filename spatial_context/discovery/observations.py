@@ -85,7 +85,7 @@ class Observations:
         ]
         chosen = np.zeros((len(objects), SAMPLES), np.int64)
         owners = grouping.object_of_part.astype(np.int64)
-        areas = parts.areas.astype(np.float64) + 1e-9
+        areas = (parts.areas * (parts.cue("veil") == 0)).astype(np.float64) + 1e-9
         _choose(parts.starts.astype(np.int64), areas, owners, chosen)
         points = parts.points.take(chosen, axis=0)
         points.reshape(len(objects), 3 * SAMPLES)[:] -= np.tile(bases, SAMPLES)
