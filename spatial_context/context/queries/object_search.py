@@ -32,7 +32,7 @@ from spatial_context.geometry.transforms import rotation_about_z
 # has a good chance. What strays is then sought amid where it strays to, not at one spot of it.
 _RADII, _GOOD_CHANCE = (0.15, 0.2, 0.3, 0.5), 0.6
 # Where it takes the widest, the model knows little, and is flattened by this power.
-_FLATTENING = 0.45
+_FLATTENING = 0.6
 # The finest cell in metres, and the most cells: among things on a surface, and among furniture.
 _SURFACE_GRID, _ROOM_GRID = (0.02, 16_000), (0.04, 4_000)
 # However unlike a surface is to those where the class was seen, it keeps this weight.
