@@ -70,15 +70,14 @@ def agglomerate(
             nearest = NEAREST * (number in NEARNESS_ROUNDS)
             ends, cues = _contracted(groups, parents[:count], ends, cues, nearest)
             describe_groups(groups, ends, cues, described, count, floored, features)
-            described, fresh = count, np.flatnonzero(cues[:, _CHANCE] == 0)
+            described = count
             follow(parents[:count])
-            pairs = ends.take(fresh, axis=0)
-            relations = describe_pairs(groups, features, pairs, cues.take(fresh, axis=0))
-            cues[fresh, _CHANCE] = score(features[:count], pairs, relations) + 1e-6
-            _note_partners(ends, cues, outer, partners)
-        likely = np.flatnonzero(cues[:, _CHANCE] > threshold + 1e-5)
-        likely = likely[np.argsort(-cues[likely, _CHANCE], kind="stable")]
-        count = _merge(groups, ends, cues, likely, threshold > SURE, count, parents, inner)
+            fresh, pairs, pair_cues = _unscored(ends, cues)
+            relations = describe_pairs(groups, features, pairs, pair_cues)
+            chances = score(features[:count], pairs, relations).astype(np.float32, copy=False)
+            _note_chances(fresh, chances, ends, cues, outer, partners)
+        if len(likely := _likelier_than(threshold, cues)):
+            count = _merge(groups, ends, cues, likely, threshold > SURE, count, parents, inner)
     return MergeTree(*(column[:count] for column in (parents, features, inner, outer, partners)))
 
 
@@ -146,7 +145,37 @@ def _link_nearest(groups: Groups, in_a_row: Ints, way: int, table: EdgeTable) ->
 
 
 @kernel
-def _note_partners(ends: Ints, cues: Floats, chances: Floats, partners: Ints) -> None:
+def _unscored(ends: Ints, cues: Floats) -> tuple[Ints, Ints, Floats]:
+    """The edges that have no chance yet, with their ends and cues."""
+    edges, pairs, rows, count = (
+        np.empty(len(ends), np.int32),
+        np.empty_like(ends),
+        np.empty_like(cues),
+        0,
+    )
+    for edge in range(len(ends)):
+        if cues[edge, _CHANCE] == 0:
+            edges[count], pairs[count, 0], pairs[count, 1] = edge, ends[edge, 0], ends[edge, 1]
+            for cue in range(_CHANCE):
+                rows[count, cue] = cues[edge, cue]
+            count += 1
+    return edges[:count], pairs[:count], rows[:count]
+
+
+def _likelier_than(threshold: float, cues: Floats) -> Ints:
+    """Edges, the likeliest first."""
+    chances = cues[:, _CHANCE]
+    likely = (chances > threshold + 1e-5).nonzero()[0]
+    return likely[(-chances[likely]).argsort(kind="stable")] if len(likely) > 1 else likely
+
+
+@kernel
+def _note_chances(
+    edges: Ints, scores: Floats, ends: Ints, cues: Floats, chances: Floats, partners: Ints
+) -> None:
+    """Give some edges their scores, and each group the chance and end of its likeliest."""
+    for place, edge in enumerate(edges):
+        cues[edge, _CHANCE] = scores[place] + 1e-6
     for edge in range(len(ends)):
         chances[ends[edge, 0]] = chances[ends[edge, 1]] = 0
     for edge in range(len(ends)):

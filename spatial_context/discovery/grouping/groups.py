@@ -22,6 +22,7 @@ SUMS = RIMS + len(CONTACT_CUES)
 # The columns of `Groups.reaches` that follow the ways of the compass.
 UP, DOWN = WAYS, WAYS + 1
 
+_SPACING = PART_CUES.index("spacing")
 LEVEL, PLUMB = 0.8, 0.3  # The z of a normal.
 
 
@@ -44,11 +45,7 @@ class Groups(NamedTuple):
         origin = parts.points[0].copy()
         origin[2] = floor.height if floor else parts.spans[:, 0].min()
         sums, reaches = np.zeros((2 * count, SUMS)), np.full((2 * count, WAYS + 2), -np.inf)
-        areas = parts.areas.astype(np.float64) + 1e-9
-        sums[:count, AREA], sums[:count, PARTS] = areas, 1
-        sums[:count, SAMPLES] = areas / np.maximum(parts.cue("spacing"), 1e-4) ** 2
-        sums[:count, PART_AREA], sums[:count, TRUNCATED] = areas**2, areas * parts.truncated
-        sums[:count, CUES:RIMS] = areas[:, None] * parts.cues
+        _start_sums(parts.areas, parts.cues, parts.truncated, sums)
         _add_samples(
             parts.points, parts.normals, parts.colors, parts.starts, as_tuple(origin), sums
         )
@@ -63,6 +60,16 @@ def absorb(groups: Groups, whole: int, member: int) -> None:
         groups.sums[whole, column] += groups.sums[member, column]
     for way in range(WAYS + 2):
         groups.reaches[whole, way] = max(groups.reaches[whole, way], groups.reaches[member, way])
+
+
+@kernel
+def _start_sums(areas: Floats, cues: Floats, truncated: Bools, sums: Floats) -> None:
+    for part in range(len(areas)):
+        area = areas[part] + 1e-9
+        add_to_row(sums, part, AREA, (area, area / max(cues[part, _SPACING], 1e-4) ** 2, 1.0))
+        sums[part, PART_AREA], sums[part, TRUNCATED] = area**2, area * truncated[part]
+        for cue in range(cues.shape[1]):
+            sums[part, CUES + cue] = area * cues[part, cue]
 
 
 @kernel

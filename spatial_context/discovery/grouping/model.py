@@ -12,6 +12,7 @@ import numpy as np
 from spatial_context.discovery.grouping.agglomeration import MergeScorer, MergeTree
 from spatial_context.errors import InputError
 from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.kernels import kernel
 from spatial_context.networks import Network, sigmoid
 
 SHIPPED = Path(__file__).with_name("grouping.npz")
@@ -113,11 +114,18 @@ def merge_scorer(network: Network, most_groups: int) -> MergeScorer:
         as_large[new] = network.begin(groups[new])
         as_small[new] = network.begin(groups[new], groups.shape[1])
         begun = network.begin(relations, 2 * groups.shape[1])
-        begun += as_large.take(ends[:, 0], axis=0)
-        begun += as_small.take(ends[:, 1], axis=0)
+        _add_ends(begun, as_large, as_small, ends)
         return sigmoid(network.finish(begun)[:, 0])
 
     return score
+
+
+@kernel
+def _add_ends(begun: Floats, as_large: Floats, as_small: Floats, ends: Ints) -> None:
+    for pair in range(len(ends)):
+        large, small = np.uintp(ends[pair, 0]), np.uintp(ends[pair, 1])
+        for unit in range(begun.shape[1]):
+            begun[pair, unit] += as_large[large, unit] + as_small[small, unit]
 
 
 def whole_features(tree: MergeTree, groups: Ints) -> Floats:

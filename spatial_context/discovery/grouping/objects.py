@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.discovery.grouping.agglomeration import NO_GROUP, MergeTree, agglomerate
+from spatial_context.discovery.grouping.agglomeration import MergeTree, agglomerate
 from spatial_context.discovery.grouping.by_appearance.appearance_model import (
     AppearanceScoring,
     load_appearance_model,
@@ -72,9 +72,9 @@ def group_parts(parts: Parts, parameters: GroupingParameters) -> Grouping:
             model, scoring = seeing, AppearanceScoring(parts, model, probes)
     tree, chances = scored_tree(parts, model, scoring)
     cut = best_cut(tree, chances, parameters.min_objectness, parameters.granularity)
-    groups, numbers = np.unique(np.append(NO_GROUP, cut[: len(parts)]), return_inverse=True)
-    placed = place_objects(parts, numbers[1:])
-    kept = groups[placed.numbers]
+    groups = (cut == np.arange(len(cut))).nonzero()[0]
+    placed = place_objects(parts, groups.searchsorted(cut[: len(parts)], side="right"))
+    kept = groups[placed.numbers - 1]
     return Grouping(*placed[:3], chances[kept, 0], tree.features[kept])
 
 
