@@ -27,6 +27,7 @@ SIMULATED = (
     "offices --scans 40 --seed 1",
     "offices --scans 40 --seed 2",
     "offices --scans 32 --seed 3 --sensor camera",
+    "drawn-tables --scans 30 --seed 1",
     "bare-rooms --scans 16 --seed 1",
 )
 # ScanNet has only nine rooms here, so more of its folds are held out.

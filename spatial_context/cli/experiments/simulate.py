@@ -20,13 +20,14 @@ SCENES = {
     "bare-rooms": ("camera", 10),
     "drive": ("camera", 60),
 }
-FUSED_ROOM = "fused-room"
+FUSED_ROOM, DRAWN = "fused-room", "drawn-tables"
 DEFAULT_POINTS = 1_000_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("scene", nargs="?", default="desks", choices=[*SCENES, FUSED_ROOM], help="default: desks")
+    scenes = [*SCENES, FUSED_ROOM, DRAWN]
+    add("scene", nargs="?", default="desks", choices=scenes, help="default: desks")
     add("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
     add("--seed", type=int, default=0, help="the same seed gives the same scans (default: 0)")
     add("--scans", type=int, metavar="N", help="default: 60 of offices or a drive, else 10")
@@ -50,7 +51,7 @@ def main(arguments: argparse.Namespace) -> int:
         raise InputError(f"{folder}: not an empty folder; name a new one with --out")
     if arguments.seed < 0:
         raise InputError(f"--seed must not be negative, but is {arguments.seed}")
-    options = _fused_room(arguments) if arguments.scene == FUSED_ROOM else _scans(arguments)
+    options = {FUSED_ROOM: _fused_room, DRAWN: _drawn}.get(arguments.scene, _scans)(arguments)
     print(f"Wrote {folder}, with the ground truth in truth.jsonl. To find its objects:")
     print(" ", shlex.join(["spatial-context", "run", str(folder), *options, "--out", "results"]))
     return 0
@@ -67,6 +68,17 @@ def _fused_room(arguments: argparse.Namespace) -> list[str]:
     arguments.out.mkdir(parents=True, exist_ok=True)
     write_scan(arguments.out, scan, None)
     return ["--preset", "room"]
+
+
+def _drawn(arguments: argparse.Namespace) -> list[str]:
+    from spatial_context.formats.truth_folders import write_scan
+    from spatial_context.simulation.drawn import drawn_tables
+
+    _refuse(arguments, "drawn tables", "points", "sensor", "size", "rate", "bag")
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    for scan in drawn_tables(arguments.seed, arguments.scans or 10):
+        write_scan(arguments.out, scan, None)
+    return ["--up", "0", "0", "1"]
 
 
 def _scans(arguments: argparse.Namespace) -> list[str]:
