@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from spatial_context.discovery import DiscoveryParameters
+from spatial_context.formats.scans import find_recordings
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.transforms import rigid, rotation_about_z, transformed
 from spatial_context.pipeline import detect
@@ -151,6 +152,11 @@ def test_a_ramp_beside_a_strip_of_floor_leaves_a_right_pose(blocks):
     points, truth, pose = blocks.view(pitch=0.9, columns=240)
     assert (truth == 2).mean() > 0.7
     assert np.array_equal(parts_of(points, pose=pose, up=UP).sensor_pose, pose)
+
+
+def test_a_wall_close_beside_a_real_camera_is_no_table(real_data):
+    for scan in find_recordings([str(real_data / "bags")])[0].scans():
+        assert error(parts_of(scan.load().points), (0, -1, 0)) < 10
 
 
 def test_dropping_a_hundredth_of_the_points_barely_moves_up(desks):

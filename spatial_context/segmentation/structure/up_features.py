@@ -22,6 +22,7 @@ SURVEYED = 320  # Samples.
 ABOVE_PLANE = (-0.9, -0.5, -0.1, -0.025, 0.025, 0.08, 0.2, 0.5, 1.0, 1.8)
 ABOVE_BOTTOM = (0.12, 0.35, 0.6, 0.85, 1.2, 1.7, 2.2, 3.0)
 LEVEL, PLUMB, OTHER = range(3)  # Level surfaces face up. Those that face down are among the other.
+MAIN_PLANE = 3  # The feature that is the main level plane's height, from the viewpoint.
 _SLOPES, _OUTLINES, _BY_PLANE = 7, 16, 27  # Where each run of features begins.
 _BY_BOTTOM = _BY_PLANE + 3 * (len(ABOVE_PLANE) + 1)
 UP_FEATURES = _BY_BOTTOM + 3 * (len(ABOVE_BOTTOM) + 1)

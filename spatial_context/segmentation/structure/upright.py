@@ -19,7 +19,7 @@ from spatial_context.kernels import kernel
 from spatial_context.networks import Network
 from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.sampling.samples import Samples
-from spatial_context.segmentation.structure.up_features import Survey
+from spatial_context.segmentation.structure.up_features import MAIN_PLANE, Survey
 from spatial_context.segmentation.structure.vertical_axes import (
     aligned_axis,
     candidate_axes,
@@ -38,6 +38,7 @@ Y_UP, ANY_UP = 4.0, 7.0  # For a fused scan. Phones and modelling programs save 
 OVERTURNING, DOUBTING = 6.5, 4.0  # By how much another axis must lead a given up.
 RARE_FAULT = 8.0
 
+BESIDE = 0.5  # m. A plane so near one side of a camera is far more often a wall than the ground.
 ROLL = math.sin(math.radians(25))  # From here a sensor is not upright.
 SAME_PITCH = math.sin(math.radians(12))
 SAME_AXIS = math.cos(math.radians(40))
@@ -89,8 +90,10 @@ def choose_up(
 ) -> tuple[Floats, str]:
     """Up, which is ``given`` itself if that stands, and what the user should know of it."""
     axes = candidate_axes(normals, weights, as_tuple(conventional if given is None else given))
-    logits = _network()(survey.features(axes))[:, 0]
+    features = survey.features(axes)
+    logits = _network()(features)[:, 0]
     sideways, costs = _costs(axes, as_tuple(conventional), survey.ahead, survey.oriented)
+    sideways *= np.where(features[:, MAIN_PLANE] > -BESIDE, 3, 1)
     scores = np.maximum(logits, UNLIKELY + (logits - UNLIKELY) / 5)
 
     def refined(index: np.intp) -> Floats:
