@@ -144,8 +144,9 @@ class PlayerNode(BaseNode):
             **dict.fromkeys(inputs.tf, "/tf"),
             **dict.fromkeys(inputs.tf_static, "/tf_static"),
         }
-        camera = {inputs.photo: "photo", inputs.detections: "detections_2d"}
-        camera |= {
+        camera: dict[Any, str] = {
+            inputs.photo: "photo",
+            inputs.detections: "detections_2d",
             inputs.masks: "detection_masks",
             **dict.fromkeys(inputs.photo_infos, "photo_info"),
         }

@@ -39,6 +39,7 @@ class SegmentationNode(StageNode):
             self.listen(CompressedImage, "color_compressed", intake.colors.add),
         ]
         self._has_color = False
+        self._published: set[Recent] = set()
         self._listen_to_camera()
         self.listen_for_scans(PointCloud2, "points", lambda it: intake.add_points(it, monotonic()))
         for kind, topic in ((Image, "depth"), (CompressedImage, "depth_compressed")):
@@ -77,7 +78,6 @@ class SegmentationNode(StageNode):
                 (CompressedImage, "detection_masks_compressed", camera.masks),
             )
         ]
-        self._published: set[Recent] = set()
 
     def _segment(self, arrival: PairedScan) -> None:
         cloud = arrival.decode()

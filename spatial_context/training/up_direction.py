@@ -16,9 +16,6 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 from scipy.linalg import block_diag
-from trimesh.creation import box
-from trimesh.sample import sample_surface
-from trimesh.util import concatenate
 
 from spatial_context.evaluation.labelled_files import LabelledFile, labelled_files
 from spatial_context.evaluation.true_up import floor_normal
@@ -35,6 +32,7 @@ from spatial_context.segmentation.stage import sample
 from spatial_context.segmentation.structure.up_features import Survey
 from spatial_context.segmentation.structure.vertical_axes import candidate_axes, plane_weights
 from spatial_context.simulation import Camera, fused_room
+from spatial_context.simulation.drawn import drawn_tables
 from spatial_context.simulation.finishes import WHITE
 from spatial_context.simulation.rooms import LevelArea
 from spatial_context.simulation.scenarios import desk_shots, office_shots
@@ -122,7 +120,8 @@ def simulated_examples(count: int = SIMULATED) -> Iterator[UpExample]:
         yield from _simulated(camera, shot, copies=5, blind=3)
     for shot in _wall_shots(random, count):
         yield from _simulated(camera, shot, copies=4)
-    for cloud in (*_spinning_scans(random, count), *_box_meshes(random, count // 2)):
+    drawn = (scan.cloud for scan in drawn_tables(SEED, count // 2))
+    for cloud in (*_spinning_scans(random, count), *drawn):
         yield from _example(cloud, np.eye(3)[2], copies=4, blind=4)
     for seed in range(SEED, SEED + count // 12):
         for shot in office_shots(seed, 40):
@@ -153,7 +152,7 @@ def _table_shots(random: Generator, count: int) -> Iterator[Shot]:
             way = np.array([math.sin(bearing), -math.cos(bearing), math.tan(elevation)])
             target = middle + random.uniform(-0.25, 0.25, 3) * (1, 1, 0)
             eye = target + random.uniform(0.65, 1.5) * math.cos(elevation) * way
-            yield Shot.aimed(world, eye, target, SEED, shot.index)
+            yield Shot.aimed(world, as_tuple(eye), as_tuple(target), SEED, shot.index)
 
 
 def _wall_shots(random: Generator, count: int) -> Iterator[Shot]:
@@ -164,7 +163,9 @@ def _wall_shots(random: Generator, count: int) -> Iterator[Shot]:
             x, z, *size = random.uniform((-0.7, -0.8, 0.25, 0.02, 0.2), (0.7, 0.4, 1.0, 0.12, 0.7))
             solids.append(block((x, 0, z), size, WHITE))
         eye = random.uniform((-0.8, -2.2, -0.5), (0.8, -0.8, 1.0))
-        yield Shot.aimed(World("wall", [Thing.of("", solids)]), eye, (0, 0, 0), SEED, index)
+        yield Shot.aimed(
+            World("wall", [Thing.of("", solids)]), as_tuple(eye), (0, 0, 0), SEED, index
+        )
 
 
 def _spinning_scans(random: Generator, count: int) -> Iterator[Cloud]:
@@ -177,17 +178,6 @@ def _spinning_scans(random: Generator, count: int) -> Iterator[Cloud]:
         eye = np.array([shot.motion.x, shot.motion.y, random.uniform(0.2, 1.7)])
         ranges = shot.world.cast(eye, rays.reshape(-1, 3)).distances.reshape(*rises.shape, 1)
         yield Cloud(rays * random.normal(ranges, 0.01))
-
-
-def _box_meshes(random: Generator, count: int) -> Iterator[Cloud]:
-    """Boxes on a slab, with points on every face, as a drawn model gives."""
-    for _ in range(count):
-        slab = random.uniform((0.6, 0.5, 0.01), (2.0, 1.0, 0.06))
-        meshes = [box(bounds=[slab * (0, 0, -1), slab * (1, 1, 0)])]
-        for size in random.uniform(0.03, (0.3, 0.2, 0.25), (random.integers(1, 7), 3)):
-            corner = random.uniform(0, 1, 3) * (slab - size) * (1, 1, 0)
-            meshes.append(box(bounds=[corner, corner + size]))
-        yield Cloud(sample_surface(concatenate(meshes), 60_000, seed=0)[0] + (0, 0, 0.75))
 
 
 def _simulated(camera: Camera, shot: Shot, copies: int, blind: int = 0) -> Iterator[UpExample]:

@@ -181,7 +181,7 @@ def _disagreement_note(kind: str, seen: Floats, given: Floats, used: str = "scen
 
 
 def _degrees_between(first: Floats, second: Floats) -> float:
-    return math.degrees(math.acos(min(max(first @ second, -1.0), 1.0)))
+    return math.degrees(math.acos(min(max(float(first @ second), -1.0), 1.0)))
 
 
 def _spelt(direction: Floats) -> str:
