@@ -12,6 +12,7 @@ from spatial_context.geometry.transforms import rigid, rotation_from_quaternion,
 from spatial_context.segmentation import spreading
 from spatial_context.segmentation.sampling import organised
 from spatial_context.simulation import fused_room
+from spatial_context.simulation.drawn import drawn_tables
 
 
 def assert_finds_all(found, truth, things):
@@ -88,6 +89,20 @@ def test_a_fused_scan_with_no_viewpoint(blocks, find):
     things = {x: [blocks.add((x, 0, 0.75), (0.15, 0.1, 0.2), x)] for x in (-0.3, 0.2)}
     points, truth = blocks.all_over(60_000)
     assert_finds_all(find(points), truth, things)
+
+
+def test_things_on_a_drawn_table_stand_on_its_top_and_not_its_underside(find):
+    right = []
+    for scan in drawn_tables(1000, 4):
+        found = find(scan.cloud.points, {"preset": "all"}, up=(0, 0, 1))
+        heights = {
+            true: found.objects[id_ - 1].box.size[2]
+            for id_, true in match_points(found.ids, scan).items()
+        }
+        right += [
+            abs(heights.get(it.id, 0) - it.box.size[2]) < 0.01 for it in scan.scene.objects[1:]
+        ]
+    assert np.mean(right) > 0.85
 
 
 def test_every_memory_layout_gives_the_same_from_one_compiled_kernel(desk, find):

@@ -19,6 +19,7 @@ SHORTEST = 0.72  # m from corner to corner: more than a large book or a chair's 
 SHORTEST_TABLE = 0.55  # m. At a table's height there are no seats, so less will do.
 HIDDEN = 0.35  # m of a support that things may hide.
 FLAT_THINGS = 0.15  # m. A level plane less high above a larger one is the top of things on it.
+THICKEST_SLAB = 0.08  # m
 FLOOR_WARP = 0.2  # m. Far from a depth camera, the floor seems to rise or fall by this much.
 LOWEST_TABLE = 0.55  # m above the floor. Lower surfaces are seats and steps.
 HIGHEST_TABLE = 1.3  # m above the floor.
@@ -93,6 +94,8 @@ def _possible_supports(patches: Patches, geometry: PatchGeometry) -> list[Plane]
     """Level planes, largest first. The largest and the lowest count, however short."""
     planes = horizontal_planes(patches, geometry)
     planes = [plane for plane in planes if patches.sizes[plane.members].sum() >= FEWEST_SAMPLES]
+    if geometry.viewpoint is None:
+        planes = [it for it in planes if not any(_is_underside(it, top) for top in planes)]
     planes.sort(key=lambda plane: -plane.area)
     kept, lowest = planes[:1], min((plane.height for plane in planes), default=0.0)
     for plane in planes[1:]:
@@ -103,6 +106,13 @@ def _possible_supports(patches: Patches, geometry: PatchGeometry) -> list[Plane]
         if (rise == 0 or plane.length > shortest) and not any(_lies_on(plane, s) for s in kept):
             kept.append(plane)
     return kept
+
+
+def _is_underside(plane: Plane, top: Plane) -> bool:
+    """Without a viewpoint, as in a mesh, both sides of a slab seem to face up."""
+    if not 0 < top.height - plane.height < THICKEST_SLAB or top.length < 0.95 * plane.length:
+        return False
+    return math.dist(plane.outline.mean(axis=0), top.outline.mean(axis=0)) < plane.length / 4
 
 
 def _lies_on(plane: Plane, other: Plane) -> bool:
