@@ -26,7 +26,9 @@ def kernel(function: Function) -> Function:
     notices a change only in the kernel's own file: after editing a kernel that
     another file's kernel calls, delete the ``__pycache__`` folders.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"contract"})(function)
+    compiled = numba.njit(
+        nogil=True, error_model="numpy", fastmath={"contract"}, no_cfunc_wrapper=True
+    )(function)
     try:
         compiled.enable_caching()
     except RuntimeError:

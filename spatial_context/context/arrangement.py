@@ -118,22 +118,9 @@ def turn_of(front: Vector2 | None) -> float:
 
 def layout_of_rows(rows: Floats, height: Floats | float, turn: Floats | float) -> Floats:
     """(N, 7) layout of `box_rows`, each with its surface's height and `turn_of` its front."""
-    x, y, z, first, second, tall, yaw = rows.T
-    cos, sin = np.cos(turn), np.sin(turn)
-    quarters = (yaw - turn) / (math.pi / 2) + (second > first)
-    # Counted from the long side, so that an even number of quarter turns shows that side.
-    even = 2 * np.round(quarters / 2)
-    long_faces = np.abs(quarters - even) <= 0.5 + _DIAGONAL_TOLERANCE
-    whole = np.where(long_faces, even, np.round(quarters))
-    long, short = np.maximum(first, second), np.minimum(first, second)
-    layout = np.empty((len(rows), 7))
-    layout[:, X] = cos * x + sin * y
-    layout[:, Y] = cos * y - sin * x
-    layout[:, LENGTH] = np.where(long_faces, long, short)
-    layout[:, WIDTH] = np.where(long_faces, short, long)
-    layout[:, YAW] = (quarters - whole) * (math.pi / 2)
-    layout[:, HEIGHT] = tall
-    layout[:, ELEVATION] = z - tall / 2 - height
+    surfaces, layout = np.empty((len(rows), 2)), np.empty((len(rows), 7))
+    surfaces[:, 0], surfaces[:, 1] = height, turn
+    _lay_out(np.ascontiguousarray(rows, float), surfaces, layout)
     return layout
 
 
@@ -163,6 +150,23 @@ def partner_pairs(partners: Ints) -> tuple[Ints, Ints]:
 def clearance(layout: Floats) -> Floats:
     """(N,) the height above the support that errors in the box cannot explain."""
     return np.maximum(layout[:, ELEVATION] - _BOTTOM_ERROR * layout[:, HEIGHT], 0)
+
+
+@kernel
+def _lay_out(rows: Floats, surfaces: Floats, layout: Floats) -> None:
+    for box in range(len(rows)):
+        x, y, z, first, second, tall, yaw = rows[box]
+        height, turn = surfaces[box]
+        cos, sin = math.cos(turn), math.sin(turn)
+        quarters = (yaw - turn) / (math.pi / 2) + (second > first)
+        # Counted from the long side, so that an even number of quarter turns shows that side.
+        whole, length, width = 2 * np.rint(quarters / 2), max(first, second), min(first, second)
+        if abs(quarters - whole) > 0.5 + _DIAGONAL_TOLERANCE:
+            whole, length, width = np.rint(quarters), width, length
+        layout[box, X], layout[box, Y] = cos * x + sin * y, cos * y - sin * x
+        layout[box, LENGTH], layout[box, WIDTH], layout[box, HEIGHT] = length, width, tall
+        layout[box, YAW] = (quarters - whole) * (math.pi / 2)
+        layout[box, ELEVATION] = z - tall / 2 - height
 
 
 @kernel

@@ -110,7 +110,7 @@ def _shape_ratios(objects: Sequence[SceneObject]) -> Floats:
     ]
     scores = np.zeros((len(objects), width))
     scores.flat[cells] = [score for found in objects for score in found.shape_scores.values()]
-    return np.log1p(np.nan_to_num(scores[:, :-1]).clip(0, 1) / _UNLISTED_SHAPE)
+    return np.log1p(np.minimum(np.fmax(scores[:, :-1], 0), 1) / _UNLISTED_SHAPE)
 
 
 def _left_open(label: str, column: ColumnFinder, classes: int) -> Bools:

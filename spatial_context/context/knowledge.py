@@ -62,6 +62,12 @@ class Knowledge:
         return (self._model or load_builtin_model()) if self._has_builtin else None
 
     @cached_property
+    def _renaming(self) -> Floats:
+        """A 1 from each built-in class to its column in the vocabulary."""
+        columns = np.arange(len(self.vocabulary.classes) + 1)
+        return np.equal.outer(self.vocabulary.of_builtin, columns).astype(float)
+
+    @cached_property
     def taught(self) -> TaughtModel | None:
         examples = self._taught
         return TaughtModel(examples, self.vocabulary) if examples and examples.classes else None
@@ -108,9 +114,7 @@ class Knowledge:
         if (model := self.builtin) is None:
             return None
         evidence = Evidence.of(objects, self.vocabulary.builtin_column, NO_BUILTIN)
-        prior = np.zeros((len(self.vocabulary.classes) + 1, len(boxes)))
-        np.add.at(prior, self.vocabulary.of_builtin, model.probabilities(boxes, evidence, rounds).T)
-        return np.ascontiguousarray(prior.T)
+        return model.probabilities(boxes, evidence, rounds) @ self._renaming
 
     def evidence(self, objects: Sequence[SceneObject]) -> Evidence:
         return Evidence.of(objects, self.vocabulary.column, len(self.vocabulary.classes))

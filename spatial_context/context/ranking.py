@@ -1,7 +1,6 @@
 """From probabilities to what a user is told: a label, its score and the runners-up."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -61,9 +60,9 @@ def withheld(ranking: Ranking, least: float) -> Ranking:
 def named(found: SceneObject, support: int | None, ranking: Ranking) -> SceneObject:
     """A confirmed label stays, unless it only says what the box is not."""
     if is_confirmed(found) and not denied_classes(found.label):
-        return replace(found, support=support, score=1.0, runners_up=())
+        return found.replaced(support=support, score=1.0, runners_up=())
     label, score = ranking[0] if ranking else (None, None)
     rest = tuple(ranking[1:])
-    return replace(
-        found, support=support, label=label, score=score, runners_up=rest, confirmed=False
+    return found.replaced(
+        support=support, label=label, score=score, runners_up=rest, confirmed=False
     )

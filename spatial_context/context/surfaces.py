@@ -177,20 +177,25 @@ def with_supports(scene: Scene) -> Scene:
 
 def _support_beneath(row: Floats, supports: Sequence[Support]) -> int | None:
     """Of the supports just under a box and not far to its side, the nearest."""
+    x, y, z, _, _, height, _ = row.tolist()
     candidates = []
     for support in supports:
-        elevation = row[2] - row[5] / 2 - support.height
+        elevation = z - height / 2 - support.height
+        if not -_DEEPEST_SINKING <= elevation <= LEVEL_STEP:
+            continue
         aside = 0.0
         if support.outline is not None and len(support.outline):
-            nearest = np.clip(row[:2], support.outline.min(axis=0), support.outline.max(axis=0))
-            aside = float(np.linalg.norm(row[:2] - nearest))
-        if -_DEEPEST_SINKING <= elevation <= LEVEL_STEP and aside <= WIDEST_GAP:
+            xs, ys = support.outline.T.tolist()
+            aside = math.hypot(max(min(xs) - x, x - max(xs), 0), max(min(ys) - y, y - max(ys), 0))
+        if aside <= WIDEST_GAP:
             candidates.append((abs(elevation) + aside, support.id))
     return min(candidates)[1] if candidates else None
 
 
 def _groups(rows: Floats, loose: list[int]) -> list[list[int]]:
     """Sets of the loose boxes that are linked, directly or not, by level bottoms and nearness."""
+    if not loose:
+        return []
     leaders = np.full(len(loose), -1)
     _flood(rows[loose], np.empty(len(loose), np.int64), leaders)
     _join_lone_boxes(rows[loose], np.bincount(leaders), leaders)

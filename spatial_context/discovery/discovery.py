@@ -201,19 +201,16 @@ class Discovery:
                 self._save()
 
         kinds: dict[int, int] = {}
+        reach = parameters.category_distance
         return tuple(
-            replace(
-                found,
+            found.replaced(
                 id=object_id,
                 box=Box(tuple(box[:3]), tuple(box[3:6]), box[6]),
                 local_class=kinds.setdefault(category or -object_id, len(kinds) + 1),
                 category=category or None,
                 shape_scores=shape_scores,
                 evidence=overlaid(
-                    self._learner.evidence(
-                        shape, found.looks, category, parameters.category_distance
-                    ),
-                    found.evidence,
+                    self._learner.evidence(shape, found.looks, category, reach), found.evidence
                 ),
             )
             for found, object_id, box, shape, category, shape_scores in zip(

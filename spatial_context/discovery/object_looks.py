@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -38,14 +37,14 @@ def with_appearance(parts: Parts, grouping: Grouping, model_file: str) -> tuple[
         fitted = load_appearance_model(model_file)
         scores = fitted.class_scores(means) if fitted.reads(parts.looks) else [{} for _ in means]
         objects = tuple(
-            replace(found, looks=Looks(features, model), evidence=evidence) if mean.any() else found
+            found.replaced(looks=Looks(features, model), evidence=evidence) if mean.any() else found
             for found, mean, features, evidence in zip(
                 objects, means, compared, scores, strict=True
             )
         )
     if parts.marks:
         objects = tuple(
-            replace(found, evidence=overlaid(scores, found.evidence))
+            found.replaced(evidence=overlaid(scores, found.evidence))
             for found, scores in zip(objects, _detected(parts.marks, weights), strict=True)
         )
     return objects

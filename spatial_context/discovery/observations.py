@@ -9,9 +9,10 @@ from spatial_context.discovery.categories.exemplars import BestView
 from spatial_context.discovery.grouping import Grouping
 from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints
 from spatial_context.geometry.box import box_rows
-from spatial_context.geometry.crops import crop_jpeg
+from spatial_context.geometry.crops import KeptCrop
 from spatial_context.geometry.looks import Looks
 from spatial_context.geometry.parts import Parts
+from spatial_context.geometry.vectors import at, minus, put
 from spatial_context.kernels import kernel
 
 SAMPLES = 256
@@ -69,15 +70,13 @@ class Observations:
             self.boxes[index, 3:6].copy(),
             self.points[index].copy(),
             self.colors[index].copy(),
-            crop_jpeg(self.crops[index]) if self.crops else b"",
+            KeptCrop(self.crops[index] if self.crops else None),
         )
 
     @classmethod
     def of(cls, parts: Parts, grouping: Grouping) -> "Observations":
         objects = grouping.objects
         boxes = box_rows([found.box for found in objects])
-        bases = boxes[:, :3].copy()
-        bases[:, 2] -= boxes[:, 5] / 2
         heights = {support.id: support.height for support in grouping.supports}
         raised = {support.id for support in grouping.supports if not support.floor}
         largest = [
@@ -87,8 +86,8 @@ class Observations:
         owners = grouping.object_of_part.astype(np.int64)
         areas = (parts.areas * (parts.cue("veil") == 0)).astype(np.float64) + 1e-9
         _choose(parts.starts.astype(np.int64), areas, owners, chosen)
-        points = parts.points.take(chosen, axis=0)
-        points.reshape(len(objects), 3 * SAMPLES)[:] -= np.tile(bases, SAMPLES)
+        points = np.empty((len(objects), SAMPLES, 3), np.float32)
+        _from_bottoms(parts.points.take(chosen, axis=0), boxes, points)
         return cls(
             boxes=boxes,
             elevations=np.array(
@@ -98,7 +97,7 @@ class Observations:
             truncated=np.array([o.truncated for o in objects], bool),
             counts=np.bincount(owners, parts.sizes, len(objects) + 1)[1:],
             areas=np.bincount(owners, areas, len(objects) + 1)[1:],
-            points=points.astype(np.float32),
+            points=points,
             normals=parts.normals.take(chosen, axis=0).astype(np.float32, copy=False),
             colors=parts.colors.take(chosen if len(parts.colors) else chosen[:, :0], axis=0),
             sensor=parts.sensor_pose[:3, 3],
@@ -125,3 +124,11 @@ def _choose(starts: Ints, areas: Floats, object_of_part: Ints, chosen: Ints) -> 
             chosen[owner - 1, count] = starts[part] + int(place / areas[part] * size)
             filled[owner] += 1
         passed[owner] += areas[part]
+
+
+@kernel
+def _from_bottoms(samples: Floats, boxes: Floats, points: Floats) -> None:
+    for index, box in enumerate(boxes):
+        given, moved, bottom = samples[index], points[index], (box[0], box[1], box[2] - box[5] / 2)
+        for sample in range(SAMPLES):
+            put(moved, sample, minus(at(given, sample), bottom))

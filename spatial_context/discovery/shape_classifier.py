@@ -28,8 +28,8 @@ class ShapeClassifier:
             return [{} for _ in features]
         logits = self.network(features).astype(float)
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        best = np.argsort(-odds, axis=1)[:, :_LISTED]
-        shares = np.take_along_axis(odds, best, axis=1) / odds.sum(axis=1, keepdims=True)
+        best = (-odds).argsort(axis=1)[:, :_LISTED]
+        shares = odds[np.arange(len(odds))[:, None], best] / odds.sum(axis=1, keepdims=True)
         return [
             {self.classes[column]: share for column, share in zip(*row, strict=True) if share}
             for row in zip(best.tolist(), shares.round(_DIGITS).tolist(), strict=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from spatial_context.discovery.observations import SAMPLES, Observations
 from spatial_context.geometry.arrays import Floats, Vector3
-from spatial_context.geometry.vectors import at
+from spatial_context.geometry.vectors import at, put
 from spatial_context.kernels import add_to_row, kernel
 
 BANDS = 4
@@ -28,45 +28,53 @@ _PRIOR = 2.0
 
 def shape_features(seen: Observations) -> Floats:
     """(K, len(NAMES)): sizes, the surface as a whole, and its profile from bottom to top."""
-    sizes = ordered_sizes(seen.boxes)
-    surfaces, moments = np.zeros((len(seen), len(_SURFACE))), np.zeros((len(seen) * BANDS, 9))
+    count, sizes = len(seen), ordered_sizes(seen.boxes)
+    surfaces, moments = np.zeros((count, len(_SURFACE))), np.zeros((count * BANDS, 9))
+    profiles = np.zeros((count * BANDS, len(_PROFILE)))
     _surfaces(seen.points, seen.normals, sizes, surfaces)
     _band_moments(seen.points, seen.normals, sizes, moments)
-    profiles = _profiles(moments.T.reshape(9, -1, BANDS), seen.areas, sizes)
-    return np.hstack([np.log(sizes + _FINE), np.log(sizes + _COARSE), surfaces, *profiles])
+    _profiles(moments, seen.areas / SAMPLES, sizes, profiles)
+    by_name = profiles.reshape(count, BANDS, len(_PROFILE)).transpose(0, 2, 1)
+    by_name = by_name.reshape(count, BANDS * len(_PROFILE))
+    return np.concatenate([np.log(sizes + _FINE), np.log(sizes + _COARSE), surfaces, by_name], 1)
 
 
+@kernel
 def ordered_sizes(boxes: Floats) -> Floats:
     """(K, 3) height, length and width."""
     sizes = np.empty((len(boxes), 3))
-    sizes[:, 0] = boxes[:, 5]
-    sizes[:, 1] = np.maximum(boxes[:, 3], boxes[:, 4])
-    # Of a thin thing, how much width is seen depends on the view.
-    sizes[:, 2] = np.minimum(boxes[:, 3], boxes[:, 4]) + sizes[:, 1] / 4
+    for index, box in enumerate(boxes):
+        length, width = max(box[3], box[4]), min(box[3], box[4])
+        # Of a thin thing, how much width is seen depends on the view.
+        put(sizes, index, (box[5], length, width + length / 4))
     return sizes
 
 
-def _profiles(moments: Floats, areas: Floats, sizes: Floats) -> list[Floats]:
-    """A (K, BANDS) table for each name in `_PROFILE`."""
-    count, level_count = moments[:2]
-    level, outward, x, y, xx, yy, xy = moments[2:] / (count + _PRIOR)
-    xx, yy, xy = xx - x * x, yy - y * y, xy - x * y
-    middle, reach = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
-    sample_area = areas[:, None] / SAMPLES
-    long, wide, share, wall_area, level_area = np.sqrt(
-        np.abs(
-            [
-                middle + reach,
-                middle - reach,
-                count / SAMPLES,
-                (count - level_count) * sample_area,
-                level_count * sample_area,
-            ]
+@kernel
+def _profiles(moments: Floats, sample_areas: Floats, sizes: Floats, profiles: Floats) -> None:
+    """Fill in a row of `_PROFILE` for each band of each object."""
+    for row in range(len(moments)):
+        count, level_count, level, outward, x, y, xx, yy, xy = moments[row]
+        weight = 1 / (count + _PRIOR)
+        x, y = weight * x, weight * y
+        xx, yy, xy = weight * xx - x * x, weight * yy - y * y, weight * xy - x * y
+        middle, reach = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
+        long, wide = math.sqrt(abs(middle + reach)), math.sqrt(abs(middle - reach))
+        area, (height, length, _) = sample_areas[row // BANDS], at(sizes, row // BANDS)
+        # The same spreads in metres: a uniform bar is √12 standard deviations long.
+        metres, least = 3**0.5 * length, height / 10 + 1e-3
+        profile = (
+            weight * level,
+            long,
+            wide,
+            math.sqrt(count / SAMPLES),
+            weight * outward,
+            math.sqrt(abs(count - level_count) * area),
+            math.sqrt(level_count * area),
+            math.log(long * metres + least),
+            math.log(wide * metres + least),
         )
-    )
-    # The same spreads in metres: a uniform bar is √12 standard deviations long.
-    span, depth = np.log(np.array([long, wide]) * 3**0.5 * sizes[:, 1:2] + sizes[:, :1] / 10 + 1e-3)
-    return [level, long, wide, share, outward, wall_area, level_area, span, depth]
+        add_to_row(profiles, row, 0, profile)
 
 
 @kernel

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import replace
+from weakref import WeakSet
 
 import numpy as np
 from PIL import Image
@@ -16,6 +17,30 @@ from spatial_context.kernels import kernel
 CROP_SIDE = 160
 # Of an object's longer side in the photo; and pixels, since samples stop short of its outline.
 _MARGIN, _LEAST_MARGIN = 0.06, 4
+_FAR = 2**31
+# Crops that may wait as pixels, at most 77 kB each.
+_MOST_WAITING = 2000
+
+
+class KeptCrop:
+    """A crop that is made a JPEG only when it is stored or shown, as most never are."""
+
+    def __init__(self, crop: Bytes | bytes | None = None) -> None:
+        self._content = _thinned(crop) if isinstance(crop, np.ndarray) else crop
+        if isinstance(self._content, np.ndarray):
+            _waiting.add(self)
+        if len(_waiting) > _MOST_WAITING:
+            self.jpeg()
+
+    def jpeg(self) -> bytes:
+        """As `crop_jpeg` gives it."""
+        if not isinstance(self._content, bytes):
+            self._content = crop_jpeg(self._content)
+            _waiting.discard(self)
+        return self._content
+
+
+_waiting = WeakSet[KeptCrop]()
 
 
 def with_own_photo(parts: Parts, cloud: Cloud, sources: Ints) -> Parts:
@@ -37,10 +62,10 @@ def with_crops(
     """The objects, numbered from 1, each with a view of the photo if that shows it."""
     if parts.photo is None or parts.pixels is None:
         return tuple(objects)
-    windows = np.zeros((len(objects) + 1, 4), np.int64)
+    windows = np.full((len(objects) + 1, 4), (_FAR, _FAR, 0, 0))
     _find_windows(parts.pixels, parts.starts, object_of_part, windows)
     return tuple(
-        replace(found, crop=parts.photo[top:bottom, left:right]) if right else found
+        found.replaced(crop=parts.photo[top:bottom, left:right]) if right else found
         for found, (left, top, right, bottom) in zip(objects, windows[1:].tolist(), strict=True)
     )
 
@@ -49,8 +74,8 @@ def crop_jpeg(crop: Bytes | None) -> bytes:
     """At most `CROP_SIDE` pixels a side. Empty for no crop."""
     if crop is None or not crop.size:
         return b""
-    step = -(-max(crop.shape[:2]) // CROP_SIDE)
-    return as_jpeg(Image.fromarray(np.ascontiguousarray(crop[::step, ::step])))
+    rows, columns, _ = (pixels := _thinned(crop)).shape
+    return as_jpeg(Image.frombytes("RGB", (columns, rows), pixels.data))
 
 
 def as_jpeg(image: Image.Image) -> bytes:
@@ -59,17 +84,33 @@ def as_jpeg(image: Image.Image) -> bytes:
     return buffer.getvalue()
 
 
+def _thinned(crop: Bytes) -> Bytes:
+    """A copy of at most `CROP_SIDE` pixels a side."""
+    step = max(-(-max(crop.shape[:2]) // CROP_SIDE), 1)
+    pixels = crop[::step, ::step]
+    if pixels.strides[1:] == (3, 1):
+        return pixels.copy()
+    # Channel by channel, since NumPy is slow over an innermost axis of three.
+    thinned = np.empty(pixels.shape, np.uint8)
+    for channel in range(3):
+        thinned[..., channel] = pixels[..., channel]
+    return thinned
+
+
 @kernel
 def _find_windows(pixels: Ints, starts: Ints, object_of_part: Ints, windows: Ints) -> None:
-    """Left, top, right and bottom around each object's samples; all 0 if none is in the photo."""
+    """Widen each object's left, top, right and bottom around its samples in the photo."""
     for part in range(len(object_of_part)):
-        window = windows[object_of_part[part]]
+        left = top = _FAR
+        right = bottom = 0
         for sample in range(starts[part], starts[part + 1] if object_of_part[part] else 0):
-            if pixels[sample, 0] >= 0:
-                for axis in range(2):
-                    at = pixels[sample, axis]
-                    window[axis] = min(window[axis], at) if window[axis + 2] else at
-                    window[axis + 2] = max(window[axis + 2], at + 1)
+            column, row = pixels[np.uintp(sample), 0], pixels[np.uintp(sample), 1]
+            if column >= 0:
+                left, right = min(left, column), max(right, column + 1)
+                top, bottom = min(top, row), max(bottom, row + 1)
+        window = windows[object_of_part[part]]
+        window[0], window[2] = min(window[0], left), max(window[2], right)
+        window[1], window[3] = min(window[1], top), max(window[3], bottom)
     for window in windows:
         if window[2]:
             side = max(window[2] - window[0], window[3] - window[1])

@@ -33,7 +33,7 @@ class Support:
     object: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class SceneObject:
     """A box, and what each stage has said of it.
 
@@ -69,6 +69,12 @@ class SceneObject:
     confirmed: bool = False
     extra: Mapping[str, Any] = field(default_factory=dict)
     shape_scores: Mapping[str, float] = field(default_factory=dict)
+
+    def replaced(self, **changes: Any) -> "SceneObject":
+        """`dataclasses.replace` without its checks, in a tenth of the time."""
+        copy = object.__new__(SceneObject)
+        vars(copy).update(vars(self), **changes)
+        return copy
 
 
 @dataclass(frozen=True, slots=True, eq=False)

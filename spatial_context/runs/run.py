@@ -227,6 +227,9 @@ class Run:
 
     def _checkpoint(self) -> None:
         self._workers.settle()
+        # Work that was put off, which rarer checkpoints would not save.
+        for example in self._pipeline.discovery.catalogue.examples:
+            example.best_view.crop.jpeg()
         start = time.monotonic()
         if self.map:
             self.map.save()

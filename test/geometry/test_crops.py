@@ -1,10 +1,12 @@
 import io
 from dataclasses import replace
+from weakref import WeakSet
 
 import numpy as np
 from PIL import Image
 
 from spatial_context.discovery import read_memory
+from spatial_context.geometry import crops
 from spatial_context.geometry.crops import CROP_SIDE, crop_jpeg
 from spatial_context.pipeline import Pipeline
 from spatial_context.simulation import Camera, desk_scans
@@ -40,3 +42,16 @@ def test_a_large_crop_is_stored_small():
     stored = Image.open(io.BytesIO(crop_jpeg(np.zeros((1000, 3, 3), np.uint8))))
     assert CROP_SIDE / 2 < stored.height <= CROP_SIDE
     assert crop_jpeg(None) == b""
+
+
+def test_a_kept_crop_is_a_copy_and_only_so_many_wait_as_pixels(monkeypatch):
+    photo = np.random.default_rng(0).integers(0, 256, (400, 300, 3), np.uint8)
+    expected, encoded = crop_jpeg(photo), []
+    monkeypatch.setattr(crops, "_waiting", WeakSet())
+    monkeypatch.setattr(crops, "_MOST_WAITING", 2)
+    monkeypatch.setattr(crops, "crop_jpeg", lambda it: encoded.append(it) or crop_jpeg(it))
+    kept = [crops.KeptCrop(photo) for _ in range(3)]
+    photo[:] = 0
+    assert len(encoded) == 1
+    assert [it.jpeg() for it in kept * 2] == [expected] * 6
+    assert len(encoded) == 3

@@ -112,9 +112,17 @@ def _box_features(boxes: Arrangement, sizes: Floats) -> Floats:
     )
 
 
+@kernel
 def _ramps(values: Floats, knots: Floats) -> Floats:
-    rising = (values[..., None] - knots[:-1]) / np.diff(knots)
-    return rising.clip(0, 1).reshape(len(values), -1)
+    """For each column, how far its value has risen from each knot to the next."""
+    steps = len(knots) - 1
+    ramps = np.empty((len(values), values.shape[1] * steps))
+    for row in range(len(values)):
+        for column in range(values.shape[1]):
+            for step in range(steps):
+                rising = (values[row, column] - knots[step]) / (knots[step + 1] - knots[step])
+                ramps[row, column * steps + step] = min(max(rising, 0.0), 1.0)
+    return ramps
 
 
 @kernel

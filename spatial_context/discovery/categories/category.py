@@ -43,5 +43,5 @@ class Category:
         points = (best_view.points @ turn.T).astype(np.float32)
         length, width, height = best_view.size.tolist()
         size = (max(length, width), min(length, width), height)
-        colors, crop = best_view.colors, best_view.crop
+        colors, crop = best_view.colors, best_view.crop.jpeg()
         return cls(category, name, examples, sightings, size, points, colors, crop)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatial_context.geometry.arrays import Bytes, Floats, Ints
+from spatial_context.geometry.crops import KeptCrop
 from spatial_context.geometry.looks import Looks, cosines
 from spatial_context.kernels import kernel
 
@@ -28,7 +29,7 @@ class BestView:
         size: (3,) of its box.
         points: (N, 3) float32, from the middle of its bottom.
         colors: (N, 3) uint8, or (0, 3).
-        crop: Its photo as JPEG; empty if no camera saw it.
+        crop: Its photo; empty if no camera saw it.
     """
 
     quality: float
@@ -36,7 +37,7 @@ class BestView:
     size: Floats
     points: Floats
     colors: Bytes
-    crop: bytes = b""
+    crop: KeptCrop
 
     def is_elsewhere(self, view: Floats) -> bool:
         """False for what may be this very object, lost and found again by a still sensor."""

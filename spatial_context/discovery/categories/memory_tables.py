@@ -8,6 +8,7 @@ from spatial_context.discovery.categories.catalogue import Catalogue
 from spatial_context.discovery.categories.exemplars import NO_CATEGORY, BestView, Exemplar
 from spatial_context.discovery.descriptors import SHAPE_FEATURES
 from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.crops import KeptCrop
 from spatial_context.geometry.looks import Looks
 
 SCHEMA = """
@@ -105,7 +106,7 @@ def _row(catalogue: Catalogue, example: Exemplar) -> tuple:
         _blob(best_view.size),
         _blob(best_view.points),
         best_view.colors.tobytes(),
-        best_view.crop,
+        best_view.crop.jpeg(),
         example.looks and example.looks.as_text(),
     )
 
@@ -119,7 +120,7 @@ def _add_example(catalogue: Catalogue, row: tuple) -> None:
         _floats(size, 3),
         _floats(points, -1, 3),
         np.frombuffer(colors, np.uint8).reshape(-1, 3),
-        bytes(crop),
+        KeptCrop(bytes(crop)),
     )
     if not (objects > 0 and weight > 0 and example_id <= catalogue.examples_made):
         raise ValueError(f"example {example_id} has impossible counts")

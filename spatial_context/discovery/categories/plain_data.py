@@ -8,6 +8,7 @@ import numpy as np
 from spatial_context.discovery.categories.catalogue import Catalogue
 from spatial_context.discovery.categories.exemplars import BestView, Exemplar
 from spatial_context.discovery.descriptors import SHAPE_FEATURES
+from spatial_context.geometry.crops import KeptCrop
 from spatial_context.geometry.looks import Looks
 
 _COUNTERS = ("categories_made", "examples_made", "scans")
@@ -46,13 +47,14 @@ def catalogue_of(data: dict[str, Any]) -> Catalogue:
 def views_data(views: Sequence[BestView]) -> dict[str, Any]:
     arrays = ("view", "size", "points", "colors")
     joins = {name: joined([getattr(view, name) for view in views]) for name in arrays}
-    crops = joined([np.frombuffer(view.crop, np.uint8) for view in views])
+    crops = joined([np.frombuffer(view.crop.jpeg(), np.uint8) for view in views])
     return {"quality": [float(view.quality) for view in views], "crops": crops, **joins}
 
 
 def views_of(data: dict[str, Any]) -> list[BestView]:
     arrays = (parted(*data[name]) for name in ("view", "size", "points", "colors"))
-    return [*map(BestView, data["quality"], *arrays, map(bytes, parted(*data["crops"])))]
+    crops = (KeptCrop(bytes(jpeg)) for jpeg in parted(*data["crops"]))
+    return [*map(BestView, data["quality"], *arrays, crops)]
 
 
 def joined(arrays: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -1,12 +1,15 @@
 """Which sightings show something new. A robot that stands still learns an object once."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from spatial_context.discovery.descriptors import SHAPE_FEATURES
 from spatial_context.discovery.observations import Observations
-from spatial_context.geometry.arrays import Bools, Floats, Ints
+from spatial_context.geometry.arrays import Bools, Floats, Ints, Vector3
+from spatial_context.geometry.vectors import at, minus, put, squared
+from spatial_context.kernels import kernel
 
 # How far the sensor has moved about an object, as a share of its range: some 3° and 17°.
 _NEW_VIEW = 0.05
@@ -52,33 +55,51 @@ class Keyframes:
     typical: Bools
 
 
-def _differ(first: Floats, second: Floats, share: float) -> Bools:
-    """Whether views, each (..., 3) from an object to the sensor, are that far apart."""
-    return ((first - second) ** 2).sum(axis=-1) > share**2 * (first**2).sum(axis=-1)
-
-
-def _alike(first: Floats, second: Floats) -> Bools:
-    return ((first - second) ** 2).sum(axis=1) < _NEW_SHAPE**2
-
-
 def enrich(tracks: Floats, rows: Ints, seen: Observations, shapes: Floats) -> Keyframes:
     """Add the new views to the mean shapes of their tracks. A fuller view counts for more."""
-    earlier, weights, areas = tracks["views"][rows], tracks["weight"][rows], tracks["area"][rows]
-    means, latest = tracks["shapes"][rows].transpose(1, 0, 2)
-    new = _differ(earlier[:, 1], seen.views, _NEW_VIEW) | ~_alike(shapes, latest) | (weights == 0)
-    added = np.where(seen.truncated, _TRUNCATED_WEIGHT, 1.0) * new
-    # A majority vote: a view of quite another shape, as of a merge, only weakens the mean.
-    odd = ((shapes - means) ** 2).sum(axis=1) > _OTHER_SHAPE**2
-    weights = np.maximum(weights - added * odd, 0)
-    added *= ~odd | (weights == 0)
-    total_area = weights * areas + added * seen.areas
-    gains = added * seen.areas / total_area
-    means = (means + gains[:, None] * (shapes - means)).astype(np.float32)
-    weights += added
-    tracks["area"][rows] = total_area / weights
-    tracks["weight"][rows] = np.minimum(weights, _MOST_WEIGHT)
-    tracks["shapes"][rows, 0] = means
-    tracks["shapes"][rows[new], 1] = shapes[new]
-    tracks["views"][rows[new], 1] = seen.views[new]
-    repeated = _differ(earlier[:, 0], seen.views, _OTHER_VIEW)
-    return Keyframes(means, weights, new, repeated, _alike(shapes, means))
+    weights, (new, repeated, typical) = np.empty(len(rows)), np.empty((3, len(rows)), bool)
+    sightings = seen.views, shapes, seen.areas, seen.truncated
+    _add_views(tracks, rows, sightings, (weights, new, repeated, typical))
+    return Keyframes(tracks["shapes"][rows, 0], weights, new, repeated, typical)
+
+
+@kernel
+def _add_views(tracks: Floats, rows: Ints, sightings: tuple, out: tuple) -> None:
+    views, shapes, areas, truncated = sightings
+    weights, new, repeated, typical = out
+    for index, row in enumerate(rows):
+        track, view, shape = tracks[row], at(views, index), shapes[index]
+        earlier, weight = track["views"], track["weight"]
+        mean, latest = track["shapes"][0], track["shapes"][1]
+        moved = _differ(at(earlier, 1), view, _NEW_VIEW)
+        new[index] = moved or _apart(shape, latest) >= _NEW_SHAPE or weight == 0
+        added = (_TRUNCATED_WEIGHT if truncated[index] else 1.0) * new[index]
+        # A majority vote: a view of quite another shape, as of a merge, only weakens the mean.
+        if _apart(shape, mean) > _OTHER_SHAPE:
+            weight = max(weight - added, 0.0)
+            added *= weight == 0
+        total_area = weight * track["area"] + added * areas[index]
+        gain, weights[index] = added * areas[index] / total_area, weight + added
+        track["area"] = total_area / weights[index]
+        track["weight"] = min(weights[index], _MOST_WEIGHT)
+        if new[index]:
+            put(earlier, 1, view)
+            for feature, value in enumerate(shape):
+                mean[feature] += gain * (value - mean[feature])
+                latest[feature] = value
+        repeated[index] = _differ(at(earlier, 0), view, _OTHER_VIEW)
+        typical[index] = _apart(shape, mean) < _NEW_SHAPE
+
+
+@kernel
+def _differ(first: Vector3, second: Vector3, share: float) -> bool:
+    """Whether views, each from an object to the sensor, are that far apart."""
+    return squared(minus(first, second)) > share**2 * squared(first)
+
+
+@kernel
+def _apart(first: Floats, second: Floats) -> float:
+    squares = 0.0
+    for feature in range(len(first)):
+        squares += (first[feature] - second[feature]) ** 2
+    return math.sqrt(squares)

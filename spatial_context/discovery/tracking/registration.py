@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.arrays import Floats
 from spatial_context.kernels import kernel
 
 # The likeliest pairings of a layout, any two of which propose a motion.
@@ -23,26 +23,20 @@ _SMALL_MOTION = 0.3
 # rises with the motion, as the chance of a false match does.
 _FIT_AT_REST, _FIT_PER_MOTION = 0.25, 1.75
 
-
-@dataclass(frozen=True, eq=False)
-class Pairings:
-    """C guesses that a remembered object is in view, layout by layout, the likeliest first.
-
-    Attributes:
-        layout: Objects of one layout are remembered in one frame.
-        sighting: Which object in view.
-        before: (C, 3) where the remembered object was, relative to the sensor as it is now.
-        after: (C, 3) where the sighting is, relative to the sensor.
-        tolerance: How far apart the two may lie and still be one object.
-        likeness: From 0 to 1.
-    """
-
-    layout: Ints
-    sighting: Ints
-    before: Floats
-    after: Floats
-    tolerance: Floats
-    likeness: Floats
+# A guess that a remembered object is in view. Places are relative to the sensor as it is now.
+PAIRING = np.dtype(
+    [
+        ("layout", np.int64),  # Objects of one layout are remembered in one frame.
+        ("sighting", np.int64),
+        ("before", np.complex128),
+        ("after", np.complex128),
+        ("rise", np.float64),
+        ("squared_move", np.float64),
+        ("squared_range", np.float64),
+        ("tolerance", np.float64),  # How far apart the two may lie and still be one object.
+        ("likeness", np.float64),  # From 0 to 1.
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -76,25 +70,24 @@ class PlanarMotion:
         return self.small and self.fit >= (_FIT_AT_REST + _FIT_PER_MOTION * self.size) * expected
 
 
-def register(pairings: Pairings) -> PlanarMotion:
-    """The motion that explains most pairings, of which there must be one at least."""
-    before, after = in_plane(pairings.before), in_plane(pairings.after)
-    fits = np.zeros(len(before))
-    table = np.column_stack([pairings.layout, pairings.sighting])
-    scores = np.zeros(pairings.sighting.max() + 1)
-    _search(table, before, after, pairings.tolerance, pairings.likeness, scores, fits)
-    agreeing = np.flatnonzero(fits)
-    turn, shift = _least_squares(before[agreeing], after[agreeing], fits[agreeing])
-    moves = pairings.after[agreeing] - pairings.before[agreeing]
-    ranges = (pairings.after[agreeing] ** 2).sum()
+def register(pairings: Floats, sightings: int) -> PlanarMotion:
+    """The motion that explains most pairings.
+
+    Args:
+        pairings: One `PAIRING` at least; layout by layout, the likeliest first.
+    """
+    scores, fits = np.zeros(sightings), np.zeros(len(pairings))
+    _search(pairings, scores, fits)
+    turn, shift, move = _least_squares(pairings, fits)
+    agreeing = fits.nonzero()[0]
     return PlanarMotion(
-        layout=int(pairings.layout[agreeing[0]]),
+        layout=int(pairings["layout"][agreeing[0]]),
         turn=turn,
         shift=shift,
-        rise=float(np.sort(moves[:, 2])[len(moves) // 2]),
+        rise=sorted(pairings["rise"][agreeing].tolist())[len(agreeing) // 2],
         found=int(np.count_nonzero(scores)),
-        fit=float(scores.sum()),
-        size=max(abs(turn - 1), math.sqrt((moves**2).sum() / (ranges + 1e-9))),
+        fit=sum(scores.tolist()),
+        size=max(abs(turn - 1), move),
     )
 
 
@@ -104,30 +97,22 @@ def in_plane(places: Floats) -> Floats:
 
 
 @kernel
-def _search(
-    table: Ints,
-    before: Floats,
-    after: Floats,
-    tolerance: Floats,
-    likeness: Floats,
-    scores: Floats,
-    fits: Floats,
-) -> None:
+def _search(pairings: Floats, scores: Floats, fits: Floats) -> None:
     """Try each seed alone, and each two that keep their distance. Leaves the best one's fits."""
-    pairings, start = (table, before, after, tolerance, likeness), 0
-    best_score, best = 0.0, (0, 0, 1 + 0j, 0j)
-    while start < len(table):
+    start, best_score, best = 0, 0.0, (0, 0, 1 + 0j, 0j)
+    while start < len(pairings):
         stop = start
-        while stop < len(table) and table[stop, 0] == table[start, 0]:
+        while stop < len(pairings) and pairings[stop]["layout"] == pairings[start]["layout"]:
             stop += 1
         for second in range(start, min(stop, start + _SEEDS)):
             for first in range(start, second + 1):
-                old, new = before[second] - before[first], after[second] - after[first]
-                slack, old_length, new_length = tolerance[first], _length(old), _length(new)
+                one, other = pairings[first], pairings[second]
+                old, new = other["before"] - one["before"], other["after"] - one["after"]
+                slack, old_length, new_length = one["tolerance"], _length(old), _length(new)
                 if first == second or (abs(old_length - new_length) < slack < old_length):
                     turn = new * old.conjugate() * (1 / (old_length * new_length + 1e-12))
                     turn = 1 + 0j if first == second else turn
-                    shift = 0.5 * (after[first] + after[second] - turn * (2 * before[first] + old))
+                    shift = 0.5 * (one["after"] + other["after"] - turn * (2 * one["before"] + old))
                     score = _fit(pairings, (start, stop, turn, shift), scores, fits)
                     # Of the turns that fit a symmetric layout, the least is the likeliest.
                     score *= 1 + 0.1 * turn.real
@@ -139,17 +124,17 @@ def _search(
 
 
 @kernel
-def _fit(pairings: tuple, proposal: tuple, scores: Floats, fits: Floats) -> float:
+def _fit(pairings: Floats, proposal: tuple, scores: Floats, fits: Floats) -> float:
     """How well a motion fits each pairing of its layout, each sighting at best, and all."""
-    table, before, after, tolerance, likeness = pairings
     start, stop, turn, shift = proposal
     scores[:] = total = 0.0
     for index in range(start, stop):
-        miss = turn * before[index] + shift - after[index]
-        square = (miss.real**2 + miss.imag**2) / tolerance[index] ** 2
-        fits[index] = max(1 - square, 0.0) * likeness[index]
-        gain = max(fits[index] - scores[table[index, 1]], 0.0)
-        scores[table[index, 1]] += gain
+        pairing = pairings[index]
+        miss = turn * pairing["before"] + shift - pairing["after"]
+        square = (miss.real**2 + miss.imag**2) / pairing["tolerance"] ** 2
+        fits[index] = max(1 - square, 0.0) * pairing["likeness"]
+        gain = max(fits[index] - scores[pairing["sighting"]], 0.0)
+        scores[pairing["sighting"]] += gain
         total += gain
     return total
 
@@ -159,10 +144,22 @@ def _length(offset: complex) -> float:
     return (offset.real**2 + offset.imag**2) ** 0.5
 
 
-def _least_squares(before: Floats, after: Floats, weights: Floats) -> tuple[complex, complex]:
-    weights = weights / weights.sum()
-    old_centre, new_centre = weights @ before, weights @ after
+@kernel
+def _least_squares(pairings: Floats, fits: Floats) -> tuple[complex, complex, float]:
+    """Of the pairings that fit: the turn, the shift, and their move as a share of their range."""
+    total = moves = ranges = 0.0
+    old_centre = new_centre = product = 0j
+    for index, fit in enumerate(fits):
+        pairing = pairings[index]
+        if fit:
+            total += fit
+            old_centre += fit * pairing["before"]
+            new_centre += fit * pairing["after"]
+            product += fit * pairing["after"] * pairing["before"].conjugate()
+            moves += pairing["squared_move"]
+            ranges += pairing["squared_range"]
+    old_centre, new_centre = old_centre * (1 / total), new_centre * (1 / total)
     # The small addend settles on no turn where the places are too close to show one.
-    turn = complex(weights @ ((after - new_centre) * (before - old_centre).conj())) + 1e-4
-    turn /= abs(turn)
-    return turn, complex(new_centre - turn * old_centre)
+    turn = product * (1 / total) - new_centre * old_centre.conjugate() + 1e-4
+    turn *= 1 / _length(turn)
+    return turn, new_centre - turn * old_centre, math.sqrt(moves / (ranges + 1e-9))

@@ -107,7 +107,7 @@ class Tracker:
             by_age = np.argsort(unseen, kind="stable")
             kept[by_age[np.count_nonzero(unseen == 0) + _MOST_HIDDEN :]] = False
         if not kept.all():
-            self.tracks = self.tracks[kept]
+            self.tracks = self.tracks.compress(kept)
 
     def _find_layout(self, seen: Observations, unlike: Floats) -> PlanarMotion | None:
         """The remembered layout that the scan shows, if any, and the motion since."""
@@ -120,32 +120,32 @@ class Tracker:
 
     def _believed_motion(self, seen: Observations, unlike: Floats) -> PlanarMotion | None:
         pairings = likely_pairings(self.tracks, seen, unlike)
-        if not len(pairings.layout):
+        if not len(pairings):
             return None
-        motion = register(pairings)
+        motion = register(pairings, len(seen))
         last_scans = self.tracks["last_scan"][self.tracks["layout"] == motion.layout]
-        expected = min(len(seen), int((last_scans == last_scans.max()).sum()))
+        last_scan = last_scans.max()
+        expected = min(len(seen), int(np.count_nonzero(last_scans == last_scan)))
         if motion.layout == self._layout:
             continued = motion.continues(expected)
         else:
             # As after a passer-by. A layout that was seen only once is likely an unrelated frame.
-            continued = last_scans.max() > motion.layout and motion.continues(len(seen))
+            continued = last_scan > motion.layout and motion.continues(len(seen))
         return motion if continued or motion.convinces(expected) else None
 
     def _start_tracks(self, rows: Ints, seen: Observations, looks: Descriptors) -> None:
         new = np.flatnonzero(rows < 0)
         if len(new):
             rows[new] = len(self.tracks) + np.arange(len(new))
-            tracks = np.zeros(len(self.tracks) + len(new), _TRACK)
-            tracks[: len(self.tracks)] = self.tracks
-            started = tracks[len(self.tracks) :]
+            started = np.zeros(len(new), _TRACK)
             started["id"] = self._next_id + np.arange(len(new))
             started["layout"] = self._layout
             started["box"] = seen.boxes[new]
             started["tint"] = looks.tints[new]
             started["truncated"] = seen.truncated[new]
             started["views"] = seen.views[new, None]
-            self.tracks = tracks
+            # As bytes, or NumPy would copy field by field.
+            self.tracks = np.concatenate([self.tracks.view("u1"), started.view("u1")]).view(_TRACK)
             self._next_id += len(new)
 
     def _update(self, rows: Ints, seen: Observations, looks: Descriptors) -> None:
