@@ -20,7 +20,7 @@ from spatial_context.training.appearance.probes import fit_probes
 from spatial_context.training.grouping.fitting import Prepared, fit_scorers, set_of, source_of
 
 # Each of a set's n frames has sqrt(VARIETY / n) variants.
-VARIETY, MOST_VARIANTS = 6000, 8
+VARIETY, MOST_VARIANTS = 3000, 4
 PASSES, MOST_GROUPS = ((60_000, 4), (600_000, 6)), 600_000
 
 

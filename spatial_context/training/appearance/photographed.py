@@ -79,7 +79,7 @@ def photographed(
     grid, truth = model(scan.cloud.colors).astype(np.float16), scan.truth.astype(np.uint16)
     numbered = replace(scan, truth=np.arange(truth.size).reshape(truth.shape))
     for number in range(variants):
-        variant = varied(numbered, random) if number else numbered
+        variant = varied(numbered, random, backs=False) if number else numbered
         labelled = LabelledParts.of(replace(variant, truth=scan.truth.take(variant.truth)))
         if len(labelled.parts):
             pixels = own_pixels(variant.truth.take(labelled.sources), truth.shape[1])

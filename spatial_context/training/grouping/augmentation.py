@@ -22,7 +22,8 @@ LARGEST_SYMMETRIC = 0.5  # m
 FUSED_DENSITIES = (400, 60_000)  # Points to the square metre.
 
 
-def varied(scan: LabelledScan, random: Generator) -> LabelledScan:
+def varied(scan: LabelledScan, random: Generator, *, backs: bool = True) -> LabelledScan:
+    """Without ``backs``, no point is made up, and the truth is only carried along."""
     scan = _recoloured(_stretched(scan, random), random)
     if not scan.cloud.organised:
         return _thinned(_turned(scan, random), random, random.uniform(0.5, 1.3))
@@ -30,7 +31,8 @@ def varied(scan: LabelledScan, random: Generator) -> LabelledScan:
         scan = _close_up(scan, random)
     kind = random.random()
     if kind < FUSED:
-        return _as_fused(as_raw_depth(scan, random) if random.random() < RAW / 2 else scan, random)
+        scan = _as_fused(as_raw_depth(scan, random) if random.random() < RAW / 2 else scan, random)
+        return _all_round(scan, random) if random.random() < ALL_ROUND and backs else scan
     if kind < FUSED + COARSE:
         step = int(random.integers(2, 6))
         scan = _taken(scan, np.s_[::step, ::step])
@@ -107,8 +109,7 @@ def _as_fused(scan: LabelledScan, random: Generator) -> LabelledScan:
     scan = _thinned(scan, random, areas * np.exp(random.uniform(*np.log(FUSED_DENSITIES))))
     points = scan.cloud.points @ (rotation_about_z(random.uniform(0, 7)) @ upright).T
     points += random.normal(0, random.uniform(0, 0.003), points.shape) + np.array([30, 0, 1.3])
-    scan = _with_cloud(scan, points=points, up=(0.0, 0.0, 1.0))
-    return _all_round(scan, random) if random.random() < ALL_ROUND else scan
+    return _with_cloud(scan, points=points, up=(0.0, 0.0, 1.0))
 
 
 def _all_round(scan: LabelledScan, random: Generator) -> LabelledScan:
