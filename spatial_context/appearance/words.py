@@ -35,10 +35,15 @@ class WordScorer:
         self.names = parameters.names
         self._model = Siglip(parameters.words_model)
         self._captions = self._model.of_names(self.names)
-        self.reset()
+        self._objects: dict[int, _Scored] = {}
+        self._scan = 0
+        self._stamp: int | None = None
 
     def observe(self, scene: Scene) -> Scene:
-        """The same scene, with the names' probabilities in each object's evidence."""
+        """The same scene, with the names' probabilities in each object's evidence.
+
+        They are in quotes there, so that "cereal box" is not taken for a synonym of `Box`.
+        """
         self._scan += 1
         last, self._stamp = self._stamp, scene.stamp
         video = last is not None and scene.stamp is not None and 0 < scene.stamp - last < VIDEO_GAP
@@ -61,9 +66,7 @@ class WordScorer:
         return replace(scene, objects=tuple(objects))
 
     def reset(self) -> None:
-        self._objects: dict[int, _Scored] = {}
-        self._scan = 0
-        self._stamp: int | None = None
+        self._objects, self._scan, self._stamp = {}, 0, None
 
     def snapshot(self) -> list[Any]:
         """The state of the stream as plain data, for `restore` to go on from."""
@@ -84,7 +87,7 @@ class WordScorer:
         logits = self._model.logits(self._model.of_pictures([found.crop]), self._captions)[0]
         odds = np.exp(logits.astype(float) - NONE_OF_THEM)
         shares = zip(self.names, (odds / (1 + odds.sum())).tolist(), strict=True)
-        return {name: share for name, share in shares if share >= _LEAST_SCORE}
+        return {f'"{name}"': share for name, share in shares if share >= _LEAST_SCORE}
 
 
 def _quality(found: SceneObject) -> float:

@@ -66,7 +66,7 @@ class Examples(Arrangement):
         return replace(self, classes=tuple(spelling[key] for key in index), label=label)
 
     def joined(self, other: "Examples") -> "Examples":
-        columns = concatenated([self, other]).columns()
+        columns: dict[str, Any] = concatenated([self, other]).columns()
         columns["scene"] = np.append(self.scene, other.scene + len(self.scene_names))
         shifted = np.where(other.label < 0, UNLABELLED, other.label + len(self.classes))
         return Examples(

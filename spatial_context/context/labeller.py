@@ -12,6 +12,7 @@ from spatial_context.context.evidence import foreign_odds
 from spatial_context.context.fronts import SteadyFronts, facing_front
 from spatial_context.context.knowledge import Knowledge
 from spatial_context.context.models.builtin_model import BuiltinModel
+from spatial_context.context.names import unquoted
 from spatial_context.context.parameters import ContextParameters
 from spatial_context.context.published.joint import best_labellings
 from spatial_context.context.ranking import Ranking, named, rankings, with_foreign, withheld
@@ -153,5 +154,5 @@ def _with_detectors_classes(
         ours = UNKNOWN in found.evidence and vocabulary.builtin_column(name) is not None
         return ours or vocabulary.column(name) is not None
 
-    odds = foreign_odds(found.evidence, is_known)
+    odds = {unquoted(name): it for name, it in foreign_odds(found.evidence, is_known).items()}
     return with_foreign(ranking, odds) if odds else ranking

@@ -22,6 +22,11 @@ def class_key(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip().casefold())
 
 
+def unquoted(name: str) -> str:
+    """In evidence, a name in double quotes stands for itself, and for no synonym."""
+    return name[1:-1] if len(name) > 2 and name[0] == name[-1] == '"' else name
+
+
 def word_key(name: str) -> str:
     """Equal also for "TrashCan", "trash can" and "trash_can", as detectors spell one word."""
     return re.sub(r"[\s_-]", "", class_key(name))

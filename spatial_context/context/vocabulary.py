@@ -10,6 +10,7 @@ from spatial_context.context.names import (
     class_key,
     is_class,
     known_class,
+    unquoted,
     word_key,
 )
 
@@ -67,6 +68,10 @@ class Vocabulary:
         return self.meaning(name) or known_class(name, [*others, *self.classes])
 
     def _columns_of(self, name: str) -> tuple[int | None, int | None]:
+        if (literal := unquoted(name)) != name:
+            return self._columns.get(class_key(literal)), self._builtin_columns.get(
+                class_key(literal)
+            )
         if name not in self._meanings:
             original = builtin_class(name)
             ours = self._synonyms.get(word_key(original or ""), original)

@@ -37,7 +37,7 @@ class Looks:
         if earlier is None or not self.compares_with(earlier):
             return self
         features = gain * self.features + (1 - gain) * earlier.features
-        return Looks(features / max(np.linalg.norm(features), 1e-9), self.model)
+        return Looks(features / max(float(np.linalg.norm(features)), 1e-9), self.model)
 
     def as_text(self) -> str:
         """An object's, with a signed byte for each feature. That keeps cosines to about 0.001."""

@@ -39,7 +39,7 @@ def test_listed_things_get_their_names_and_others_none_of_them(view, scorer):
     scene, kinds = view
     scorer.reset()
     named = Labeller().label(scorer.observe(scene)).objects
-    assert [max(it.evidence, key=it.evidence.get) for it in named[:2]] == kinds[:2]
+    assert [max(it.evidence, key=it.evidence.get).strip('"') for it in named[:2]] == kinds[:2]
     assert named[1].label == "cap" and sum(named[2].evidence.values()) < 0.5
 
 
@@ -52,3 +52,11 @@ def test_in_video_a_scan_scores_one_lasting_object_and_scores_are_kept(view, sco
         scored.append(sum(bool(found.evidence) for found in scorer.observe(scene).objects))
         scorer.restore(json.loads(json.dumps(scorer.snapshot())))
     assert scored == [0] * (LASTING - 1) + [1, 2, 2]
+
+
+def test_a_listed_name_is_not_taken_for_a_synonym():
+    def label(name):
+        found = SceneObject(Box((0, 0, 0.05), (0.1, 0.1, 0.1)), evidence={name: 0.95})
+        return Labeller().label(Scene((found,))).objects[0].label
+
+    assert [*map(label, ('"cup"', "cup", '"mug"'))] == ["cup", "Mug", "Mug"]

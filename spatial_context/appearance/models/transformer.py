@@ -116,12 +116,12 @@ class Graph:
         import onnxruntime
         from onnx import TensorProto, helper, numpy_helper
 
-        ends = [
+        inputs, outputs = [
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)]
             for name, shape in ((self.INPUT, [None] * input_axes), (output, None))
         ]
         model = helper.make_model(
-            helper.make_graph(self._nodes, "encoder", *ends),
+            helper.make_graph(self._nodes, "encoder", inputs, outputs),
             opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)],
             ir_version=8,
         )

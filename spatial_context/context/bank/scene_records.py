@@ -69,7 +69,7 @@ def record_of(scene: Scene) -> Record:
     )
     taught = (taught_label(scene.objects[index]) for index in boxes["position"])
     labels = {slot: label for slot, label in enumerate(taught) if label}
-    detail = {
+    detail: dict[str, Any] = {
         "group": scene.group,
         "sensor_pose": scene.sensor_pose,
         "anchored": bool(scene.anchored),

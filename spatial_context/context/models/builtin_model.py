@@ -23,7 +23,7 @@ SHIPPED_KNOWLEDGE = Path(__file__).with_name("rooms.npz")
 # How much the shape scores count, beside the networks.
 _SHAPE_WEIGHT = 1.5
 # The weights of geometry and of complete evidence. Both saw the object, so neither counts in full.
-_BESIDE_COMPLETE = (0.5, 0.65)
+_BESIDE_COMPLETE = (0.5, 0.55)
 # What one sure member of a kind adds to the log odds of its class for the others; how many count
 # at most; and for how many a confirmed one counts. Of two things of one category in NYU's rooms,
 # only about 40% are of one class, so a kind tips a balance and does not overrule.

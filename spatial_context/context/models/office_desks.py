@@ -66,6 +66,7 @@ def generate(table: Figures, count: int = GENERATED_SCENES) -> Examples:
         label=np.array(labels)[slot],
         weight=np.ones(len(scene)),
         builtin=np.ones(len(scene), bool),
+        views=(),
     ).renamed(classes)
 
 

@@ -19,7 +19,7 @@ from spatial_context.geometry.scene import SceneObject
 SIZE_COST, TRUNCATED_SIZE_COST = 0.22, 0.08
 _SIZE_WEIGHTS, _SIZE_SLACK = np.array([0.5, 1.0, 1.0]), 0.02  # Of width, length and height; m.
 # The likeness at which a name is as likely as not: that of a class, and that of one thing.
-OF_A_CLASS, OF_ONE_THING = 0.45, 0.62
+OF_A_CLASS, OF_ONE_THING = 0.48, 0.62
 SHARPNESS = 25.0  # Log odds for each unit of likeness.
 # What is asked more of a box that the built-in knowledge is sure is of another kind, and what is
 # asked less of one that size, place and neighbours are sure of.

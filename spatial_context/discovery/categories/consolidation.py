@@ -47,7 +47,7 @@ def seen_twice(group: Sequence[Exemplar]) -> bool:
 
 
 def _model_of(example: Exemplar) -> tuple[str, int] | None:
-    return example.looks and (example.looks.model, len(example.looks.features))
+    return (example.looks.model, len(example.looks.features)) if example.looks else None
 
 
 def _surroundings(examples: Exemplars, seed: Exemplar) -> Ints:

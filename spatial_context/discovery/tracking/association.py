@@ -21,7 +21,7 @@ _MOST_UNLIKE = 2.0
 _SIZE_WEIGHTS, _SIZE_SLACK = np.array([8.0, 0.8, 0.4]), np.array([0.1, 0.05, 0.05])
 _TRUNCATED_SIZE_WEIGHT = 0.3
 # The cosine of looks that are clearly another thing's, and what size and tint count beside them.
-_OTHER_LOOKS, _BESIDE_LOOKS = 0.55, 0.5
+_OTHER_LOOKS, _BESIDE_LOOKS = 0.45, 0.8
 _HIDDEN_COST = 1.5
 _MOST_PAIRINGS = 2000
 # An object that was in the last scan and looks the same may have been moved this many diagonals.

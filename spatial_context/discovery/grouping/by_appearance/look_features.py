@@ -45,7 +45,7 @@ class LookFeatures:
 
     def __init__(self, parts: Parts, features: Floats, probes: Probes, members: Members) -> None:
         self._probes, self._members, self._width = probes, members, probes.embedding.shape[1]
-        seen, embedded = features.any(axis=1), probes.embedded(features)
+        seen, embedded = np.asarray(features.any(axis=1)), probes.embedded(features)
         self._weights = members.weights * seen
         self._units = _unit(embedded) * seen[:, None]
         a, b = parts.contacts.T
@@ -83,7 +83,7 @@ class LookFeatures:
         """(E, LOOK_PAIR), the larger group first."""
         large, small = self._means[ends[:, 0]], self._means[ends[:, 1]]
         weights = self._sums[ends, -1]
-        seen = (weights > 0).all(axis=1)
+        seen = np.asarray((weights > 0).all(axis=1))
         bands = np.add.reduceat((large - small) ** 2, BANDS, axis=1)
         products = np.add.reduceat(large * small, BANDS, axis=1).cumsum(axis=1)[:, 1::3]
         norms = [

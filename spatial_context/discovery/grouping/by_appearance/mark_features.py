@@ -35,7 +35,7 @@ class MarkFeatures:
         best, within = fits.argmax(axis=1), shares > _INSIDE
         # The smallest detection that a group is within.
         home = np.where(within, self._areas, np.inf).argmin(axis=1)
-        homed = within.any(axis=1)
+        homed = np.asarray(within.any(axis=1))
         self._homes[new] = np.where(homed, home, -1)
         gaps = _gaps(reaches, self._boxes[home])
         covered = held / self._totals
