@@ -1,4 +1,4 @@
-# An RGB-D camera that looks at tables and shelves. docs/parameters.md lists all parameters.
+# An RGB-D camera. docs/parameters.md lists all parameters.
 # `spatial-context run --params` reads this file too.
 
 /**/segmentation_node:

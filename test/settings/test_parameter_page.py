@@ -1,12 +1,12 @@
 """docs/parameters.md comes from the declarations. To rewrite it, run this file with Python."""
 
+from collections import defaultdict
 from pathlib import Path
 
 from spatial_context.settings import NODE_DECLARATIONS
 
 PAGE = Path(__file__).parents[2] / "docs" / "parameters.md"
-FIRST_TABLE = "\n## assembler_node\n"
-HEADER = "| Name | Default | Range | Live | Meaning |\n|---|---|---|---|---|\n"
+HEADER = "| Name | Default | Range | Meaning |\n|---|---|---|---|\n"
 
 
 def row(name, declaration):
@@ -17,17 +17,20 @@ def row(name, declaration):
     allowed = ", ".join(f"`{choice}`" for choice in declaration.choices)
     if declaration.bounds:
         allowed = "{:,} to {:,} {}".format(*declaration.bounds, declaration.unit).strip()
-    live = "yes" if declaration.live else "no"
-    return f"| `{name}` | `{shown}` | {allowed} | {live} | {declaration.meaning} |\n"
+    fixed = "" if declaration.live else "†"
+    return f"| `{name}`{fixed} | `{shown}` | {allowed} | {declaration.meaning} |\n"
 
 
 def page():
-    text = PAGE.read_text().partition(FIRST_TABLE)[0]
+    """Each parameter stands once, under all the nodes that have it."""
+    owners, tables = defaultdict(list), defaultdict(str)
     for node, declared in NODE_DECLARATIONS.items():
-        if declared:
-            text += f"\n## {node}\n\n{HEADER}"
-            text += "".join(row(*it) for it in declared.items())
-    return text
+        for it in declared.items():
+            owners[row(*it)].append(node)
+    for line, nodes in sorted(owners.items(), key=lambda it: len(it[1])):
+        tables[", ".join(nodes)] += line
+    introduction = PAGE.read_text().partition("\n## ")[0]
+    return introduction + "".join(f"\n## {nodes}\n\n{HEADER}{tables[nodes]}" for nodes in tables)
 
 
 def test_the_page_lists_every_parameter_as_declared():
