@@ -8,11 +8,13 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
-COMPILING = "Compiling for this machine. This takes up to a minute, and happens once."
+COMPILING = "Compiling for this machine. This takes up to three minutes, and happens once."
 
 # Without handlers, a warning goes to standard error: right for a command, a node and a script.
 log = logging.getLogger(__name__)
@@ -30,14 +32,12 @@ def kernel(function: Function) -> Function:
         nogil=True, error_model="numpy", fastmath={"contract"}, no_cfunc_wrapper=True
     )(function)
     try:
-        compiled.enable_caching()
+        compiled._cache = _QuickCache(function)
     except RuntimeError:
         _notice.text = (
-            "Compiling for this machine, which takes up to a minute. No folder can keep the"
-            " result: set NUMBA_CACHE_DIR to a writable one, and it happens only once."
+            "Compiling for this machine, which takes up to three minutes. No folder can keep"
+            " the result: set NUMBA_CACHE_DIR to a writable one, and it happens only once."
         )
-    except AttributeError:
-        pass  # NUMBA_DISABLE_JIT is set, for a debugger or a coverage run.
     return cast(Function, compiled)
 
 
@@ -58,6 +58,15 @@ def _unrolled(table: Any, row: Any, column: Any, values: Any) -> Any:  # noqa: A
         table[numba.uintp(row), numba.uintp(column)] += values[0]
 
     return add_halves if half else add_one
+
+
+class _QuickCache(FunctionCache):
+    """Loads machine code without setting up the compiler, which takes half a second."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class _CompileNotice(event.Listener):

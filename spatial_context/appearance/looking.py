@@ -5,10 +5,9 @@ from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
-from scipy import sparse
 
 from spatial_context.appearance.parameters import ImageModelParameters
-from spatial_context.geometry.arrays import Bytes, Floats, Ints
+from spatial_context.geometry.arrays import Bytes, Floats, Ints, sparse_matrix
 from spatial_context.geometry.looks import Looks
 from spatial_context.geometry.parts import Parts
 
@@ -69,7 +68,7 @@ def pooled(grid: Floats, places: Floats, starts: Ints) -> Floats:
     share_of_each = (counts >= _LEAST_SEEN * sizes) / counts.clip(min=1)
     weights *= (seen * np.repeat(share_of_each, sizes))[:, None]
     cells = np.minimum(corners, last) @ (1, columns)
-    means = sparse.csr_matrix(
+    means = sparse_matrix(
         (weights.ravel().astype(np.float32), cells.ravel(), 4 * starts), (len(sizes), len(features))
     )
     means.sum_duplicates()

@@ -6,14 +6,13 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from scipy import sparse
 
 from spatial_context.discovery.grouping import Grouping
 from spatial_context.discovery.grouping.by_appearance.appearance_model import (
     OTHER_MODEL,
     load_appearance_model,
 )
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.arrays import Floats, Sparse, sparse_matrix
 from spatial_context.geometry.looks import Looks, Marks, overlaid
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.scene import SceneObject
@@ -29,7 +28,7 @@ def with_appearance(parts: Parts, grouping: Grouping, model_file: str) -> tuple[
     if not objects or not (parts.looks or parts.marks):
         return objects
     cells = grouping.object_of_part, np.arange(len(parts))
-    weights = sparse.csr_matrix((parts.pixel_weights, cells), (len(objects) + 1, len(parts)))[1:]
+    weights = sparse_matrix((parts.pixel_weights, cells), (len(objects) + 1, len(parts)))[1:]
     if parts.looks:
         features = parts.looks.features
         means = weights @ features / (weights @ features.any(axis=1)).clip(min=1e-9)[:, None]
@@ -72,7 +71,7 @@ def _look_metric() -> tuple[str, Floats, Floats, str]:
     return fitted_for, mean.astype(np.float32), matrix.astype(np.float32), name
 
 
-def _detected(marks: Marks, weights: sparse.csr_matrix) -> list[Mapping[str, float]]:
+def _detected(marks: Marks, weights: Sparse) -> list[Mapping[str, float]]:
     """Each detection speaks for the object that fits it best, and not for what is behind that."""
     extents = marks.extents[weights.indices]
     first = np.minimum.reduceat(extents[:, :2], weights.indptr[:-1])[:, None]

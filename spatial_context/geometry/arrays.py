@@ -11,3 +11,10 @@ Bytes: TypeAlias = NDArray[Any]
 
 Vector2: TypeAlias = tuple[float, float]
 Vector3: TypeAlias = tuple[float, float, float]
+Sparse: TypeAlias = Any  # SciPy's csr_matrix
+
+
+def sparse_matrix(*arguments: Any) -> Sparse:
+    from scipy.sparse import csr_matrix  # Slow to import, and only appearance needs it.
+
+    return csr_matrix(*arguments)

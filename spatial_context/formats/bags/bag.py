@@ -86,7 +86,9 @@ class Bag:
         try:
             if about.definition is None:
                 data = zstd().decompress(data) if data[:4] == _ZSTD_MAGIC else data
-                return types_for(about.full_type).deserialize_cdr(data, about.full_type)
+                # A view, or the reader would copy a whole cloud to skip four bytes.
+                types = types_for(about.full_type)
+                return types.deserialize_cdr(memoryview(data), about.full_type)
             types, name = _ros1_types(about.full_type, about.definition)
             return types.deserialize_ros1(data, name)
         except Exception as error:  # The generated readers fail in many ways on bad bytes.

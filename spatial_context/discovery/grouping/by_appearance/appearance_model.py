@@ -8,8 +8,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
-from scipy.special import softmax
 
+from spatial_context.discovery.belief_propagation import softmax
 from spatial_context.discovery.grouping.agglomeration import MergeTree
 from spatial_context.discovery.grouping.by_appearance.look_features import (
     LOOK_GROUP,
@@ -65,7 +65,7 @@ class AppearanceModel(GroupingModel):
 
     def class_scores(self, means: Floats) -> list[dict[str, float]]:
         """The likeliest classes and `UNKNOWN`, for each row of mean features."""
-        shares = (softmax(self.probes.logits(means), axis=1) @ self.naming).astype(float)
+        shares = (softmax(self.probes.logits(means)) @ self.naming).astype(float)
         listed, shares = np.argsort(-shares[:, :-1], axis=1)[:, :_LISTED], shares.round(_DIGITS)
         return [
             {self.classes[it]: row[it] for it in columns if row[it]}

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from scipy.special import softmax
 
+from spatial_context.discovery.belief_propagation import softmax
 from spatial_context.discovery.grouping.by_appearance.members import Members
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.arrays import Floats, Ints, Sparse
 from spatial_context.geometry.parts import OCCLUDING, TOUCHING, Parts
 
 # An embedding's first columns differ most between neighbouring things, and least within one.
@@ -66,7 +65,7 @@ class LookFeatures:
         sums, members = self._sums[new], self._members
         means = sums / sums[:, -1:].clip(min=1e-6)
         self._means[new], seen = means[:, : self._width], means[:, -1:]
-        guesses = softmax(means[:, self._width : -2], axis=1) * seen
+        guesses = softmax(means[:, self._width : -2]) * seen
         self._roots[new] = np.sqrt(guesses)
         a, b = members.contacts.T
         within = (a == b) & (a >= new.start)
@@ -100,7 +99,7 @@ class LookFeatures:
             _along(boundary), seen,
         ])  # fmt: skip
 
-    def of_wholes(self, groups: Ints, membership: sparse.csr_matrix) -> Floats:
+    def of_wholes(self, groups: Ints, membership: Sparse) -> Floats:
         """(G, LOOK_WHOLE): how much of what looks like each group is in it, here and anywhere."""
         cosines = _unit(self._means[groups]) @ self._units.T
         inside, near = membership.toarray(), self._members.nearness(membership)

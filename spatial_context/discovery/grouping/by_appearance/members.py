@@ -1,10 +1,9 @@
 """Which parts are in which group, for features that are worked out beside the agglomeration."""
 
 import numpy as np
-from scipy import sparse
 
 from spatial_context.discovery.grouping.agglomeration import NO_GROUP
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.arrays import Floats, Ints, Sparse, sparse_matrix
 from spatial_context.geometry.parts import Parts
 
 
@@ -52,19 +51,19 @@ class Members:
         rows = order[np.searchsorted(edges[order[:-1]], contacts)]
         return np.where(np.append(edges, -1)[rows] == contacts, rows, len(edges))
 
-    def nearness(self, membership: sparse.csr_matrix) -> Floats:
+    def nearness(self, membership: Sparse) -> Floats:
         """(G, P) 1 for the parts in each group, and for those within two contacts of it."""
         (a, b), own = self._parts.contacts.T, np.arange(len(self.weights))
         cells = np.concatenate([a, b, own]), np.concatenate([b, a, own])
-        step = sparse.csr_matrix((np.ones(len(cells[0]), np.float32), cells))
+        step = sparse_matrix((np.ones(len(cells[0]), np.float32), cells))
         return np.minimum((membership @ step @ step).toarray(), 1)
 
 
-def membership_of(parents: Ints, parts: int) -> sparse.csr_matrix:
+def membership_of(parents: Ints, parts: int) -> Sparse:
     """(N, P) 1 where a group of the tree holds a part."""
     members, groups = [np.arange(parts)], [np.arange(parts)]
     while (merged := parents[groups[-1]] != NO_GROUP).any():
         members.append(members[-1][merged])
         groups.append(parents[groups[-1]][merged])
     cells = np.concatenate(groups), np.concatenate(members)
-    return sparse.csr_matrix((np.ones(len(cells[0]), np.float32), cells), (len(parents), parts))
+    return sparse_matrix((np.ones(len(cells[0]), np.float32), cells), (len(parents), parts))
