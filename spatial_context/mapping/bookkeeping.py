@@ -1,5 +1,7 @@
 """From what a keyframe found to records and changes."""
 
+from itertools import product
+
 import numpy as np
 
 from spatial_context.geometry.arrays import Floats
@@ -17,7 +19,6 @@ from spatial_context.mapping.submap import Submap, Surroundings
 # Seconds that the map's clock jumps between visits.
 BETWEEN_VISITS = 3600.0
 _ROOM, _MOST_IN_A_ROOM = 2.0, 120  # m around the things that are being named, and how many.
-_YOUNG = 600.0  # Seconds for which a thing may still prove to be one that has gone elsewhere.
 _SLID = 0.25  # The share of a thing that must be found empty, for a short move.
 _STEP = 0.2  # m
 _LEAST_WEIGHT = 2.0
@@ -41,10 +42,12 @@ class Bookkeeper:
         self.sensor_pose: Floats = np.eye(4)
         self._visit_began = state.clock
         self._stale: dict[int, MapRecord] = {}
+        self._vanished: list[MapRecord] = []
         self._young: dict[MapRecord, bool] = {}
 
     def begin_visit(self) -> None:
         self.settle()
+        self._young.clear()
         self.ledger.visit += 1
         self.state.clock += BETWEEN_VISITS
         self._visit_began = self.state.clock
@@ -62,6 +65,7 @@ class Bookkeeper:
         for owner in found.vacated:
             record = submap.records.pop(owner)
             self.ledger.vanish(record, self.time, state.clock, known=view.fused)
+            self._vanished.append(record)
         for owner, heir in found.heirs.items():
             self._pass_on(submap, owner, heir)
         self._pool_sightings(submap, view, found)
@@ -89,6 +93,8 @@ class Bookkeeper:
 
     def settle(self) -> None:
         """Bring boxes, carriers, names and changes up to date."""
+        if not (self._stale or self._vanished):
+            return
         stale = [it for it in self._stale.values() if self._stands(it)]
         self._stale = {}
         fresh = [it for it in stale if it.rest is None]
@@ -99,7 +105,7 @@ class Bookkeeper:
             self.describe(self.state.submaps[id_], [it for it in stale if it.submap == id_])
         for record in fresh:
             self._young[record] = summaries.has_appeared(self.state.submaps[record.submap], record)
-        self._find_moved()
+        self._find_moved(stale)
         for record in stale:
             if record in fresh and self._young.get(record):
                 self.ledger.note(NEW, record, self.time)
@@ -131,6 +137,7 @@ class Bookkeeper:
                 self._stale[id(whole)] = whole
             else:
                 self.ledger.strike(piece)
+            self._young.pop(piece, None)
 
     def _pool_sightings(self, submap: Submap, view: Keyframe, found: Findings) -> None:
         supports = {it.id: it for it in view.scene.supports}
@@ -167,25 +174,21 @@ class Bookkeeper:
         submap.records[owner] = self._stale[id(record)] = record
         self.ledger.enter(record)
 
-    def _find_moved(self) -> None:
+    def _find_moved(self, stale: list[MapRecord]) -> None:
         """Pair what has gone with what arrived after it was last seen, the likest first."""
-        oldest = self.state.clock - max(_YOUNG, self.state.clock - self._visit_began)
-        self._young = {
-            record: appeared
-            for record, appeared in self._young.items()
-            if self._stands(record) and record.arrived >= oldest
-        }
-        pairs = [
+        changed = product(self.ledger.gone.values(), filter(self._young.__contains__, stale))
+        pairs = {
             (unlikeness(old, young), old.id, young.id)
-            for old in self.ledger.gone.values()
-            for young, appeared in self._young.items()
+            for old, young in (*changed, *product(self._vanished, self._young))
             if young.submap == old.submap
-            and young.arrived >= old.present + (-1 if appeared else BETWEEN_VISITS)
+            and young.arrived >= old.present + (-1 if self._young[young] else BETWEEN_VISITS)
             and 0.5 < (young.box.size[2] + 0.06) / (old.box.size[2] + 0.06) < 2
-        ]
+            and self._stands(young)
+        }
+        self._vanished = []
         for unlike, old_id, young_id in sorted(pairs):
             old, young = self.ledger.gone.get(old_id), self.ledger.records.get(young_id)
-            if unlike < _MOST_UNLIKE and old and young:
+            if unlike < _MOST_UNLIKE and old and young in self._young:
                 self.ledger.same_thing(old, young, self.time)
                 del self._young[young]
 

@@ -50,6 +50,7 @@ class MapState:
         clock: Seconds that only ever rise, whatever the scans' stamps do.
         views: How many keyframes were fused.
         current: The id of the submap in which the robot was last; 0 for none.
+        tentative: That of one which is about to join another, and so is not saved.
     """
 
     identity: str = field(default_factory=lambda: uuid.uuid4().hex)
@@ -58,6 +59,14 @@ class MapState:
     clock: float = 0.0
     views: int = 0
     current: int = 0
+    tentative: int = 0
+
+    def lasting(self) -> dict[int, Submap]:
+        return {id_: it for id_, it in self.submaps.items() if id_ != self.tentative}
+
+    def tentative_ids(self) -> set[int]:
+        records = map(self.ledger.records.get, self.ledger.unsaved)
+        return {it.id for it in records if it and it.submap == self.tentative}
 
 
 class MapFile:
@@ -85,8 +94,8 @@ class MapFile:
                 self._sql.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
                 with self._sql:
                     _write(self._sql, state)
-        state.ledger.unsaved.clear()
-        for submap in state.submaps.values():
+        state.ledger.unsaved = state.tentative_ids()
+        for submap in state.lasting().values():
             submap.surfels.unsaved.clear()
 
     def save_captions(self) -> None:
@@ -146,7 +155,7 @@ def _write(sql: sqlite3.Connection, state: MapState) -> None:
     sql.executemany(
         "DELETE FROM submaps WHERE id = ?", [it for it in stored if it[0] not in state.submaps]
     )
-    for id_, submap in state.submaps.items():
+    for id_, submap in state.lasting().items():
         poses = (np.asarray(it, "<f8").tobytes() for it in (submap.correction, submap.placement))
         sql.execute(
             "INSERT INTO submaps VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (id) DO UPDATE"
@@ -159,7 +168,7 @@ def _write(sql: sqlite3.Connection, state: MapState) -> None:
                 surfels.table.take(surfels.tiles[tile]).tobytes() if tile in surfels.tiles else b""
             )
             sql.execute("REPLACE INTO tiles VALUES (?, ?, ?, ?)", (id_, *tile, blob))
-    for id_ in ledger.unsaved:
+    for id_ in ledger.unsaved - state.tentative_ids():
         if record := ledger.records.get(id_):
             history = json.dumps([[*asdict(it).values()] for it in ledger.history.get(id_, ())])
             fields, *arrays = _row_of(record)

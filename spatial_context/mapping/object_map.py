@@ -27,7 +27,7 @@ _UNSTAMPED_PERIOD = 0.5  # s that scans without a stamp are taken to be apart.
 _SETTLE_PERIOD, _SAVE_PERIOD = 20, 2.0  # In keyframes; in seconds.
 _FLOOR_BAND = 0.15  # m
 
-NO_POSE = "not mapped: a single view needs a pose, from tf or from a file beside it"
+NO_POSE = "not mapped: a single view needs a pose in a fixed frame, from tf or from a file"
 APART = "mapped apart: this place was not recognised as one that the map has"
 
 
@@ -116,7 +116,8 @@ class ObjectMap:
         return self.add(Keyframe.of(parts, object_of_part, scene), sensor)
 
     def add(self, view: Keyframe, sensor: str = "") -> str:
-        if not (view.scene.anchored or view.fused):
+        on_the_robot = view.scene.frame.rpartition("/")[2].startswith("base_")
+        if on_the_robot or not (view.scene.anchored or view.fused):
             return NO_POSE
         if not self._visiting:
             self.begin_visit()
@@ -152,10 +153,11 @@ class ObjectMap:
         return sorted(self._submap(submap).listed() + missing, key=attrgetter("id"))
 
     def gone(self, submap: int | None = None) -> list[MapRecord]:
-        return [it for it in self._ledger.gone.values() if it.submap == self._submap(submap).id]
+        id_ = self._submap(submap).id
+        return [it for it in self._ledger.gone.values() if it.submap == id_ and not it.forgotten]
 
     def carrier_of(self, record: MapRecord) -> MapRecord | None:
-        return self._ledger.records.get(record.on or 0)
+        return self._ledger.resolve(record.on or 0)
 
     def scene_of(self, records: list[MapRecord]) -> Scene:
         """Some of the things, on their supports."""

@@ -91,6 +91,14 @@ def test_a_place_is_recognised_in_a_frame_that_began_anew(
         np.testing.assert_allclose(object_map.to_fixed_frame(), ELSEWHERE, atol=0.06)
 
 
+def test_a_kill_at_the_start_of_a_visit_leaves_no_stray_submap(map_file, visits):
+    with ObjectMap(map_file) as object_map:
+        object_map.add(visits[1][0])
+        object_map.save()
+        assert len(object_map.submaps) == 2
+        assert len(ObjectMap(map_file, writable=False).submaps) == 1
+
+
 def test_another_place_is_kept_apart(map_file, visit, keyframes_of):
     before = ids(ObjectMap(map_file, writable=False))
     clouds = [it.cloud for it in drive_scans(1000, 36, Camera(320, 240))][::5]

@@ -88,6 +88,7 @@ class Localiser:
                 self._remove(own)
                 self._state.current = max(self._state.submaps, default=0)
         self.submap, self._search, self._wrong, self._present = None, None, 0, 1.0
+        self._state.tentative = 0
 
     def add(self, view: Keyframe) -> None:
         if view.fused or (self.submap and self.submap.frame != view.scene.frame):
@@ -109,6 +110,7 @@ class Localiser:
             submap.correction, self._present = fit.to_map, fit.present
             expected = self._search and self._search.expected
             self._state.current = (expected or submap).id
+            self._state.tentative = submap.id if expected else 0
             self._books.fuse(submap, view, around)
             if self._search:
                 self._look_for_home(submap, self._search, view)
@@ -222,6 +224,7 @@ class Localiser:
         for record in [it for it in ledger.gone.values() if it.submap == submap.id]:
             ledger.strike(record)
         del self._state.submaps[submap.id]
+        self._state.tentative = 0
 
 
 def _fit(submap: Submap, view: Keyframe, guess: Floats) -> ViewFit:
