@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 NEAR = 1.0  # m between two boxes.
 _LEAST_GUESS = 0.15  # The probability from which a thing without a name may be what is sought.
 _LEAST_LOGIT, _LOGIT_SPAN = -7.0, 3.0  # Of a crop and words: at all, and below the best.
-_ROOM = 60  # Things around the robot, among which a guess is placed.
+_ROOM = 30  # Things around the robot, among which a guess is placed.
 
 
 @dataclass(frozen=True)
@@ -188,7 +188,7 @@ class MapQuestions:
         here = complex(*middle[:2])
         room = sorted(records, key=lambda it: abs(complex(*it.box.center[:2]) - here))[:_ROOM]
         scene = self.map.scene_of(room)
-        for place in self._questions.search(scene, label, 3 * count).places:
+        for place in self._questions.search(scene, label, 2 * count).places:
             box = Box(place.position, (place.radius, place.radius, 0.1))
             carrier = next((it.id for it in room if _carries(it.box, place.position)), None)
             emptied = any(
