@@ -13,6 +13,7 @@ from spatial_context.nodes.launching import (
     arguments,
     given_parameters,
     is_true,
+    map_parameters,
     namespace,
     our_node,
 )
@@ -103,6 +104,7 @@ def nodes(context):
     wanted["map_node"] = is_true(context, "map") and given["fixed_frame"] != "none"
     words = given["classes"] or any(it.values.get("classes") for it in read_sections(params_file))
     extras = {"segmentation_node": {"photos": True}} if appearance or words else {}
+    inherited = {"map_node": map_parameters(context, params_file)}
     rerouted = {"discovery_node": [("parts", "parts_with_looks")]} if appearance else {}
     for executable, names in NODES.items():
         if wanted.get(executable, True):
@@ -110,7 +112,7 @@ def nodes(context):
             yield our_node(
                 context,
                 executable,
-                parameters=[str(params_file), values],
+                parameters=[str(params_file), inherited.get(executable, {}) | values],
                 remappings=[*remappings(given), *rerouted.get(executable, ())],
                 respawn=True,
                 respawn_delay=2.0,

@@ -18,7 +18,7 @@ from launch.substitutions import LaunchConfiguration
 
 import spatial_context.nodes  # noqa: F401 - first, since it finds the packages of a robot
 from launch import LaunchDescription
-from spatial_context.nodes.launching import given_parameters, is_true, our_node
+from spatial_context.nodes.launching import given_parameters, is_true, map_parameters, our_node
 
 SHARE = Path(get_package_share_directory("spatial_context"))
 PERCEPTION = str(SHARE / "launch" / "perception.launch.py")
@@ -54,10 +54,13 @@ def sensor(name, kind, topic, wanted):
 
 def shared_map(context):
     given = context.launch_configurations
-    if not is_true(context, "map") or given.get("fixed_frame") == "none":
+    sensors = [name for name in ("head", "laser") if is_true(context, name)]
+    if not (sensors and is_true(context, "map")) or given.get("fixed_frame") == "none":
         return []
-    values = given_parameters(context, ("map_file", "bank", "max_wait"))
-    values["sensors"] = " ".join(name for name in ("head", "laser") if is_true(context, name))
+    params_file = Path(given[f"{sensors[0]}_params_file"]).expanduser()
+    values = map_parameters(context, params_file, sensors[0])
+    values |= given_parameters(context, ("map_file", "bank", "max_wait"))
+    values["sensors"] = " ".join(sensors)
     values["use_sim_time"] = "use_sim_time" in given and is_true(context, "use_sim_time")
     return [our_node(context, "map_node", parameters=[values], respawn=True, respawn_delay=2.0)]
 

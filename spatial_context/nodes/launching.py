@@ -1,5 +1,6 @@
 """What the launch files share."""
 
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from launch.actions import DeclareLaunchArgument
@@ -7,7 +8,10 @@ from launch.conditions import evaluate_condition_expression
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
-_NUMBERS = ("max_wait", "depth_scale", "rate")
+from spatial_context.formats.files.parameter_files import read_sections, values_for
+from spatial_context.node_parameters import FrameParameters, ObserverParameters
+
+_NUMBERS = ("max_wait", "depth_scale", "granularity", "rate")
 _CANNOT_START = 1  # See `entry.main`.
 
 
@@ -39,6 +43,19 @@ def namespace(context: Any) -> str | None:
     given = context.launch_configurations
     own = given.get("namespace", "").rstrip("/")
     return None if f"/{given.get('ros_namespace', '')}".endswith(f"/{own}") else own or None
+
+
+def map_parameters(context: Any, params_file: Path, sensor: str = "") -> dict[str, Any]:
+    """The map has the bank and the naming of its sensor's ccs_node, unless the file has others."""
+    pushed = context.launch_configurations.get("ros_namespace", "")
+    here, sections = (
+        PurePosixPath("/", pushed, namespace(context) or ""),
+        read_sections(params_file),
+    )
+    values = values_for(sections, str(here / sensor / "ccs_node"))
+    values |= values_for(sections, str(here / "map_node"))
+    of_frames = FrameParameters.declarations() | ObserverParameters.declarations()
+    return {name: value for name, value in values.items() if name not in of_frames}
 
 
 def our_node(context: Any, executable: str, at_end: tuple[Any, ...] = (), **options: Any) -> Any:

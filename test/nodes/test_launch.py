@@ -87,6 +87,15 @@ def test_a_wrong_argument_stops_the_launch(rig, name, arguments, cause):
     assert process.log.count("process started") <= 3
 
 
+def test_the_map_has_the_bank_that_a_parameter_file_gives_ccs_node(rig):
+    bank, params = rig.folder / "mine.sqlite", rig.folder / "mine.yaml"
+    params.write_text(f"/**/ccs_node: {{ros__parameters: {{bank: {bank}, fixed_frame: odom}}}}")
+    nodes = launch(rig, "perception", namespace=rig.namespace, params_file=params, granularity=1)
+    rig.wait_until_ready(*STAGES)
+    wait_for(lambda: nodes.log.count(f"keeping {bank}") == 2, "both nodes to open the bank")
+    assert "fixed_frame is a parameter of" not in nodes.log
+
+
 def test_perception_takes_depth_images_under_the_driver_s_names(rig):
     labels = rig.inbox(Detection3DArray, "labels")
     arguments = {"sensor": "depth", "input": "/depth/image", "color": "/color/image"}
@@ -165,10 +174,10 @@ def test_a_scitos_runs_both_sensors_each_with_its_own_stores(rig):
     assert wait_for(lambda: laser, "the laser's labels")[0].detections
     drive(rig, Robot(make, Camera(320, 240)), scenarios.drive_shots(1000, 3), topics)
     assert wait_for(lambda: head, "the head's labels")[0].detections
+    wait_for(lambda: rig.status("/map_node"), "the map's node")
     assert stores(rig) == [
-        f"spatial_context/{sensor}/{store}.sqlite"
-        for sensor in ("head", "laser")
-        for store in ("bank", "memory")
+        f"spatial_context/{store}.sqlite"
+        for store in ("head/bank", "head/memory", "laser/bank", "laser/memory", "map")
     ]
 
 

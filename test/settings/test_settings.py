@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from spatial_context.errors import InputError
+from spatial_context.formats.files.parameter_files import ParameterSection, values_for
 from spatial_context.settings import Settings, read_settings
 
 ROOT = Path(__file__).parents[2]
@@ -58,6 +59,15 @@ def test_numbers_read_as_in_ros(read, written, value):
 
 def test_a_later_section_wins(read):
     assert read("/**: {ros__parameters: {preset: desk}}\n" + ROOM).segmentation.preset == "room"
+
+
+def test_a_node_takes_only_the_sections_that_reach_it():
+    sections = [
+        ParameterSection("/**", {"bank": "shared", "min_score": 0.2}),
+        ParameterSection("/head/ccs_node", {"bank": "head's"}),
+        ParameterSection("/laser/ccs_node", {"builtin": "never"}),
+    ]
+    assert values_for(sections, "/head/ccs_node") == {"bank": "head's", "min_score": 0.2}
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -61,6 +61,13 @@ def read_sections(path: Path) -> list[ParameterSection]:
     if not isinstance(document, dict):
         raise InputError(f"not a ROS parameter file: it needs a node's name, then {_VALUES_KEY}")
     return list(_sections_under("", document))
+
+
+def values_for(sections: Iterable[ParameterSection], full_name: str) -> dict[str, Any]:
+    """What they set for the node of this name, such as ``/head/ccs_node``."""
+    return {
+        name: it for each in sections if each.reaches(full_name) for name, it in each.values.items()
+    }
 
 
 def _sections_under(path: str, mapping: dict) -> Iterator[ParameterSection]:
