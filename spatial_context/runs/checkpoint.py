@@ -7,24 +7,7 @@ from typing import Any
 
 from spatial_context.errors import InputError
 
-_PLAIN_DATA = {
-    "builtins": {
-        "set",
-        "frozenset",
-        "complex",
-        "slice",
-        "range",
-        "bytearray",
-        "list",
-        "dict",
-        "int",
-    },
-    "collections": {"deque", "Counter", "defaultdict", "OrderedDict"},
-    "numpy": {"dtype", "ndarray", "_reconstruct", "_frombuffer", "scalar"},
-}
-# Whose classes hold state. The stores are not among them, since making one opens a file.
-_STATE_PACKAGES = tuple(f"spatial_context.{name}." for name in ("geometry", "discovery", "context"))
-_STORES = {"Bank", "Discovery", "Memory"}
+_ARRAY_MAKERS = {"dtype", "ndarray", "_reconstruct", "scalar"}
 
 
 @dataclass(frozen=True)
@@ -51,10 +34,6 @@ class _DataUnpickler(pickle.Unpickler):
     """Builds data and calls nothing else, since an output folder may come from anyone."""
 
     def find_class(self, module: str, name: str) -> Any:
-        if name in _PLAIN_DATA.get(module.partition(".")[0], ()):
+        if module.partition(".")[0] == "numpy" and name in _ARRAY_MAKERS:
             return super().find_class(module, name)
-        if module.startswith(_STATE_PACKAGES) and name.isidentifier() and name not in _STORES:
-            found = super().find_class(module, name)
-            if isinstance(found, type) and found.__module__ == module:
-                return found
         raise pickle.UnpicklingError(f"{module}.{name} is not plain data")

@@ -28,9 +28,9 @@ class RunOptions:
     @property
     def knowledge_files(self) -> list[Path]:
         """What the stages read and never write. A run resumes only if their content is the same."""
-        model = self.settings.discovery.model
+        models = self.settings.discovery.model, self.settings.discovery.appearance_model
         banks = [self.bank, Path(f"{self.bank}-wal")] if self.bank else []
-        return [*banks, Path(model).expanduser()] if model else banks
+        return banks + [Path(model).expanduser() for model in models if model]
 
     def __post_init__(self) -> None:
         if self.jobs < 1:

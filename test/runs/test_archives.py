@@ -213,6 +213,13 @@ def test_corrections_to_an_unfinished_run_are_not_overwritten(opened, tmp_path):
     assert scans.read_bytes() == corrected
 
 
-def test_a_checkpoint_can_hold_only_data():
+@pytest.mark.parametrize("value", [threading.get_ident, DiscoveryParameters()])
+def test_a_checkpoint_can_hold_only_data(value):
     with pytest.raises(InputError, match="not plain data"):
-        RunCheckpoint.from_bytes(pickle.dumps({"discovery": threading.get_ident}))
+        RunCheckpoint.from_bytes(pickle.dumps({"discovery": value}))
+
+
+def test_both_fitted_models_count_by_their_content():
+    models = DiscoveryParameters(model="boxes.npz", appearance_model="looks.npz")
+    files = RunOptions(settings=Settings(discovery=models)).knowledge_files
+    assert [it.name for it in files] == ["boxes.npz", "looks.npz"]
