@@ -37,15 +37,16 @@ def cached(data: Path) -> None:
 def first_run(data: Path) -> None:
     """Each starts with an empty cache outside the package, as in a read-only install."""
 
-    def row(name: str, *words: object) -> Row:
+    def row(name: str, *words: object, target: float = 60) -> Row:
         with scratch() as cache:
             usage = command(*words, environment={"NUMBA_CACHE_DIR": str(cache)})
         told = "yes" if COMPILING in usage.output else "**no**"
-        return name, usage.seconds, usage.megabytes, told, at_most(usage.seconds, 60)
+        return name, usage.seconds, usage.megabytes, told, at_most(usage.seconds, target)
 
     def rows(folder: Path) -> Iterator[Row]:
         room = folder / "room"
         command("simulate", "fused-room", "--seed", REPORTING_SEED, "--out", room)
+        yield row("`compile`", "compile", target=180)  # As its message says.
         yield row("`demo`", "demo", "--out", folder / "demo")
         yield row("`run`, a fused room", "run", room, "--preset", "room", "--out", folder / "out")
         yield row("`label`, one scene", "label", _one_scene(data, folder))

@@ -120,7 +120,10 @@ def warm_everything() -> None:
         for cloud in sample_inputs():
             pipeline.process(cloud)
         warm_discovery(pipeline.settings.discovery)
-        warm_context(pipeline.labeller)
         warm_map(pipeline.labeller)
+    warm_naming()
+
+
+def warm_naming() -> None:
     for features in ContextParameters.declarations()["features"].choices:
         warm_context(Labeller(None, ContextParameters(features=features)))

@@ -8,6 +8,7 @@ import pytest
 SCRIPT = """
 import sys
 from dataclasses import replace
+from pathlib import Path
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 from spatial_context import warm_up
@@ -39,6 +40,7 @@ last = replace(clouds[-1], colors=None, pose=None, up=None)
 for points in (last.points, last.points.reshape(-1, 3)):
     for kind in ("f4", "f8"):
         clouds += [plain := replace(last, points=points.astype(kind)), as_in_a_message(plain)]
+clouds.append(replace(last, points=0 * last.points))
 
 labeller, parameters = Labeller(), DiscoveryParameters()
 if sys.argv[1] == "command":
@@ -49,7 +51,8 @@ else:
     warm_up.warm_context(labeller)
 ready = loaded()
 for preset in SegmentationParameters.declarations()["preset"].choices:
-    pipeline = Pipeline(Settings(SegmentationParameters(preset=preset)))
+    map_file = Path(sys.argv[2], f"{preset}.db") if sys.argv[1] == "command" else None
+    pipeline = Pipeline(Settings(SegmentationParameters(preset=preset)), map_file=map_file)
     for cloud in clouds:
         if sys.argv[1] == "command":
             scene = pipeline.process(cloud).scene
@@ -64,6 +67,7 @@ print(sorted(loaded() - ready))
 
 
 @pytest.mark.parametrize("by", ["nodes", "command"])
-def test_after_warming_up_no_kind_of_scan_waits_for_a_kernel(by):
-    late = subprocess.run([sys.executable, "-c", SCRIPT, by], capture_output=True, text=True)
+def test_after_warming_up_no_kind_of_scan_waits_for_a_kernel(by, tmp_path):
+    command = [sys.executable, "-c", SCRIPT, by, tmp_path]
+    late = subprocess.run(command, capture_output=True, text=True)
     assert late.stdout.endswith("[]\n"), late.stdout + late.stderr

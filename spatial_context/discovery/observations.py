@@ -96,7 +96,7 @@ class Observations:
             furniture=boxes[:, 3:6].max(axis=1) > largest,
             truncated=np.array([o.truncated for o in objects], bool),
             counts=np.bincount(owners, parts.sizes, len(objects) + 1)[1:],
-            areas=np.bincount(owners, areas, len(objects) + 1)[1:],
+            areas=np.bincount(owners, areas, len(objects) + 1)[1:].astype(float),  # Even if empty.
             points=points,
             normals=parts.normals.take(chosen, axis=0).astype(np.float32, copy=False),
             colors=parts.colors.take(chosen if len(parts.colors) else chosen[:, :0], axis=0),

@@ -42,8 +42,10 @@ def influence(examples: Sequence[Exemplar]) -> Floats:
 
 def seen_twice(group: Sequence[Exemplar]) -> bool:
     """Whether these examples earn a category."""
-    first = group[0].best_view
-    return any(one.repeated or first.is_elsewhere(one.best_view.view) for one in group)
+    first, *rest = group
+    return first.repeated or any(
+        one.repeated or first.best_view.is_elsewhere(one.best_view.view) for one in rest
+    )
 
 
 def _model_of(example: Exemplar) -> tuple[str, int] | None:

@@ -41,7 +41,8 @@ class BestView:
 
     def is_elsewhere(self, view: Floats) -> bool:
         """False for what may be this very object, lost and found again by a still sensor."""
-        return math.dist(self.view, view) > _SAME_PLACE * math.hypot(*self.size)
+        diagonal = math.hypot(*self.size.tolist())
+        return math.dist(self.view.tolist(), view.tolist()) > _SAME_PLACE * diagonal
 
 
 @dataclass(eq=False, slots=True)
