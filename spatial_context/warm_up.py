@@ -75,6 +75,8 @@ def warm_discovery(parameters: DiscoveryParameters) -> None:
     """On a memory of its own, so that nothing made up is remembered."""
     segmentation = segment(cloud := sample_cloud(), SegmentationParameters())
     parts = with_own_photo(segmentation.parts, cloud, segmentation.sources)
+    tables = tuple(replace(support, floor=False) for support in parts.supports)
+    group_parts(replace(parts, supports=tables), parameters)
     grouping = group_parts(parts, parameters)
     with Discovery(None, parameters) as discovery:
         for _ in range(_SCANS):

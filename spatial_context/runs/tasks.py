@@ -11,6 +11,7 @@ from spatial_context.errors import InputError
 from spatial_context.formats.files.paths import naming
 from spatial_context.formats.recording import PendingScan, Recording
 from spatial_context.geometry.arrays import Floats, Vector3
+from spatial_context.geometry.crops import packed_copy
 from spatial_context.pipeline import Detection, detect
 from spatial_context.settings import Settings
 from spatial_context.streams.shared_up import SharedUp
@@ -25,6 +26,13 @@ class Detected:
 
     detection: Detection
     pose: Floats | None
+
+    def __reduce__(self) -> tuple[type, tuple[Detection, Floats | None]]:
+        """A photo that is a view into its cloud would be pickled byte by byte."""
+        detection, parts = self.detection, self.detection.parts
+        if parts.photo is not None and not parts.photo.flags.c_contiguous:
+            detection = replace(detection, parts=replace(parts, photo=packed_copy(parts.photo)))
+        return Detected, (detection, self.pose)
 
 
 Step = tuple[Position, PendingScan | None]

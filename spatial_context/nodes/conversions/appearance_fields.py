@@ -6,6 +6,7 @@ import numpy as np
 
 from spatial_context.errors import InputError
 from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry.crops import packed_copy
 from spatial_context.geometry.looks import Looks, Marks
 from spatial_context.geometry.parts import Parts
 from spatial_context.nodes.conversions.builders import make
@@ -15,7 +16,7 @@ from spatial_context.nodes.conversions.viewpoint import checked_rows
 def appearance_fields(parts: Parts) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     if parts.photo is not None:
-        photo, pixels = np.asarray(parts.photo, np.uint8), np.asarray(parts.pixels, np.int16)
+        photo, pixels = packed_copy(parts.photo), np.asarray(parts.pixels, np.int16)
         fields |= {"photo_width": photo.shape[1], "photo": photo, "pixels": pixels}
     if parts.looks:
         fields |= {"looks_model": parts.looks.model, "looks": parts.looks.features}
