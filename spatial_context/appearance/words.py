@@ -10,6 +10,8 @@ from spatial_context.geometry.looks import overlaid
 from spatial_context.geometry.scene import Scene, SceneObject
 
 NONE_OF_THEM = -6.0  # The logit that a name must beat.
+# A vague crop suits any name, so a name must also beat these, by this logit.
+VAGUE, MARGIN = ("blurry object", "blurry room", "wall", "shadow"), 1.5
 BETTER = 1.5  # A crop is scored anew if it has this many times the pixels of the last one.
 TRUNCATED_WORTH = 0.3  # Of the pixels of a crop that the edge of the view cuts.
 # In video, an object must last this many scans, and each scan has time for one crop.
@@ -34,7 +36,7 @@ class WordScorer:
 
         self.names = parameters.names
         self._model = Siglip(parameters.words_model)
-        self._captions = self._model.of_names(self.names)
+        self._captions = self._model.of_names([*self.names, *VAGUE])
         self._objects: dict[int, _Scored] = {}
         self._scan = 0
         self._stamp: int | None = None
@@ -85,7 +87,8 @@ class WordScorer:
     def _scores(self, found: SceneObject) -> dict[str, float]:
         assert found.crop is not None
         logits = self._model.logits(self._model.of_pictures([found.crop]), self._captions)[0]
-        odds = np.exp(logits.astype(float) - NONE_OF_THEM)
+        named, vague = np.split(logits.astype(float), [len(self.names)])
+        odds = np.exp(named - max(NONE_OF_THEM, vague.max() + MARGIN))
         shares = zip(self.names, (odds / (1 + odds.sum())).tolist(), strict=True)
         return {f'"{name}"': share for name, share in shares if share >= _LEAST_SCORE}
 
