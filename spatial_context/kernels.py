@@ -28,7 +28,7 @@ def kernel(function: Function) -> Function:
     notices a change only in the kernel's own file: after editing a kernel that
     another file's kernel calls, delete the ``__pycache__`` folders.
     """
-    compiled = numba.njit(
+    compiled = numba.njit(  # type: ignore[call-overload]
         nogil=True, error_model="numpy", fastmath={"contract"}, no_cfunc_wrapper=True
     )(function)
     try:

@@ -34,8 +34,8 @@ def shape_features(seen: Observations) -> Floats:
     _surfaces(seen.points, seen.normals, sizes, surfaces)
     _band_moments(seen.points, seen.normals, sizes, moments)
     _profiles(moments, seen.areas / SAMPLES, sizes, profiles)
-    by_name = profiles.reshape(count, BANDS, len(_PROFILE)).transpose(0, 2, 1)
-    by_name = by_name.reshape(count, BANDS * len(_PROFILE))
+    by_band = profiles.reshape(count, BANDS, len(_PROFILE))
+    by_name = by_band.transpose(0, 2, 1).reshape(count, BANDS * len(_PROFILE))
     return np.concatenate([np.log(sizes + _FINE), np.log(sizes + _COARSE), surfaces, by_name], 1)
 
 
