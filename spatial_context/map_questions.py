@@ -195,9 +195,7 @@ class MapQuestions:
                 np.linalg.norm(np.subtract(it.box.center, box.center)) < place.radius for it in gone
             )
             if fits(box, carrier, carrier is None) and not emptied:
-                text = sentence(
-                    f"a {noun(label)} may be {place.text}, at {coordinates(box.center)}"
-                )
+                text = sentence(f"a {noun(label)} may be {place.text}")
                 guesses.append(Finding(None, label, place.probability, box, True, text))
         return guesses
 

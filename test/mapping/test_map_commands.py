@@ -73,7 +73,7 @@ def test_what_is_gone_or_was_never_seen_is_guessed(ask, named, map_file, visit, 
     assert len(ask("changes", "--since", "0", "--json")) == 2
     for words in (named["Carton"], "telephone"):
         found = ask("find", words, "--json")
-        assert found and all(it["guess"] for it in found)
+        assert found and all(it["guess"] and it["text"].count(" at (") == 1 for it in found)
 
 
 def test_a_correction_teaches_and_a_forgotten_thing_stays_away(ask, named, map_file, visit, visits):
