@@ -78,7 +78,7 @@ class Pipeline:
     """Finds, categorises and names the objects in a stream of clouds from one sensor.
 
     Args:
-        bank: What to name objects from. None means the built-in knowledge of office desks.
+        bank: What to name objects from. None means the built-in knowledge alone.
         memory: A file that keeps categories across runs. None forgets them on closing.
         map_file: A file that keeps one record for each thing. Each pipeline is one visit.
     """
@@ -93,9 +93,7 @@ class Pipeline:
     ) -> None:
         self.settings = settings or Settings()
         if self.settings.appearance:
-            image_model(
-                self.settings.image_model
-            )  # So that a missing one stops it before any scan.
+            image_model(self.settings.image_model)  # A missing one stops it before any scan.
         self.words = WordScorer(self.settings.words) if self.settings.words.names else None
         self.labeller = Labeller(bank, self.settings.context)
         with ExitStack() as opened:
@@ -108,6 +106,8 @@ class Pipeline:
                     least_score=self.settings.context.min_score,
                 )
             )
+            if self.map:
+                self.map.save()  # So that one which cannot be written stops it before any scan.
             self._opened = opened.pop_all()
         self._timeline, self._shared_up = Timeline(), SharedUp(self.settings.segmentation)
 

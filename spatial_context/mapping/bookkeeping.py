@@ -85,9 +85,13 @@ class Bookkeeper:
         for piece in own.records.values():
             points = transformed(pose, piece.points)
             whole = home.records.get(home.owner_of(points))
-            if whole:
+            if whole and piece.may_join(whole):
                 piece.sightings = Sightings()  # Its views were fused again.
                 self.ledger.merge(piece, whole)
+            elif piece.confirmed:
+                home.adopt(piece, own, pose)
+                self.ledger.history.pop(piece.id, None)  # Its places are in the other frame.
+                self._stale[id(piece)] = piece
             else:
                 self.ledger.strike(piece)
 

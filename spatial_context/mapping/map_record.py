@@ -1,5 +1,6 @@
 """What the map holds of one thing, and what happened to it."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +11,7 @@ from spatial_context.geometry.scene import UNKNOWN, SceneObject
 from spatial_context.mapping.sightings import Sightings
 
 MOVED, NEW, GONE = "moved", "new", "gone"
+_SMALLEST_PIECE = 0.4  # Of a whole's diagonal, for a piece's name to hold for all of it.
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,13 @@ class MapRecord:
     def crop(self) -> bytes:
         """Its best picture as JPEG. Empty if the scans came without crops."""
         return self.sightings.crop
+
+    def may_join(self, whole: "MapRecord") -> bool:
+        """Not if a person's name for it would be lost, or pass from a mug to its table."""
+        if not self.confirmed or self.label == whole.label:
+            return True
+        share = math.hypot(*self.box.size) / (math.hypot(*whole.box.size) + 1e-9)
+        return not whole.confirmed and share > _SMALLEST_PIECE
 
     def scene_object(self) -> SceneObject:
         times = {"first_seen": round(self.first_seen, 3), "last_seen": round(self.last_seen, 3)}

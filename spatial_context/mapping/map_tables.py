@@ -70,16 +70,17 @@ class MapState:
 
 
 class MapFile:
-    """One writer at a time, and any number of readers. None is a file in memory."""
+    """One writer at a time, and any number of readers. None is a file in memory.
+
+    If it cannot be written, that shows on saving.
+    """
 
     def __init__(self, path: Path | None, *, writable: bool, create: bool) -> None:
         self._path = path
         with ExitStack() as stack, self._naming("not a usable"):
             self._sql = MAP_FORMAT.open(path, create=create)
             stack.callback(self._sql.close)
-            if writable and is_read_only(self._sql):
-                raise InputError(f"{path}: cannot write the object map: it is read-only")
-            if writable and path:
+            if writable and path and not is_read_only(self._sql):
                 stack.enter_context(lock_for_writing(self._sql, path, "map"))
             with self._sql:
                 self._sql.execute("BEGIN")

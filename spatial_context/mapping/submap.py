@@ -55,6 +55,15 @@ class Submap:
         nearest = rows[cKDTree(self.surfels.table["point"][rows]).query(points)[1]]
         return int(np.bincount(self.surfels.table["owner"][nearest]).argmax())
 
+    def adopt(self, record: MapRecord, source: "Submap", pose: Floats) -> None:
+        """Take a record over, with its surfels. ``pose`` leads here from ``source``."""
+        surfels = source.surfels.table[source.surfels.members[record.owner]]
+        surfels["point"] = transformed(pose, surfels["point"])
+        surfels["normal"] = surfels["normal"] @ pose[:3, :3].T
+        record.submap, record.owner, record.rest = self.id, self.next_owner, None
+        self.surfels.assign(self.surfels.add(surfels), np.full(len(surfels), record.owner), ())
+        self.records[record.owner], self.next_owner = record, self.next_owner + 1
+
     def records_near(self, centers: Iterable[Iterable[float]], reach: float) -> list[MapRecord]:
         """At least those with a surfel within ``reach`` of the rectangle around the centres."""
         places = np.array(list(centers))

@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from spatial_context.errors import InputError
 from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.transforms import rigid, rotation_about_z, transformed
+from spatial_context.geometry.transforms import inverted, rigid, rotation_about_z, transformed
 from spatial_context.mapping import ObjectMap
 from spatial_context.mapping.object_map import APART, NO_POSE
+from spatial_context.mapping.submap import Submap
 from spatial_context.pipeline import Pipeline, detect
 from spatial_context.simulation import Camera, drive_scans
 
@@ -153,3 +155,42 @@ def test_the_map_stops_growing_with_time(visits):
                 object_map.add(view)
             sizes.append((len(object_map.submap.surfels), len(object_map.records())))
         assert sizes[-1][0] < 1.05 * sizes[4][0] and sizes[-1][1] <= sizes[4][1] + 1
+
+
+@pytest.mark.parametrize("name", ["Altar", ""])
+def test_a_person_s_name_for_a_thing_does_not_pass_to_its_table(name, map_file, visits, record_of):
+    with ObjectMap(map_file) as object_map:
+        table = record_of(object_map, "Table").id
+        thing = next(it.id for it in object_map.records() if it.on == table)
+        object_map.name(table, name)
+        object_map.name(thing, "Candle")
+        for view in visits[0] * 3:
+            object_map.add(replace(view, labels=view.labels.clip(max=1)))
+        assert object_map.record(thing).label == "Candle" != object_map.record(table).label
+
+
+def test_names_outlast_the_joining_of_two_submaps(map_file, visits, record_of):
+    with ObjectMap(map_file) as object_map:
+        table = record_of(object_map, "Table")
+        object_map.name(table.id, "Altar")
+        home = object_map.submap
+        own = Submap(2, "odom")
+        own.adopt(twin := replace(table, id=99, label="Desk"), home, ELSEWHERE)
+        twin.points = transformed(ELSEWHERE, table.points)
+        object_map._ledger.enter(twin)
+        object_map._books.hand_over(own, home, inverted(ELSEWHERE))
+    with ObjectMap(map_file) as object_map:
+        assert [object_map.record(it).label for it in (table.id, 99)] == ["Altar", "Desk"]
+        np.testing.assert_allclose(object_map.record(99).box.center, table.box.center, atol=0.01)
+
+
+def test_a_map_that_cannot_be_written_goes_on_but_no_run_begins(tmp_path, visits):
+    (tmp_path / "file").touch()
+    object_map = ObjectMap(path := tmp_path / "file/map.sqlite", create=True)
+    for view in visits[0]:
+        object_map.add(view)
+    with pytest.raises(InputError, match="cannot write the object map"):
+        object_map.name(object_map.records()[0].id, "Throne")
+    assert "cannot write the object map" in object_map.add(visits[0][0])
+    with pytest.raises(InputError, match="cannot write the object map"):
+        Pipeline(map_file=path)

@@ -194,8 +194,12 @@ class Integration:
         backers, in_view = table["backers"][rows], seen[fragments.fragment]
         backing = total(backers) / np.maximum(total(table["voters"][rows]), 1)
         sizes = np.bincount(group, minlength=count)
-        owners = self._inherit(fragments, (backing > LEAST_BACKING) & (sizes >= FEWEST_SURFELS))
-        self.surfels.assign(rows, owners[group], self.touched)
+        viable = (backing > LEAST_BACKING) & (sizes >= FEWEST_SURFELS)
+        owners, apart = self._inherit(fragments, viable)
+        assigned = owners[group]
+        for owner in apart:
+            assigned[table["owner"][rows] == owner] = owner
+        self.surfels.assign(rows, assigned, self.touched)
 
         sizes_in_view = total(in_view)
         still = self.view.fused | (table["born"][rows] <= self.clock - STILL)
@@ -211,8 +215,11 @@ class Integration:
         columns = (labels, owners[groups], overlaps[groups, labels + 1])
         self.findings.matches = list(zip(*(it.tolist() for it in columns), strict=True))
 
-    def _inherit(self, fragments: Fragments, viable: Bools) -> Ints:
-        """Each group's owner. A number goes where most of its surfels go, records' first."""
+    def _inherit(self, fragments: Fragments, viable: Bools) -> tuple[Ints, list[int]]:
+        """Each group's owner, and the records that keep their surfels whatever the views say.
+
+        A number goes where most of its surfels go, records' first.
+        """
         shares: Counter[tuple[int, int]] = Counter()
         for owner, group, size in np.column_stack(
             [fragments.owner, fragments.group, fragments.size]
@@ -224,17 +231,20 @@ class Integration:
         destinations.pop(BACKGROUND, None)
 
         owners, records = np.zeros(len(viable), np.int32), self.submap.records
+        apart = []
         for owner in sorted(destinations, key=lambda it: it not in records):
             group = destinations[owner]
             vouched = owner in records and records[owner].confirmed
-            if owners[group] or not (viable[group] or vouched):
+            if vouched and owners[group] and not records[owner].may_join(records[owners[group]]):
+                apart.append(owner)
+            elif owners[group] or not (viable[group] or vouched):
                 self.findings.heirs[owner] = int(owners[group])
             else:
                 owners[group] = owner
         fresh = np.flatnonzero(viable & (owners == BACKGROUND))
         owners[fresh] = self.submap.next_owner + np.arange(len(fresh))
         self.submap.next_owner += len(fresh)
-        return owners
+        return owners, apart
 
     def _keep(self, kept: Bools) -> None:
         self.rows, self.nearest = self.rows[kept], self.nearest[kept]
