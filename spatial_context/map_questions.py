@@ -71,7 +71,7 @@ class MapQuestions:
         fits = self._condition(records, on, near)
         label, scored = self._matching(words, records)
         scored.sort(key=lambda it: (-round(it[1], 1), it[0].id not in self.map.in_view, -it[1]))
-        found = []
+        found: list[Finding] = []
         for record, score in scored:
             if len(found) < count and fits(record.box, record.on, record.on_floor):
                 found.append(self._seen(record, score))

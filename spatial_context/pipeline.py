@@ -98,15 +98,12 @@ class Pipeline:
         self.labeller = Labeller(bank, self.settings.context)
         with ExitStack() as opened:
             self.discovery = opened.enter_context(Discovery(memory, self.settings.discovery))
-            self.map = map_file and opened.enter_context(
-                ObjectMap(
-                    map_file,
-                    create=True,
-                    label=self.labeller.label,
-                    least_score=self.settings.context.min_score,
+            self.map: ObjectMap | None = None
+            if map_file:
+                label, least = self.labeller.label, self.settings.context.min_score
+                self.map = opened.enter_context(
+                    ObjectMap(map_file, create=True, label=label, least_score=least)
                 )
-            )
-            if self.map:
                 self.map.save()  # So that one which cannot be written stops it before any scan.
             self._opened = opened.pop_all()
         self._timeline, self._shared_up = Timeline(), SharedUp(self.settings.segmentation)

@@ -2,6 +2,7 @@
 
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[Any]
@@ -9,6 +10,7 @@ Ints: TypeAlias = NDArray[Any]
 Bools: TypeAlias = NDArray[Any]
 Bytes: TypeAlias = NDArray[Any]
 
+Index: TypeAlias = int | np.int64  # Kernels cast to the latter.
 Vector2: TypeAlias = tuple[float, float]
 Vector3: TypeAlias = tuple[float, float, float]
 Sparse: TypeAlias = Any  # SciPy's csr_matrix

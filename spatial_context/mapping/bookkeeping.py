@@ -63,9 +63,9 @@ class Bookkeeper:
         self._follow_floor(submap, view)
         found = Integration(submap, view, around, state.clock, state.views).run(partial=partial)
         for owner in found.vacated:
-            record = submap.records.pop(owner)
-            self.ledger.vanish(record, self.time, state.clock, known=view.fused)
-            self._vanished.append(record)
+            gone = submap.records.pop(owner)
+            self.ledger.vanish(gone, self.time, state.clock, known=view.fused)
+            self._vanished.append(gone)
         for owner, heir in found.heirs.items():
             self._pass_on(submap, owner, heir)
         self._pool_sightings(submap, view, found)

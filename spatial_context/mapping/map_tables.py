@@ -198,7 +198,7 @@ def _row_of(record: MapRecord) -> tuple[Any, ...]:
 
 
 def _record_of(fields: dict[str, Any], points: bytes, colors: bytes, *blobs: bytes) -> MapRecord:
-    features, caption = (it and np.frombuffer(it, "<f4") for it in blobs[:2])
+    features, caption = (np.frombuffer(it, "<f4") if it else None for it in blobs[:2])
     fields = {name: _tupled(value) for name, value in fields.items()}
     fields["box"] = Box(*fields["box"])
     fields["sightings"] = Sightings(

@@ -62,7 +62,7 @@ class Sightings:
             standing=float(support is not None),
             floored=float(support is not None and support.floor),
             foot=bottom if support else 0.0,
-            features=found.looks and found.looks.features,
+            features=found.looks.features if found.looks else None,
             model=found.looks.model if found.looks else "",
         )
 

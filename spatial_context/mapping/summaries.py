@@ -86,7 +86,7 @@ def find_carriers(records: Sequence[MapRecord], around: Sequence[MapRecord]) -> 
     possible &= ours[:, 3:5].prod(axis=1)[:, None] < theirs[:, 3:5].prod(axis=1)
     for record, candidates in zip(records, possible, strict=True):
         record.on, box, most = None, record.box, 2
-        for index in () if record.sightings.on_floor else np.flatnonzero(candidates):
+        for index in () if record.sightings.on_floor else np.flatnonzero(candidates).tolist():
             x, y, z = (around[index].points - (*box.center[:2], box.bottom)).T
             beneath = (np.hypot(x, y) < box.size[0] / 2 + 0.25) & (abs(z + 0.04) < _RESTING - 0.04)
             if beneath.sum() > most:
@@ -107,7 +107,7 @@ def scene_of(submap: Submap, records: Sequence[MapRecord]) -> Scene:
                 number, outline = len(supports) + _FLOOR + 1, carrier.box.footprint()
                 supports[shelf] = Support(number, record.box.bottom, None, outline, object=shelf[0])
             support = supports[shelf]
-        objects.append(replace(record.scene_object(), support=support and support.id))
+        objects.append(replace(record.scene_object(), support=support.id if support else None))
     return Scene(tuple(objects), tuple(supports.values()), anchored=True, frame=submap.frame)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.arrays import Floats, Index, Ints
 from spatial_context.geometry.extents import Extents, gap_between
 from spatial_context.kernels import kernel
 from spatial_context.mapping.fusion.surfels import (
@@ -115,7 +115,7 @@ def _tally(table: Floats, rows: Ints, starts: Ints) -> tuple[Floats, Floats, Flo
 
 
 @kernel
-def _slot_of(keys: Ints, key: int) -> int:
+def _slot_of(keys: Ints, key: Index) -> Index:
     slot = (key * 1597334677 >> 18) & (len(keys) - 1)
     while keys[slot] and keys[slot] != key:
         slot = (slot + 1) & (len(keys) - 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.arrays import Floats, Index, Ints
 from spatial_context.kernels import kernel
 
 # A point is touching if a surface is there, but turned another way.
@@ -134,7 +134,7 @@ def _follow_sight(
             (starts[first], starts[first + 2]),
             (starts[first + _SIDE], starts[first + _SIDE + 2]),
         )
-        best, least = NO_SAMPLE, np.float32(np.inf)
+        best, least = np.int64(NO_SAMPLE), np.float32(np.inf)
         fx, fy, fz = np.float32(x), np.float32(y), np.float32(z)
         for start, stop in runs:
             for j in range(np.uint32(start), np.uint32(stop)):
@@ -155,7 +155,7 @@ def _follow_sight(
 
 
 @kernel
-def _height(samples: Floats, j: int, x: float, y: float, z: float) -> float:
+def _height(samples: Floats, j: Index, x: float, y: float, z: float) -> float:
     """How far a point is in front of a sample's plane."""
     return (
         (x - samples[j, 0]) * samples[j, 3]

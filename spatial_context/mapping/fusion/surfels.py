@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bools, Floats, Ints
+from spatial_context.geometry.arrays import Bools, Floats, Index, Ints
 from spatial_context.kernels import kernel
 
 # Metres between the surfels of each level. A thing gets a few hundred, whatever its size.
@@ -111,8 +111,9 @@ class Surfels:
         levels = self.table["level"]
         levels[rows] = -1
         owners = set(self.table["owner"][rows].tolist()) - {BACKGROUND}
-        index: dict
-        for index, keys in ((self.tiles, dict(self._by_tile(rows))), (self.members, owners)):
+        tiles = dict(self._by_tile(rows))
+        touched: list[tuple[dict, Iterable]] = [(self.tiles, tiles), (self.members, owners)]
+        for index, keys in touched:
             for key in keys:
                 index[key] = index[key][levels[index[key]] >= 0]
                 if not len(index[key]):
@@ -171,7 +172,8 @@ def cast_votes(table: Floats, rows: Ints, labels: Ints, ballot: int) -> None:
     for index in range(len(rows)):
         surfel = table[rows[index]]
         votes, voters = surfel.votes, np.int64(surfel.voters)
-        slot, last = voters, 0
+        slot: Index = voters
+        last = 0
         for other in range(voters):
             if votes[other] >> shift == ballot >> shift:
                 slot = other
@@ -206,7 +208,7 @@ def uncovered(
 
 
 @kernel
-def _claim(taken: Ints, points: Floats, index: int, level: int) -> bool:
+def _claim(taken: Ints, points: Floats, index: int, level: Index) -> bool:
     """Enter a point's voxel in a hash set. False if it was there."""
     key = mixed = level + 1
     for axis in range(3):

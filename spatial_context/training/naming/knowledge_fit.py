@@ -109,7 +109,8 @@ def _detected(
 
 def _split(items: Sequence[tuple[str, _Item]], one_in: int) -> tuple[list[_Item], list[_Item]]:
     """Those to fit to, and those of the spare rooms."""
-    fitted, spare = [], []
+    fitted: list[_Item] = []
+    spare: list[_Item] = []
     for room, item in items:
         (fitted if zlib.crc32(f"calibration {room}".encode()) % one_in else spare).append(item)
     return fitted, spare
