@@ -11,7 +11,7 @@ import numpy as np
 from spatial_context.context import Labeller
 from spatial_context.context.names import is_class
 from spatial_context.context.queries import Questions
-from spatial_context.context.queries.words import coordinates, noun, sentence
+from spatial_context.context.queries.wording import coordinates, noun, sentence
 from spatial_context.errors import InputError
 from spatial_context.geometry.box import Box, box_rows
 from spatial_context.mapping import MapRecord, ObjectMap

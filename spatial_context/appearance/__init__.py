@@ -3,7 +3,7 @@
 from spatial_context.appearance.looking import image_model, photo_notes, with_looks
 from spatial_context.appearance.marking import with_marks
 from spatial_context.appearance.parameters import ImageModelParameters, WordParameters
-from spatial_context.appearance.projection import with_photo
+from spatial_context.appearance.photo_projection import with_photo
 from spatial_context.appearance.words import WordScorer
 
 __all__ = [

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from spatial_context.appearance.projection import own_camera, projected
+from spatial_context.appearance.photo_projection import own_camera, projected
 from spatial_context.geometry.arrays import Ints
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.crops import own_pixels

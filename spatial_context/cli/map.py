@@ -168,7 +168,7 @@ def _print_changes(changes: list["Change"], as_json: bool) -> None:
 
 
 def _change_text(change: "Change") -> str:
-    from spatial_context.context.queries.words import coordinates
+    from spatial_context.context.queries.wording import coordinates
 
     where = f"from {coordinates(change.was)} to" if change.was else "at"
     return f"{change.change:5} {change.label} #{change.id}, {where} {coordinates(change.center)}"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from spatial_context.appearance import photo_notes, with_photo
 from spatial_context.appearance.looking import NO_COLOUR, OUT_OF_VIEW, pooled
-from spatial_context.appearance.projection import own_camera
+from spatial_context.appearance.photo_projection import own_camera
 from spatial_context.errors import InputError
 from spatial_context.formats.files.depth import Intrinsics
 from spatial_context.formats.ros.lenses import Lens

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from spatial_context.appearance.marking import NO_CAMERA
-from spatial_context.appearance.projection import own_camera
+from spatial_context.appearance.photo_projection import own_camera
 from spatial_context.cli.main import main
 from spatial_context.errors import InputError
 from spatial_context.formats.bags.bag_writer import BagWriter

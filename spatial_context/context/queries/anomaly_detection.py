@@ -13,7 +13,7 @@ from spatial_context.context.queries.place_model import PlaceModel
 from spatial_context.context.queries.relations import whereabouts
 from spatial_context.context.queries.room_layout import FLOOR_CLASS, RoomLayout, furnished
 from spatial_context.context.queries.spatial_priors import SpatialPriors
-from spatial_context.context.queries.words import EMPTY_SCENE, noun, object_names, sentence, to_be
+from spatial_context.context.queries.wording import EMPTY_SCENE, noun, object_names, sentence, to_be
 from spatial_context.context.surfaces import Surface, surfaces_of, with_supports
 from spatial_context.context.vocabulary import NO_BUILTIN
 from spatial_context.geometry.arrays import Floats, Ints, Vector3

@@ -13,7 +13,7 @@ from spatial_context.context.queries.grids import Grid, grid_of, has_extent, to_
 from spatial_context.context.queries.relations import whereabouts
 from spatial_context.context.queries.room_layout import RoomLayout, furnished
 from spatial_context.context.queries.spatial_priors import SpatialPriors
-from spatial_context.context.queries.words import (
+from spatial_context.context.queries.wording import (
     EMPTY_SCENE,
     coordinates,
     listed,

@@ -15,7 +15,7 @@ from spatial_context.context.queries.relations import (
     strongest_relations,
 )
 from spatial_context.context.queries.spatial_priors import SpatialPriors
-from spatial_context.context.queries.words import (
+from spatial_context.context.queries.wording import (
     EMPTY_BANK,
     EMPTY_SCENE,
     listed,

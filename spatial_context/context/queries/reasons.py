@@ -10,7 +10,7 @@ from spatial_context.context.arrangement import Arrangement
 from spatial_context.context.knowledge import ROUNDS
 from spatial_context.context.labeller import Labeller
 from spatial_context.context.names import is_class, taught_label
-from spatial_context.context.queries.words import listed, noun, object_names, sentence
+from spatial_context.context.queries.wording import listed, noun, object_names, sentence
 from spatial_context.context.surfaces import arrangement_of, surfaces_of, with_supports
 from spatial_context.geometry.scene import Scene, SceneObject
 

@@ -24,7 +24,7 @@ from spatial_context.context.arrangement import (
 from spatial_context.context.names import is_class
 from spatial_context.context.queries.offsets import FLAT
 from spatial_context.context.queries.room_layout import NO_CARRIER, carriers_in
-from spatial_context.context.queries.words import coordinates, is_plural, object_names, to_be
+from spatial_context.context.queries.wording import coordinates, is_plural, object_names, to_be
 from spatial_context.context.surfaces import Surface, surfaces_of
 from spatial_context.errors import InputError
 from spatial_context.geometry.arrays import Floats
