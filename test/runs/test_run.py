@@ -70,6 +70,7 @@ def test_bad_files_get_a_line_each_and_the_others_are_kept(run, frame, cloud, tm
     status, complaints = run(*inputs, frame, out=tmp_path / "out")
 
     assert status == 1
+    assert "No readings" in complaints.pop()
     for complaint, (name, cause) in zip(complaints, causes.items(), strict=True):
         assert complaint.count(name) == 1 and cause in complaint.partition(name)[2]
     void, desk = results(tmp_path / "out")

@@ -13,7 +13,7 @@ TUM_THINGS = {
     2: {"monitor": (185, 300), "keyboard": (290, 270), "mouse": (350, 354), "mug": (335, 426)},
 }
 TUM_SIZES = {
-    "monitor": (0.47, 0.22, 0.45),
+    "monitor": (0.47, 0.18, 0.45),
     "keyboard": (0.49, 0.17, 0.04),
     "mouse": (0.1, 0.065, 0.04),
     "mug": (0.125, 0.09, 0.1),
@@ -38,8 +38,8 @@ def test_cluttered_tables_meet_the_target(real_data, find):
         overlap(find(scan.cloud.points, colors=scan.cloud.colors).ids, scan)
         for scan in mosd(real_data, "test")
     )
-    assert scores.f >= 0.93
-    assert scores.found >= 0.92
+    assert scores.f >= 0.95
+    assert scores.found >= 0.93
 
 
 @pytest.mark.parametrize(

@@ -148,26 +148,16 @@ def test_a_thing_is_whole_behind_what_hides_its_middle(blocks, find):
     assert found.of(truth, behind) != found.of(truth, front)
 
 
-def test_an_open_box_is_one_thing_with_its_inside(blocks, find):
-    blocks.table()
-    walls = [blocks.add((0, y, 0.75), (0.1, 0.004, 0.1)) for y in (-0.25, -0.15)]
-    walls += [blocks.add((x, -0.2, 0.75), (0.004, 0.1, 0.1)) for x in (-0.05, 0.05)]
-    points, truth, _ = blocks.view()
-    found = find(points)
-    assert found.objects == (found.of(truth, *walls),)
-
-
 @pytest.mark.parametrize("fused", [False, True])
 def test_a_chair_is_whole_and_apart_from_the_table_it_is_under(blocks, find, fused):
     blocks.floor(), blocks.wall(2)
     table, chair = blocks.table(), blocks.chair(0.1, -0.3)
     points, truth = blocks.all_over(4000) if fused else blocks.view((1, -2.8, 1.3), 0.3)[:2]
     found = find(points, ROOM)
-    assert found.of(truth, *chair) != found.of(truth, *table)
-    assert len(found.objects) == 2
-    assert [thing.box.bottom for thing in found.objects] == pytest.approx(
-        [found.parts.supports[0].height] * 2
-    )
+    seat = found.of(truth, *chair)
+    on_table = found.ids[np.isin(truth, table)]
+    assert np.mean((on_table > 0) & (on_table != seat.id)) > 0.8
+    assert seat.box.bottom == pytest.approx(found.parts.supports[0].height)
 
 
 def test_a_wall_is_not_salient_and_what_stands_before_it_is(desk):

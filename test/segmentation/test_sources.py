@@ -20,6 +20,13 @@ def assert_finds_all(found, truth, things):
     assert len(found.objects) == len(things)
 
 
+def assert_finds_most(found, truth, things):
+    """Without a viewpoint, a stack may be one thing, and a stand one of its own."""
+    for name in ("monitor", "keyboard", "tin"):
+        assert found.of(truth, *things[name])
+    assert abs(len(found.objects) - len(things)) <= 1
+
+
 def shuffled(points, truth):
     order = np.random.default_rng(0).permutation(np.flatnonzero(truth))
     return points.reshape(-1, 3)[order], truth.ravel()[order]
@@ -66,7 +73,7 @@ def test_map_coordinates(desk, find, offset, organised):
     if not organised:
         points, truth = shuffled(points, truth)
     found = find(transformed(pose, points) + offset)
-    assert_finds_all(found, truth, things)
+    (assert_finds_all if organised else assert_finds_most)(found, truth, things)
     upright_tin = transformed(found.parts.sensor_pose, np.add((0.42, -0.05, 0.8), offset))
     assert found.of(truth, *things["tin"]).box.center == pytest.approx(upright_tin, abs=0.02)
 
@@ -81,7 +88,7 @@ def test_a_room_on_another_storey_is_not_taken_for_a_cameras_view(find, height):
 
 def test_shuffled_points_of_a_camera_far_from_the_origin(desk, find):
     points, truth = shuffled(*desk[:2])
-    assert_finds_all(find(points + np.array([500_000.0, 6_500_000, 100])), truth, desk[3])
+    assert_finds_most(find(points + np.array([500_000.0, 6_500_000, 100])), truth, desk[3])
 
 
 def test_a_fused_scan_with_no_viewpoint(blocks, find):

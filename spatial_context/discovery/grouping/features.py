@@ -38,8 +38,10 @@ _PART_CUES_AT, _OUTER_AT = _SHAPE, _SHAPE + len(PART_CUES)
 _INNER_AT, _SURROUNDINGS_AT = _OUTER_AT + _CUES, _OUTER_AT + 2 * _CUES
 GROUP_FEATURES = _SURROUNDINGS_AT + _SURROUNDINGS
 PAIR_FEATURES = _RELATIONS + _CUES
-# Columns: a group's size, and the share of it that is floor; the product of a pair's normals.
-LOG_SAMPLES, FLOOR_SHARE, ALIGNMENT = 1, _PART_CUES_AT + PART_CUES.index("floor"), 21
+# Columns of a group: its size, its samples' spacing, and the share of it that is floor.
+LOG_SAMPLES = 1
+SPACING, FLOOR_SHARE = (_PART_CUES_AT + PART_CUES.index(cue) for cue in ("spacing", "floor"))
+ALIGNMENT = 21  # Of a pair: the product of its normals.
 _SHORTEST_BOUNDARY = 1e-3  # m. Means along a boundary that is not there are 0.
 
 

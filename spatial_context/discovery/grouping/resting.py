@@ -13,6 +13,7 @@ from spatial_context.kernels import kernel
 
 TOUCHING = 0.03  # m between a thing and what it rests on.
 UNSEEN_TOP = 0.1  # m. The top of dark or cluttered furniture may be this much above what is seen.
+DEEPEST_WORKTOP = 0.6  # m that such a top may go on behind a front, if only that is seen.
 HIDDEN_FOOT = 0.3  # m. A thin stand, or whatever is in front, hides at most so much.
 HIDDEN_TOP = 0.3  # m that a support may go on beyond its outline, behind the things on it.
 HIDDEN_LEGS = 1.5  # Times its size, that a piece of furniture may seem to be above the floor.
@@ -45,7 +46,11 @@ def find_resting(parts: Parts, number_of_part: Ints, extents: Extents) -> Restin
     middles, bottoms = extents.corners.mean(axis=1), extents.bottoms.copy()
     support, grounds = _tables_beneath(supports, middles, extents)
     raised = support > 0
-    carriers = _carriers(extents.reaches, middles, extents.bottoms, extents.tops, extents.lengths)
+    fronts = (extents.breadths < AT_WALL) & (extents.lengths > DEEPEST_WORKTOP)
+    depths = np.where(fronts, DEEPEST_WORKTOP, TOUCHING)
+    carriers = _carriers(
+        extents.reaches, middles, extents.bottoms, extents.tops, extents.lengths, depths
+    )
     for upper in np.argsort(extents.bottoms, kind="stable").tolist():
         lower = carriers[upper]
         if lower != NONE and raised[lower] and extents.tops[lower] < bottoms[upper] + TOUCHING:
@@ -129,7 +134,7 @@ def _top_of(carrier: int, height: float, extents: Extents, supports: list[Suppor
 
 @kernel
 def _carriers(
-    reaches: Floats, middles: Floats, bottoms: Floats, tops: Floats, lengths: Floats
+    reaches: Floats, middles: Floats, bottoms: Floats, tops: Floats, lengths: Floats, depths: Floats
 ) -> Ints:
     """For each object, the highest that it lies on, or lies in and is far smaller than."""
     carriers = np.full(len(tops), NONE)
@@ -140,10 +145,10 @@ def _carriers(
                 continue
             if sunk > TOUCHING and lengths[upper] > lengths[lower] / 2:
                 continue
-            over = True
+            over, slack = True, depths[lower] if sunk < TOUCHING else TOUCHING
             for way in range(WAYS):
                 reach = middles[upper, 0] * COMPASS[way, 0] + middles[upper, 1] * COMPASS[way, 1]
-                if reach > reaches[lower, way] + TOUCHING:
+                if reach > reaches[lower, way] + slack:
                     over = False
                     break
             if over and (carriers[upper] == NONE or bottoms[lower] > bottoms[carriers[upper]]):

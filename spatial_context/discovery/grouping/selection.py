@@ -3,7 +3,7 @@
 import numpy as np
 
 from spatial_context.discovery.grouping.agglomeration import NO_GROUP, MergeTree
-from spatial_context.discovery.grouping.features import FLOOR_SHARE, LOG_SAMPLES
+from spatial_context.discovery.grouping.features import FLOOR_SHARE, LOG_SAMPLES, SPACING
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.kernels import kernel
 
@@ -11,6 +11,7 @@ FEWEST_SAMPLES = 16  # Fewer have no shape to judge.
 MOSTLY = 0.8
 # A group with fewer samples is poorly measured, and needs higher odds, by the root of the ratio.
 WELL_SEEN = 400
+COARSE = 0.014  # m. Closer samples are less noisy, so fewer will do.
 EXACTNESS = 0.5  # What each closer overlap is worth, beside that of having found the thing.
 
 
@@ -28,7 +29,8 @@ def best_cut(tree: MergeTree, chances: Floats, least: float, granularity: float)
         least: The chance below which a well seen group is not worth reporting.
         granularity: Each 1 doubles what pieces are worth against the group that they make.
     """
-    doubt = np.sqrt(np.maximum(WELL_SEEN / np.exp(tree.features[:, LOG_SAMPLES]), 1.0))
+    needed = WELL_SEEN * np.minimum(tree.features[:, SPACING] / COARSE, 1) ** 2
+    doubt = np.sqrt(np.maximum(needed / np.exp(tree.features[:, LOG_SAMPLES]), 1.0))
     margin = chances[:, 0] - least * doubt / (1 - least + least * doubt)
     worth = (margin + EXACTNESS * chances[:, 1:].sum(axis=1)) * (margin > 0)
     return _cut(tree.parents, worth.astype(np.float64), 2.0**granularity)
