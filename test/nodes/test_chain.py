@@ -219,7 +219,7 @@ def test_malformed_messages_are_explained_and_end_no_node(chain, points, send, d
         points.publish(message)
         wait_for(lambda: cause in chain.processes["segmentation_node"].log, cause)  # noqa: B023
     parts = chain.publisher(Parts, "parts")
-    parts.publish(Parts(starts=[0, 10**6], saliency=[1.0], support=[0], truncated=[0]))
+    parts.publish(Parts(starts=[0, 10**6], saliency=[1.0], truncated=[0]))
     wait_for(lambda: "do not agree" in chain.processes["discovery_node"].log, "the complaint")
     chain.node.destroy_publisher(parts)
 

@@ -84,14 +84,14 @@ def test_replay_misses_no_message_and_follows_the_bag_s_clock(rig, simulated_bag
 def test_a_wrong_argument_stops_the_launch(rig, name, arguments, cause):
     process = launch(rig, name, **arguments)
     assert process.popen.wait(60) != 0 and cause in process.log
-    assert process.log.count("process started") <= 3
+    assert process.log.count("process started") <= 4
 
 
 def test_the_map_has_the_bank_that_a_parameter_file_gives_ccs_node(rig):
     bank, params = rig.folder / "mine.sqlite", rig.folder / "mine.yaml"
     params.write_text(f"/**/ccs_node: {{ros__parameters: {{bank: {bank}, fixed_frame: odom}}}}")
     nodes = launch(rig, "perception", namespace=rig.namespace, params_file=params, granularity=1)
-    rig.wait_until_ready(*STAGES)
+    wait_for(lambda: nodes.log.count("ready") == 4, "the nodes", FIRST_START)
     wait_for(lambda: nodes.log.count(f"keeping {bank}") == 2, "both nodes to open the bank")
     assert "fixed_frame is a parameter of" not in nodes.log
 
