@@ -54,6 +54,7 @@ def sensor(name, kind, topic, wanted):
 
 def shared_map(context):
     given = context.launch_configurations
+    given["namespace"] = ""  # The sensors have their own, and the map lies above them.
     sensors = [name for name in ("head", "laser") if is_true(context, name)]
     if not (sensors and is_true(context, "map")) or given.get("fixed_frame") == "none":
         return []

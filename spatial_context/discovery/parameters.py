@@ -64,7 +64,7 @@ class DiscoveryParameters(GroupingParameters):
     )
     part_distance: float = parameter(
         0.4,
-        "Published method: parts with closer centres make one object. A fifth of it under `desk`.",
+        "Published method: parts with closer centres make one object. A fifth of it unless `room`.",
         unit="m",
         bounds=(0.0, 10.0),
     )

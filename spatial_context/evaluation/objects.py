@@ -21,6 +21,7 @@ class Overlap:
 
     Attributes:
         f: Twice the matched overlap, over all predicted plus all true object points.
+            An optional object counts only if it is found.
         found: The share of true objects, optional ones aside, matched with F of `FOUND_F`.
     """
 
@@ -58,8 +59,11 @@ def overlap(point_ids: Ints, scan: LabelledScan) -> Overlap:
     pairwise_f = 2 * table.shared / table.summed_sizes
     pairs = linear_sum_assignment(pairwise_f, maximize=True)
     found = set(table.true_ids[pairs[1][pairwise_f[pairs] >= FOUND_F]].tolist())
+    unsought = np.isin(table.true_ids, list(scan.optional - found))
+    counted = ~unsought[pairs[1]]
+    points = table.object_points - table.true_sizes[unsought].sum()
     return Overlap(
-        f=2 * table.shared[pairs].sum() / table.object_points if table.object_points else 1.0,
+        f=2 * table.shared[pairs][counted].sum() / points if points else 1.0,
         found=len(found & table.required) / len(table.required) if table.required else 1.0,
     )
 
@@ -116,7 +120,7 @@ class _Contingency:
         predicted_sizes, true_sizes = counts[1:].sum(axis=1), counts[:, 1:].sum(axis=0)
         self.predicted_ids, self.true_ids = predicted_ids[1:], true_ids[1:]
         self.required = set(self.true_ids.tolist()) - scan.optional
-        self.shared = counts[1:, 1:]
+        self.shared, self.true_sizes = counts[1:, 1:], true_sizes
         self.summed_sizes = predicted_sizes[:, None] + true_sizes
         self.object_points = int(predicted_sizes.sum() + true_sizes.sum())
 

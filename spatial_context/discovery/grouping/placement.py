@@ -7,13 +7,14 @@ import numpy as np
 
 from spatial_context.discovery.grouping.boxes import fit_boxes
 from spatial_context.discovery.grouping.resting import Resting, find_resting
-from spatial_context.geometry.arrays import Bools, Ints
+from spatial_context.geometry.arrays import Bools, Floats, Ints
 from spatial_context.geometry.extents import Extents
 from spatial_context.geometry.parts import Parts
 from spatial_context.geometry.scene import SceneObject, Support
 
 LONGEST_DESK_THING, TALLEST_DESK_THING = 1.3, 0.9  # m
 LARGEST_LOOSE_THING = 0.6  # m, of what `desk` reports from a floor with no table in view.
+SMALLEST_FURNITURE = 0.05  # m^2 in view.
 LOWEST_FURNITURE, THINNEST_TABLE = 0.2, 0.05  # m
 
 
@@ -35,7 +36,8 @@ def place_objects(parts: Parts, number_of_part: Ints) -> PlacedObjects:
     extents = Extents.of_unions(parts.outlines, parts.spans, solid - 1, count)
     resting = find_resting(parts, solid, extents)
     truncated = np.bincount(number_of_part, parts.truncated, count + 1)[1:] > 0
-    kept = np.flatnonzero(_in_scope(parts.preset, extents, resting, truncated))
+    areas = np.bincount(solid, parts.areas, count + 1)[1:]
+    kept = np.flatnonzero(_in_scope(parts.preset, extents, resting, truncated, areas))
 
     ids = np.zeros(count + 1, np.int32)
     ids[kept + 1] = np.arange(1, len(kept) + 1)
@@ -62,10 +64,13 @@ def _without_veils(parts: Parts, number_of_part: Ints, count: int) -> Ints:
     return number_of_part * ~(veil & has_more[number_of_part])
 
 
-def _in_scope(preset: str, extents: Extents, resting: Resting, truncated: Bools) -> Bools:
+def _in_scope(
+    preset: str, extents: Extents, resting: Resting, truncated: Bools, areas: Floats
+) -> Bools:
     lengths, heights = extents.lengths, extents.tops - resting.bottoms
     if preset == "room":
-        return ~resting.raised & ~resting.hanging & (heights > LOWEST_FURNITURE)
+        large = (heights > LOWEST_FURNITURE) & (areas > SMALLEST_FURNITURE)
+        return large & ~resting.raised & ~resting.hanging
     if preset == "all":
         # Where no floor is seen, a bare level plane that runs out of the view may well be it.
         lowest = resting.supports[0].object if resting.supports else None

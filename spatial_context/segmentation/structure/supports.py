@@ -112,6 +112,8 @@ def _is_underside(plane: Plane, top: Plane) -> bool:
     """Without a viewpoint, as in a mesh, both sides of a slab seem to face up."""
     if not 0 < top.height - plane.height < THICKEST_SLAB or top.length < 0.95 * plane.length:
         return False
+    if math.dist(plane.center[:2].tolist(), top.center[:2].tolist()) > plane.length:
+        return False
     return math.dist(plane.outline.mean(axis=0), top.outline.mean(axis=0)) < plane.length / 4
 
 
