@@ -1,4 +1,4 @@
-# One scan as the map needs it. discovery_node sends ten a second at most.
+# One scan as the map needs it. discovery_node sends seven a second at most.
 
 Parts parts
 Objects objects
