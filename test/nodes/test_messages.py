@@ -64,9 +64,8 @@ def test_the_rviz_config_has_only_stock_displays_on_documented_topics():
     displays = yaml.safe_load((CONFIG / "perception.rviz").read_text())["Visualization Manager"][
         "Displays"
     ]
-    documented = re.findall(
-        r"`(\w+)`", (Path(__file__).parents[2] / "docs/interfaces.md").read_text()
-    )
+    pages = (Path(__file__).parents[2] / "docs" / name for name in ("interfaces.md", "map.md"))
+    documented = re.findall(r"`(\w+)`", "".join(page.read_text() for page in pages))
     assert all(it["Class"].startswith("rviz_default_plugins/") for it in displays)
     assert {it["Topic"]["Value"] for it in displays if "Topic" in it} <= set(documented)
 

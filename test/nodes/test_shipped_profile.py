@@ -50,7 +50,7 @@ def test_diagnostics_tell_of_clouds_that_are_lost_on_the_way(rig, monkeypatch):
     wait_for(lambda: rig.status("segmentation_node"), "the node", FIRST_START)
     rig.run("driver", [sys.executable, "-c", DRIVER.replace("(12)", "(300)"), rig.namespace])
     wait_for(lambda: "fastdds_large" in rig.status("segmentation_node")["message"], "the remedy")
-    rig.processes["driver"].stop(signal.SIGTERM)
+    rig.processes["driver"].stop(signal.SIGKILL)
 
 
 def test_a_small_kernel_limit_is_named_with_its_remedy(tmp_path, monkeypatch):
