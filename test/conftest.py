@@ -4,6 +4,11 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from spatial_context.process import use_one_thread
+
+# As the commands have it. More threads round sums differently, and tests compare results exactly.
+use_one_thread()
+
 # No deadline: the first example may compile a kernel.
 settings.register_profile(
     "seeded",

@@ -2,8 +2,10 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from spatial_context.formats.files.depth import Intrinsics
+if TYPE_CHECKING:
+    from spatial_context.formats.files.depth import Intrinsics
 
 
 def add_labelled_input(parser: argparse.ArgumentParser, folds_option: str, folds_help: str) -> None:
@@ -34,5 +36,7 @@ def add_labelled_input(parser: argparse.ArgumentParser, folds_option: str, folds
     )
 
 
-def intrinsics_of(arguments: argparse.Namespace) -> Intrinsics | None:
+def intrinsics_of(arguments: argparse.Namespace) -> "Intrinsics | None":
+    from spatial_context.formats.files.depth import Intrinsics
+
     return Intrinsics(*arguments.intrinsics) if arguments.intrinsics else None
