@@ -195,7 +195,7 @@ def uncovered(
         known: (N, 3) surfels.
         wanted: (N,) the level at which each is one too many, if its voxel has another.
     """
-    size = 1 << int(math.log2(len(SPACINGS) * len(known) + len(samples) + 1) + 1.5)
+    size = 1 << int(np.log2(len(SPACINGS) * len(known) + len(samples) + 1.0) + 1.5)
     taken, crowded = np.zeros(size, np.int64), np.zeros(len(known), np.bool_)
     for index in range(len(known)):
         for level in range(len(SPACINGS)):
