@@ -83,8 +83,8 @@ def make_scan(things, *, eye=(0, -1), heading=0.0, posed=False, colored=True, sa
             cues=np.zeros((len(owners), len(PART_CUES)), np.float32),
             supports=(Support(1, -origin[2], outline=9 * COMPASS),),
         )
-    sure, features = np.ones(len(objects)), np.empty((len(objects), 0))
-    grouping = Grouping(np.array(owners, np.int32), tuple(objects), parts.supports, sure, features)
+    features = np.empty((len(objects), 0))
+    grouping = Grouping(np.array(owners, np.int32), tuple(objects), parts.supports, features)
     return replace(parts, **more), grouping
 
 

@@ -16,9 +16,7 @@ from spatial_context.settings import Settings
 def trial():
     """Two frames, each with a mug, a cap, an optional thing and a false one; a can is missed."""
     truth = {0: Identity("mug", 1), 1: Identity("cap", 1)}
-    frame = Frame(
-        None, Grouping(None, (None,) * 4, (), None, None), truth, frozenset({2}), labelled=3
-    )
+    frame = Frame(None, Grouping(None, (None,) * 4, (), None), truth, frozenset({2}), labelled=3)
     return Trial([frame, frame], DiscoveryParameters())
 
 

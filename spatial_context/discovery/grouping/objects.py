@@ -48,14 +48,12 @@ class Grouping:
     Attributes:
         object_of_part: (P,) int32 id, or 0 for none.
         supports: The scan's, with the object that each is the top of.
-        objectness: (K,) the probability that each is one whole thing.
         features: (K, GROUP_FEATURES) what the scorers saw of each. (K, 0) by another method.
     """
 
     object_of_part: Ints
     objects: tuple[SceneObject, ...]
     supports: tuple[Support, ...]
-    objectness: Floats
     features: Floats
 
 
@@ -74,15 +72,11 @@ def group_parts(parts: Parts, parameters: GroupingParameters) -> Grouping:
     cut = best_cut(tree, chances, parameters.min_objectness, parameters.granularity)
     groups = (cut == np.arange(len(cut))).nonzero()[0]
     placed = place_objects(parts, groups.searchsorted(cut[: len(parts)], side="right"))
-    kept = groups[placed.numbers - 1]
-    return Grouping(*placed[:3], chances[kept, 0], tree.features[kept])
+    return Grouping(*placed[:3], tree.features[groups[placed.numbers - 1]])
 
 
-def scored_tree(
-    parts: Parts, model: GroupingModel, scoring: Scoring | None = None
-) -> tuple[MergeTree, Floats]:
+def scored_tree(parts: Parts, model: GroupingModel, scoring: Scoring) -> tuple[MergeTree, Floats]:
     """The tree, and each group's (N, len(OVERLAPS)) chances of being a thing."""
-    scoring = scoring or Scoring()
     network = merge_scorer(model.merges, 2 * len(parts))
 
     def score(groups: Floats, ends: Ints, relations: Floats) -> Floats:
@@ -98,5 +92,4 @@ def boxed(parts: Parts, object_of_part: Ints) -> Grouping:
     """Boxes for parts that were grouped some other way. Ids keep their order; 0 is for none."""
     numbers = np.unique(np.append(0, object_of_part), return_inverse=True)[1][1:]
     placed = place_objects(parts, numbers)
-    count = len(placed.objects)
-    return Grouping(*placed[:3], np.ones(count, np.float32), np.empty((count, 0), np.float32))
+    return Grouping(*placed[:3], np.empty((len(placed.objects), 0), np.float32))

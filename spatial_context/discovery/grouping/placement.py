@@ -34,9 +34,9 @@ def place_objects(parts: Parts, number_of_part: Ints) -> PlacedObjects:
         return PlacedObjects(np.zeros(len(parts), np.int32), (), parts.supports, np.zeros(0, int))
     solid = _without_veils(parts, number_of_part, count)
     extents = Extents.of_unions(parts.outlines, parts.spans, solid - 1, count)
-    resting = find_resting(parts, solid, extents)
-    truncated = np.bincount(number_of_part, parts.truncated, count + 1)[1:] > 0
     areas = np.bincount(solid, parts.areas, count + 1)[1:]
+    resting = find_resting(parts, solid, extents, areas)
+    truncated = np.bincount(number_of_part, parts.truncated, count + 1)[1:] > 0
     kept = np.flatnonzero(_in_scope(parts.preset, extents, resting, truncated, areas))
 
     ids = np.zeros(count + 1, np.int32)

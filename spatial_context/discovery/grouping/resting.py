@@ -41,7 +41,7 @@ class Resting:
     supports: tuple[Support, ...]
 
 
-def find_resting(parts: Parts, number_of_part: Ints, extents: Extents) -> Resting:
+def find_resting(parts: Parts, number_of_part: Ints, extents: Extents, areas: Floats) -> Resting:
     supports = [_with_owner(support, parts, number_of_part) for support in parts.supports]
     middles, bottoms = extents.corners.mean(axis=1), extents.bottoms.copy()
     support, grounds = _tables_beneath(supports, middles, extents)
@@ -60,7 +60,6 @@ def find_resting(parts: Parts, number_of_part: Ints, extents: Extents) -> Restin
         elif lower != NONE and not _is_low(bottoms[upper], parts.floor):
             support[upper], raised[upper] = _top_of(lower, bottoms[upper], extents, supports), True
 
-    areas = np.bincount(number_of_part, parts.areas)[1:]
     clearance = np.bincount(number_of_part, parts.areas * parts.cue("wall_clearance"))[1:] / areas
     hanging = ~raised & (clearance < AT_WALL) & (extents.breadths < AT_WALL)
     if floor := parts.floor:
