@@ -185,7 +185,7 @@ def teaching(data: Path) -> None:
     kinds = sorted({kind for view in views for kind in view.kinds.values()})
     blind = [View.__new__(View) for _ in views]
     for copy, view in zip(blind, views, strict=True):
-        objects = tuple(replace(it, looks=None) for it in view.scene.objects)
+        objects = tuple(replace(it, embedding=None) for it in view.scene.objects)
         vars(copy).update(vars(view), scene=replace(view.scene, objects=objects))
     trials = {
         "All six, by looks and boxes": [taught(views, kinds, seed) for seed in range(TRIALS)],
@@ -211,7 +211,7 @@ def teaching(data: Path) -> None:
 
 def categories(data: Path) -> None:
     frames, rows = [view.frame for view in washington(data)], []
-    blind = [replace(it, parts=replace(it.parts, looks=None)) for it in frames]
+    blind = [replace(it, parts=replace(it.parts, embedding=None)) for it in frames]
     for name, chosen in (("Shape", blind), ("Shape and looks", frames)):
         trial = Trial(chosen, APPEARANCE.discovery)
         shuffled = trial.shuffled(0)

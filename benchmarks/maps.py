@@ -25,7 +25,7 @@ from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.scans import find_recordings
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.transforms import transformed
+from spatial_context.geometry.rigid import transformed
 from spatial_context.map_questions import MapQuestions
 from spatial_context.mapping import Keyframe, ObjectMap
 from spatial_context.pipeline import Pipeline, Scan, detect

@@ -15,8 +15,8 @@ from spatial_context.formats.clouds import read_cloud
 from spatial_context.formats.files.depth import Intrinsics
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.geometry.box import Box
+from spatial_context.geometry.rigid import rotation_about_z
 from spatial_context.geometry.scene import Scene, SceneObject
-from spatial_context.geometry.transforms import rotation_about_z
 from spatial_context.pipeline import Pipeline
 
 WALK = ReadOptions(intrinsics=Intrinsics(495.57, 495.48, 269.50, 169.19))

@@ -15,7 +15,7 @@ from benchmarks.node_rig import STAGES, Rig
 from benchmarks.node_streams import RATE, _cpu_per_scan, _cpu_seconds, arrivals
 from benchmarks.tables import at_least, print_table
 from spatial_context.formats.ros.result_messages import cloud_message, header_message
-from spatial_context.geometry.transforms import rigid, rotation_to_upright
+from spatial_context.geometry.rigid import rigid, rotation_to_upright
 from spatial_context.nodes.base.subscriptions import latched
 from spatial_context.nodes.conversions.builders import make, transform_message
 

@@ -28,8 +28,7 @@ from spatial_context.formats.clouds import read_cloud
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.geometry.box import box_rows
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.readings import has_return
+from spatial_context.geometry.cloud import Cloud, has_return
 from spatial_context.geometry.truth import LabelledScan
 from spatial_context.pipeline import Pipeline, detect
 from spatial_context.segmentation import SegmentationParameters

@@ -18,8 +18,7 @@ from scipy.spatial import cKDTree
 
 from benchmarks.timing import timed
 from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.readings import has_return
+from spatial_context.geometry.cloud import Cloud, has_return
 
 DRIVER_SOURCE = Path(__file__).with_name("pcl_driver.cpp")
 BUILD_FOLDER = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "spatial_context"

@@ -13,7 +13,8 @@ from spatial_context.context.names import is_class
 from spatial_context.context.queries import Questions
 from spatial_context.context.queries.wording import coordinates, noun, sentence
 from spatial_context.errors import InputError
-from spatial_context.geometry.box import Box, box_rows
+from spatial_context.geometry import Box
+from spatial_context.geometry.box import box_rows
 from spatial_context.mapping import MapRecord, ObjectMap
 from spatial_context.mapping.approach import ROBOT_RADIUS, approach_pose
 

@@ -10,18 +10,15 @@ from spatial_context.appearance import (
     WordScorer,
     image_model,
     photo_notes,
-    with_looks,
-    with_marks,
+    with_detections,
+    with_embeddings,
     with_photo,
 )
 from spatial_context.context import Bank, Labeller
 from spatial_context.discovery import Discovery, Grouping, group_parts
 from spatial_context.discovery.empty_scans import emptiness_notes
-from spatial_context.discovery.object_looks import look_notes
-from spatial_context.geometry.arrays import Ints
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.parts import Parts
-from spatial_context.geometry.scene import Scene
+from spatial_context.discovery.object_embeddings import embedding_notes
+from spatial_context.geometry import Cloud, Ints, Parts, Scene
 from spatial_context.kernels import kernel, warm_clock
 from spatial_context.mapping import ObjectMap
 from spatial_context.segmentation import segment
@@ -63,12 +60,12 @@ def detect(cloud: Cloud, settings: Settings) -> Detection:
     start = warm_clock()
     segmentation = segment(cloud, settings.segmentation)
     parts = with_photo(segmentation.parts, cloud, segmentation.sources)
-    parts = with_marks(parts, cloud, segmentation.sources)
-    parts = with_looks(parts, model) if model else parts
+    parts = with_detections(parts, cloud, segmentation.sources)
+    parts = with_embeddings(parts, model) if model else parts
     grouping = group_parts(parts, settings.discovery)
     point_ids = segmentation.spread(grouping.object_of_part)
     notes = parts.notes + emptiness_notes(parts, grouping)
-    notes += look_notes(parts, settings.discovery.appearance_model)
+    notes += embedding_notes(parts, settings.discovery.appearance_model)
     notes += photo_notes(parts) if settings.needs_photos else ()
     parts = replace(parts, frame=cloud.frame, notes=notes)
     return Detection(parts, grouping, point_ids, _milliseconds_since(start))

@@ -13,11 +13,9 @@ from spatial_context.formats.files.depth import Intrinsics
 from spatial_context.formats.ros.compressed_depth import decompress_depth
 from spatial_context.formats.ros.images import cloud_of_pixels
 from spatial_context.formats.ros.lenses import Lens
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.crops import with_own_photo
-from spatial_context.geometry.scene import Scene, SceneObject
-from spatial_context.geometry.transforms import rigid, rotation_from_quaternion
+from spatial_context.geometry import Box, Cloud, Scene, SceneObject
+from spatial_context.geometry.algorithms.crops import with_own_photo
+from spatial_context.geometry.rigid import rigid, rotation_from_quaternion
 from spatial_context.mapping import ObjectMap
 from spatial_context.mapping.approach import approach_pose
 from spatial_context.pipeline import Pipeline, detect

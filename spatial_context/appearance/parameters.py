@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from spatial_context.appearance.models.checkpoints import DINOV2, SIGLIP
 from spatial_context.errors import InputError
-from spatial_context.geometry.scene import UNKNOWN
+from spatial_context.geometry import UNKNOWN
 from spatial_context.parameters import Parameters, parameter
 
 MOST_NAMES = 500

@@ -5,13 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.crops import with_own_photo
-from spatial_context.geometry.parts import Parts
+from spatial_context.geometry import Cloud, Floats, Ints, Parts
+from spatial_context.geometry.algorithms.crops import with_own_photo
+from spatial_context.geometry.cloud import has_return
 from spatial_context.geometry.photos import PhotoCamera
-from spatial_context.geometry.readings import has_return
-from spatial_context.geometry.transforms import inverted, transformed
+from spatial_context.geometry.rigid import inverted, transformed
 
 UNSEEN = -1
 _MOST_OCCLUDERS = 60_000  # Points of the cloud from which the camera's depth buffer is made.

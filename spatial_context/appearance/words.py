@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from spatial_context.appearance.parameters import WordParameters
-from spatial_context.geometry.looks import overlaid
-from spatial_context.geometry.scene import Scene, SceneObject
+from spatial_context.geometry import Scene, SceneObject
+from spatial_context.geometry.embeddings import overlaid
 
 NONE_OF_THEM = -6.0  # The logit that a name must beat.
 # A vague crop suits any name, so a name must also beat these, by this logit.

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from spatial_context.geometry.scene import UNKNOWN
+from spatial_context.geometry import UNKNOWN
 
 _MOST_ROWS = 25
 _CATEGORIES_SHOWN = 4

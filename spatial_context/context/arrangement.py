@@ -6,9 +6,8 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bools, Floats, Ints, Vector2
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.scene import DEFAULT_FRONT, Scene
+from spatial_context.geometry import Bools, Box, Floats, Ints, Scene, Vector2
+from spatial_context.geometry.scene import DEFAULT_FRONT
 from spatial_context.kernels import kernel
 
 # The columns of a layout. Whoever uses the surface looks along +y, with +x to their right.

@@ -13,8 +13,7 @@ from spatial_context.context.names import (
     is_class,
     is_confirmed,
 )
-from spatial_context.geometry.arrays import Bools, Floats, Ints
-from spatial_context.geometry.scene import UNKNOWN, SceneObject
+from spatial_context.geometry import UNKNOWN, Bools, Floats, Ints, SceneObject
 
 # No detector is as sure as a score of 0 or 1 claims.
 _LEAST_SCORE = 0.002

@@ -8,8 +8,7 @@ import numpy as np
 
 from spatial_context.context.arrangement import MOST_PARTNERS, Arrangement, concatenated, starts_of
 from spatial_context.context.names import class_key, is_class
-from spatial_context.geometry.arrays import Bools, Floats, Ints
-from spatial_context.geometry.looks import Looks
+from spatial_context.geometry import Bools, Embedding, Floats, Ints
 
 UNLABELLED = -1
 
@@ -18,7 +17,7 @@ class TaughtView(NamedTuple):
     """How a box looked when a person labelled it."""
 
     label: str
-    looks: Looks
+    embedding: Embedding
     size: Floats
     truncated: bool
 

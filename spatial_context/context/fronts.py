@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from spatial_context.geometry.arrays import Floats, Vector2
-from spatial_context.geometry.scene import DEFAULT_FRONT, Support
+from spatial_context.geometry import Floats, Support, Vector2
+from spatial_context.geometry.scene import DEFAULT_FRONT
 
 # Metres. A surface is the one seen before if it is at this height, and overlaps it.
 _SAME_HEIGHT = 0.08

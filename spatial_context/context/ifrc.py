@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from spatial_context.context.arrangement import LENGTH, WIDTH, YAW, X, Y
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel
 
 BEHIND, FRONT, LEFT, RIGHT, NEAR_PROJECTED, NEAR_DIAGONAL, OVERLAP = range(7)

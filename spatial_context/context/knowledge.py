@@ -13,14 +13,13 @@ from spatial_context.context.evidence import Evidence
 from spatial_context.context.examples import Examples
 from spatial_context.context.models.builtin_model import BuiltinModel, load_builtin_model
 from spatial_context.context.models.office_desks import desk_examples
-from spatial_context.context.models.taught_looks import TaughtLooks
+from spatial_context.context.models.taught_embeddings import TaughtEmbeddings
 from spatial_context.context.models.taught_model import TaughtModel
 from spatial_context.context.parameters import ContextParameters
 from spatial_context.context.published.voting import VotingModel
 from spatial_context.context.surfaces import on_floor
 from spatial_context.context.vocabulary import NO_BUILTIN, Vocabulary
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.scene import SceneObject
+from spatial_context.geometry import Floats, SceneObject
 
 # Within a class, a taught example outweighs this many generated ones.
 _TAUGHT_WEIGHT = 10.0
@@ -73,9 +72,9 @@ class Knowledge:
         return TaughtModel(examples, self.vocabulary) if examples and examples.classes else None
 
     @cached_property
-    def looks(self) -> TaughtLooks | None:
+    def embedding(self) -> TaughtEmbeddings | None:
         examples = self._taught
-        return TaughtLooks(examples, self.vocabulary) if examples and examples.views else None
+        return TaughtEmbeddings(examples, self.vocabulary) if examples and examples.views else None
 
     @cached_property
     def examples(self) -> Examples:
@@ -100,9 +99,9 @@ class Knowledge:
         if self.taught:
             evidence = self.evidence(objects)
             revised = self.taught.revised(boxes, evidence, prior, rounds)
-            if self.looks:
+            if self.embedding:
                 revised = evidence.normalised(
-                    np.log(self.looks.revised(boxes, objects, prior, revised))
+                    np.log(self.embedding.revised(boxes, objects, prior, revised))
                 )
             return Beliefs(revised)
         return Beliefs(np.ones((len(boxes), 1)) if prior is None else prior)

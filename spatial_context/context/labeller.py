@@ -20,7 +20,7 @@ from spatial_context.context.steady_labels import SteadyLabels
 from spatial_context.context.surfaces import Surface, arrangement_of, on_floor, surfaces_of
 from spatial_context.context.vocabulary import Vocabulary
 from spatial_context.errors import InputError
-from spatial_context.geometry.scene import UNKNOWN, Scene, SceneObject
+from spatial_context.geometry import UNKNOWN, Scene, SceneObject
 
 
 class Labeller:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from spatial_context.errors import InputError
-from spatial_context.geometry.scene import UNKNOWN, SceneObject
+from spatial_context.geometry import UNKNOWN, SceneObject
 
 _SYNONYMS: dict[str, list[str]] = json.loads(Path(__file__).with_name("classes.json").read_bytes())
 # In the order of the built-in networks' outputs, whose last is `UNKNOWN`.

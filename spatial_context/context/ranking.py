@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from spatial_context.context.names import denied_classes, is_confirmed
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.scene import UNKNOWN, SceneObject
+from spatial_context.geometry import UNKNOWN, Floats, SceneObject
 
 RUNNERS_UP = 4
 _LEAST_LISTED = 0.001

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from spatial_context.context.ranking import Ranking, trimmed
-from spatial_context.geometry.scene import UNKNOWN, SceneObject
+from spatial_context.geometry import UNKNOWN, SceneObject
 
 # A view weighs this power of its best probability, so that a glimpse does not undo a clear look.
 # With each scan, the earlier views keep a share of their weight.

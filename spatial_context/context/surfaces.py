@@ -18,9 +18,9 @@ from spatial_context.context.arrangement import (
 )
 from spatial_context.context.fronts import facing_front
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Bools, Floats, Ints, Vector2
+from spatial_context.geometry import Bools, Floats, Ints, Scene, Support, Vector2
 from spatial_context.geometry.box import box_rows
-from spatial_context.geometry.scene import DEFAULT_FRONT, Scene, Support
+from spatial_context.geometry.scene import DEFAULT_FRONT
 from spatial_context.kernels import kernel
 
 # Metres. Boxes share a surface if their bottoms differ by less than shelves are apart,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel
 
 _SETTLED = 1e-6

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from spatial_context.discovery.belief_propagation import propagate, softmax
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry import Floats, Ints
 
 Metric = Callable[[Floats, Floats], Floats]
 

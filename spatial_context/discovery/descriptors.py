@@ -11,7 +11,7 @@ import numpy as np
 
 from spatial_context.discovery.observations import SAMPLES, Observations
 from spatial_context.discovery.shape_features import NAMES, shape_features
-from spatial_context.geometry.arrays import Bytes, Floats
+from spatial_context.geometry import Bytes, Floats
 from spatial_context.kernels import kernel
 
 SHAPE_FEATURES = 1 + len(NAMES)

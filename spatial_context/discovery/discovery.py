@@ -17,18 +17,16 @@ from spatial_context.discovery.descriptors import SHAPE_FEATURES, describe
 from spatial_context.discovery.grouping import Grouping
 from spatial_context.discovery.grouping.by_appearance.appearance_model import load_appearance_model
 from spatial_context.discovery.grouping.model import load_model
-from spatial_context.discovery.object_looks import with_appearance
+from spatial_context.discovery.object_embeddings import with_appearance
 from spatial_context.discovery.observations import Observations
 from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.discovery.shape_classifier import load_shape_classifier
 from spatial_context.discovery.tracking.keyframes import enrich
 from spatial_context.discovery.tracking.tracker import Tracker
 from spatial_context.errors import InputError
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.crops import with_crops
-from spatial_context.geometry.looks import overlaid
-from spatial_context.geometry.parts import Parts
-from spatial_context.geometry.scene import Scene, SceneObject
+from spatial_context.geometry import Box, Parts, Scene, SceneObject
+from spatial_context.geometry.algorithms.crops import with_crops
+from spatial_context.geometry.embeddings import overlaid
 
 if TYPE_CHECKING:
     from spatial_context.discovery.published.batch import Batch
@@ -189,12 +187,12 @@ class Discovery:
         self, parts: Parts, grouping: Grouping, seen: Observations
     ) -> tuple[SceneObject, ...]:
         parameters = self.parameters
-        looks = describe(seen, self._metric)
-        rows = self._tracker.follow(seen, looks, parts.anchored, parameters.track_patience)
+        embedding = describe(seen, self._metric)
+        rows = self._tracker.follow(seen, embedding, parts.anchored, parameters.track_patience)
         tracks = self._tracker.tracks
-        keyframes = enrich(tracks, rows, seen, looks.shapes)
+        keyframes = enrich(tracks, rows, seen, embedding.shapes)
         ids = tracks["id"][rows].tolist()
-        categories = self._learner.learn(ids, seen, keyframes, parameters, self._tracker.looks)
+        categories = self._learner.learn(ids, seen, keyframes, parameters, self._tracker.embedding)
         urgent = self.catalogue.changed_categories and not self.memory_fault
         if urgent or self.catalogue.scans % _SAVE_INTERVAL == 0:
             with suppress(InputError):
@@ -210,7 +208,7 @@ class Discovery:
                 category=category or None,
                 shape_scores=shape_scores,
                 evidence=overlaid(
-                    self._learner.evidence(shape, found.looks, category, reach), found.evidence
+                    self._learner.evidence(shape, found.embedding, category, reach), found.evidence
                 ),
             )
             for found, object_id, box, shape, category, shape_scores in zip(
@@ -219,7 +217,7 @@ class Discovery:
                 tracks["box"][rows].tolist(),
                 keyframes.shapes,
                 categories,
-                self.shape_classifier.scores(np.hstack([grouping.features, looks.features])),
+                self.shape_classifier.scores(np.hstack([grouping.features, embedding.features])),
                 strict=True,
             )
         )

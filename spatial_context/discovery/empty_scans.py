@@ -1,7 +1,7 @@
 """Why a scan that has parts gave no object."""
 
 from spatial_context.discovery.grouping import Grouping
-from spatial_context.geometry.parts import Parts
+from spatial_context.geometry import Parts
 
 
 def emptiness_notes(parts: Parts, grouping: Grouping) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 from spatial_context.discovery import grouping
 from spatial_context.discovery.parameters import DiscoveryParameters
-from spatial_context.geometry.parts import Parts
+from spatial_context.geometry import Parts
 
 
 def group_parts(parts: Parts, parameters: DiscoveryParameters) -> grouping.Grouping:

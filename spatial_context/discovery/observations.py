@@ -7,12 +7,10 @@ import numpy as np
 
 from spatial_context.discovery.categories.exemplars import BestView
 from spatial_context.discovery.grouping import Grouping
-from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints
+from spatial_context.geometry import Bools, Bytes, Embedding, Floats, Ints, Parts
+from spatial_context.geometry.algorithms.crops import KeptCrop
+from spatial_context.geometry.algorithms.vectors import at, minus, put
 from spatial_context.geometry.box import box_rows
-from spatial_context.geometry.crops import KeptCrop
-from spatial_context.geometry.looks import Looks
-from spatial_context.geometry.parts import Parts
-from spatial_context.geometry.vectors import at, minus, put
 from spatial_context.kernels import kernel
 
 SAMPLES = 256
@@ -48,7 +46,7 @@ class Observations:
     colors: Bytes
     sensor: Floats
     crops: tuple[Bytes | None, ...] = ()
-    looks: tuple[Looks | None, ...] = ()
+    embedding: tuple[Embedding | None, ...] = ()
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -102,7 +100,7 @@ class Observations:
             colors=parts.colors.take(chosen if len(parts.colors) else chosen[:, :0], axis=0),
             sensor=parts.sensor_pose[:3, 3],
             crops=tuple(o.crop for o in objects),
-            looks=tuple(o.looks for o in objects) if parts.looks else (),
+            embedding=tuple(o.embedding for o in objects) if parts.embedding else (),
         )
 
 

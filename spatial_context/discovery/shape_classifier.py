@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry import Floats
 from spatial_context.networks import Network
 
 SHIPPED_SHAPES = Path(__file__).with_name("shape_classifier.npz")

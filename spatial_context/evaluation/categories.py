@@ -20,10 +20,8 @@ from spatial_context.discovery.published.global_classes import ClassGraph
 from spatial_context.discovery.tracking.keyframes import enrich
 from spatial_context.discovery.tracking.tracker import Tracker
 from spatial_context.evaluation.objects import Tally, match_image_boxes, match_points
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.parts import Parts
-from spatial_context.geometry.scene import SceneObject
-from spatial_context.geometry.truth import BoxedScan, LabelledScan
+from spatial_context.geometry import Floats, Ints, LabelledScan, Parts, SceneObject
+from spatial_context.geometry.truth import BoxedScan
 from spatial_context.segmentation import segment
 from spatial_context.settings import Settings
 
@@ -131,11 +129,11 @@ class Trial:
         tracker, patience, ids = Tracker(), self.parameters.track_patience, []
         shapes: dict[int, Floats] = {}
         weights: dict[int, float] = {}
-        for frame, seen, looks in zip(self.frames, self._sightings, self._looks, strict=True):
+        for frame, seen, embedding in zip(self.frames, self._sightings, self._looks, strict=True):
             if not self.tracked:
                 tracker.reset()
-            rows = tracker.follow(seen, looks, frame.parts.anchored, patience)
-            keyframes = enrich(tracker.tracks, rows, seen, looks.shapes)
+            rows = tracker.follow(seen, embedding, frame.parts.anchored, patience)
+            keyframes = enrich(tracker.tracks, rows, seen, embedding.shapes)
             ids += (in_view := tracker.tracks["id"][rows].tolist())
             shapes.update(zip(in_view, keyframes.shapes, strict=True))
             weights.update(zip(in_view, keyframes.weights.clip(max=1), strict=True))
@@ -148,7 +146,7 @@ class Trial:
 
     def plain(self) -> Ints:
         """Affinity propagation on our descriptors of all sightings."""
-        shapes = [looks.shapes for looks in self._looks]
+        shapes = [embedding.shapes for embedding in self._looks]
         return cluster(np.concatenate(shapes).astype(np.float64), distances) + 1
 
     def published(self, *, smoothed: bool = True, **changes: Any) -> Ints:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from spatial_context.evaluation.categories import Trial
-from spatial_context.geometry.arrays import Ints
+from spatial_context.geometry import Ints
 
 Table = tuple[str, Sequence[str], Sequence[Sequence[object]]]
 

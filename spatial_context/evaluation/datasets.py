@@ -16,7 +16,8 @@ from spatial_context.formats.files.paths import listing, naming
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.rgbd.layout import is_depth_frame
 from spatial_context.formats.truth_folders import read_labelled_scans as simulated
-from spatial_context.geometry.truth import BoxedScan, ImageBox, LabelledScan
+from spatial_context.geometry import LabelledScan
+from spatial_context.geometry.truth import BoxedScan, ImageBox
 
 __all__ = ["NYU_CAMERA", "WASHINGTON", "mosd", "simulated", "washington"]
 

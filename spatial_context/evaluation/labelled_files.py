@@ -16,9 +16,7 @@ from spatial_context.formats.files.paths import listing, naming
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.scene_files import read_scenes
 from spatial_context.formats.truth_folders import INDEX, labelled_scan
-from spatial_context.geometry.arrays import Ints
-from spatial_context.geometry.scene import Scene
-from spatial_context.geometry.truth import LabelledScan
+from spatial_context.geometry import Ints, LabelledScan, Scene
 
 FOLDS = 5
 KINECT = Intrinsics(525, 525, 319.5, 239.5)

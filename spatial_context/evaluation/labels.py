@@ -8,8 +8,7 @@ import numpy as np
 
 from spatial_context.context import Bank, ContextParameters, Labeller
 from spatial_context.evaluation.labels_protocol import Split
-from spatial_context.geometry.arrays import Ints
-from spatial_context.geometry.scene import Scene
+from spatial_context.geometry import Ints, Scene
 
 _CALIBRATION_BINS = 10
 

@@ -9,8 +9,7 @@ import numpy as np
 
 from spatial_context.evaluation import labels_protocol as protocol
 from spatial_context.evaluation.labels import Trial, hit_rate, outcome_of, taught
-from spatial_context.geometry.arrays import Ints
-from spatial_context.geometry.scene import Scene
+from spatial_context.geometry import Ints, Scene
 
 SPLITS = {
     "paper": protocol.paper_trials,

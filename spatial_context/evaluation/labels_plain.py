@@ -15,9 +15,8 @@ from shapely.geometry import box as rectangle
 from shapely.ops import nearest_points
 from sklearn.neighbors import NearestNeighbors
 
-from spatial_context.geometry.arrays import Vector2
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.scene import DEFAULT_FRONT, Scene
+from spatial_context.geometry import Box, Scene, Vector2
+from spatial_context.geometry.scene import DEFAULT_FRONT
 
 _FAR = 1000.0
 

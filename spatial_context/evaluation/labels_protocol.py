@@ -10,8 +10,8 @@ import numpy as np
 from spatial_context.context.arrangement import box_fault
 from spatial_context.context.names import class_key, denied_classes, taught_label
 from spatial_context.errors import InputError
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.scene import DEFAULT_FRONT, Scene
+from spatial_context.geometry import Box, Scene
+from spatial_context.geometry.scene import DEFAULT_FRONT
 
 # The paper's classes in its order, which is by frequency.
 PAPER_CLASSES = (

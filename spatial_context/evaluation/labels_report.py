@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 
 from spatial_context.evaluation.labels_experiments import Point
 from spatial_context.formats.files.spreadsheet import csv_text
-from spatial_context.geometry.arrays import Ints
-from spatial_context.geometry.scene import UNKNOWN
+from spatial_context.geometry import UNKNOWN, Ints
 
 # Inches.
 _PANEL = (4.8, 3.4)

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from shapely.geometry import Polygon
 
-from spatial_context.geometry.box import Box, box_rows
+from spatial_context.geometry import Box
+from spatial_context.geometry.box import box_rows
 from spatial_context.mapping import Change
 
 LEAST_OVERLAP = 0.25  # As in the detection benchmarks of SUN RGB-D and ScanNet.

@@ -8,9 +8,9 @@ from scipy.ndimage import find_objects
 from scipy.optimize import linear_sum_assignment
 
 from spatial_context.evaluation.things import MATCH_IOU
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.readings import has_return
-from spatial_context.geometry.truth import ImageBox, LabelledScan
+from spatial_context.geometry import Floats, Ints, LabelledScan
+from spatial_context.geometry.cloud import has_return
+from spatial_context.geometry.truth import ImageBox
 
 FOUND_F = 0.75
 

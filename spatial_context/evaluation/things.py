@@ -7,10 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from spatial_context.context import Bank
-from spatial_context.geometry.arrays import Ints
-from spatial_context.geometry.readings import has_return
-from spatial_context.geometry.scene import UNKNOWN
-from spatial_context.geometry.truth import LabelledScan
+from spatial_context.geometry import UNKNOWN, Ints, LabelledScan
+from spatial_context.geometry.cloud import has_return
 from spatial_context.pipeline import Pipeline
 from spatial_context.settings import Settings
 

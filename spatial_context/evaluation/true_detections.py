@@ -8,9 +8,8 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from spatial_context.evaluation.things import things_of
-from spatial_context.geometry.arrays import Ints
+from spatial_context.geometry import Ints, LabelledScan
 from spatial_context.geometry.photos import ImageDetections
-from spatial_context.geometry.truth import LabelledScan
 
 SCORE = 0.9
 

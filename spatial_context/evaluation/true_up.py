@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.truth import LabelledScan
+from spatial_context.geometry import Floats, LabelledScan
 
 FEWEST_POINTS, FITTED_POINTS = 2500, 1500
 NARROWEST, ROUGHEST = 0.1, 0.015  # m, as standard deviations across a plane and out of it.

@@ -16,7 +16,7 @@ from spatial_context.formats.files.text_clouds import read_text_cloud
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.rgbd.frames import depth_frames
 from spatial_context.formats.rgbd.layout import RgbdLayout
-from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry import Cloud
 
 _TEXT_SUFFIXES = (".xyz", ".xyzn", ".xyzrgb", ".asc", ".pts")
 # Read when named, but in a folder they are more often poses or notes than points.

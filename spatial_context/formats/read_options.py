@@ -7,8 +7,7 @@ import numpy as np
 from spatial_context.errors import InputError
 from spatial_context.formats.files.depth import Intrinsics
 from spatial_context.formats.files.point_records import check_precision
-from spatial_context.geometry.arrays import Vector3
-from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry import Cloud, Vector3
 from spatial_context.node_parameters import METRES_PER_UNIT, FrameParameters, UnitParameters
 
 NO_TOPIC = "none"

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from spatial_context.errors import InputError
 from spatial_context.formats.read_options import ReadOptions
-from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry import Cloud
 
 # The file by which a run's output folder is known.
 RUN_RECORD = ".spatial-context.sqlite"

@@ -20,8 +20,8 @@ from spatial_context.formats.ros.sensor_messages import (
     seconds,
     stamp_of,
 )
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.transforms import inverted, rigid, rotation_from_quaternion
+from spatial_context.geometry import Floats
+from spatial_context.geometry.rigid import inverted, rigid, rotation_from_quaternion
 from spatial_context.streams.holding import NotYetAvailable
 from spatial_context.streams.timeline import TIME_JUMP
 

@@ -16,9 +16,7 @@ from spatial_context.formats.files.depth import MILLIMETRES, Intrinsics
 from spatial_context.formats.files.paths import naming
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.scene_files import read_scenes, scene_to_json
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.scene import Scene
-from spatial_context.geometry.truth import LabelledScan
+from spatial_context.geometry import Cloud, LabelledScan, Scene
 
 INDEX = "truth.jsonl"
 JPEG_QUALITY = 92

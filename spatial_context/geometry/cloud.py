@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from spatial_context.geometry.arrays import Bytes, Floats, Vector3
+import numpy as np
+
+from spatial_context.geometry.arrays import Bools, Bytes, Floats, Vector3
 from spatial_context.geometry.photos import ImageDetections, Photo
 
 # Five times the largest room scans. A larger cloud is refused before any work is done.
@@ -39,3 +41,9 @@ class Cloud:
     @property
     def organised(self) -> bool:
         return self.points.ndim == 3
+
+
+def has_return(points: Floats) -> Bools:
+    """Which of the (..., 3) points are finite, and not (0, 0, 0)."""
+    size = np.abs(points[..., 0]) + np.abs(points[..., 1]) + np.abs(points[..., 2])
+    return (size > 0) & (size < np.inf)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints
-from spatial_context.geometry.extents import WAYS
-from spatial_context.geometry.looks import Looks, Marks
+from spatial_context.geometry.embeddings import DetectionOverlaps, Embedding
 from spatial_context.geometry.scene import Support
 
 PRESETS = ("all", "desk", "room")
+WAYS = 16  # Of the compass, in which an outline has its corners.
 
 PART_CUES = (
     # Saliency: Eq. 1 in spacings; the same against walls and supports; Eq. 2; and their blend.
@@ -63,8 +63,8 @@ class Parts:
         frame: The cloud's.
         photo: (rows, columns, 3) uint8 RGB, if a camera saw the scan.
         pixels: (M, 2) int16 column and row of each sample in ``photo``; -1 where it is not seen.
-        looks: From an image model, if it has run on ``photo``.
-        marks: From the user's detector, if it has spoken of this view.
+        embedding: From an image model, if it has run on ``photo``.
+        overlaps: From the user's detector, if it has spoken of this view.
     """
 
     points: Floats
@@ -89,8 +89,8 @@ class Parts:
     frame: str = ""
     photo: Bytes | None = None
     pixels: Ints | None = None
-    looks: Looks | None = None
-    marks: Marks | None = None
+    embedding: Embedding | None = None
+    overlaps: DetectionOverlaps | None = None
 
     @classmethod
     def empty(cls, preset: str, sensor_pose: Floats, anchored: bool, stamp: int | None) -> "Parts":

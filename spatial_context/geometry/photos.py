@@ -7,7 +7,7 @@ import numpy as np
 
 from spatial_context.errors import InputError
 from spatial_context.geometry.arrays import Bytes, Floats, Ints
-from spatial_context.geometry.transforms import inverted, transformed
+from spatial_context.geometry.rigid import inverted, transformed
 
 MOST_IMAGE_DETECTIONS = 500
 

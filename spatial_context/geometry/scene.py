@@ -6,7 +6,7 @@ from typing import Any
 
 from spatial_context.geometry.arrays import Bytes, Floats, Vector2
 from spatial_context.geometry.box import Box
-from spatial_context.geometry.looks import Looks
+from spatial_context.geometry.embeddings import Embedding
 
 UNKNOWN = "unknown"
 DEFAULT_FRONT: Vector2 = (0.0, -1.0)
@@ -50,7 +50,7 @@ class SceneObject:
         runners_up: The next likeliest classes with their probabilities, best first.
         confirmed: A person vouches for ``label``.
         extra: Fields of a scene file that mean nothing here, kept to be written back.
-        looks: What an image model made of it in this scan.
+        embedding: What an image model made of it in this scan.
         crop: (rows, columns, 3) uint8 RGB of it and a margin, from this scan's photo.
     """
 
@@ -61,7 +61,7 @@ class SceneObject:
     local_class: int | None = None
     category: int | None = None
     evidence: Mapping[str, float] = field(default_factory=dict)
-    looks: Looks | None = field(default=None, compare=False, kw_only=True)
+    embedding: Embedding | None = field(default=None, compare=False, kw_only=True)
     crop: Bytes | None = field(default=None, compare=False, repr=False, kw_only=True)
     label: str | None = None
     score: float | None = None

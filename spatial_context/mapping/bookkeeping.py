@@ -4,9 +4,8 @@ from itertools import product
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.scene import UNKNOWN
-from spatial_context.geometry.transforms import transformed
+from spatial_context.geometry import UNKNOWN, Floats
+from spatial_context.geometry.rigid import transformed
 from spatial_context.mapping import summaries
 from spatial_context.mapping.fusion.integration import VIEWS_FOR_A_RECORD, Findings, Integration
 from spatial_context.mapping.keyframe import Keyframe

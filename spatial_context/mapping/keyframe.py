@@ -6,9 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bytes, Floats, Ints
-from spatial_context.geometry.parts import Parts
-from spatial_context.geometry.scene import Scene
+from spatial_context.geometry import Bytes, Floats, Ints, Parts, Scene
 from spatial_context.mapping.fusion.sight import FusedSight, SensorSight
 from spatial_context.mapping.fusion.surfels import COARSEST, MOST_LABELS, level_for
 

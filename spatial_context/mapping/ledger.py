@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Vector3
+from spatial_context.geometry import Vector3
 from spatial_context.mapping.map_record import GONE, MOVED, NEW, Change, MapRecord
 
 # Seconds by the map's clock. What leaves sooner than this was passing, and leaves no trace.
@@ -126,7 +126,7 @@ def unlikeness(first: MapRecord, second: MapRecord) -> float:
         # Light changes the brightness of a thing more than its hue.
         step = tints[0] - tints[1]
         terms.append(np.linalg.norm(step - 0.6 * step.mean()) / _UNLIKE_COLOR)
-    ours, theirs = first.sightings.looks, second.sightings.looks
+    ours, theirs = first.sightings.embedding, second.sightings.embedding
     if ours and theirs and ours.model == theirs.model:
         # Looks tell more than a box does, which two views of one thing may cut differently.
         terms = [*np.multiply(terms, 0.7), (1 - ours.features @ theirs.features) / _UNLIKE_LOOKS]

@@ -5,9 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bytes, Floats, Vector3
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.scene import UNKNOWN, SceneObject
+from spatial_context.geometry import UNKNOWN, Box, Bytes, Floats, SceneObject, Vector3
 from spatial_context.mapping.sightings import Sightings
 
 MOVED, NEW, GONE = "moved", "new", "gone"

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.geometry.box import Box
+from spatial_context.geometry import Box
 from spatial_context.mapping.fusion.surfels import SURFEL, Surfels
 from spatial_context.mapping.ledger import Ledger
 from spatial_context.mapping.map_record import Change, MapRecord

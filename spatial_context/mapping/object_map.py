@@ -10,10 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.parts import Parts
-from spatial_context.geometry.scene import UNKNOWN, Scene
-from spatial_context.geometry.transforms import inverted
+from spatial_context.geometry import UNKNOWN, Floats, Ints, Parts, Scene
+from spatial_context.geometry.rigid import inverted
 from spatial_context.mapping import summaries
 from spatial_context.mapping.bookkeeping import Bookkeeper
 from spatial_context.mapping.fusion.surfels import BACKGROUND

@@ -5,10 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.crops import crop_jpeg
-from spatial_context.geometry.looks import Looks
-from spatial_context.geometry.scene import SceneObject, Support
+from spatial_context.geometry import Embedding, Floats, SceneObject, Support
+from spatial_context.geometry.algorithms.crops import crop_jpeg
 
 _TRUNCATED_WEIGHT = 0.3
 # Past this weight, older views fade, so that what the bank learns later gets through.
@@ -62,8 +60,8 @@ class Sightings:
             standing=float(support is not None),
             floored=float(support is not None and support.floor),
             foot=bottom if support else 0.0,
-            features=found.looks.features if found.looks else None,
-            model=found.looks.model if found.looks else "",
+            features=found.embedding.features if found.embedding else None,
+            model=found.embedding.model if found.embedding else "",
         )
 
     @property
@@ -71,10 +69,12 @@ class Sightings:
         return bool(self.floored > 0.5 * self.standing > 0.1)
 
     @property
-    def looks(self) -> Looks | None:
+    def embedding(self) -> Embedding | None:
         if self.features is None:
             return None
-        return Looks((self.features / np.linalg.norm(self.features)).astype(np.float32), self.model)
+        return Embedding(
+            (self.features / np.linalg.norm(self.features)).astype(np.float32), self.model
+        )
 
     @property
     def bottom(self) -> float | None:

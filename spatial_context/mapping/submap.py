@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.transforms import transformed
+from spatial_context.geometry import Floats, Ints
+from spatial_context.geometry.rigid import transformed
 from spatial_context.mapping.fusion.sight import FARTHEST
 from spatial_context.mapping.fusion.surfels import BACKGROUND, Surfels
 from spatial_context.mapping.keyframe import Keyframe

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry import UNKNOWN, Floats, Ints, Scene, Support
+from spatial_context.geometry.algorithms.box_fitting import fit_box
 from spatial_context.geometry.box import box_rows
-from spatial_context.geometry.box_fitting import fit_box
-from spatial_context.geometry.scene import UNKNOWN, Scene, Support
 from spatial_context.kernels import kernel
 from spatial_context.mapping.fusion.surfels import SPACINGS
 from spatial_context.mapping.map_record import MapRecord
@@ -114,7 +113,7 @@ def scene_of(submap: Submap, records: Sequence[MapRecord]) -> Scene:
 def with_evidence(scene: Scene, records: Sequence[MapRecord], sensor_pose: Floats) -> Scene:
     """The scene as a labeller or a bank takes it."""
     objects = tuple(
-        replace(found, evidence=it.evidence, shape_scores=it.shape_scores, looks=it.looks)
+        replace(found, evidence=it.evidence, shape_scores=it.shape_scores, embedding=it.embedding)
         for found, it in zip(scene.objects, (record.sightings for record in records), strict=True)
     )
     return replace(scene, objects=objects, sensor_pose=sensor_pose)

@@ -2,7 +2,12 @@
 
 from functools import partial
 
-from spatial_context.appearance import ImageModelParameters, image_model, photo_notes, with_looks
+from spatial_context.appearance import (
+    ImageModelParameters,
+    image_model,
+    photo_notes,
+    with_embeddings,
+)
 from spatial_context.msg import Parts
 from spatial_context.nodes.base.stage_node import StageNode
 from spatial_context.nodes.conversions.parts_message import parts_message, parts_of
@@ -18,7 +23,7 @@ class AppearanceNode(StageNode):
         self.start()
 
     def _look(self, message: Parts) -> None:
-        parts = with_looks(parts_of(message), self._model)
+        parts = with_embeddings(parts_of(message), self._model)
         self._parts.publish(parts_message(parts, placement_of(message)))
         self.health.note(*photo_notes(parts))
 

@@ -19,7 +19,7 @@ from spatial_context.formats.ros.detections import (
 from spatial_context.formats.ros.result_messages import Placement, pose_message
 from spatial_context.formats.ros.sensor_messages import frame_of, stamp_of
 from spatial_context.formats.transforms import TransformError
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry import Floats
 from spatial_context.nodes.conversions.builders import make
 from spatial_context.nodes.conversions.objects_message import scene_of
 from spatial_context.nodes.conversions.viewpoint import placement_of

@@ -16,9 +16,8 @@ from spatial_context.context.queries import Questions
 from spatial_context.errors import InputError
 from spatial_context.formats.ros.detections import DetectedBoxes
 from spatial_context.formats.ros.result_messages import header_message, xyz_message
-from spatial_context.geometry.arrays import Vector3
-from spatial_context.geometry.scene import Scene
-from spatial_context.geometry.transforms import transformed
+from spatial_context.geometry import Scene, Vector3
+from spatial_context.geometry.rigid import transformed
 from spatial_context.msg import Place, Relation
 from spatial_context.nodes.base.stage_node import StageNode
 from spatial_context.nodes.base.subscriptions import latched

@@ -11,8 +11,7 @@ from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
 from spatial_context.formats.ros.result_messages import Placement, header_message, labels_message
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.scene import Scene
+from spatial_context.geometry import Box, Scene
 from spatial_context.mapping import ObjectMap
 from spatial_context.nodes.base.subscriptions import latched
 from spatial_context.nodes.conversions.builders import make, message_class

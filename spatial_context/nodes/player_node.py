@@ -23,8 +23,8 @@ from spatial_context.formats.recording import Recording
 from spatial_context.formats.ros.image_detections import image_detections_message, instances_message
 from spatial_context.formats.ros.result_messages import cloud_message, header_message, time_message
 from spatial_context.formats.ros.sensor_messages import SECOND, seconds, stamp_of
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.transforms import rigid, rotation_to_upright
+from spatial_context.geometry import Cloud
+from spatial_context.geometry.rigid import rigid, rotation_to_upright
 from spatial_context.node_parameters import FrameParameters, PlayerParameters, UnitParameters
 from spatial_context.nodes.base.base_node import BaseNode
 from spatial_context.nodes.base.stage_node import TICK

@@ -6,7 +6,7 @@ from sensor_msgs.msg import PointCloud2
 from tf2_msgs.msg import TFMessage
 
 from spatial_context.formats.ros.result_messages import cloud_message, header_message
-from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry import Cloud
 from spatial_context.nodes.base.base_node import BaseNode
 from spatial_context.nodes.conversions.builders import make, transform_message
 from spatial_context.simulation import drive_scans

@@ -10,9 +10,8 @@ from spatial_context.context.names import is_class
 from spatial_context.context.queries import HeatMap, Search
 from spatial_context.context.queries.room_layout import furnished
 from spatial_context.context.surfaces import with_supports
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.scene import Scene
-from spatial_context.geometry.transforms import rotation_about_z
+from spatial_context.geometry import Floats, Scene
+from spatial_context.geometry.rigid import rotation_about_z
 from spatial_context.report.colors import HEAT, NEUTRAL, heat_color
 from spatial_context.report.rendering.callouts import Callout, draw_callouts
 from spatial_context.report.rendering.drawing import PAPER, draw_lines, draw_text, save, shortened

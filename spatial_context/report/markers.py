@@ -14,10 +14,8 @@ from spatial_context.formats.ros.result_messages import (
     pose_message,
     xyz_message,
 )
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.scene import UNKNOWN, Scene
-from spatial_context.geometry.transforms import rigid
+from spatial_context.geometry import UNKNOWN, Box, Floats, Scene
+from spatial_context.geometry.rigid import rigid
 from spatial_context.mapping import Change, MapRecord
 from spatial_context.report.colors import NEUTRAL, Color, category_color
 

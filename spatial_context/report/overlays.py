@@ -13,10 +13,8 @@ from spatial_context.formats.ros.result_messages import (
     cloud_message,
     header_message,
 )
-from spatial_context.geometry.arrays import Bytes, Floats
-from spatial_context.geometry.parts import Parts
-from spatial_context.geometry.scene import Scene
-from spatial_context.geometry.transforms import transformed
+from spatial_context.geometry import Bytes, Floats, Parts, Scene
+from spatial_context.geometry.rigid import transformed
 from spatial_context.report.colors import category_color, heat_color
 
 _HEAT = np.array([heat_color(step / 255) for step in range(256)], np.uint8)

@@ -17,10 +17,8 @@ from typing import Any
 from spatial_context.context import BUILTIN_CLASSES, Bank
 from spatial_context.discovery.categories.category import Category
 from spatial_context.formats.scene_files.fields import scene_from_fields
-from spatial_context.geometry.arrays import Ints
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.crops import as_jpeg
-from spatial_context.geometry.scene import Scene
+from spatial_context.geometry import Cloud, Ints, Scene
+from spatial_context.geometry.algorithms.crops import as_jpeg
 from spatial_context.mapping import ObjectMap
 from spatial_context.report.colors import NEUTRAL, PALETTE
 from spatial_context.report.picture import annotated

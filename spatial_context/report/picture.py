@@ -6,10 +6,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from spatial_context.context.names import is_class
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.box import BOX_EDGES, Box
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.scene import Scene, SceneObject
+from spatial_context.geometry import Box, Cloud, Floats, Ints, Scene, SceneObject
+from spatial_context.geometry.box import BOX_EDGES
 from spatial_context.report.colors import Color, category_color
 from spatial_context.report.rendering.backdrops import Backdrop, backdrop_of
 from spatial_context.report.rendering.callouts import Callout, draw_callouts

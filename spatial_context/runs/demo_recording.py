@@ -8,7 +8,7 @@ from pathlib import Path
 from spatial_context.errors import InputError
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.recording import PendingScan
-from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry import Cloud
 from spatial_context.simulation import Camera, desk_scans
 from spatial_context.simulation.patrols import lounge_scans
 

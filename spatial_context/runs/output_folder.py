@@ -15,7 +15,7 @@ from numpy.lib import format as npy
 
 from spatial_context.errors import InputError
 from spatial_context.formats.recording import RUN_RECORD
-from spatial_context.geometry.arrays import Ints
+from spatial_context.geometry import Ints
 from spatial_context.report.page import Report
 from spatial_context.runs.run_record import (
     UNFINISHED,

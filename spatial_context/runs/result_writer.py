@@ -7,7 +7,7 @@ from typing import Any
 from spatial_context.discovery import Discovery
 from spatial_context.formats.recording import PendingScan
 from spatial_context.formats.scene_files import scene_to_json
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry import Floats
 from spatial_context.pipeline import Pipeline, Scan
 from spatial_context.report.page import is_pictured
 from spatial_context.runs.options import RunOptions

@@ -10,8 +10,8 @@ from pathlib import Path
 from spatial_context.errors import InputError
 from spatial_context.formats.files.paths import naming
 from spatial_context.formats.recording import PendingScan, Recording
-from spatial_context.geometry.arrays import Floats, Vector3
-from spatial_context.geometry.crops import packed_copy
+from spatial_context.geometry import Floats, Vector3
+from spatial_context.geometry.algorithms.crops import packed_copy
 from spatial_context.pipeline import Detection, detect
 from spatial_context.settings import Settings
 from spatial_context.streams.shared_up import SharedUp

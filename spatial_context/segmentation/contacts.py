@@ -2,11 +2,20 @@
 
 import math
 
-from spatial_context.geometry.adjacency import EdgeTable, edge_between
-from spatial_context.geometry.arrays import Bytes, Floats, Ints, Vector3
+from spatial_context.geometry import Bytes, Floats, Ints, Vector3
+from spatial_context.geometry.algorithms.adjacency import EdgeTable, edge_between
+from spatial_context.geometry.algorithms.opponent_colors import tint
+from spatial_context.geometry.algorithms.vectors import (
+    as_tuple,
+    at,
+    dot,
+    minus,
+    plus,
+    squared,
+    times,
+    unit,
+)
 from spatial_context.geometry.parts import CONTACT_CUES, OCCLUDING, RESUMED, TOUCHING
-from spatial_context.geometry.tints import tint
-from spatial_context.geometry.vectors import as_tuple, at, dot, minus, plus, squared, times, unit
 from spatial_context.kernels import add_to_row, kernel
 from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.sampling.range_image import BELOW, RIGHT

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry import Floats, Ints
 
 
 def median(values: Floats) -> Floats:

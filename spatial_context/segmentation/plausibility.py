@@ -1,6 +1,6 @@
 """Notes on a scan that cannot be what it claims to be: a room, in metres."""
 
-from spatial_context.geometry.scene import Support
+from spatial_context.geometry import Support
 from spatial_context.segmentation.sampling.returns import Returns
 from spatial_context.segmentation.structure.patch_geometry import PatchGeometry
 from spatial_context.segmentation.structure.supports import FLOOR_WARP

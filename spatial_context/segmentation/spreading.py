@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints, Vector3
-from spatial_context.geometry.parts import Parts
-from spatial_context.geometry.vectors import at, dot, minus, squared
+from spatial_context.geometry import Floats, Ints, Parts, Vector3
+from spatial_context.geometry.algorithms.vectors import at, dot, minus, squared
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.sampling.returns import Returns, is_return
 from spatial_context.segmentation.sampling.samples import NONE, Samples

@@ -5,11 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Bytes, Ints
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.parts import Parts
-from spatial_context.geometry.transforms import rigid
-from spatial_context.geometry.vectors import take_transformed
+from spatial_context.geometry import Bytes, Cloud, Ints, Parts
+from spatial_context.geometry.algorithms.vectors import take_transformed
+from spatial_context.geometry.rigid import rigid
 from spatial_context.segmentation.contacts import find_contacts
 from spatial_context.segmentation.parameters import SegmentationParameters
 from spatial_context.segmentation.plausibility import no_surface_note, scale_notes

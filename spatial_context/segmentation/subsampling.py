@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Ints
+from spatial_context.geometry import Ints
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.sampling.samples import NONE

@@ -5,7 +5,7 @@ Seeds below 1000 are for tuning, and the others for reporting.
 
 from collections.abc import Iterator
 
-from spatial_context.geometry.truth import LabelledScan
+from spatial_context.geometry import LabelledScan
 from spatial_context.simulation import scenarios
 from spatial_context.simulation.camera import Camera
 from spatial_context.simulation.fusion import fused_room

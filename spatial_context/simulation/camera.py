@@ -8,10 +8,9 @@ from scipy.ndimage import gaussian_filter, uniform_filter
 
 from spatial_context.errors import InputError
 from spatial_context.formats.files.depth import MILLIMETRES, Intrinsics, back_project
-from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints
-from spatial_context.geometry.transforms import rigid
-from spatial_context.geometry.truth import LabelledScan
-from spatial_context.geometry.vectors import lengths
+from spatial_context.geometry import Bools, Bytes, Floats, Ints, LabelledScan
+from spatial_context.geometry.algorithms.vectors import lengths
+from spatial_context.geometry.rigid import rigid
 from spatial_context.simulation.shots import Shot, pitched
 from spatial_context.simulation.world import Hits
 

@@ -6,11 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.scene import Scene, SceneObject
-from spatial_context.geometry.transforms import rigid, rotation_about_z
-from spatial_context.geometry.truth import LabelledScan
+from spatial_context.geometry import Box, Cloud, LabelledScan, Scene, SceneObject
+from spatial_context.geometry.rigid import rigid, rotation_about_z
 from spatial_context.simulation.scenarios import layout_random
 
 POINTS = (40_000, 300_000)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.truth import LabelledScan
+from spatial_context.geometry import Cloud, LabelledScan
 from spatial_context.simulation.offices import Office
 from spatial_context.simulation.scenarios import ROBOT_RADIUS, layout_random
 

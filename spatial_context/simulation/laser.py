@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.transforms import inverted, rigid, transformed
-from spatial_context.geometry.truth import LabelledScan
+from spatial_context.geometry import Floats, Ints, LabelledScan
+from spatial_context.geometry.rigid import inverted, rigid, transformed
 from spatial_context.simulation.shots import Shot, pitched
 from spatial_context.simulation.world import Hits
 

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.random import Generator
 from shapely.geometry import Polygon
 
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.transforms import rigid, rotation_about_z
-from spatial_context.geometry.truth import LabelledScan
+from spatial_context.geometry import Floats, LabelledScan
+from spatial_context.geometry.rigid import rigid, rotation_about_z
 from spatial_context.simulation import furniture
 from spatial_context.simulation.camera import Camera
 from spatial_context.simulation.desk_things import carton

@@ -10,8 +10,8 @@ after 14 ms to mesh them, against 28 ms here. It would also facet the curved sol
 
 import math
 
-from spatial_context.geometry.arrays import Floats, Ints, Vector3
-from spatial_context.geometry.vectors import at, dot, minus, plus, put, times, unit
+from spatial_context.geometry import Floats, Ints, Vector3
+from spatial_context.geometry.algorithms.vectors import at, dot, minus, plus, put, times, unit
 from spatial_context.kernels import kernel
 from spatial_context.simulation.solids import BALL, BLOCK, TUBE
 

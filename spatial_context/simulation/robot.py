@@ -18,8 +18,7 @@ from spatial_context.formats.ros.result_messages import (
     pose_message,
     xyz_message,
 )
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.truth import LabelledScan
+from spatial_context.geometry import Floats, LabelledScan
 from spatial_context.simulation import laser
 from spatial_context.simulation.camera import OPTICAL_TO_BODY, Camera, Exposure
 from spatial_context.simulation.laser import Laser, Nod

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from shapely.geometry import Point, Polygon
 
-from spatial_context.geometry.arrays import Vector3
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.transforms import rotation_about_z
+from spatial_context.geometry import Box, Vector3
+from spatial_context.geometry.rigid import rotation_about_z
 from spatial_context.simulation.finishes import FLOORS, WALLS, WHITE, WINDOW, WOODS, pick
 from spatial_context.simulation.solids import Finish, Solid, Thing, block
 

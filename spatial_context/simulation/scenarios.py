@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Vector3
+from spatial_context.geometry import Vector3
 from spatial_context.simulation.desks import LOWEST_SOUGHT, lay_desk
 from spatial_context.simulation.finishes import pick
 from spatial_context.simulation.furniture import table

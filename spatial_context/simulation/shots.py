@@ -5,10 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bytes, Floats, Ints, Vector3
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.transforms import rigid, rotation_about_z
-from spatial_context.geometry.truth import LabelledScan
+from spatial_context.geometry import Bytes, Cloud, Floats, Ints, LabelledScan, Vector3
+from spatial_context.geometry.rigid import rigid, rotation_about_z
 from spatial_context.simulation.world import World
 
 # Simulated clocks start here, since ROS takes a stamp of 0 to mean "the latest".

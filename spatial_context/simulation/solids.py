@@ -7,10 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Vector3
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.transforms import rotation_about_z, rotation_to_upright
-from spatial_context.geometry.vectors import as_tuple
+from spatial_context.geometry import Box, Floats, Vector3
+from spatial_context.geometry.algorithms.vectors import as_tuple
+from spatial_context.geometry.rigid import rotation_about_z, rotation_to_upright
 
 BLOCK, BALL, CONE, TUBE = range(4)
 

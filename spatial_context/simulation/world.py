@@ -6,11 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bytes, Floats, Ints, Vector3
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.scene import Scene, SceneObject
-from spatial_context.geometry.truth import LabelledScan
-from spatial_context.geometry.vectors import lengths
+from spatial_context.geometry import (
+    Bytes,
+    Cloud,
+    Floats,
+    Ints,
+    LabelledScan,
+    Scene,
+    SceneObject,
+    Vector3,
+)
+from spatial_context.geometry.algorithms.vectors import lengths
 from spatial_context.simulation.rays import cast
 from spatial_context.simulation.solids import Thing, bounds_of
 

@@ -15,10 +15,9 @@ from spatial_context.formats.ros.image_detections import image_detections_of, in
 from spatial_context.formats.ros.images import color_pixels
 from spatial_context.formats.ros.lenses import Lens
 from spatial_context.formats.ros.sensor_messages import SECOND, frame_of, stamp_of
-from spatial_context.geometry.arrays import Bytes, Floats, Ints
-from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry import Bytes, Cloud, Floats, Ints
 from spatial_context.geometry.photos import ImageDetections, Photo
-from spatial_context.geometry.transforms import inverted
+from spatial_context.geometry.rigid import inverted
 from spatial_context.streams.fixed_frame import FixedFrame
 from spatial_context.streams.holding import NotYetAvailable
 from spatial_context.streams.optical_frames import OPTICAL_IN_BODY, is_body_frame

@@ -2,7 +2,7 @@
 
 from spatial_context.formats.ros.sensor_messages import SECOND
 from spatial_context.formats.transforms import TransformBuffer, TransformError
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry import Floats
 
 # As a fixed frame: ignore tf, and find up from the scene.
 NO_FRAME = "none"

@@ -20,8 +20,7 @@ from spatial_context.formats.ros.sensor_messages import (
     stamp_of,
 )
 from spatial_context.formats.sweeps import Sweep, SweepAssembler
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry import Cloud, Floats
 from spatial_context.streams import optical_frames
 from spatial_context.streams.camera_feed import Additions, CameraFeed, Moment
 from spatial_context.streams.holding import NotYetAvailable

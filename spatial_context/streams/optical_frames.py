@@ -5,8 +5,8 @@ By REP 103, an optical frame has z forward and y down, and a body's has x forwar
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.transforms import rigid
+from spatial_context.geometry import Floats
+from spatial_context.geometry.rigid import rigid
 
 OPTICAL_IN_BODY = rigid(np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]]))
 NOTE = (

@@ -7,7 +7,7 @@ from typing import Any
 from spatial_context.formats.ros.images import color_pixels
 from spatial_context.formats.ros.lenses import Lens
 from spatial_context.formats.ros.sensor_messages import SECOND, frame_of, stamp_of
-from spatial_context.geometry.arrays import Bytes
+from spatial_context.geometry import Bytes
 from spatial_context.streams.holding import NotYetAvailable
 
 # Half a frame at 30 Hz, so that one colour image at most belongs to a depth image.

@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 
-from spatial_context.geometry.arrays import Vector3
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.parts import Parts
+from spatial_context.geometry import Cloud, Parts, Vector3
 from spatial_context.segmentation import SegmentationParameters, segment
 from spatial_context.segmentation.structure.upright import IN_DOUBT
 

@@ -20,10 +20,8 @@ from scipy.linalg import block_diag
 from spatial_context.evaluation.labelled_files import LabelledFile, labelled_files
 from spatial_context.evaluation.true_up import floor_normal
 from spatial_context.formats.files.depth import Intrinsics
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.vectors import as_tuple
+from spatial_context.geometry import Box, Cloud, Floats
+from spatial_context.geometry.algorithms.vectors import as_tuple
 from spatial_context.networks import Network
 from spatial_context.segmentation.sampling.patches import find_patches
 from spatial_context.segmentation.sampling.returns import read_returns

@@ -9,7 +9,7 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from spatial_context.appearance import ImageModelParameters, image_model
-from spatial_context.appearance.looking import NO_COLOUR
+from spatial_context.appearance.dense_features import NO_COLOUR
 from spatial_context.appearance.models.checkpoints import CONFIG, DINOV2, WEIGHTS, open_checkpoint
 from spatial_context.appearance.models.dinov2 import Dinov2
 from spatial_context.appearance.models.siglip import Siglip
@@ -53,7 +53,7 @@ def test_objects_get_looks_and_class_evidence(desk):
     objects = process(desk.cloud).scene.objects
     assert len(objects) >= 5
     for found in objects:
-        assert np.linalg.norm(found.looks.features) == pytest.approx(1)
+        assert np.linalg.norm(found.embedding.features) == pytest.approx(1)
         assert "unknown" in found.evidence and 0.5 < sum(found.evidence.values()) < 1.01
 
 
@@ -76,7 +76,7 @@ def test_a_folder_serves_as_the_hub_does_and_other_weights_are_told_apart(folder
     )
     assert OTHER_MODEL in scan.parts.notes
     assert (scan.point_ids == process(desk.cloud, Settings()).point_ids).all()
-    assert all(found.looks and not found.evidence for found in scan.scene.objects)
+    assert all(found.embedding and not found.evidence for found in scan.scene.objects)
 
 
 def test_a_bad_model_folder_is_named(folder, tmp_path):

@@ -8,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spatial_context.appearance import photo_notes, with_photo
-from spatial_context.appearance.looking import NO_COLOUR, OUT_OF_VIEW, pooled
+from spatial_context.appearance.dense_features import NO_COLOUR, OUT_OF_VIEW, pooled
 from spatial_context.appearance.photo_projection import own_camera
 from spatial_context.errors import InputError
 from spatial_context.formats.files.depth import Intrinsics
 from spatial_context.formats.ros.lenses import Lens
 from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.looks import Looks, overlaid
+from spatial_context.geometry.embeddings import Embedding, overlaid
 from spatial_context.geometry.photos import Photo
-from spatial_context.geometry.transforms import rigid, rotation_from_quaternion, transformed
+from spatial_context.geometry.rigid import rigid, rotation_from_quaternion, transformed
 from spatial_context.segmentation import SegmentationParameters, segment
 
 small = st.floats(-0.2, 0.2)
@@ -80,9 +80,9 @@ def test_a_part_has_the_mean_of_its_pixels_or_nothing():
 @given(st.integers(0, 1000))
 def test_looks_survive_as_text(seed):
     features = np.random.default_rng(seed).standard_t(3, 384)
-    looks = Looks(features / np.linalg.norm(features), "dinov2-0123abcd")
-    again = Looks.from_text(looks.as_text())
-    assert again.model == looks.model and again.features @ looks.features > 0.99
+    embedding = Embedding(features / np.linalg.norm(features), "dinov2-0123abcd")
+    again = Embedding.from_text(embedding.as_text())
+    assert again.model == embedding.model and again.features @ embedding.features > 0.99
 
 
 def test_evidence_shares_out_what_a_better_source_leaves():

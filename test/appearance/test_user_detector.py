@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from spatial_context.appearance.marking import NO_CAMERA
+from spatial_context.appearance.detection_overlap import NO_CAMERA
 from spatial_context.appearance.photo_projection import own_camera
 from spatial_context.cli.main import main
 from spatial_context.errors import InputError
@@ -21,7 +21,7 @@ from spatial_context.formats.ros.sensor_messages import SECOND
 from spatial_context.formats.scans import find_recordings
 from spatial_context.formats.scene_files import read_scenes
 from spatial_context.geometry.photos import ImageDetections
-from spatial_context.geometry.transforms import (
+from spatial_context.geometry.rigid import (
     inverted,
     quaternion_from_rotation,
     rigid,

@@ -7,8 +7,8 @@ import pytest
 
 from spatial_context.context import Bank, Labeller
 from spatial_context.geometry.box import Box
+from spatial_context.geometry.rigid import rigid
 from spatial_context.geometry.scene import UNKNOWN, Scene, SceneObject, Support
-from spatial_context.geometry.transforms import rigid
 
 
 def labels(scene):

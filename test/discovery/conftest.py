@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from spatial_context.discovery import Grouping
+from spatial_context.geometry.algorithms.extents import COMPASS
 from spatial_context.geometry.box import Box
-from spatial_context.geometry.extents import COMPASS
 from spatial_context.geometry.parts import PART_CUES, Parts
+from spatial_context.geometry.rigid import rigid, rotation_about_z
 from spatial_context.geometry.scene import SceneObject, Support
-from spatial_context.geometry.transforms import rigid, rotation_about_z
 
 SIZES = {
     "mug": (0.09, 0.09, 0.1),

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spatial_context.geometry.box_fitting import fit_box
-from spatial_context.geometry.polygons import distance_outside
-from spatial_context.geometry.transforms import rotation_about_z
+from spatial_context.geometry.algorithms.box_fitting import fit_box
+from spatial_context.geometry.algorithms.polygons import distance_outside
+from spatial_context.geometry.rigid import rotation_about_z
 
 
 @given(st.integers(0, 999), st.integers(1, 400))

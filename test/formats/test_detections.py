@@ -22,14 +22,14 @@ from spatial_context.formats.ros.result_messages import (
     xyz_message,
 )
 from spatial_context.geometry.box import Box
-from spatial_context.geometry.scene import Scene, SceneObject
-from spatial_context.geometry.transforms import (
+from spatial_context.geometry.rigid import (
     inverted,
     rigid,
     rotation_about_z,
     rotation_from_quaternion,
     transformed,
 )
+from spatial_context.geometry.scene import Scene, SceneObject
 
 TYPES = get_typestore(Stores.ROS2_HUMBLE)
 make = message_maker(TYPES)

@@ -13,7 +13,7 @@ from spatial_context.formats.files.depth import Intrinsics, back_project
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.recording import Skipped
 from spatial_context.formats.scans import find_recordings
-from spatial_context.geometry.transforms import inverted, quaternion_from_rotation, rigid
+from spatial_context.geometry.rigid import inverted, quaternion_from_rotation, rigid
 from spatial_context.simulation.camera import Camera
 from spatial_context.simulation.scenarios import drive_shots
 

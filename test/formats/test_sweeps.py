@@ -11,7 +11,7 @@ from spatial_context.errors import InputError
 from spatial_context.formats.bags.message_types import message_maker
 from spatial_context.formats.sweeps import SweepAssembler
 from spatial_context.formats.transforms import TransformBuffer, TransformError
-from spatial_context.geometry.transforms import transformed
+from spatial_context.geometry.rigid import transformed
 from spatial_context.simulation import Laser
 from spatial_context.simulation.robot import Robot
 from spatial_context.simulation.scenarios import drive_shots

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation, Slerp
 from spatial_context.errors import InputError
 from spatial_context.formats.ros.sensor_messages import SECOND
 from spatial_context.formats.transforms import HISTORY, TransformBuffer, TransformError
-from spatial_context.geometry.transforms import rigid
+from spatial_context.geometry.rigid import rigid
 
 STILL = (0, 0, 0, 1)
 

@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image
 
 from spatial_context.discovery import read_memory
-from spatial_context.geometry import crops
-from spatial_context.geometry.crops import CROP_SIDE, crop_jpeg
+from spatial_context.geometry.algorithms import crops
+from spatial_context.geometry.algorithms.crops import CROP_SIDE, crop_jpeg
 from spatial_context.pipeline import Pipeline
 from spatial_context.simulation import Camera, desk_scans
 

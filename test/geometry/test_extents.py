@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from shapely.geometry import MultiPoint, Point, Polygon
 
-from spatial_context.geometry.extents import Extents, gap_between
-from spatial_context.geometry.polygons import distance_outside
+from spatial_context.geometry.algorithms.extents import Extents, gap_between
+from spatial_context.geometry.algorithms.polygons import distance_outside
 
 SEEDS = st.integers(0, 9999)
 

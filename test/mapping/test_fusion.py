@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from spatial_context.geometry.transforms import rigid
+from spatial_context.geometry.rigid import rigid
 from spatial_context.mapping.fusion.consensus import regroup
 from spatial_context.mapping.fusion.sight import EMPTY, HIDDEN, OUT_OF_VIEW, PRESENT, SensorSight
 from spatial_context.mapping.fusion.surfels import SURFEL, VOTES, Surfels, ballot_for, cast_votes

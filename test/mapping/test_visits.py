@@ -7,7 +7,7 @@ import pytest
 
 from spatial_context.errors import InputError
 from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.transforms import inverted, rigid, rotation_about_z, transformed
+from spatial_context.geometry.rigid import inverted, rigid, rotation_about_z, transformed
 from spatial_context.mapping import ObjectMap
 from spatial_context.mapping.object_map import APART, NO_POSE
 from spatial_context.mapping.submap import Submap

@@ -58,14 +58,14 @@ def test_the_nodes_give_what_the_library_gives(send, view):
     assert names == [found.label for found in offline.objects]
     assert sum(name.startswith("widget") for name in names) >= 4
     for live, found in zip(scene.objects, offline.objects, strict=True):
-        assert live.looks.model == found.looks.model
-        assert live.looks.features @ found.looks.features > 0.999
+        assert live.embedding.model == found.embedding.model
+        assert live.embedding.features @ found.embedding.features > 0.999
         assert live.crop.shape[2] == 3
 
 
 def test_without_colour_or_detections_it_goes_on_and_says_so_once(send, view, shared_rig):
     for _ in range(2):
         scene, _ = send(replace(view, colors=None, detections=None))
-        assert scene.objects and not any(found.looks for found in scene.objects)
+        assert scene.objects and not any(found.embedding for found in scene.objects)
     node = shared_rig.processes["appearance_node"]
     assert wait_for(lambda: node.log.count("No colour"), "the note") == 1

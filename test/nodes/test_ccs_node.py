@@ -16,13 +16,13 @@ from spatial_context.formats.files.point_records import cloud_of_records
 from spatial_context.formats.ros.result_messages import Placement, boxes_message
 from spatial_context.formats.ros.sensor_messages import point_records, stamp_of
 from spatial_context.geometry.box import Box
-from spatial_context.geometry.scene import Scene, SceneObject
-from spatial_context.geometry.transforms import (
+from spatial_context.geometry.rigid import (
     inverted,
     rigid,
     rotation_about_z,
     rotation_from_quaternion,
 )
+from spatial_context.geometry.scene import Scene, SceneObject
 from spatial_context.nodes.base.subscriptions import latched
 from spatial_context.nodes.conversions.builders import make, transform_message
 

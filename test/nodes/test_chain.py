@@ -22,7 +22,7 @@ from spatial_context.formats.files.point_records import cloud_of_records
 from spatial_context.formats.ros.detections import matrix_of_pose
 from spatial_context.formats.ros.result_messages import cloud_message, header_message
 from spatial_context.formats.ros.sensor_messages import point_records, stamp_of
-from spatial_context.geometry.transforms import inverted, transformed
+from spatial_context.geometry.rigid import inverted, transformed
 from spatial_context.nodes.base.middleware import socket_buffer
 from spatial_context.nodes.conversions.builders import make
 from spatial_context.simulation import Camera

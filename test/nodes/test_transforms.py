@@ -13,7 +13,7 @@ from tf2_msgs.msg import TFMessage
 from benchmarks.node_rig import wait_for
 from spatial_context.formats.ros.result_messages import cloud_message, header_message
 from spatial_context.formats.ros.sensor_messages import SECOND
-from spatial_context.geometry.transforms import rigid
+from spatial_context.geometry.rigid import rigid
 from spatial_context.nodes.base.subscriptions import latched
 from spatial_context.nodes.conversions.builders import make, transform_message
 from spatial_context.nodes.conversions.parts_message import parts_of

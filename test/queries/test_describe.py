@@ -8,8 +8,8 @@ from spatial_context.context import Bank, ContextParameters, Labeller
 from spatial_context.context.queries import Questions, strongest_relations
 from spatial_context.errors import InputError
 from spatial_context.geometry.box import Box
+from spatial_context.geometry.rigid import rigid
 from spatial_context.geometry.scene import Scene, SceneObject
-from spatial_context.geometry.transforms import rigid
 
 MOUSE = 2
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from spatial_context.geometry.transforms import transformed
+from spatial_context.geometry.rigid import transformed
 from spatial_context.report.page import Report, is_pictured
 
 

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from spatial_context.errors import InputError
+from spatial_context.geometry.algorithms.crops import crop_jpeg
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.crops import crop_jpeg
+from spatial_context.geometry.rigid import transformed
 from spatial_context.geometry.scene import Scene, SceneObject
-from spatial_context.geometry.transforms import transformed
 from spatial_context.report.colors import HEAT, NEUTRAL, category_color, heat_color
 from spatial_context.report.gallery import draw_gallery
 from spatial_context.report.page import Report

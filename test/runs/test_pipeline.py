@@ -8,7 +8,7 @@ import pytest
 
 from spatial_context.formats.files.point_records import cloud_of_records
 from spatial_context.formats.ros.sensor_messages import point_records
-from spatial_context.geometry.transforms import rigid, rotation_to_upright
+from spatial_context.geometry.rigid import rigid, rotation_to_upright
 from spatial_context.pipeline import Pipeline
 from spatial_context.simulation import drive_scans
 from spatial_context.simulation.camera import Camera

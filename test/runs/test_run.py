@@ -14,7 +14,7 @@ from spatial_context.formats.clouds import read_cloud
 from spatial_context.formats.files.depth import Intrinsics
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.scene_files import read_scenes
-from spatial_context.geometry.transforms import rotation_about_z, transformed
+from spatial_context.geometry.rigid import rotation_about_z, transformed
 from spatial_context.runs.output_folder import OutputFolder
 
 

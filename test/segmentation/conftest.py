@@ -7,7 +7,7 @@ import pytest
 
 from spatial_context.discovery.grouping import GroupingParameters, group_parts
 from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.transforms import rigid, rotation_about_z, transformed
+from spatial_context.geometry.rigid import rigid, rotation_about_z, transformed
 from spatial_context.segmentation import SegmentationParameters, segment
 
 

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
+from spatial_context.geometry.algorithms.polygons import distance_outside
 from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.polygons import distance_outside
-from spatial_context.geometry.transforms import rigid, rotation_about_z
+from spatial_context.geometry.rigid import rigid, rotation_about_z
 from spatial_context.segmentation import SegmentationParameters, segment
 
 ROOM = {"preset": "room"}

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from spatial_context.errors import InputError
 from spatial_context.evaluation.objects import match_points
 from spatial_context.geometry.cloud import MAX_POINTS
-from spatial_context.geometry.transforms import rigid, rotation_from_quaternion, transformed
+from spatial_context.geometry.rigid import rigid, rotation_from_quaternion, transformed
 from spatial_context.segmentation import spreading
 from spatial_context.segmentation.sampling import organised
 from spatial_context.simulation import fused_room

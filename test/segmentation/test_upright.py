@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from spatial_context.discovery import DiscoveryParameters
 from spatial_context.formats.scans import find_recordings
 from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.transforms import rigid, rotation_about_z, transformed
+from spatial_context.geometry.rigid import rigid, rotation_about_z, transformed
 from spatial_context.pipeline import detect
 from spatial_context.segmentation import SegmentationParameters, segment
 from spatial_context.settings import Settings

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spatial_context.geometry.transforms import rotation_from_quaternion
+from spatial_context.geometry.rigid import rotation_from_quaternion
 from spatial_context.simulation.finishes import WHITE
 from spatial_context.simulation.solids import (
     BALL,

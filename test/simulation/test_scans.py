@@ -6,8 +6,8 @@ from shapely.geometry import Polygon
 
 from spatial_context import simulation
 from spatial_context.errors import InputError
-from spatial_context.geometry.readings import has_return
-from spatial_context.geometry.transforms import rotation_about_z, transformed
+from spatial_context.geometry.cloud import has_return
+from spatial_context.geometry.rigid import rotation_about_z, transformed
 from spatial_context.simulation import Camera, Laser, scenarios
 from spatial_context.simulation.finishes import WHITE
 from spatial_context.simulation.shots import Motion, Shot

@@ -9,8 +9,8 @@ from spatial_context.evaluation.datasets import simulated
 from spatial_context.formats.bags.bag import Bag
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.scene_files import read_scenes
-from spatial_context.geometry.readings import has_return
-from spatial_context.geometry.transforms import transformed
+from spatial_context.geometry.cloud import has_return
+from spatial_context.geometry.rigid import transformed
 from spatial_context.streams.bag_replay import BagReplay
 
 SMALL, SIZE = simulation.Camera(160, 120), "--size 160 120"

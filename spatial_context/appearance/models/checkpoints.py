@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry import Floats
 
 DINOV2 = "facebook/dinov2-small"
 SIGLIP = "google/siglip-base-patch16-224"

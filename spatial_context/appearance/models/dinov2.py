@@ -7,7 +7,7 @@ from PIL import Image
 
 from spatial_context.appearance.models.checkpoints import Checkpoint, open_checkpoint
 from spatial_context.appearance.models.transformer import Block, Graph, layer
-from spatial_context.geometry.arrays import Bytes, Floats
+from spatial_context.geometry import Bytes, Floats
 
 TOKENS = 768  # An image is scaled to about so many squares: 448 by 336 pixels.
 _MEAN, _SPREAD = 255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)

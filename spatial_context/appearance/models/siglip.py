@@ -11,7 +11,7 @@ from PIL import Image
 
 from spatial_context.appearance.models.checkpoints import SIGLIP, open_checkpoint
 from spatial_context.appearance.models.transformer import Block, Graph, Linear, layer
-from spatial_context.geometry.arrays import Bytes, Floats
+from spatial_context.geometry import Bytes, Floats
 
 PROMPT = "a photo of a {}"
 _PIECES = "spiece.model"

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spatial_context.appearance.models.checkpoints import Checkpoint
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry import Floats
 
 Tensor = str | np.ndarray  # A node's output, or a constant.
 _RUNTIME = "com.microsoft"  # The domain of ONNX Runtime's fused operators.

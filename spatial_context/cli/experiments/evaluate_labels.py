@@ -9,7 +9,7 @@ from spatial_context.errors import InputError
 
 if TYPE_CHECKING:
     from spatial_context.evaluation.labels_experiments import Point
-    from spatial_context.geometry.scene import Scene
+    from spatial_context.geometry import Scene
 
 _CURVES = ("classes", "subsets", "ghosts", "noise", "grid")
 _SPLITS = ("paper", "random", "desk")

@@ -15,7 +15,7 @@ from spatial_context.errors import InputError
 
 if TYPE_CHECKING:
     from spatial_context.context.queries import Questions
-    from spatial_context.geometry.scene import Scene
+    from spatial_context.geometry import Scene
 
 
 def add_scene_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from spatial_context.cli.scenes.asking import add_scene_arguments, scene_queries
 
 if TYPE_CHECKING:
     from spatial_context.context.queries import Description
-    from spatial_context.geometry.scene import Scene
+    from spatial_context.geometry import Scene
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -16,7 +16,7 @@ from spatial_context.errors import InputError
 if TYPE_CHECKING:
     from spatial_context.context import Bank
     from spatial_context.context.bank.merging import Changes
-    from spatial_context.geometry.scene import Scene
+    from spatial_context.geometry import Scene
 
 # For the identity of each run's memory, the names that were given to its categories.
 CategoryNames = dict[str, dict[int, str]]
@@ -183,7 +183,7 @@ def _correct_map(path: Path | None, corrected: "Scene", bank: "Bank", source: Sc
     """A name goes to the thing and to the bank. What is no object is forgotten."""
     from spatial_context.context import Labeller
     from spatial_context.context.names import class_key
-    from spatial_context.geometry.scene import UNKNOWN
+    from spatial_context.geometry import UNKNOWN
     from spatial_context.map_questions import MapQuestions
     from spatial_context.mapping import ObjectMap
 

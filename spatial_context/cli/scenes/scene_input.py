@@ -10,7 +10,7 @@ from spatial_context.cli.main import complain
 from spatial_context.errors import InputError
 
 if TYPE_CHECKING:
-    from spatial_context.geometry.scene import Scene
+    from spatial_context.geometry import Scene
 
 
 def add_scenes_argument(parser: argparse.ArgumentParser) -> None:

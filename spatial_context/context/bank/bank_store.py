@@ -30,7 +30,7 @@ from spatial_context.context.names import (
     word_key,
 )
 from spatial_context.errors import InputError
-from spatial_context.geometry.scene import Scene, SceneObject
+from spatial_context.geometry import Scene, SceneObject
 
 
 class Bank:

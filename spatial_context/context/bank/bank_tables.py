@@ -12,8 +12,7 @@ from spatial_context.context.examples import UNLABELLED, Examples, TaughtView
 from spatial_context.context.names import class_key
 from spatial_context.context.surfaces import arrangement_of
 from spatial_context.errors import InputError
-from spatial_context.geometry.looks import Looks
-from spatial_context.geometry.scene import Scene
+from spatial_context.geometry import Embedding, Scene
 from spatial_context.store import StoreFormat
 
 BANK_FORMAT = StoreFormat(
@@ -63,7 +62,7 @@ class WorkingSet:
     """
 
     def __init__(self) -> None:
-        self._unpacked: dict[int, tuple[Arrangement, str | None, dict[int, Looks]]] = {}
+        self._unpacked: dict[int, tuple[Arrangement, str | None, dict[int, Embedding]]] = {}
 
     def read(self, sql: sqlite3.Connection) -> Examples:
         names = dict(sql.execute(_WORKING_SET))
@@ -88,9 +87,9 @@ class WorkingSet:
         label[labelled], weight[labelled] = np.searchsorted(list(classes), class_), weights
         labels, starts = list(classes.values()), starts_of(boxes.scene)
         views = tuple(
-            TaughtView(labels[label[row]], looks, boxes.rows[row, 3:6], boxes.truncated[row])
+            TaughtView(labels[label[row]], embedding, boxes.rows[row, 3:6], boxes.truncated[row])
             for start, (*_, of_slot) in zip(starts, self._unpacked.values(), strict=False)
-            for place, looks in of_slot.items()
+            for place, embedding in of_slot.items()
             if label[row := start + place] != UNLABELLED
         )
         return Examples(

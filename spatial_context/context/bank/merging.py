@@ -14,8 +14,8 @@ from spatial_context.context.names import (
     is_retracted,
     taught_label,
 )
+from spatial_context.geometry import Scene
 from spatial_context.geometry.box import box_rows
-from spatial_context.geometry.scene import Scene
 
 # Two boxes are one if their centres and sizes differ by less than this share of the diagonal:
 # where a sensor measured both, and where they are copies of one drawing.
@@ -117,9 +117,9 @@ def merged(before: Scene, after: Scene) -> Scene:
             elif old and class_key(old) not in map(class_key, denied):
                 new = old
         if label := new or old:
-            looks = objects[index].looks or before.objects[other].looks
+            embedding = objects[index].embedding or before.objects[other].embedding
             objects[index] = replace(
-                objects[index], label=label, score=None, confirmed=True, looks=looks
+                objects[index], label=label, score=None, confirmed=True, embedding=embedding
             )
     if is_correction(after):
         matched = set(counterpart.values())

@@ -9,7 +9,7 @@ from spatial_context.context.examples import Examples
 from spatial_context.context.models.nearest_examples import NearestExamples, Neighbourhoods
 from spatial_context.context.names import class_key, denied_classes, is_confirmed
 from spatial_context.context.surfaces import arrangement_of, surfaces_of
-from spatial_context.geometry.scene import Scene
+from spatial_context.geometry import Scene
 
 # What a vote from an exact look-alike does to its log weight, if right and if wrong. Being
 # wrong costs less, or the rarer of two classes that look alike would be voted out.

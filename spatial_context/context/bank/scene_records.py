@@ -10,10 +10,7 @@ import numpy as np
 from spatial_context.context.arrangement import EITHER, FLOOR, TABLE, Arrangement, turn_of
 from spatial_context.context.names import is_class, taught_label
 from spatial_context.context.surfaces import arranged, surfaces_of
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.looks import Looks
-from spatial_context.geometry.scene import Scene, SceneObject, Support
+from spatial_context.geometry import Box, Embedding, Floats, Scene, SceneObject, Support
 
 # A stored box: its `box_rows`, its index in the scene, and its surface. The ground of a
 # surface that was inferred is `EITHER`.
@@ -78,8 +75,8 @@ def record_of(scene: Scene) -> Record:
             for each in (surface.support for surface in surfaces)
         ],
     }
-    looks = {slot: scene.objects[boxes["position"][slot]].looks for slot in labels}
-    if texts := {slot: it.as_text() for slot, it in looks.items() if it}:
+    embedding = {slot: scene.objects[boxes["position"][slot]].embedding for slot in labels}
+    if texts := {slot: it.as_text() for slot, it in embedding.items() if it}:
         detail["looks"] = texts
     name = scene.name or "unnamed-" + hashlib.sha256(boxes.tobytes()).hexdigest()[:12]
     text = json.dumps(detail, default=lambda array: array.tolist())
@@ -94,13 +91,13 @@ def scene_of(record: Record) -> Scene:
     inferred = set(boxes["surface"][boxes["ground"] == EITHER].tolist())
     fronts = {support.front for support in supports}
     implicit = len(inferred) == len(supports) and len(fronts) == 1
-    rows, looks = boxes["row"].tolist(), _looks(detail)
+    rows, embedding = boxes["row"].tolist(), _looks(detail)
     objects = tuple(
         SceneObject(
             Box(tuple(rows[slot][:3]), tuple(rows[slot][3:6]), rows[slot][6]),
             support=None if implicit else supports[boxes["surface"][slot]].id,
             truncated=bool(boxes["truncated"][slot]),
-            looks=looks.get(slot),
+            embedding=embedding.get(slot),
             label=record.labels.get(slot),
             confirmed=slot in record.labels and not is_class(record.labels[slot]),
         )
@@ -117,7 +114,7 @@ def scene_of(record: Record) -> Scene:
     )
 
 
-def unpacked(packed: bytes, text: str) -> tuple[Arrangement, str | None, dict[int, Looks]]:
+def unpacked(packed: bytes, text: str) -> tuple[Arrangement, str | None, dict[int, Embedding]]:
     """A record's boxes, group and looks, without the cost of building its scene."""
     boxes, detail = np.frombuffer(packed, BOX_RECORD), json.loads(text)
     arrangement = arranged(
@@ -132,8 +129,8 @@ def unpacked(packed: bytes, text: str) -> tuple[Arrangement, str | None, dict[in
     return arrangement, detail["group"], _looks(detail)
 
 
-def _looks(detail: dict[str, Any]) -> dict[int, Looks]:
-    return {int(slot): Looks.from_text(text) for slot, text in detail.get("looks", {}).items()}
+def _looks(detail: dict[str, Any]) -> dict[int, Embedding]:
+    return {int(slot): Embedding.from_text(text) for slot, text in detail.get("looks", {}).items()}
 
 
 def _supports(detail: dict[str, Any]) -> list[Support]:

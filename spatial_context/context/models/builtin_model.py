@@ -15,7 +15,7 @@ import numpy as np
 from spatial_context.context.arrangement import Arrangement
 from spatial_context.context.evidence import NO_KIND, Evidence
 from spatial_context.context.models.room_features import RoomFeatures
-from spatial_context.geometry.arrays import Bools, Floats, Ints
+from spatial_context.geometry import Bools, Floats, Ints
 from spatial_context.kernels import kernel
 from spatial_context.networks import Network
 

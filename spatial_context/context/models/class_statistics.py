@@ -19,7 +19,7 @@ from spatial_context.context.arrangement import (
 )
 from spatial_context.context.examples import Examples
 from spatial_context.context.models.nearest_examples import Neighbourhoods
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel
 
 # A relation is shared among cells: the five IFRC fields, each at five degrees of nearness.

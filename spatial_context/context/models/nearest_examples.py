@@ -26,7 +26,7 @@ from spatial_context.context.arrangement import (
 from spatial_context.context.examples import Examples
 from spatial_context.context.models.alignment import aligned
 from spatial_context.context.models.sizes import drawn_sizes, size_blur
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel
 
 VOTERS = 48

@@ -13,8 +13,7 @@ import numpy as np
 
 from spatial_context.context.examples import Examples
 from spatial_context.context.surfaces import arranged
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.scene import Support
+from spatial_context.geometry import Floats, Support
 
 TABLE_PATH = Path(__file__).with_name("office_desks.json")
 GENERATED_SCENES = 300

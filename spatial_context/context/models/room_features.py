@@ -22,7 +22,7 @@ from spatial_context.context.arrangement import (
     partner_pairs,
     starts_of,
 )
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel
 
 # How a box stands to a neighbour. It is AT one that it shares its space with, as a chair

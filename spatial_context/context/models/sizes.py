@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from spatial_context.context.arrangement import HEIGHT, LENGTH, WIDTH, Arrangement
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry import Floats, Ints
 
 # Metres. Keeps a millimetre's difference between two thin things from counting as a ratio.
 _RESOLUTION = 0.005

@@ -21,7 +21,7 @@ from spatial_context.context.models.nearest_examples import (
 from spatial_context.context.models.sizes import SizeModel
 from spatial_context.context.names import denied_classes, is_class
 from spatial_context.context.vocabulary import Vocabulary
-from spatial_context.geometry.arrays import Bools, Floats, Ints
+from spatial_context.geometry import Bools, Floats, Ints
 
 # Fitted by `training.naming.term_weights`. Two are set by reason: too few of KTH's boxes are
 # raised to settle elevation, and the built-in networks have seen the scenes of that fit.

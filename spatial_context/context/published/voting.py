@@ -14,7 +14,7 @@ from spatial_context.context.examples import Examples
 from spatial_context.context.parameters import ContextParameters
 from spatial_context.context.published.joint import Solution, best_labellings, conditional_costs
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Bools, Floats, Ints
+from spatial_context.geometry import Bools, Floats, Ints
 
 # Nearness spans little of its range, so the metric stretches it.
 _NEARNESS_STRETCH = 3.0

@@ -16,8 +16,7 @@ from spatial_context.context.queries.spatial_priors import SpatialPriors
 from spatial_context.context.queries.wording import EMPTY_SCENE, noun, object_names, sentence, to_be
 from spatial_context.context.surfaces import Surface, surfaces_of, with_supports
 from spatial_context.context.vocabulary import NO_BUILTIN
-from spatial_context.geometry.arrays import Floats, Ints, Vector3
-from spatial_context.geometry.scene import Scene, SceneObject
+from spatial_context.geometry import Floats, Ints, Scene, SceneObject, Vector3
 
 # Before it is looked at, an object has this chance of having been put down just anywhere.
 _MOVED = 0.1

@@ -8,8 +8,8 @@ import numpy as np
 from spatial_context.context.arrangement import X, Y, turn_of
 from spatial_context.context.queries.place_model import MARGIN
 from spatial_context.context.surfaces import Surface
-from spatial_context.geometry.arrays import Bools, Floats
-from spatial_context.geometry.transforms import rotation_about_z
+from spatial_context.geometry import Bools, Floats
+from spatial_context.geometry.rigid import rotation_about_z
 
 # However long and narrow a surface, a row has no more cells than this.
 _LONGEST_ROW = 400

@@ -23,10 +23,8 @@ from spatial_context.context.queries.wording import (
 )
 from spatial_context.context.surfaces import Surface, surfaces_of, with_supports
 from spatial_context.context.vocabulary import NO_BUILTIN
-from spatial_context.geometry.arrays import Floats, Vector3
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.scene import Scene, SceneObject
-from spatial_context.geometry.transforms import rotation_about_z
+from spatial_context.geometry import Box, Floats, Scene, SceneObject, Vector3
+from spatial_context.geometry.rigid import rotation_about_z
 
 # Metres. A place stands for all within a radius: the first of these with which the best place
 # has a good chance. What strays is then sought amid where it strays to, not at one spot of it.

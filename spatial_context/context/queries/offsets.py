@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatial_context.context.arrangement import HEIGHT, LENGTH, WIDTH, YAW, X, Y
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel
 
 # An offset falls into a cell of a grid that is finest near the landmark: asinh(offset / SCALE)

@@ -20,7 +20,7 @@ from spatial_context.context.queries.offsets import (
     cell_areas,
     offsets,
 )
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry import Floats, Ints
 
 # Metres. How far beyond the other boxes a surface is taken to reach where nothing says.
 MARGIN = 0.45

@@ -24,7 +24,7 @@ from spatial_context.context.queries.wording import (
     sentence,
 )
 from spatial_context.errors import InputError
-from spatial_context.geometry.scene import Scene
+from spatial_context.geometry import Scene
 
 
 @dataclass(frozen=True)

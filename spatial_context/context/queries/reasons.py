@@ -12,7 +12,7 @@ from spatial_context.context.labeller import Labeller
 from spatial_context.context.names import is_class, taught_label
 from spatial_context.context.queries.wording import listed, noun, object_names, sentence
 from spatial_context.context.surfaces import arrangement_of, surfaces_of, with_supports
-from spatial_context.geometry.scene import Scene, SceneObject
+from spatial_context.geometry import Scene, SceneObject
 
 _MOST_SHOWN = 3
 # Each costs a labelling of the nearest boxes.

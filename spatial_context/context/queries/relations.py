@@ -27,9 +27,8 @@ from spatial_context.context.queries.room_layout import NO_CARRIER, carriers_in
 from spatial_context.context.queries.wording import coordinates, is_plural, object_names, to_be
 from spatial_context.context.surfaces import Surface, surfaces_of
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry import Floats, Scene, SceneObject
 from spatial_context.geometry.box import box_rows
-from spatial_context.geometry.scene import Scene, SceneObject
 
 SIDES = {
     "viewer": "from the viewer's side",

@@ -8,9 +8,8 @@ import numpy as np
 from spatial_context.context.arrangement import usable
 from spatial_context.context.surfaces import LEVEL_STEP, arrangement_of, on_floor, surfaces_of
 from spatial_context.context.vocabulary import NO_BUILTIN
-from spatial_context.geometry.arrays import Bools, Floats, Ints
+from spatial_context.geometry import Bools, Floats, Ints, Scene, Support
 from spatial_context.geometry.box import box_rows
-from spatial_context.geometry.scene import Scene, Support
 from spatial_context.kernels import kernel
 
 NO_CARRIER = -1

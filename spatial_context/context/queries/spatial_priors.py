@@ -11,8 +11,7 @@ from spatial_context.context.queries.place_model import PlaceModel
 from spatial_context.context.queries.room_layout import FLOOR_CLASS, RoomLayout
 from spatial_context.context.surfaces import Surface, arrangement_of, on_floor
 from spatial_context.context.vocabulary import NO_BUILTIN
-from spatial_context.geometry.arrays import Bools, Floats, Ints
-from spatial_context.geometry.scene import Scene
+from spatial_context.geometry import Bools, Floats, Ints, Scene
 
 # A remembered surface votes with the share of classes that the two have in common, to this power.
 _SHARPNESS = 3

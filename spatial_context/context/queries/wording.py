@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from spatial_context.context.names import BUILTIN_CLASSES, class_key, is_class
-from spatial_context.geometry.scene import Scene
+from spatial_context.geometry import Scene
 
 EMPTY_SCENE = "There is nothing in this scene."
 EMPTY_BANK = "Nothing is known yet: teach some scenes first."

@@ -11,7 +11,7 @@ from spatial_context.discovery.categories.exemplars import (
     Exemplars,
 )
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry import Floats
 
 # When the catalogue is full, this share of it goes at once.
 _EVICTED_SHARE = 0.05

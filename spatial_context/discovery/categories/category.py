@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatial_context.discovery.categories.exemplars import BestView
-from spatial_context.geometry.arrays import Bytes, Floats, Vector3
-from spatial_context.geometry.transforms import rotation_about_z
+from spatial_context.geometry import Bytes, Floats, Vector3
+from spatial_context.geometry.rigid import rotation_about_z
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import numpy as np
 
 from spatial_context.discovery.class_graph import distances, similar_pairs, smooth
 from spatial_context.discovery.parameters import DiscoveryParameters
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel
 
 # An example's likelihood falls by e to this power over the category distance.

@@ -10,7 +10,7 @@ from spatial_context.discovery.categories.clustering import cluster_examples
 from spatial_context.discovery.categories.exemplars import NO_CATEGORY, Exemplar, Exemplars
 from spatial_context.discovery.class_graph import distances
 from spatial_context.discovery.parameters import DiscoveryParameters
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry import Floats, Ints
 
 # The cost of a step is quadratic in the first. The second leaves room for several categories.
 _MOST_EXAMPLES = 128
@@ -49,7 +49,7 @@ def seen_twice(group: Sequence[Exemplar]) -> bool:
 
 
 def _model_of(example: Exemplar) -> tuple[str, int] | None:
-    return (example.looks.model, len(example.looks.features)) if example.looks else None
+    return (example.embedding.model, len(example.embedding.features)) if example.embedding else None
 
 
 def _surroundings(examples: Exemplars, seed: Exemplar) -> Ints:

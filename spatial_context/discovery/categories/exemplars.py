@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bytes, Floats, Ints
-from spatial_context.geometry.crops import KeptCrop
-from spatial_context.geometry.looks import Looks, cosines
+from spatial_context.geometry import Bytes, Embedding, Floats, Ints
+from spatial_context.geometry.algorithms.crops import KeptCrop
+from spatial_context.geometry.embeddings import cosines
 from spatial_context.kernels import kernel
 
 NO_CATEGORY = 0
 # How far the box of an object that has not moved may wander, as a share of its diagonal.
 _SAME_PLACE = 0.2
 # Between two that have looks: what shape counts, and how far unrelated looks set them apart.
-SHAPE_BESIDE_LOOKS, UNRELATED_LOOKS = 0.6, 1.15
+SHAPE_BESIDE_EMBEDDING, UNRELATED_LOOKS = 0.6, 1.15
 _CANDIDATES = 48  # The nearest in shape, whose looks are compared.
 
 
@@ -68,7 +68,7 @@ class Exemplar:
     pinned: bool = False
     last_scan: int = 0
     row: int = 0
-    looks: Looks | None = None
+    embedding: Embedding | None = None
 
 
 class Exemplars:
@@ -118,25 +118,27 @@ class Exemplars:
         del self.by_id[example.id]
 
     def near(
-        self, shape: Floats, radius: float, most: int, looks: Looks | None = None
+        self, shape: Floats, radius: float, most: int, embedding: Embedding | None = None
     ) -> list[tuple[float, Exemplar]]:
         """Up to ``most`` examples within the radius, with their distances, nearest first."""
-        if looks is None:
+        if embedding is None:
             return self._near_in_shape(shape, radius, most)
-        near = self._near_in_shape(shape, radius / SHAPE_BESIDE_LOOKS, _CANDIDATES)
+        near = self._near_in_shape(shape, radius / SHAPE_BESIDE_EMBEDDING, _CANDIDATES)
         apart = np.array([distance for distance, _ in near])
-        unlike = UNRELATED_LOOKS * np.sqrt(1 - cosines([looks], [it.looks for _, it in near])[0])
-        apart = np.where(np.isnan(unlike), apart, np.hypot(SHAPE_BESIDE_LOOKS * apart, unlike))
+        unlike = UNRELATED_LOOKS * np.sqrt(
+            1 - cosines([embedding], [it.embedding for _, it in near])[0]
+        )
+        apart = np.where(np.isnan(unlike), apart, np.hypot(SHAPE_BESIDE_EMBEDDING * apart, unlike))
         nearest = np.argsort(apart, kind="stable")[:most].tolist()
         return [(float(apart[it]), near[it][1]) for it in nearest if apart[it] < radius]
 
     def features(self, rows: Ints) -> Floats:
         """Vectors that lie as far apart as `near` has it. All these rows have looks, or none."""
-        if not (looks := [it.features for row in rows if (it := self.rows[row].looks)]):
+        if not (embedding := [it.features for row in rows if (it := self.rows[row].embedding)]):
             return self.shapes[rows]
         scaled = (
-            SHAPE_BESIDE_LOOKS * self.shapes[rows],
-            UNRELATED_LOOKS * 0.5**0.5 * np.array(looks),
+            SHAPE_BESIDE_EMBEDDING * self.shapes[rows],
+            UNRELATED_LOOKS * 0.5**0.5 * np.array(embedding),
         )
         return np.hstack(scaled)
 

@@ -16,8 +16,7 @@ from spatial_context.discovery.class_graph import ACCEPTED
 from spatial_context.discovery.observations import Observations
 from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.discovery.tracking.keyframes import Keyframes
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.looks import Looks
+from spatial_context.geometry import Embedding, Floats
 
 # As shares of the category distance: an object this near an example adds nothing to it, and
 # one that has joined an example leaves when it is this far.
@@ -62,9 +61,9 @@ class Learner:
         seen: Observations,
         keyframes: Keyframes,
         parameters: DiscoveryParameters,
-        looks: Mapping[int, Looks],
+        embedding: Mapping[int, Embedding],
     ) -> list[int]:
-        """Take in one scan's objects, and give their categories. ``looks`` are by id."""
+        """Take in one scan's objects, and give their categories. ``embedding`` are by id."""
         catalogue, examples = self.catalogue, []
         catalogue.scans += 1
         catalogue.make_room(parameters.max_examples)
@@ -76,7 +75,7 @@ class Learner:
                     index,
                     seen,
                     keyframes,
-                    looks.get(object_id),
+                    embedding.get(object_id),
                     parameters.category_distance,
                 )
                 self._remember(object_id, example)
@@ -89,12 +88,12 @@ class Learner:
         return [catalogue.examples.category(example) for example in examples]
 
     def evidence(
-        self, shape: Floats, looks: Looks | None, category: int, reach: float
+        self, shape: Floats, embedding: Embedding | None, category: int, reach: float
     ) -> dict[str, float]:
         """The probability of each name that a person has given (Eq. 9)."""
         names, evidence = self.catalogue.names, defaultdict[str, float](float)
         if category in names:
-            neighbours = self.catalogue.examples.near(shape, reach, _VOTERS, looks)
+            neighbours = self.catalogue.examples.near(shape, reach, _VOTERS, embedding)
             for voted, probability in self._vote(neighbours, reach).items():
                 if voted in names:
                     evidence[names[voted]] += probability
@@ -106,12 +105,12 @@ class Learner:
         index: int,
         seen: Observations,
         keyframes: Keyframes,
-        looks: Looks | None,
+        embedding: Embedding | None,
         reach: float,
     ) -> Exemplar:
         """The example that stands for the object from now on: its own, another, or a new one."""
         examples, shape = self.catalogue.examples, keyframes.shapes[index]
-        near = examples.near(shape, reach, _VOTERS, looks)
+        near = examples.near(shape, reach, _VOTERS, embedding)
         others = [(distance, other) for distance, other in near if other is not own]
         twin = others[0][1] if others and others[0][0] < _SAME * reach else None
         in_place = any(other is own and distance < _STRAYED * reach for distance, other in near)
@@ -126,8 +125,8 @@ class Learner:
             example = own
         if example.objects == 1:
             examples.shapes[example.row] = shape
-        if looks and (example.objects == 1 or not looks.compares_with(example.looks)):
-            example.looks = looks
+        if embedding and (example.objects == 1 or not embedding.compares_with(example.embedding)):
+            example.embedding = embedding
         example.weight = max(example.weight, float(keyframes.weights[index]))
         example.repeated |= bool(keyframes.repeated[index])
         if keyframes.typical[index] and seen.qualities[index] > example.best_view.quality:

@@ -7,9 +7,8 @@ import numpy as np
 from spatial_context.discovery.categories.catalogue import Catalogue
 from spatial_context.discovery.categories.exemplars import NO_CATEGORY, BestView, Exemplar
 from spatial_context.discovery.descriptors import SHAPE_FEATURES
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.crops import KeptCrop
-from spatial_context.geometry.looks import Looks
+from spatial_context.geometry import Embedding, Floats
+from spatial_context.geometry.algorithms.crops import KeptCrop
 
 SCHEMA = """
 CREATE TABLE state (
@@ -107,13 +106,13 @@ def _row(catalogue: Catalogue, example: Exemplar) -> tuple:
         _blob(best_view.points),
         best_view.colors.tobytes(),
         best_view.crop.jpeg(),
-        example.looks and example.looks.as_text(),
+        example.embedding and example.embedding.as_text(),
     )
 
 
 def _add_example(catalogue: Catalogue, row: tuple) -> None:
     example_id, category, objects, sightings, weight, repeated, pinned, last_scan = row[:8]
-    shape, quality, view, size, points, colors, crop, looks = row[8:]
+    shape, quality, view, size, points, colors, crop, embedding = row[8:]
     best_view = BestView(
         float(quality),
         _floats(view, 3),
@@ -133,7 +132,7 @@ def _add_example(catalogue: Catalogue, row: tuple) -> None:
         bool(repeated),
         bool(pinned),
         int(last_scan),
-        looks=Looks.from_text(str(looks)) if looks else None,
+        embedding=Embedding.from_text(str(embedding)) if embedding else None,
     )
     catalogue.examples.add(example, _floats(shape, SHAPE_FEATURES), category)
 

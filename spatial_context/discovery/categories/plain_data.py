@@ -8,8 +8,8 @@ import numpy as np
 from spatial_context.discovery.categories.catalogue import Catalogue
 from spatial_context.discovery.categories.exemplars import BestView, Exemplar
 from spatial_context.discovery.descriptors import SHAPE_FEATURES
-from spatial_context.geometry.crops import KeptCrop
-from spatial_context.geometry.looks import Looks
+from spatial_context.geometry import Embedding
+from spatial_context.geometry.algorithms.crops import KeptCrop
 
 _COUNTERS = ("categories_made", "examples_made", "scans")
 _OF_EXAMPLE = ("id", "objects", "sightings", "weight", "repeated", "pinned", "last_scan")
@@ -24,7 +24,7 @@ def catalogue_data(catalogue: Catalogue) -> dict[str, Any]:
         "examples": {
             name: np.array([getattr(it, name) for it in examples]) for name in _OF_EXAMPLE
         },
-        "looks": [it.looks and [it.looks.features, it.looks.model] for it in examples],
+        "looks": [it.embedding and [it.embedding.features, it.embedding.model] for it in examples],
         "shapes": examples.shapes.copy(),
         "categories": examples.categories.copy(),
         "views": views_data([example.best_view for example in examples]),
@@ -38,8 +38,8 @@ def catalogue_of(data: dict[str, Any]) -> Catalogue:
     catalogue.names, catalogue.successors = dict(data["names"]), dict(data["successors"].tolist())
     for row, view in enumerate(views_of(data["views"])):
         values = {name: data["examples"][name][row].item() for name in _OF_EXAMPLE}
-        looks = data["looks"][row] and Looks(*data["looks"][row])
-        example = Exemplar(best_view=view, looks=looks, **values)
+        embedding = data["looks"][row] and Embedding(*data["looks"][row])
+        example = Exemplar(best_view=view, embedding=embedding, **values)
         catalogue.examples.add(example, data["shapes"][row], data["categories"][row])
     return catalogue
 

@@ -12,10 +12,10 @@ from spatial_context.discovery.grouping.features import (
     describe_pairs,
 )
 from spatial_context.discovery.grouping.groups import AREA, DOWN, UP, Groups, absorb
-from spatial_context.geometry.adjacency import EdgeTable, edge_between
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.extents import WAYS, gap_between
-from spatial_context.geometry.parts import CONTACT_CUES, Parts
+from spatial_context.geometry import Floats, Ints, Parts
+from spatial_context.geometry.algorithms.adjacency import EdgeTable, edge_between
+from spatial_context.geometry.algorithms.extents import WAYS, gap_between
+from spatial_context.geometry.parts import CONTACT_CUES
 from spatial_context.kernels import kernel
 
 # The least probability of a merge in each round. Unlikely merges are made too, as candidates.

@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.box_fitting import fit_box
-from spatial_context.geometry.parts import Parts
+from spatial_context.geometry import Box, Floats, Ints, Parts
+from spatial_context.geometry.algorithms.box_fitting import fit_box
 
 
 def fit_boxes(parts: Parts, id_of_part: Ints, bottoms: Floats, tops: Floats) -> list[Box]:

@@ -10,8 +10,9 @@ import numpy as np
 
 from spatial_context.discovery.grouping import groups as g
 from spatial_context.discovery.grouping.groups import AREA, DOWN, UP, Groups
-from spatial_context.geometry.arrays import Floats, Ints, Vector3
-from spatial_context.geometry.extents import WAYS, gap_between
+from spatial_context.geometry import Floats, Ints, Vector3
+from spatial_context.geometry.algorithms.extents import WAYS, gap_between
+from spatial_context.geometry.algorithms.vectors import dot, minus, plus, squared, times
 from spatial_context.geometry.parts import (
     CONTACT_CUES,
     DIRECTED_CUES,
@@ -20,7 +21,6 @@ from spatial_context.geometry.parts import (
     RESUMED,
     TOUCHING,
 )
-from spatial_context.geometry.vectors import dot, minus, plus, squared, times
 from spatial_context.kernels import add_to_row, kernel
 
 # The diagonal of a symmetric matrix, and its xy, xz and yz.

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints, Vector3
-from spatial_context.geometry.extents import COMPASS, WAYS
-from spatial_context.geometry.parts import CONTACT_CUES, PART_CUES, Parts
-from spatial_context.geometry.tints import tint
-from spatial_context.geometry.vectors import as_tuple, at, minus
+from spatial_context.geometry import Bools, Bytes, Floats, Ints, Parts, Vector3
+from spatial_context.geometry.algorithms.extents import COMPASS, WAYS
+from spatial_context.geometry.algorithms.opponent_colors import tint
+from spatial_context.geometry.algorithms.vectors import as_tuple, at, minus
+from spatial_context.geometry.parts import CONTACT_CUES, PART_CUES
 from spatial_context.kernels import add_to_row, kernel
 
 # The columns of `Groups.sums`. A symmetric matrix takes six: xx, yy, zz, xy, xz and yz.

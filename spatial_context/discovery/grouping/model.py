@@ -11,7 +11,7 @@ import numpy as np
 
 from spatial_context.discovery.grouping.agglomeration import MergeScorer, MergeTree
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel
 from spatial_context.networks import Network, sigmoid
 

@@ -18,9 +18,7 @@ from spatial_context.discovery.grouping.model import (
 )
 from spatial_context.discovery.grouping.placement import place_objects
 from spatial_context.discovery.grouping.selection import best_cut, candidates
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.parts import Parts
-from spatial_context.geometry.scene import SceneObject, Support
+from spatial_context.geometry import Floats, Ints, Parts, SceneObject, Support
 from spatial_context.networks import sigmoid
 from spatial_context.parameters import Parameters, parameter
 
@@ -63,10 +61,10 @@ def group_parts(parts: Parts, parameters: GroupingParameters) -> Grouping:
     if not len(parts):
         return boxed(parts, np.zeros(0, np.int32))
     scoring = Scoring()
-    if parts.looks or parts.marks:
+    if parts.embedding or parts.overlaps:
         seeing = load_appearance_model(parameters.appearance_model)
-        probes = seeing.probes if seeing.reads(parts.looks) else None
-        if probes or parts.marks:
+        probes = seeing.probes if seeing.reads(parts.embedding) else None
+        if probes or parts.overlaps:
             model, scoring = seeing, AppearanceScoring(parts, model, probes)
     tree, chances = scored_tree(parts, model, scoring)
     cut = best_cut(tree, chances, parameters.min_objectness, parameters.granularity)

@@ -7,10 +7,8 @@ import numpy as np
 
 from spatial_context.discovery.grouping.boxes import fit_boxes
 from spatial_context.discovery.grouping.resting import Resting, find_resting
-from spatial_context.geometry.arrays import Bools, Floats, Ints
-from spatial_context.geometry.extents import Extents
-from spatial_context.geometry.parts import Parts
-from spatial_context.geometry.scene import SceneObject, Support
+from spatial_context.geometry import Bools, Floats, Ints, Parts, SceneObject, Support
+from spatial_context.geometry.algorithms.extents import Extents
 
 LONGEST_DESK_THING, TALLEST_DESK_THING = 1.3, 0.9  # m
 LARGEST_LOOSE_THING = 0.6  # m, of what `desk` reports from a floor with no table in view.

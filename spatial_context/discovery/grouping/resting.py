@@ -4,11 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bools, Floats, Ints
-from spatial_context.geometry.extents import COMPASS, WAYS, Extents
-from spatial_context.geometry.parts import Parts
-from spatial_context.geometry.polygons import distance_outside
-from spatial_context.geometry.scene import Support
+from spatial_context.geometry import Bools, Floats, Ints, Parts, Support
+from spatial_context.geometry.algorithms.extents import COMPASS, WAYS, Extents
+from spatial_context.geometry.algorithms.polygons import distance_outside
 from spatial_context.kernels import kernel
 
 TOUCHING = 0.03  # m between a thing and what it rests on.

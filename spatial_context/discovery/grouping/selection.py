@@ -4,7 +4,7 @@ import numpy as np
 
 from spatial_context.discovery.grouping.agglomeration import NO_GROUP, MergeTree
 from spatial_context.discovery.grouping.features import FLOOR_SHARE, LOG_SAMPLES, SPACING
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel
 
 FEWEST_SAMPLES = 16  # Fewer have no shape to judge.

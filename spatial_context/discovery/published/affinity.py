@@ -7,7 +7,7 @@ from sklearn.cluster import affinity_propagation
 from sklearn.exceptions import ConvergenceWarning
 
 from spatial_context.discovery.class_graph import Metric
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry import Floats, Ints
 
 # Cost is quadratic. Past this many items, an even sample chooses the exemplars.
 MOST_ITEMS = 600

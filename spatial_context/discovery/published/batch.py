@@ -19,8 +19,7 @@ from spatial_context.discovery.published.global_classes import (
     DiscoveredObject,
 )
 from spatial_context.discovery.published.part_features import part_features
-from spatial_context.geometry.parts import Parts
-from spatial_context.geometry.scene import SceneObject
+from spatial_context.geometry import Parts, SceneObject
 
 # Time and memory are quadratic in the objects, so only the latest get a category.
 MOST_OBJECTS = 3000

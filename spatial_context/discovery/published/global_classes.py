@@ -16,7 +16,7 @@ from spatial_context.discovery.class_graph import (
 )
 from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.discovery.published.affinity import cluster
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry import Floats, Ints
 
 _SHAPE = 3
 # Without a limit, a still camera would join every node to every other.

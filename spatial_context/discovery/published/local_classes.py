@@ -12,8 +12,7 @@ from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.discovery.published import LENGTH_UNIT
 from spatial_context.discovery.published.affinity import cluster
 from spatial_context.discovery.published.part_features import part_features
-from spatial_context.geometry.arrays import Bools, Floats
-from spatial_context.geometry.parts import Parts
+from spatial_context.geometry import Bools, Floats, Parts
 
 # Identical objects tie as labels. This makes all their parts settle on the first.
 _TIE_BREAK = 1e-3

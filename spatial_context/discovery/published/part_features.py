@@ -3,8 +3,7 @@
 import numpy as np
 
 from spatial_context.discovery.published import LENGTH_UNIT
-from spatial_context.geometry.arrays import Bools, Floats
-from spatial_context.geometry.parts import Parts
+from spatial_context.geometry import Bools, Floats, Parts
 
 _SAMPLES = 96
 _SPIN_BINS = 5

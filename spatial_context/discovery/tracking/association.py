@@ -8,8 +8,8 @@ from spatial_context.discovery.descriptors import TINT_FEATURES, Descriptors
 from spatial_context.discovery.observations import Observations
 from spatial_context.discovery.shape_features import ordered_sizes
 from spatial_context.discovery.tracking.registration import PAIRING
-from spatial_context.geometry.arrays import Bools, Floats, Ints, Vector3
-from spatial_context.geometry.vectors import as_tuple, at, minus, squared
+from spatial_context.geometry import Bools, Floats, Ints, Vector3
+from spatial_context.geometry.algorithms.vectors import as_tuple, at, minus, squared
 from spatial_context.kernels import kernel
 
 # A box's centre moves with the view by up to this share of its diagonal, plus the sensor's noise.
@@ -29,11 +29,11 @@ _CARRIED = 1.5
 _CARRIED_UNLIKE = 0.5
 
 
-def unlikeness(tracks: Floats, seen: Observations, looks: Descriptors) -> Floats:
+def unlikeness(tracks: Floats, seen: Observations, embedding: Descriptors) -> Floats:
     """(K, T) how much each sighting differs from each track in size and tint."""
     unlike = np.empty((len(seen), len(tracks)))
     sizes = _sizes(np.concatenate([seen.boxes, tracks["box"]]))
-    _compare(tracks, sizes, seen.truncated, looks.tints, unlike)
+    _compare(tracks, sizes, seen.truncated, embedding.tints, unlike)
     return unlike
 
 

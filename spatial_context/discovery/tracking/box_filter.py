@@ -2,7 +2,7 @@
 
 import math
 
-from spatial_context.geometry.arrays import Bools, Floats
+from spatial_context.geometry import Bools, Floats
 from spatial_context.kernels import kernel
 
 # A change below this share of the box's diagonal is taken for noise, and followed only in part.

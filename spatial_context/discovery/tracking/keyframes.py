@@ -7,8 +7,8 @@ import numpy as np
 
 from spatial_context.discovery.descriptors import SHAPE_FEATURES
 from spatial_context.discovery.observations import Observations
-from spatial_context.geometry.arrays import Bools, Floats, Ints, Vector3
-from spatial_context.geometry.vectors import at, minus, put, squared
+from spatial_context.geometry import Bools, Floats, Ints, Vector3
+from spatial_context.geometry.algorithms.vectors import at, minus, put, squared
 from spatial_context.kernels import kernel
 
 # How far the sensor has moved about an object, as a share of its range: some 3° and 17°.

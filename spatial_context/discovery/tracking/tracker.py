@@ -16,8 +16,8 @@ from spatial_context.discovery.tracking.association import (
 from spatial_context.discovery.tracking.box_filter import steady_boxes
 from spatial_context.discovery.tracking.keyframes import VIEW_FIELDS
 from spatial_context.discovery.tracking.registration import PlanarMotion, in_plane, register
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.looks import Looks, cosines
+from spatial_context.geometry import Embedding, Floats, Ints
+from spatial_context.geometry.embeddings import cosines
 
 _TRACK = np.dtype(
     [
@@ -50,7 +50,9 @@ class Tracker:
 
     def __init__(self, first_id: int = 1) -> None:
         self.tracks = np.zeros(0, _TRACK)
-        self.looks: dict[int, Looks] = {}  # By id, of the tracks that an image model has seen.
+        self.embedding: dict[
+            int, Embedding
+        ] = {}  # By id, of the tracks that an image model has seen.
         self._layout = 0
         self._anchored = False
         self._scan = 0
@@ -63,17 +65,19 @@ class Tracker:
         return {
             "tracks": {name: self.tracks[name].copy() for name in _TRACK.names or ()},
             "state": [self._layout, self._anchored, self._scan, self._next_id],
-            "looks": [[id_, it.features, it.model] for id_, it in self.looks.items()],
+            "looks": [[id_, it.features, it.model] for id_, it in self.embedding.items()],
         }
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         self._layout, self._anchored, self._scan, self._next_id = snapshot["state"]
-        self.looks = {id_: Looks(*fields) for id_, *fields in snapshot["looks"]}
+        self.embedding = {id_: Embedding(*fields) for id_, *fields in snapshot["looks"]}
         self.tracks = np.zeros(len(snapshot["tracks"]["id"]), _TRACK)
         for name, values in snapshot["tracks"].items():
             self.tracks[name] = values
 
-    def follow(self, seen: Observations, looks: Descriptors, anchored: bool, patience: int) -> Ints:
+    def follow(
+        self, seen: Observations, embedding: Descriptors, anchored: bool, patience: int
+    ) -> Ints:
         """Update the tracks, and give the row in `tracks` of each sighting."""
         if anchored != self._anchored:
             self.reset()
@@ -82,11 +86,11 @@ class Tracker:
         self._drop_lost(patience)
         if not len(seen):
             return np.zeros(0, np.int64)
-        unlike = unlikeness(self.tracks, seen, looks)
-        if seen.looks:
+        unlike = unlikeness(self.tracks, seen, embedding)
+        if seen.embedding:
             ids = self.tracks["id"].tolist()
-            self.looks = {id_: self.looks[id_] for id_ in ids if id_ in self.looks}
-            unlike = with_cosines(unlike, cosines(seen.looks, [*map(self.looks.get, ids)]))
+            self.embedding = {id_: self.embedding[id_] for id_ in ids if id_ in self.embedding}
+            unlike = with_cosines(unlike, cosines(seen.embedding, [*map(self.embedding.get, ids)]))
         just_seen = self.tracks["last_scan"] == self._scan - 1
         if not anchored:
             motion = self._find_layout(seen, unlike)
@@ -96,8 +100,8 @@ class Tracker:
                 just_seen &= motion.small
             unlike[:, self.tracks["layout"] != self._layout] = np.inf
         rows = associate(self.tracks, seen, unlike, just_seen)
-        self._start_tracks(rows, seen, looks)
-        self._update(rows, seen, looks)
+        self._start_tracks(rows, seen, embedding)
+        self._update(rows, seen, embedding)
         return rows
 
     def _drop_lost(self, patience: int) -> None:
@@ -133,7 +137,7 @@ class Tracker:
             continued = last_scan > motion.layout and motion.continues(len(seen))
         return motion if continued or motion.convinces(expected) else None
 
-    def _start_tracks(self, rows: Ints, seen: Observations, looks: Descriptors) -> None:
+    def _start_tracks(self, rows: Ints, seen: Observations, embedding: Descriptors) -> None:
         new = np.flatnonzero(rows < 0)
         if len(new):
             rows[new] = len(self.tracks) + np.arange(len(new))
@@ -141,25 +145,25 @@ class Tracker:
             started["id"] = self._next_id + np.arange(len(new))
             started["layout"] = self._layout
             started["box"] = seen.boxes[new]
-            started["tint"] = looks.tints[new]
+            started["tint"] = embedding.tints[new]
             started["truncated"] = seen.truncated[new]
             started["views"] = seen.views[new, None]
             # As bytes, or NumPy would copy field by field.
             self.tracks = np.concatenate([self.tracks.view("u1"), started.view("u1")]).view(_TRACK)
             self._next_id += len(new)
 
-    def _update(self, rows: Ints, seen: Observations, looks: Descriptors) -> None:
+    def _update(self, rows: Ints, seen: Observations, embedding: Descriptors) -> None:
         tracks = self.tracks
         tracks["box"][rows] = steady_boxes(tracks["box"][rows], seen.boxes, seen.truncated)
-        tracks["tint"][rows] = (tracks["tint"][rows] + looks.tints) / 2
+        tracks["tint"][rows] = (tracks["tint"][rows] + embedding.tints) / 2
         tracks["truncated"][rows] = seen.truncated
         tracks["samples"][rows] = seen.counts
         tracks["sightings"][rows] += 1
         tracks["last_scan"][rows] = self._scan
-        for row, looks_now in zip(rows, seen.looks, strict=False):
+        for row, looks_now in zip(rows, seen.embedding, strict=False):
             if looks_now:
                 id_ = int(tracks["id"][row])
-                self.looks[id_] = looks_now.blended(self.looks.get(id_), _LOOKS_GAIN)
+                self.embedding[id_] = looks_now.blended(self.embedding.get(id_), _LOOKS_GAIN)
 
 
 def _move(tracks: Floats, motion: PlanarMotion, sensor: Floats) -> None:

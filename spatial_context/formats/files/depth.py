@@ -12,7 +12,7 @@ import numpy as np
 
 from spatial_context.errors import InputError
 from spatial_context.formats.files.npy import mapped_array
-from spatial_context.geometry.arrays import Bytes, Floats
+from spatial_context.geometry import Bytes, Floats
 from spatial_context.kernels import kernel
 
 MILLIMETRES = 1000.0

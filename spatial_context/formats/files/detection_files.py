@@ -11,9 +11,8 @@ import numpy as np
 from spatial_context.errors import InputError
 from spatial_context.formats.files.depth import opened_image
 from spatial_context.formats.files.paths import naming
-from spatial_context.geometry.arrays import Ints
+from spatial_context.geometry import UNKNOWN, Ints
 from spatial_context.geometry.photos import ImageDetections
-from spatial_context.geometry.scene import UNKNOWN
 
 _EXAMPLE = '[{"name": "mug", "confidence": 0.9, "box": [LEFT, TOP, RIGHT, BOTTOM]}, ...]'
 _UNSTATED_SCORE = 0.9

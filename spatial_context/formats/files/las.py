@@ -6,7 +6,7 @@ import numpy as np
 
 from spatial_context.errors import InputError
 from spatial_context.formats.files.point_records import check_point_count, complete, eight_bit
-from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry import Cloud
 
 
 def read_las(file: BinaryIO) -> Cloud:

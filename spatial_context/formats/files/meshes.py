@@ -6,8 +6,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Bytes, Floats, Ints
-from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry import Bytes, Cloud, Floats, Ints
 
 # A sample every 4 mm on a table with its things, and every 2 cm in a room.
 _SAMPLES = 400_000

@@ -11,7 +11,7 @@ from spatial_context.formats.files.point_records import (
     cloud_of_columns,
     cloud_of_records,
 )
-from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry import Cloud
 
 # A point has at most this many columns, and an image or a cloud has more rows.
 _WIDEST_POINT = 16

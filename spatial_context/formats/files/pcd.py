@@ -13,7 +13,7 @@ from spatial_context.formats.files.point_records import (
     read_header,
     read_text_records,
 )
-from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry import Cloud
 
 if TYPE_CHECKING:
     from pypcd4 import MetaData

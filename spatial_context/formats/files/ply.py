@@ -21,8 +21,7 @@ from spatial_context.formats.files.point_records import (
     read_header,
     read_text_records,
 )
-from spatial_context.geometry.arrays import Ints
-from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry import Cloud, Ints
 
 _BYTE_ORDERS: dict[str, Any] = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 # The format's other type names mean the same to NumPy.

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Bytes, Floats
-from spatial_context.geometry.cloud import MAX_POINTS, Cloud
-from spatial_context.geometry.readings import has_return
+from spatial_context.geometry import Bytes, Cloud, Floats
+from spatial_context.geometry.cloud import MAX_POINTS, has_return
 
 _LONGEST_HEADER = 1 << 16
 # Metres. No sensor's own frame reaches so far, and no small object survives such steps.

@@ -15,8 +15,8 @@ import numpy as np
 from spatial_context.errors import InputError
 from spatial_context.formats.files.headings import Heading, first_coordinate
 from spatial_context.formats.files.point_records import cloud_of_columns, complete
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.cloud import MAX_POINTS, Cloud
+from spatial_context.geometry import Cloud, Floats
+from spatial_context.geometry.cloud import MAX_POINTS
 
 # Titles, column names and a point count may stand above the points.
 _LONGEST_HEADER = 100

@@ -22,8 +22,7 @@ from spatial_context.formats.rgbd.calibration import calibration_of
 from spatial_context.formats.rgbd.layout import RgbdLayout
 from spatial_context.formats.rgbd.pose_conventions import find_convention
 from spatial_context.formats.rgbd.poses import Pose, poses_of
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry import Cloud, Floats
 
 
 @dataclass(frozen=True, eq=False)

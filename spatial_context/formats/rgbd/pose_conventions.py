@@ -15,8 +15,8 @@ import numpy as np
 
 from spatial_context.errors import InputError
 from spatial_context.formats.files.depth import Intrinsics
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.transforms import inverted, rigid, transformed
+from spatial_context.geometry import Floats
+from spatial_context.geometry.rigid import inverted, rigid, transformed
 
 # Where right, down and forward point among the camera's own axes.
 _CAMERA_AXES = {

@@ -10,8 +10,8 @@ from spatial_context.errors import InputError
 from spatial_context.formats.files.paths import listing, naming
 from spatial_context.formats.recording import Skipped
 from spatial_context.formats.rgbd.layout import RgbdLayout, frame_key
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.transforms import rigid, rotation_from_quaternion
+from spatial_context.geometry import Floats
+from spatial_context.geometry.rigid import rigid, rotation_from_quaternion
 
 # Poses from a tracker drift a little from being rotations.
 _ROTATION_TOLERANCE = 0.01

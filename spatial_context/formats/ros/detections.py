@@ -17,10 +17,8 @@ from spatial_context.formats.ros.result_messages import (
     ranked_labels,
 )
 from spatial_context.formats.ros.sensor_messages import stamp_of
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.scene import UNKNOWN, Scene, SceneObject
-from spatial_context.geometry.transforms import (
+from spatial_context.geometry import UNKNOWN, Box, Floats, Scene, SceneObject
+from spatial_context.geometry.rigid import (
     inverted,
     rigid,
     rotation_about_z,

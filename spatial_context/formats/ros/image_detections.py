@@ -12,9 +12,8 @@ from spatial_context.formats.files.detection_files import decode_instances
 from spatial_context.formats.ros.images import encoding_of
 from spatial_context.formats.ros.result_messages import Make
 from spatial_context.formats.ros.sensor_messages import grid_view
-from spatial_context.geometry.arrays import Ints
+from spatial_context.geometry import UNKNOWN, Ints
 from spatial_context.geometry.photos import ImageDetections
-from spatial_context.geometry.scene import UNKNOWN
 
 _INSTANCE_TYPES = {"mono8": "u1", "8uc1": "u1", "mono16": "u2", "16uc1": "u2", "32sc1": "i4"}
 

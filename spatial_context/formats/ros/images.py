@@ -16,8 +16,7 @@ from spatial_context.formats.files.point_records import check_point_count
 from spatial_context.formats.ros.compressed_depth import decompress_depth
 from spatial_context.formats.ros.lenses import Lens
 from spatial_context.formats.ros.sensor_messages import grid_view
-from spatial_context.geometry.arrays import Bytes, Floats
-from spatial_context.geometry.cloud import Cloud
+from spatial_context.geometry import Bytes, Cloud, Floats
 
 DEPTH_TYPES = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4"}
 # The number of channels, and where red, green and blue are among them.

@@ -9,7 +9,7 @@ import numpy as np
 
 from spatial_context.errors import InputError
 from spatial_context.formats.files.depth import Intrinsics, back_project
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry import Floats
 from spatial_context.geometry.photos import PhotoCamera
 
 _FISHEYE = ("equidistant", "fisheye")

@@ -10,10 +10,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bytes, Floats
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.scene import UNKNOWN, Scene, SceneObject
-from spatial_context.geometry.transforms import (
+from spatial_context.geometry import UNKNOWN, Box, Bytes, Floats, Scene, SceneObject
+from spatial_context.geometry.rigid import (
     inverted,
     quaternion_from_rotation,
     rigid,

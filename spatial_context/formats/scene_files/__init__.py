@@ -12,7 +12,7 @@ from spatial_context.formats.files.paths import listing, naming
 from spatial_context.formats.scene_files.fields import fields_of_scene, scene_from_fields
 from spatial_context.formats.scene_files.json_lines import json_values, parsed
 from spatial_context.formats.scene_files.kth import read_kth
-from spatial_context.geometry.scene import Scene
+from spatial_context.geometry import Scene
 
 ErrorHandler = Callable[[InputError], None]
 

@@ -9,9 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.looks import LOOKS_TEXT, Looks
-from spatial_context.geometry.scene import Scene, SceneObject, Support
+from spatial_context.geometry import Box, Embedding, Scene, SceneObject, Support
+from spatial_context.geometry.embeddings import EMBEDDING_TEXT
 
 Value = TypeVar("Value")
 
@@ -103,7 +102,7 @@ def _object(value: Any, support_ids: Mapping[Any, int]) -> SceneObject:
         raise InputError(f'its "support" {support!r} is not among the scene\'s "supports"')
     # Another program's id, such as "mug-3", stays among the extra fields.
     has_own_id = type(fields.rest.get("id")) is int
-    has_own_looks = LOOKS_TEXT.match(str(fields.rest.get("looks")))
+    has_own_embedding = EMBEDDING_TEXT.match(str(fields.rest.get("looks")))
     return SceneObject(
         box,
         id=fields.rest.pop("id") if has_own_id else None,
@@ -113,7 +112,9 @@ def _object(value: Any, support_ids: Mapping[Any, int]) -> SceneObject:
         category=fields.take("category", _whole, "a whole number"),
         evidence=fields.take("evidence", _scores, "class names with scores of 0 or more") or {},
         shape_scores=fields.take("shape_scores", _scores, "class names with scores") or {},
-        looks=fields.take("looks", Looks.from_text, "as it was written") if has_own_looks else None,
+        embedding=fields.take("looks", Embedding.from_text, "as it was written")
+        if has_own_embedding
+        else None,
         label=fields.take("label", _text, "text") or None,
         score=fields.take("score", _number, "a number"),
         runners_up=tuple((fields.take("runners_up", _scores, "names with scores") or {}).items()),
@@ -222,8 +223,8 @@ def fields_of_scene(scene: Scene, digits: int | None = None) -> dict[str, Any]:
         ):
             if scores:
                 fields[key] = {name: number(score) for name, score in scores}
-        if item.looks:
-            fields["looks"] = item.looks.as_text()
+        if item.embedding:
+            fields["looks"] = item.embedding.as_text()
         return {**fields, **item.extra}
 
     supports = [

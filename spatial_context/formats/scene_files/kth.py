@@ -8,8 +8,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from spatial_context.errors import InputError
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.scene import Scene, SceneObject
+from spatial_context.geometry import Box, Scene, SceneObject
 
 
 def read_kth(path: Path) -> Scene:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Index, Ints
-from spatial_context.geometry.extents import Extents, gap_between
+from spatial_context.geometry import Floats, Index, Ints
+from spatial_context.geometry.algorithms.extents import Extents, gap_between
 from spatial_context.kernels import kernel
 from spatial_context.mapping.fusion.surfels import (
     BACKGROUND,

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bools, Floats, Ints
-from spatial_context.geometry.transforms import inverted, transformed
-from spatial_context.geometry.vectors import lengths
+from spatial_context.geometry import Bools, Floats, Ints
+from spatial_context.geometry.algorithms.vectors import lengths
+from spatial_context.geometry.rigid import inverted, transformed
 from spatial_context.mapping.fusion.consensus import UNSEEN, Fragments, regroup
 from spatial_context.mapping.fusion.sight import EMPTY, FARTHEST, OUT_OF_VIEW, PRESENT, TOUCHING
 from spatial_context.mapping.fusion.surfels import (

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Index, Ints
+from spatial_context.geometry import Floats, Index, Ints
 from spatial_context.kernels import kernel
 
 # A point is touching if a surface is there, but turned another way.

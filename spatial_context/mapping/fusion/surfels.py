@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bools, Floats, Index, Ints
+from spatial_context.geometry import Bools, Floats, Index, Ints
 from spatial_context.kernels import kernel
 
 # Metres between the surfels of each level. A thing gets a few hundred, whatever its size.

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.transforms import inverted
+from spatial_context.geometry import Floats
+from spatial_context.geometry.rigid import inverted
 from spatial_context.mapping.fusion.sight import EMPTY, OUT_OF_VIEW, PRESENT
 from spatial_context.mapping.keyframe import Keyframe
 from spatial_context.mapping.localisation.icp import FAR, NEAR, refine

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.transforms import inverted, rigid, rotation_from_quaternion
+from spatial_context.geometry import Floats, Ints
+from spatial_context.geometry.rigid import inverted, rigid, rotation_from_quaternion
 from spatial_context.kernels import kernel
 from spatial_context.mapping.keyframe import Keyframe
 

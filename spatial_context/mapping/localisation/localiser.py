@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.transforms import (
+from spatial_context.geometry import Floats
+from spatial_context.geometry.rigid import (
     inverted,
     quaternion_from_rotation,
     rigid,

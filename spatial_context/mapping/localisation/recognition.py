@@ -4,10 +4,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.box import Box, box_rows
-from spatial_context.geometry.scene import Scene
-from spatial_context.geometry.transforms import rigid, rotation_about_z, transformed
+from spatial_context.geometry import Box, Floats, Scene
+from spatial_context.geometry.box import box_rows
+from spatial_context.geometry.rigid import rigid, rotation_about_z, transformed
 from spatial_context.mapping.fusion.sight import EMPTY, PRESENT
 from spatial_context.mapping.fusion.surfels import SPACINGS
 from spatial_context.mapping.keyframe import Keyframe

@@ -1,14 +1,13 @@
-"""The fields of a Parts message that a camera adds: its photo, looks and marks."""
+"""The fields of a Parts message that a camera adds: its photo, embeddings and detections."""
 
 from typing import Any
 
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.crops import packed_copy
-from spatial_context.geometry.looks import Looks, Marks
-from spatial_context.geometry.parts import Parts
+from spatial_context.geometry import Embedding, Floats, Parts
+from spatial_context.geometry.algorithms.crops import packed_copy
+from spatial_context.geometry.embeddings import DetectionOverlaps
 from spatial_context.nodes.conversions.builders import make
 from spatial_context.nodes.conversions.viewpoint import checked_rows
 
@@ -18,19 +17,23 @@ def appearance_fields(parts: Parts) -> dict[str, Any]:
     if parts.photo is not None:
         photo, pixels = packed_copy(parts.photo), np.asarray(parts.pixels, np.int16)
         fields |= {"photo_width": photo.shape[1], "photo": photo, "pixels": pixels}
-    if parts.looks:
-        fields |= {"looks_model": parts.looks.model, "looks": parts.looks.features}
-    if marks := parts.marks:
+    if parts.embedding:
+        fields |= {"embedding_model": parts.embedding.model, "embedding": parts.embedding.features}
+    if overlaps := parts.overlaps:
         listed = [
             make(
-                "spatial_context/Mark",
+                "spatial_context/ImageDetection",
                 box=box,
                 classes=[*scores],
                 scores=[*map(float, scores.values())],
             )
-            for box, scores in zip(marks.boxes.tolist(), marks.scores, strict=True)
+            for box, scores in zip(overlaps.boxes.tolist(), overlaps.scores, strict=True)
         ]
-        fields |= {"marks": listed, "mark_shares": marks.shares, "mark_extents": marks.extents}
+        fields |= {
+            "detections": listed,
+            "detection_shares": overlaps.shares,
+            "image_extents": overlaps.extents,
+        }
     return fields
 
 
@@ -43,15 +46,15 @@ def appearance_of(message: Any, parts: int, samples: int) -> dict[str, Any]:
         if (pixels >= photo.shape[1::-1]).any() or ((pixels[:, 0] < 0) != (pixels[:, 1] < 0)).any():
             raise InputError("the pixels of a Parts message are not in its photo")
         fields |= {"photo": photo, "pixels": pixels}
-    if len(message.looks) and parts:
-        features = _table(message, "looks", np.float32, parts, len(message.looks) // parts)
-        fields["looks"] = Looks(features, message.looks_model)
-    if (marks := message.marks) and parts:
-        fields["marks"] = Marks(
-            _table(message, "mark_shares", np.float32, parts, len(marks)),
-            _table(message, "mark_extents", np.float32, parts, 4),
-            checked_rows(np.ravel([it.box for it in marks]), np.float32, (4,), "box"),
-            tuple(dict(zip(it.classes, it.scores, strict=False)) for it in marks),
+    if len(message.embedding) and parts:
+        features = _table(message, "embedding", np.float32, parts, len(message.embedding) // parts)
+        fields["embedding"] = Embedding(features, message.embedding_model)
+    if (overlaps := message.detections) and parts:
+        fields["overlaps"] = DetectionOverlaps(
+            _table(message, "detection_shares", np.float32, parts, len(overlaps)),
+            _table(message, "image_extents", np.float32, parts, 4),
+            checked_rows(np.ravel([it.box for it in overlaps]), np.float32, (4,), "box"),
+            tuple(dict(zip(it.classes, it.scores, strict=False)) for it in overlaps),
         )
     return fields
 

@@ -13,7 +13,7 @@ from spatial_context.formats.ros.result_messages import (
     pose_message,
     xyz_message,
 )
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry import Floats
 
 
 def make(kind: str, /, **fields: Any) -> Any:

@@ -11,8 +11,8 @@ from spatial_context.formats.ros.result_messages import (
     time_message,
     xyz_message,
 )
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.transforms import rigid, rotation_about_z, transformed
+from spatial_context.geometry import Box
+from spatial_context.geometry.rigid import rigid, rotation_about_z, transformed
 from spatial_context.map_questions import Finding
 from spatial_context.mapping import Change
 from spatial_context.nodes.conversions.builders import make

@@ -8,10 +8,8 @@ from spatial_context.formats.files.depth import decode_color_image
 from spatial_context.formats.ros.result_messages import (
     Placement,
 )
-from spatial_context.geometry.box import Box
-from spatial_context.geometry.crops import crop_jpeg
-from spatial_context.geometry.looks import Looks
-from spatial_context.geometry.scene import Scene, SceneObject
+from spatial_context.geometry import Box, Embedding, Scene, SceneObject
+from spatial_context.geometry.algorithms.crops import crop_jpeg
 from spatial_context.nodes.conversions.builders import make
 from spatial_context.nodes.conversions.viewpoint import (
     checked_rows,
@@ -30,8 +28,8 @@ def objects_message(scene: Scene, place: Placement) -> Any:
             size=[*map(float, found.box.size)],
             yaw=float(found.box.yaw),
             truncated=bool(found.truncated),
-            looks_model=found.looks.model if found.looks else "",
-            looks=found.looks.features if found.looks else [],
+            embedding_model=found.embedding.model if found.embedding else "",
+            embedding=found.embedding.features if found.embedding else [],
             crop=np.frombuffer(crop_jpeg(found.crop), np.uint8),
             shape_classes=[*found.shape_scores],
             shape_scores=[*map(float, found.shape_scores.values())],
@@ -50,8 +48,10 @@ def scene_of(message: Any) -> Scene:
         SceneObject(
             Box(tuple(it.center.tolist()), tuple(it.size.tolist()), it.yaw),
             truncated=it.truncated,
-            looks=Looks(checked_rows(it.looks, np.float32, (), "looks"), it.looks_model)
-            if len(it.looks)
+            embedding=Embedding(
+                checked_rows(it.embedding, np.float32, (), "embedding"), it.embedding_model
+            )
+            if len(it.embedding)
             else None,
             crop=decode_color_image(bytes(it.crop)) if len(it.crop) else None,
             shape_scores=dict(zip(it.shape_classes, it.shape_scores, strict=False)),

@@ -9,8 +9,9 @@ from spatial_context.errors import InputError
 from spatial_context.formats.ros.result_messages import (
     Placement,
 )
-from spatial_context.geometry.extents import WAYS
-from spatial_context.geometry.parts import CONTACT_CUES, PART_CUES, PRESETS, Parts
+from spatial_context.geometry import Parts
+from spatial_context.geometry.algorithms.extents import WAYS
+from spatial_context.geometry.parts import CONTACT_CUES, PART_CUES, PRESETS
 from spatial_context.nodes.conversions.appearance_fields import appearance_fields, appearance_of
 from spatial_context.nodes.conversions.builders import make
 from spatial_context.nodes.conversions.viewpoint import (

@@ -12,9 +12,7 @@ from spatial_context.formats.ros.result_messages import (
     pose_message,
 )
 from spatial_context.formats.ros.sensor_messages import frame_of, stamp_of
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.parts import Parts
-from spatial_context.geometry.scene import Scene, Support
+from spatial_context.geometry import Floats, Parts, Scene, Support
 from spatial_context.nodes.conversions.builders import make
 
 

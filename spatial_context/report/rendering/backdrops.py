@@ -6,10 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.readings import has_return
-from spatial_context.geometry.scene import Scene
+from spatial_context.geometry import Bools, Bytes, Cloud, Floats, Ints, Scene
+from spatial_context.geometry.cloud import has_return
 from spatial_context.report.rendering.pinhole import PinholeCamera, fitted_camera, framing_camera
 from spatial_context.report.rendering.splats import BACKGROUND, UNCOLORED, render_points, shaded
 from spatial_context.report.rendering.thinning import DrawnPoints, sampled, sensor_pose, tinted

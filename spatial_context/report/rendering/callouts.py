@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageDraw
 
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry import Floats
 from spatial_context.report.colors import Color
 from spatial_context.report.rendering.drawing import INK, draw_lines, typeset
 

@@ -10,7 +10,7 @@ from anyascii import anyascii
 from PIL import Image, ImageDraw, ImageFont
 
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry import Floats
 from spatial_context.report.colors import Color
 
 INK = (14, 16, 22)

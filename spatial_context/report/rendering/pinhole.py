@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry import Floats
 
 # A fit that misses by more than this share of the image is of no pinhole camera.
 _WORST_FIT = 0.01

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image
 
-from spatial_context.geometry.arrays import Bytes, Floats, Ints
+from spatial_context.geometry import Bytes, Floats, Ints
 from spatial_context.report.rendering.pinhole import PinholeCamera, framing_camera
 
 BACKGROUND = (20, 23, 31)

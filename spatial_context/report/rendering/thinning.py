@@ -4,11 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.readings import has_return
-from spatial_context.geometry.scene import Scene
-from spatial_context.geometry.transforms import transformed
+from spatial_context.geometry import Bools, Bytes, Cloud, Floats, Ints, Scene
+from spatial_context.geometry.cloud import has_return
+from spatial_context.geometry.rigid import transformed
 from spatial_context.report.colors import GOLDEN, PALETTE
 from spatial_context.report.rendering.splats import UNCOLORED, lifted
 

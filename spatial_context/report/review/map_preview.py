@@ -7,8 +7,8 @@ import numpy as np
 
 from spatial_context.context.names import is_class
 from spatial_context.formats.scene_files.fields import fields_of_scene
-from spatial_context.geometry.crops import as_jpeg
-from spatial_context.geometry.scene import Scene
+from spatial_context.geometry import Scene
+from spatial_context.geometry.algorithms.crops import as_jpeg
 from spatial_context.mapping import MapRecord, ObjectMap
 from spatial_context.report.rendering.splats import UNCOLORED, render_object
 from spatial_context.report.rendering.thinning import DrawnPoints, evenly

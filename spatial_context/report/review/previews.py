@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.crops import as_jpeg, crop_jpeg
-from spatial_context.geometry.scene import Scene, SceneObject
+from spatial_context.geometry import Cloud, Floats, Ints, Scene, SceneObject
+from spatial_context.geometry.algorithms.crops import as_jpeg, crop_jpeg
 from spatial_context.report.rendering.backdrops import Backdrop, viewpoint
 from spatial_context.report.rendering.splats import render_object
 from spatial_context.report.rendering.thinning import DrawnPoints, evenly, sampled

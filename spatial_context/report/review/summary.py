@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from spatial_context.discovery.categories.category import Category
-from spatial_context.geometry.crops import CROP_SIDE, as_jpeg
-from spatial_context.geometry.scene import UNKNOWN
+from spatial_context.geometry import UNKNOWN
+from spatial_context.geometry.algorithms.crops import CROP_SIDE, as_jpeg
 from spatial_context.report.colors import GOLDEN
 from spatial_context.report.gallery import category_picture
 from spatial_context.report.review.previews import encoded

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.vectors import lengths
+from spatial_context.geometry import Floats
+from spatial_context.geometry.algorithms.vectors import lengths
 
 ALONG_Z = 0.75  # The mean cosine between a camera's axis and its points is above this.
 LEVEL_SHARE = 0.3  # Of the points, that a table's top has.

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bools, Floats
-from spatial_context.geometry.vectors import lengths
+from spatial_context.geometry import Bools, Floats
+from spatial_context.geometry.algorithms.vectors import lengths
 from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.sampling.samples import NONE, LocalShape, Samples
 

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints, Vector3
-from spatial_context.geometry.vectors import (
+from spatial_context.geometry import Floats, Ints, Vector3
+from spatial_context.geometry.algorithms.vectors import (
     ZERO,
     as_tuple,
     at,

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bytes, Floats, Ints
-from spatial_context.geometry.tints import tint
-from spatial_context.geometry.vectors import (
+from spatial_context.geometry import Bytes, Floats, Ints
+from spatial_context.geometry.algorithms.opponent_colors import tint
+from spatial_context.geometry.algorithms.vectors import (
     at,
     dot,
     lengths,

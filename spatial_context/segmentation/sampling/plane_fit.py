@@ -2,8 +2,17 @@
 
 from typing import TypeAlias
 
-from spatial_context.geometry.arrays import Vector3
-from spatial_context.geometry.vectors import ZERO, cross, dot, minus, plus, squared, times, unit
+from spatial_context.geometry import Vector3
+from spatial_context.geometry.algorithms.vectors import (
+    ZERO,
+    cross,
+    dot,
+    minus,
+    plus,
+    squared,
+    times,
+    unit,
+)
 from spatial_context.kernels import kernel
 
 # The sum of some points, and the three rows of the sum of their outer products.

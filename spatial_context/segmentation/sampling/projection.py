@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.vectors import (
+from spatial_context.geometry import Floats, Ints
+from spatial_context.geometry.algorithms.vectors import (
     ZERO,
     as_tuple,
     at,

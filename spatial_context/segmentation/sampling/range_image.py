@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bytes, Floats, Ints, Vector3
-from spatial_context.geometry.vectors import (
+from spatial_context.geometry import Bytes, Floats, Ints, Vector3
+from spatial_context.geometry.algorithms.vectors import (
     as_tuple,
     at,
     cross,

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Bools, Floats, Ints, Vector3
+from spatial_context.geometry import Bools, Floats, Ints, Vector3
+from spatial_context.geometry.algorithms.vectors import at, dot, lengths, squared
 from spatial_context.geometry.cloud import MAX_POINTS
-from spatial_context.geometry.vectors import at, dot, lengths, squared
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.estimates import median, scattered
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bytes, Floats, Ints, Vector3
-from spatial_context.geometry.vectors import at, dot, minus, plus, put, squared, unit
+from spatial_context.geometry import Bytes, Floats, Ints, Vector3
+from spatial_context.geometry.algorithms.vectors import at, dot, minus, plus, put, squared, unit
 from spatial_context.kernels import kernel
 
 NONE = -1

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Ints, Vector3
+from spatial_context.geometry import Ints, Vector3
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.sampling.samples import NONE
 

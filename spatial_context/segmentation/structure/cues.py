@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry import Floats
 from spatial_context.geometry.parts import PART_CUES
 from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.structure.patch_geometry import PatchGeometry

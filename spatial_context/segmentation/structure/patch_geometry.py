@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bools, Floats
-from spatial_context.geometry.extents import Extents
-from spatial_context.geometry.transforms import transformed
-from spatial_context.geometry.vectors import lengths, take_transformed
+from spatial_context.geometry import Bools, Floats
+from spatial_context.geometry.algorithms.extents import Extents
+from spatial_context.geometry.algorithms.vectors import lengths, take_transformed
+from spatial_context.geometry.rigid import transformed
 from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.sampling.samples import TOP_OR_BOTTOM, Samples
 

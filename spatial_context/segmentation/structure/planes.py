@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bools, Floats, Ints
-from spatial_context.geometry.extents import COMPASS, WAYS, gap_between, widths
-from spatial_context.geometry.vectors import at, dot, minus
+from spatial_context.geometry import Bools, Floats, Ints
+from spatial_context.geometry.algorithms.extents import COMPASS, WAYS, gap_between, widths
+from spatial_context.geometry.algorithms.vectors import at, dot, minus
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.sampling.samples import NONE

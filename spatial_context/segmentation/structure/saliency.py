@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints, Vector3
-from spatial_context.geometry.vectors import as_tuple, at, minus, squared
+from spatial_context.geometry import Floats, Ints, Vector3
+from spatial_context.geometry.algorithms.vectors import as_tuple, at, minus, squared
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.sampling.samples import NONE, LocalShape, Samples

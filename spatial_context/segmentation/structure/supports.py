@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.polygons import distance_outside
-from spatial_context.geometry.scene import Support
+from spatial_context.geometry import Floats, Ints, Support
+from spatial_context.geometry.algorithms.polygons import distance_outside
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.sampling.patches import Patches
 from spatial_context.segmentation.structure.patch_geometry import PatchGeometry

@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints, Vector3
-from spatial_context.geometry.vectors import ZERO, at, dot, minus, plus, put, unit
+from spatial_context.geometry import Floats, Ints, Vector3
+from spatial_context.geometry.algorithms.vectors import ZERO, at, dot, minus, plus, put, unit
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.estimates import scattered
 from spatial_context.segmentation.sampling.patches import Patches

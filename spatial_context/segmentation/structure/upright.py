@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Vector3
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.transforms import rigid, rotation_to_upright, transformed
-from spatial_context.geometry.vectors import as_tuple, at, cross, dot, unit
+from spatial_context.geometry import Cloud, Floats, Vector3
+from spatial_context.geometry.algorithms.vectors import as_tuple, at, cross, dot, unit
+from spatial_context.geometry.rigid import rigid, rotation_to_upright, transformed
 from spatial_context.kernels import kernel
 from spatial_context.networks import Network
 from spatial_context.segmentation.sampling.patches import Patches

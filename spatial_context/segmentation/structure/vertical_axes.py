@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Vector3
-from spatial_context.geometry.vectors import (
+from spatial_context.geometry import Floats, Vector3
+from spatial_context.geometry.algorithms.vectors import (
     ZERO,
     at,
     cross,

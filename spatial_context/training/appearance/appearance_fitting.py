@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from tqdm import tqdm
 
-from spatial_context.appearance.looking import DenseModel
+from spatial_context.appearance.dense_features import DenseModel
 from spatial_context.discovery.grouping.by_appearance.appearance_model import (
     AppearanceModel,
     AppearanceScoring,

@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from spatial_context.appearance.looking import DenseModel, pooled
-from spatial_context.appearance.marking import marks_of
+from spatial_context.appearance.dense_features import DenseModel, pooled
+from spatial_context.appearance.detection_overlap import overlaps_of
 from spatial_context.errors import InputError
 from spatial_context.evaluation.things import FEWEST_PIXELS
 from spatial_context.evaluation.true_detections import true_detections
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.crops import own_pixels
-from spatial_context.geometry.looks import Looks, Marks
+from spatial_context.geometry import Embedding, Floats, Ints, LabelledScan
+from spatial_context.geometry.algorithms.crops import own_pixels
+from spatial_context.geometry.embeddings import DetectionOverlaps
 from spatial_context.geometry.photos import ImageDetections
-from spatial_context.geometry.truth import LabelledScan
 from spatial_context.training.grouping.augmentation import varied
 from spatial_context.training.grouping.targets import LabelledParts
 
@@ -42,9 +41,9 @@ class Photographed:
     truth: Ints
     classes: Mapping[int, str]
 
-    def looks(self) -> Looks:
+    def embedding(self) -> Embedding:
         places = self.pixels / self.truth.shape[::-1]
-        return Looks(pooled(self.grid, places, self.labelled.parts.starts), "")
+        return Embedding(pooled(self.grid, places, self.labelled.parts.starts), "")
 
     def shares(self) -> Floats:
         """(P, I) of each part that is on each instance."""
@@ -56,16 +55,19 @@ class Photographed:
         weights = (self.shares() > 0.5) * self.labelled.parts.pixel_weights[:, None]
         return weights.T @ features / weights.sum(axis=0).clip(min=1e-6)[:, None]
 
-    def marks(self, random: Generator) -> Marks | None:
+    def overlaps(self, random: Generator) -> DetectionOverlaps | None:
         detections = _detected(self.truth, self.labelled, random)
-        return marks_of(detections, self.pixels, self.truth.shape, self.labelled.parts.starts)
+        return overlaps_of(detections, self.pixels, self.truth.shape, self.labelled.parts.starts)
 
     def drawn(self, random: Generator) -> LabelledParts:
         """With looks, marks or both."""
         kind = random.random()
-        marks = self.marks(random) if kind > LOOKS else None
-        looks = None if marks and kind > 1 - MARKS else self.looks()
-        return replace(self.labelled, parts=replace(self.labelled.parts, looks=looks, marks=marks))
+        overlaps = self.overlaps(random) if kind > LOOKS else None
+        embedding = None if overlaps and kind > 1 - MARKS else self.embedding()
+        return replace(
+            self.labelled,
+            parts=replace(self.labelled.parts, embedding=embedding, overlaps=overlaps),
+        )
 
 
 def photographed(

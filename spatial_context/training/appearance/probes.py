@@ -11,11 +11,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from spatial_context.context import BUILTIN_CLASSES, builtin_class
-from spatial_context.discovery.grouping.by_appearance.look_features import BANDS, KINDS, Probes
+from spatial_context.discovery.grouping.by_appearance.embedding_features import BANDS, KINDS, Probes
 from spatial_context.errors import InputError
 from spatial_context.evaluation.labelled_files import is_structure
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.scene import UNKNOWN
+from spatial_context.geometry import UNKNOWN, Floats
 from spatial_context.training.appearance.photographed import Photographed
 
 EMBEDDING = BANDS[-1] + 36
@@ -33,7 +32,7 @@ def fit_probes(
     """With `AppearanceModel`'s ``classes`` and ``naming``."""
     means, names, within, between = [], [], [], []
     for example in examples:
-        features, labelled = example.looks().features, example.labelled
+        features, labelled = example.embedding().features, example.labelled
         shares, wholes = example.shares(), example.instance_means(features)
         weights = (shares > 0.5) * labelled.parts.pixel_weights[:, None]
         for id_, name in example.classes.items():

@@ -7,11 +7,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from spatial_context.geometry.arrays import Bools, Floats
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.readings import has_return
-from spatial_context.geometry.transforms import rotation_about_z
-from spatial_context.geometry.truth import LabelledScan
+from spatial_context.geometry import Bools, Cloud, Floats, LabelledScan
+from spatial_context.geometry.cloud import has_return
+from spatial_context.geometry.rigid import rotation_about_z
 from spatial_context.segmentation import SegmentationParameters, segment
 
 # The share of the variants that each change is made to.

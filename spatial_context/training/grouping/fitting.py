@@ -25,7 +25,7 @@ from spatial_context.discovery.grouping.selection import candidates
 from spatial_context.errors import InputError
 from spatial_context.evaluation.labelled_files import LabelledFile, labelled_files
 from spatial_context.formats.files.depth import Intrinsics
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry import Floats, Ints
 from spatial_context.networks import Network
 from spatial_context.training.grouping.augmentation import varied
 from spatial_context.training.grouping.targets import LabelledParts, Targets

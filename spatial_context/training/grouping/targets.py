@@ -7,9 +7,7 @@ import numpy as np
 from spatial_context.discovery.grouping.by_appearance.members import membership_of
 from spatial_context.discovery.grouping.features import ALIGNMENT
 from spatial_context.evaluation.things import contingency
-from spatial_context.geometry.arrays import Bools, Floats, Ints
-from spatial_context.geometry.parts import Parts
-from spatial_context.geometry.truth import LabelledScan
+from spatial_context.geometry import Bools, Floats, Ints, LabelledScan, Parts
 from spatial_context.segmentation import SegmentationParameters, segment
 
 LEAST_LABELLED = 0.4  # Of a group's points, for it to teach anything.

@@ -14,7 +14,7 @@ from spatial_context.context.models.builtin_model import BuiltinModel
 from spatial_context.context.models.room_features import RoomFeatures
 from spatial_context.context.surfaces import arrangement_of, surfaces_of
 from spatial_context.context.vocabulary import NO_BUILTIN, Vocabulary
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry import Floats, Ints
 from spatial_context.networks import Network, signed_roots
 from spatial_context.training.naming.scene_variants import IGNORED, Random, Sample
 

@@ -11,8 +11,7 @@ from spatial_context.context.arrangement import ELEVATION, HEIGHT, LENGTH, WIDTH
 from spatial_context.context.bank.bank_store import Bank
 from spatial_context.context.models.office_desks import Figures
 from spatial_context.errors import InputError
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.scene import Scene
+from spatial_context.geometry import Floats, Ints, Scene
 
 CREDIT = (
     "Summary figures fitted to KTH-3D-Total: A. Thippur et al., 'KTH-3D-Total: A 3D dataset "

@@ -13,9 +13,8 @@ from spatial_context.discovery.shape_classifier import ShapeClassifier
 from spatial_context.discovery.shape_features import shape_features
 from spatial_context.evaluation.objects import match_image_boxes
 from spatial_context.evaluation.things import contingency
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.scene import UNKNOWN, Scene
-from spatial_context.geometry.truth import BoxedScan, LabelledScan
+from spatial_context.geometry import UNKNOWN, Floats, Ints, LabelledScan, Scene
+from spatial_context.geometry.truth import BoxedScan
 from spatial_context.pipeline import detect
 from spatial_context.settings import Settings
 from spatial_context.training.grouping.augmentation import varied

@@ -15,7 +15,7 @@ from spatial_context.context.queries.room_layout import (
 )
 from spatial_context.context.surfaces import floor_height
 from spatial_context.context.vocabulary import NO_BUILTIN
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry import Floats, Ints
 from spatial_context.training.naming.scene_variants import Drawing, Random
 
 _DECOYS = 12

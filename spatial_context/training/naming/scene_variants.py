@@ -9,10 +9,9 @@ from spatial_context.context.arrangement import usable
 from spatial_context.context.names import BUILTIN_CLASSES, builtin_class
 from spatial_context.context.vocabulary import NO_BUILTIN
 from spatial_context.evaluation.labelled_files import is_structure
-from spatial_context.geometry.arrays import Bools, Floats, Ints
-from spatial_context.geometry.box import Box, box_rows
-from spatial_context.geometry.scene import Scene, SceneObject, Support
-from spatial_context.geometry.transforms import rigid
+from spatial_context.geometry import Bools, Box, Floats, Ints, Scene, SceneObject, Support
+from spatial_context.geometry.box import box_rows
+from spatial_context.geometry.rigid import rigid
 
 # In `Sample.classes`: nobody said what it is, so it is context only.
 IGNORED = -1

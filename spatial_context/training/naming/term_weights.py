@@ -18,8 +18,7 @@ from spatial_context.context.surfaces import arrangement_of, surfaces_of
 from spatial_context.evaluation import labels_protocol as protocol
 from spatial_context.evaluation.labels import Trial, taught
 from spatial_context.formats.scene_files import read_scenes
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.scene import Scene
+from spatial_context.geometry import Floats, Scene
 
 _SMALL_BANK = 40
 # A box is judged among this many classes: the true one, and its strongest rivals.

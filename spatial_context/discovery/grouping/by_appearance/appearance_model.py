@@ -11,17 +11,17 @@ import numpy as np
 
 from spatial_context.discovery.belief_propagation import softmax
 from spatial_context.discovery.grouping.agglomeration import MergeTree
-from spatial_context.discovery.grouping.by_appearance.look_features import (
-    LOOK_GROUP,
-    LOOK_PAIR,
-    LOOK_WHOLE,
-    LookFeatures,
-    Probes,
+from spatial_context.discovery.grouping.by_appearance.detection_features import (
+    DETECTION_GROUP,
+    DETECTION_PAIR,
+    DetectionFeatures,
 )
-from spatial_context.discovery.grouping.by_appearance.mark_features import (
-    MARK_GROUP,
-    MARK_PAIR,
-    MarkFeatures,
+from spatial_context.discovery.grouping.by_appearance.embedding_features import (
+    EMBEDDING_GROUP,
+    EMBEDDING_PAIR,
+    EMBEDDING_WHOLE,
+    EmbeddingFeatures,
+    Probes,
 )
 from spatial_context.discovery.grouping.by_appearance.members import Members, membership_of
 from spatial_context.discovery.grouping.model import (
@@ -30,10 +30,7 @@ from spatial_context.discovery.grouping.model import (
     merge_scorer,
     read_fitted,
 )
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.looks import Looks
-from spatial_context.geometry.parts import Parts
-from spatial_context.geometry.scene import UNKNOWN
+from spatial_context.geometry import UNKNOWN, Embedding, Floats, Ints, Parts
 from spatial_context.networks import sigmoid
 
 SHIPPED_APPEARANCE = Path(__file__).with_name("appearance.npz")
@@ -59,9 +56,12 @@ class AppearanceModel(GroupingModel):
     classes: tuple[str, ...]
     naming: Floats
 
-    def reads(self, looks: Looks | None) -> bool:
+    def reads(self, embedding: Embedding | None) -> bool:
         width = len(self.probes.embedding) - 1
-        return bool(looks and (looks.model, looks.features.shape[1]) == (self.image_model, width))
+        return bool(
+            embedding
+            and (embedding.model, embedding.features.shape[1]) == (self.image_model, width)
+        )
 
     def class_scores(self, means: Floats) -> list[dict[str, float]]:
         """The likeliest classes and `UNKNOWN`, for each row of mean features."""
@@ -102,17 +102,19 @@ class AppearanceScoring(Scoring):
         self._geometric, self._count = geometric, len(parts)
         self._by_geometry = merge_scorer(geometric.merges, 2 * len(parts))
         self._members = members = Members(parts)
-        looks = parts.looks
-        self._looks = looks and probes and LookFeatures(parts, looks.features, probes, members)
-        self._marks = parts.marks and MarkFeatures(parts.marks, members)
-        self._groups = np.zeros((2 * len(parts), LOOK_GROUP + MARK_GROUP), np.float32)
+        embedding = parts.embedding
+        self._looks = (
+            embedding and probes and EmbeddingFeatures(parts, embedding.features, probes, members)
+        )
+        self._marks = parts.overlaps and DetectionFeatures(parts.overlaps, members)
+        self._groups = np.zeros((2 * len(parts), EMBEDDING_GROUP + DETECTION_GROUP), np.float32)
 
     def follow(self, parents: Ints) -> None:
         new = self._members.follow(parents)
         if self._looks:
-            self._groups[new, :LOOK_GROUP] = self._looks.of_groups(new)
+            self._groups[new, :EMBEDDING_GROUP] = self._looks.of_groups(new)
         if self._marks:
-            self._groups[new, LOOK_GROUP:] = self._marks.of_groups(new)
+            self._groups[new, EMBEDDING_GROUP:] = self._marks.of_groups(new)
 
     def groups(self, geometric: Floats) -> Floats:
         return np.hstack([geometric, self._groups[: len(geometric)]])
@@ -127,7 +129,7 @@ class AppearanceScoring(Scoring):
 
     def wholes(self, tree: MergeTree, groups: Ints) -> Floats:
         geometric, partners = super().wholes(tree, groups), tree.partners[groups]
-        alike = np.zeros((len(groups), LOOK_WHOLE), np.float32)
+        alike = np.zeros((len(groups), EMBEDDING_WHOLE), np.float32)
         if self._looks:
             alike = self._looks.of_wholes(groups, membership_of(tree.parents, self._count)[groups])
         own, related = self._groups, self._related(np.column_stack([groups, partners]))
@@ -135,9 +137,9 @@ class AppearanceScoring(Scoring):
         return np.hstack([*columns, alike, related]).astype(np.float32)
 
     def _related(self, ends: Ints) -> Floats:
-        related = np.zeros((len(ends), LOOK_PAIR + MARK_PAIR), np.float32)
+        related = np.zeros((len(ends), EMBEDDING_PAIR + DETECTION_PAIR), np.float32)
         if self._looks:
-            related[:, :LOOK_PAIR] = self._looks.of_pairs(ends)
+            related[:, :EMBEDDING_PAIR] = self._looks.of_pairs(ends)
         if self._marks:
-            related[:, LOOK_PAIR:] = self._marks.of_pairs(ends)
+            related[:, EMBEDDING_PAIR:] = self._marks.of_pairs(ends)
         return related

@@ -3,8 +3,8 @@
 import numpy as np
 
 from spatial_context.discovery.grouping.agglomeration import NO_GROUP
-from spatial_context.geometry.arrays import Floats, Ints, Sparse, sparse_matrix
-from spatial_context.geometry.parts import Parts
+from spatial_context.geometry import Floats, Ints, Parts
+from spatial_context.geometry.arrays import Sparse, sparse_matrix
 
 
 class Members:

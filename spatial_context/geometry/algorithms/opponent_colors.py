@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Bytes, Vector3
+from spatial_context.geometry import Bytes, Vector3
 from spatial_context.kernels import kernel
 
 # Black counts as 30, so that the hue of dark pixels, which is noise, stays near grey.

@@ -1,6 +1,6 @@
 """Fits the metric under which objects' looks are compared.
 
-    python -m spatial_context.training.appearance.look_metric FOLDER... --intrinsics FX FY CX CY
+    python -m spatial_context.training.appearance.embedding_metric FOLDER... --intrinsics ...
 
 Looks that were stored under another metric can no longer be compared, so refit it rarely.
 """
@@ -13,22 +13,21 @@ from pathlib import Path
 import numpy as np
 
 from spatial_context.appearance import ImageModelParameters, image_model
-from spatial_context.discovery.object_looks import LOOK_METRIC
+from spatial_context.discovery.object_embeddings import EMBEDDING_METRIC
 from spatial_context.evaluation.labelled_files import labelled_files
 from spatial_context.formats.files.depth import Intrinsics
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.scene import UNKNOWN
+from spatial_context.geometry import UNKNOWN, Floats
 from spatial_context.training.appearance.photographed import Photographed, photographed
 
 FEWEST_PIXELS, FEWEST_INSTANCES = 500, 4
 WHITENED = 150  # Directions beyond so many vary too little to be stretched in full.
 
 
-def fit_look_metric(examples: Iterable[Photographed]) -> tuple[Floats, Floats]:
+def fit_embedding_metric(examples: Iterable[Photographed]) -> tuple[Floats, Floats]:
     """The mean of things' features, and a matrix that whitens how those of one class differ."""
     by_class = defaultdict(list)
     for example in examples:
-        labelled, means = example.labelled, example.instance_means(example.looks().features)
+        labelled, means = example.labelled, example.instance_means(example.embedding().features)
         for id_, name in example.classes.items():
             large = labelled.true_sizes[id_] > FEWEST_PIXELS
             if large and means[id_].any() and not labelled.structure[id_]:
@@ -43,9 +42,9 @@ def fit_look_metric(examples: Iterable[Photographed]) -> tuple[Floats, Floats]:
     return np.vstack([*by_class.values()]).mean(axis=0), matrix
 
 
-def save_look_metric(examples: Iterable[Photographed], signature: str) -> None:
-    mean, matrix = (it.astype(np.float16) for it in fit_look_metric(examples))
-    np.savez_compressed(LOOK_METRIC, image_model=signature, mean=mean, matrix=matrix)
+def save_embedding_metric(examples: Iterable[Photographed], signature: str) -> None:
+    mean, matrix = (it.astype(np.float16) for it in fit_embedding_metric(examples))
+    np.savez_compressed(EMBEDDING_METRIC, image_model=signature, mean=mean, matrix=matrix)
 
 
 if __name__ == "__main__":
@@ -57,6 +56,6 @@ if __name__ == "__main__":
         it.read(Intrinsics(*given.intrinsics)) for it in labelled_files(given.scans) if it.fold
     )
     random = np.random.default_rng(0)
-    save_look_metric(
+    save_embedding_metric(
         (it for scan in scans for it in photographed(scan, model, 1, random)), model.signature
     )

@@ -3,29 +3,31 @@
 import numpy as np
 
 from spatial_context.discovery.grouping.by_appearance.members import Members
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.looks import Marks
+from spatial_context.geometry import Floats, Ints
+from spatial_context.geometry.embeddings import DetectionOverlaps
 
-MARK_GROUP, MARK_PAIR = 15, 15
+DETECTION_GROUP, DETECTION_PAIR = 15, 15
 _INSIDE = 0.85  # A group is within a detection if this share of it is.
 # As reaches, all four sides of a box grow when boxes are united.
 _OUTWARD = np.array([-1, -1, 1, 1], np.float32)
 
 
-class MarkFeatures:
+class DetectionFeatures:
     """Follows the groups of one scan as they grow."""
 
-    def __init__(self, marks: Marks, members: Members) -> None:
-        self._members, self._boxes = members, marks.boxes * _OUTWARD
+    def __init__(self, overlaps: DetectionOverlaps, members: Members) -> None:
+        self._members, self._boxes = members, overlaps.boxes * _OUTWARD
         self._areas = _areas(self._boxes).clip(min=1)
-        self._reaches = members.table(marks.extents * _OUTWARD, np.maximum)
-        self._held = members.table(marks.shares * members.weights[:, None])
+        self._reaches = members.table(overlaps.extents * _OUTWARD, np.maximum)
+        self._held = members.table(overlaps.shares * members.weights[:, None])
         self._totals = self._held.sum(axis=0)
         self._fits = np.zeros(self._held.shape, np.float32)
         self._homes = np.zeros(len(self._held), np.intp)
         # Masks do not overlap, and leave out some of what is in their boxes.
         self._fill = self._totals / self._areas
-        self._fill /= members.weights.sum() / _areas(self._reaches[: len(marks.shares)].max(axis=0))
+        self._fill /= members.weights.sum() / _areas(
+            self._reaches[: len(overlaps.shares)].max(axis=0)
+        )
 
     def of_groups(self, new: slice) -> Floats:
         """(G, MARK_GROUP) of the groups that were just made."""

@@ -9,12 +9,12 @@ import numpy as np
 
 from spatial_context.geometry.arrays import Floats, Ints
 
-LOOKS_TEXT = re.compile(r"\w+-[0-9a-f]{8}:")  # How `Looks.as_text` begins.
+EMBEDDING_TEXT = re.compile(r"\w+-[0-9a-f]{8}:")  # How `Embedding.as_text` begins.
 FAR = 1e6  # Pixels. What is in no image has the box from here back to 0, which unites with any.
 
 
 @dataclass(frozen=True, eq=False)
-class Looks:
+class Embedding:
     """Features from an image model. Things look alike if theirs have a high cosine.
 
     Attributes:
@@ -26,18 +26,18 @@ class Looks:
     features: Floats
     model: str
 
-    def compares_with(self, other: "Looks | None") -> bool:
+    def compares_with(self, other: "Embedding | None") -> bool:
         return other is not None and (self.model, self.features.shape) == (
             other.model,
             other.features.shape,
         )
 
-    def blended(self, earlier: "Looks | None", gain: float) -> "Looks":
+    def blended(self, earlier: "Embedding | None", gain: float) -> "Embedding":
         """A running mean of one object's looks, in which these have the share ``gain``."""
         if earlier is None or not self.compares_with(earlier):
             return self
         features = gain * self.features + (1 - gain) * earlier.features
-        return Looks(features / max(float(np.linalg.norm(features)), 1e-9), self.model)
+        return Embedding(features / max(float(np.linalg.norm(features)), 1e-9), self.model)
 
     def as_text(self) -> str:
         """An object's, with a signed byte for each feature. That keeps cosines to about 0.001."""
@@ -45,7 +45,7 @@ class Looks:
         return f"{self.model}:{base64.b64encode(levels.tobytes()).decode()}"
 
     @classmethod
-    def from_text(cls, text: str) -> "Looks":
+    def from_text(cls, text: str) -> "Embedding":
         model, _, levels = text.rpartition(":")
         features = np.frombuffer(base64.b64decode(levels, validate=True), np.int8)
         if not features.any():
@@ -54,7 +54,7 @@ class Looks:
 
 
 @dataclass(frozen=True, eq=False)
-class Marks:
+class DetectionOverlaps:
     """How N image detections lie over P parts. Boxes are left, top, right and bottom.
 
     Attributes:
@@ -70,7 +70,7 @@ class Marks:
     scores: tuple[Mapping[str, float], ...]
 
 
-def cosines(first: Sequence[Looks | None], second: Sequence[Looks | None]) -> Floats:
+def cosines(first: Sequence[Embedding | None], second: Sequence[Embedding | None]) -> Floats:
     """(N, M) between objects' looks; NaN for those that do not compare with the first ones."""
     table = np.full((len(first), len(second)), np.nan, np.float32)
     if sample := next(filter(None, first), None):

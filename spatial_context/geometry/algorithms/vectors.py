@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints, Vector3
+from spatial_context.geometry import Floats, Ints, Vector3
 from spatial_context.kernels import kernel
 
 ZERO = (0.0, 0.0, 0.0)

@@ -5,11 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from spatial_context.appearance.photo_projection import own_camera, projected
-from spatial_context.geometry.arrays import Ints
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.crops import own_pixels
-from spatial_context.geometry.looks import Marks, pixel_extents
-from spatial_context.geometry.parts import Parts
+from spatial_context.geometry import Cloud, Ints, Parts
+from spatial_context.geometry.algorithms.crops import own_pixels
+from spatial_context.geometry.embeddings import DetectionOverlaps, pixel_extents
 from spatial_context.geometry.photos import ImageDetections
 
 NO_CAMERA = (
@@ -19,7 +17,7 @@ NO_CAMERA = (
 LEAST_SCORE = 0.2  # Detectors give many guesses below this, which would only cut things up.
 
 
-def with_marks(parts: Parts, cloud: Cloud, sources: Ints) -> Parts:
+def with_detections(parts: Parts, cloud: Cloud, sources: Ints) -> Parts:
     """``sources`` are the input points that the parts' samples stand for."""
     detections = cloud.detections
     if detections is None or not len(parts) or not detections.scores:
@@ -33,12 +31,12 @@ def with_marks(parts: Parts, cloud: Cloud, sources: Ints) -> Parts:
         shape, pixels = camera.shape, projected(parts, cloud, camera)
     else:
         return replace(parts, notes=(*parts.notes, NO_CAMERA))
-    return replace(parts, marks=marks_of(detections, pixels, shape, parts.starts))
+    return replace(parts, overlaps=overlaps_of(detections, pixels, shape, parts.starts))
 
 
-def marks_of(
+def overlaps_of(
     detections: ImageDetections, pixels: Ints, shape: tuple[int, ...], starts: Ints
-) -> Marks | None:
+) -> DetectionOverlaps | None:
     """Those of the detections that are sure enough, and lie on any part."""
     seen = pixels[:, 0] >= 0
     if not seen.any():
@@ -57,7 +55,7 @@ def marks_of(
     shares = counts[kept] / np.add.reduceat(seen, starts[:-1], dtype=np.float32).clip(min=1)
     extents = pixel_extents(pixels, starts)
     least, most = pixels[seen].min(axis=0), pixels.max(axis=0) + 1
-    return Marks(
+    return DetectionOverlaps(
         np.ascontiguousarray(shares.T),
         extents,
         boxes[kept].clip(np.tile(least, 2), np.tile(most, 2)).astype(np.float32),

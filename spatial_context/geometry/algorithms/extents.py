@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints
-from spatial_context.geometry.vectors import at
+from spatial_context.geometry import Floats, Ints
+from spatial_context.geometry.algorithms.vectors import at
+from spatial_context.geometry.parts import WAYS
 from spatial_context.kernels import kernel
 
-WAYS = 16
 _ANGLES = np.linspace(0, 2 * np.pi, WAYS, endpoint=False)
 COMPASS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 _Tables = tuple[Floats, Floats, Floats, Floats]

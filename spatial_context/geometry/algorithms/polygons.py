@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats
+from spatial_context.geometry import Floats
 from spatial_context.kernels import kernel
 
 

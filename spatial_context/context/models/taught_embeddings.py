@@ -12,8 +12,7 @@ from spatial_context.context.arrangement import Arrangement
 from spatial_context.context.examples import Examples, TaughtView
 from spatial_context.context.names import denied_classes, is_class
 from spatial_context.context.vocabulary import Vocabulary
-from spatial_context.geometry.arrays import Bools, Floats
-from spatial_context.geometry.scene import SceneObject
+from spatial_context.geometry import Bools, Floats, SceneObject
 
 # Likeness is the cosine of two looks, less so much for each factor of e between their sizes.
 SIZE_COST, TRUNCATED_SIZE_COST = 0.22, 0.08
@@ -29,13 +28,13 @@ _OWNED = re.compile(r"(my|our|your|his|her|their|\S+['’]s|\S+s['’])\s", re.I
 log = logging.getLogger(__name__)
 
 
-class TaughtLooks:
+class TaughtEmbeddings:
     """A name with an owner, as in "my red mug", is one thing's. Any other is a class's."""
 
     def __init__(self, examples: Examples, vocabulary: Vocabulary) -> None:
         by_model = defaultdict(list)
         for view in examples.views:
-            by_model[view.looks.model, len(view.looks.features)].append(view)
+            by_model[view.embedding.model, len(view.embedding.features)].append(view)
         counts = dict(zip(examples.classes, np.bincount(examples.label + 1)[1:], strict=False))
         self._galleries = {key: _Gallery(it, counts, vocabulary) for key, it in by_model.items()}
 
@@ -49,15 +48,17 @@ class TaughtLooks:
         """(N, K + 1) probabilities, from those of the built-in knowledge and of taught boxes."""
         rows_of = defaultdict(list)
         for row, found in enumerate(objects):
-            if found.looks:
-                rows_of[found.looks.model, len(found.looks.features)].append(row)
+            if found.embedding:
+                rows_of[found.embedding.model, len(found.embedding.features)].append(row)
         if prior is None:
             prior = np.eye(beliefs.shape[1])[[-1] * len(beliefs)]
         beliefs = beliefs.copy()
         for model, rows in rows_of.items():
             if gallery := self._galleries.get(model):
-                looks = np.array([it.features for row in rows if (it := objects[row].looks)])
-                likeness = gallery.likeness(looks, boxes.rows[rows, 3:6], boxes.truncated[rows])
+                embedding = np.array(
+                    [it.features for row in rows if (it := objects[row].embedding)]
+                )
+                likeness = gallery.likeness(embedding, boxes.rows[rows, 3:6], boxes.truncated[rows])
                 beliefs[rows] = gallery.revised(likeness, prior[rows], beliefs[rows])
             elif self._galleries:
                 _say_other_model(min(self._galleries)[0], model[0])
@@ -75,7 +76,7 @@ class _Gallery:
             [view.label for view in views], return_index=True, return_counts=True
         )
         labels: list[str] = names.tolist()
-        self._features = np.array([view.looks.features for view in views])
+        self._features = np.array([view.embedding.features for view in views])
         self._sizes = _log_sizes(np.array([view.size for view in views]))
         self._truncated = np.array([view.truncated for view in views])
         unknown = len(vocabulary.classes)
@@ -99,11 +100,13 @@ class _Gallery:
         self._rivals *= 1 - self._gives
         self._viewed = (viewed / [counts[label] for label in labels]) @ self._gives
 
-    def likeness(self, looks: Floats, sizes: Floats, truncated: Bools) -> Floats:
+    def likeness(self, embedding: Floats, sizes: Floats, truncated: Bools) -> Floats:
         """(N, L) to the likest view of each label."""
         apart = np.linalg.norm(_log_sizes(sizes)[:, None] - self._sizes, axis=2)
         costs = np.where(truncated[:, None] | self._truncated, TRUNCATED_SIZE_COST, SIZE_COST)
-        return np.maximum.reduceat(looks @ self._features.T - costs * apart, self._starts, axis=1)
+        return np.maximum.reduceat(
+            embedding @ self._features.T - costs * apart, self._starts, axis=1
+        )
 
     def revised(self, likeness: Floats, prior: Floats, beliefs: Floats) -> Floats:
         # Where looks were taught, a like box is no longer enough for a name. It only helps.

@@ -12,7 +12,7 @@ from spatial_context.evaluation import datasets
 from spatial_context.evaluation.objects import match_image_boxes
 from spatial_context.formats.scene_files import read_scenes, write_scenes
 from spatial_context.geometry.box import Box
-from spatial_context.geometry.looks import Looks
+from spatial_context.geometry.embeddings import Embedding
 from spatial_context.geometry.scene import Scene, SceneObject
 from spatial_context.pipeline import Pipeline, detect
 from spatial_context.settings import Settings
@@ -20,16 +20,16 @@ from spatial_context.settings import Settings
 MODEL = "dinov2-0000000a"
 
 
-def looks(cosine, axis=1, model=MODEL):
+def embedding(cosine, axis=1, model=MODEL):
     features = np.zeros(16, np.float32)
     features[[0, axis]] = cosine, np.sqrt(1 - cosine**2)
-    return Looks(features, model)
+    return Embedding(features, model)
 
 
 def scene(*all_looks, label=None, name="", size=(0.15, 0.12, 0.2), x=0.0):
     """Like boxes in a row. The first has the label."""
     objects = tuple(
-        SceneObject(Box((x + 0.4 * place, 0, size[2] / 2), size), looks=it)
+        SceneObject(Box((x + 0.4 * place, 0, size[2] / 2), size), embedding=it)
         for place, it in enumerate(all_looks)
     )
     first = replace(objects[0], label=label, confirmed=label is not None)
@@ -47,46 +47,52 @@ def bank():
 
 
 def test_one_view_teaches_a_class_and_a_like_box_is_not_enough(bank):
-    bank.teach([scene(looks(1), label="Cactus")])
-    named = labels(bank, looks(0.9), looks(0.62, 2), looks(0.1, 3))
+    bank.teach([scene(embedding(1), label="Cactus")])
+    named = labels(bank, embedding(0.9), embedding(0.62, 2), embedding(0.1, 3))
     assert named[:2] == ["Cactus"] * 2 and named[2] != "Cactus"
-    assert labels(bank, looks(0.62), size=(1.5, 1.2, 2)) != ["Cactus"]
+    assert labels(bank, embedding(0.62), size=(1.5, 1.2, 2)) != ["Cactus"]
 
 
 def test_a_name_with_an_owner_goes_to_one_thing_only(bank):
-    bank.teach([scene(looks(1), label="my red mug")])
-    assert labels(bank, looks(0.55)) != ["my red mug"]
-    named = labels(bank, looks(0.75), looks(0.92, 2))
+    bank.teach([scene(embedding(1), label="my red mug")])
+    assert labels(bank, embedding(0.55)) != ["my red mug"]
+    named = labels(bank, embedding(0.75), embedding(0.92, 2))
     assert named[0] != "my red mug" and named[1] == "my red mug"
 
 
 def test_the_likest_view_wins_and_a_denial_holds(bank):
     bank.teach(
-        [scene(looks(1), label="Cactus", name="a"), scene(looks(0.7), label="Fern", name="b")]
+        [
+            scene(embedding(1), label="Cactus", name="a"),
+            scene(embedding(0.7), label="Fern", name="b"),
+        ]
     )
-    bank.teach([scene(looks(0.7, 2), label="not Cactus", name="c")])
-    named = labels(bank, looks(0.97), looks(0.72), looks(0.72, 2))
+    bank.teach([scene(embedding(0.7, 2), label="not Cactus", name="c")])
+    named = labels(bank, embedding(0.97), embedding(0.72), embedding(0.72, 2))
     assert named[:2] == ["Cactus", "Fern"] and named[2] not in ("Cactus", "Fern")
 
 
 def test_another_model_loses_nothing(bank, caplog):
-    bank.teach([scene(looks(1), label="Cactus", name="a")])
-    other = looks(1, model="dinov2-0000000b")
+    bank.teach([scene(embedding(1), label="Cactus", name="a")])
+    other = embedding(1, model="dinov2-0000000b")
     assert labels(bank, other) == labels(bank, None)
     assert "They are kept" in caplog.text
     bank.teach([scene(other, label="Cactus", name="b")])
     bank.correct([scene(None, label="Cactus", name="a")])
     bank.rename_class("Cactus", "Succulent")
-    assert labels(bank, other, looks(0.9)) == ["Succulent"] * 2
-    assert {it.objects[0].looks.model for it in bank.scenes()} == {MODEL, other.model}
+    assert labels(bank, other, embedding(0.9)) == ["Succulent"] * 2
+    assert {it.objects[0].embedding.model for it in bank.scenes()} == {MODEL, other.model}
 
 
 def test_looks_pass_through_a_scene_file_and_a_user_s_own_field_stays(tmp_path):
     own = SceneObject(Box((0, 0, 0), (1, 1, 1)), extra={"looks": "rather nice"})
-    write_scenes(tmp_path / "a.jsonl", [scene(looks(0.8)), Scene((own,))])
+    write_scenes(tmp_path / "a.jsonl", [scene(embedding(0.8)), Scene((own,))])
     first, second = (it.objects[0] for it in read_scenes(tmp_path / "a.jsonl"))
-    assert first.looks.model == MODEL and first.looks.features @ looks(0.8).features > 0.999
-    assert second.looks is None and second.extra == own.extra
+    assert (
+        first.embedding.model == MODEL
+        and first.embedding.features @ embedding(0.8).features > 0.999
+    )
+    assert second.embedding is None and second.extra == own.extra
 
 
 def test_looks_keep_like_shapes_in_different_categories_and_the_memory_keeps_them(desk, tmp_path):
@@ -95,7 +101,9 @@ def test_looks_keep_like_shapes_in_different_categories_and_the_memory_keeps_the
     random, categories = np.random.default_rng(0), []
     for visit in range(2):
         rows = random.normal(size=(len(found.grouping.objects) + 1, 64)).astype(np.float32)
-        parts = replace(found.parts, looks=Looks(rows[found.grouping.object_of_part], MODEL))
+        parts = replace(
+            found.parts, embedding=Embedding(rows[found.grouping.object_of_part], MODEL)
+        )
         with Discovery(tmp_path / "memory") as discovery:
             for shift in (0, 3):
                 discovery.reset()
@@ -103,7 +111,7 @@ def test_looks_keep_like_shapes_in_different_categories_and_the_memory_keeps_the
                 seen = discovery.observe(replace(parts, sensor_pose=pose), found.grouping)
         categories.append({it.category for it in seen.objects})
     assert None not in categories[0] | categories[1] and not categories[0] & categories[1]
-    assert all(example.looks for example in read_memory(tmp_path / "memory").examples)
+    assert all(example.embedding for example in read_memory(tmp_path / "memory").examples)
 
 
 def test_real_things_are_known_again_from_one_view(real_data, bank):

@@ -6,14 +6,15 @@ import numpy as np
 
 from spatial_context.discovery.belief_propagation import softmax
 from spatial_context.discovery.grouping.by_appearance.members import Members
-from spatial_context.geometry.arrays import Floats, Ints, Sparse
-from spatial_context.geometry.parts import OCCLUDING, TOUCHING, Parts
+from spatial_context.geometry import Floats, Ints, Parts
+from spatial_context.geometry.arrays import Sparse
+from spatial_context.geometry.parts import OCCLUDING, TOUCHING
 
 # An embedding's first columns differ most between neighbouring things, and least within one.
 BANDS = (0, 4, 12, 28, 60)
 KINDS = 24  # Directions in which class guesses differ.
 SHARPNESS = (4.0, 10.0)  # How fast likeness falls with the cosine.
-LOOK_GROUP, LOOK_PAIR, LOOK_WHOLE = KINDS + 10, len(BANDS) + 10, 3 * len(SHARPNESS)
+EMBEDDING_GROUP, EMBEDDING_PAIR, EMBEDDING_WHOLE = KINDS + 10, len(BANDS) + 10, 3 * len(SHARPNESS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class Probes:
         return features @ self.classifier[:-1] + self.classifier[-1]
 
 
-class LookFeatures:
+class EmbeddingFeatures:
     """Follows the groups of one scan as they grow. What the camera did not see is all 0."""
 
     def __init__(self, parts: Parts, features: Floats, probes: Probes, members: Members) -> None:

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats
-from spatial_context.geometry.box import Box
+from spatial_context.geometry import Box, Floats
 from spatial_context.kernels import kernel
 
 THINNEST = 0.01  # m. A face seen from one side has no depth, but a box must.

@@ -7,9 +7,8 @@ from typing import Protocol
 import numpy as np
 
 from spatial_context.appearance.parameters import ImageModelParameters
-from spatial_context.geometry.arrays import Bytes, Floats, Ints, sparse_matrix
-from spatial_context.geometry.looks import Looks
-from spatial_context.geometry.parts import Parts
+from spatial_context.geometry import Bytes, Embedding, Floats, Ints, Parts
+from spatial_context.geometry.arrays import sparse_matrix
 
 NO_COLOUR = (
     "No colour: appearance needs an organised cloud with colours, or a photo with its CameraInfo"
@@ -41,7 +40,7 @@ def photo_notes(parts: Parts) -> tuple[str, ...]:
     return (OUT_OF_VIEW,) * bool(len(parts) and parts.pixels.max() < 0)
 
 
-def with_looks(parts: Parts, model: DenseModel) -> Parts:
+def with_embeddings(parts: Parts, model: DenseModel) -> Parts:
     """Parts that no photo shows stay as they are."""
     if parts.photo is None or parts.pixels is None or not (parts.pixels >= 0).any():
         return parts
@@ -50,7 +49,7 @@ def with_looks(parts: Parts, model: DenseModel) -> Parts:
         parts.pixels / parts.photo.shape[1::-1],
         parts.starts,
     )
-    return replace(parts, looks=Looks(features, model.signature))
+    return replace(parts, embedding=Embedding(features, model.signature))
 
 
 def pooled(grid: Floats, places: Floats, starts: Ints) -> Floats:

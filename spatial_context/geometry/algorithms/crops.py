@@ -8,10 +8,7 @@ from weakref import WeakSet
 import numpy as np
 from PIL import Image
 
-from spatial_context.geometry.arrays import Bytes, Ints
-from spatial_context.geometry.cloud import Cloud
-from spatial_context.geometry.parts import Parts
-from spatial_context.geometry.scene import SceneObject
+from spatial_context.geometry import Bytes, Cloud, Ints, Parts, SceneObject
 from spatial_context.kernels import kernel
 
 CROP_SIDE = 160

@@ -1,0 +1,1 @@
+"""Compiled geometry that several stages share."""
