@@ -19,7 +19,7 @@ from spatial_context.appearance import WordParameters, WordScorer
 from spatial_context.appearance.models.checkpoints import DINOV2
 from spatial_context.appearance.models.dinov2 import TOKENS, Dinov2
 from spatial_context.context import Bank, Labeller, builtin_class
-from spatial_context.context.names import word_key
+from spatial_context.context.labels.vocabulary import word_key
 from spatial_context.evaluation import datasets
 from spatial_context.evaluation.categories import Frame, Trial
 from spatial_context.evaluation.labelled_files import labelled_files

@@ -14,9 +14,9 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks import labels_teaching
 from benchmarks.tables import argument_parser, at_least, at_most, print_table
-from spatial_context.evaluation import labels_protocol as protocol
-from spatial_context.evaluation.labels import Outcome, mean_recall, outcome_of, taught
-from spatial_context.evaluation.labels_protocol import PAPER_CLASSES, Split, keeping
+from spatial_context.evaluation.naming import protocol
+from spatial_context.evaluation.naming.protocol import PAPER_CLASSES, Split, keeping
+from spatial_context.evaluation.naming.trials import Outcome, mean_recall, outcome_of, taught
 from spatial_context.formats.scene_files import read_scenes
 from spatial_context.geometry.scene import UNKNOWN, Scene
 

@@ -10,15 +10,15 @@ from statistics import median
 import numpy as np
 
 from benchmarks.labels import SEED, kth
+from benchmarks.labels_plain import PlainLabeller
 from benchmarks.tables import argument_parser, at_least, at_most, print_table
 from benchmarks.timing import CLOCK_NAME, SPATIAL_CONTEXT, median_ms_over, run_command, timed
 from spatial_context.context import Bank, ContextParameters, Labeller
-from spatial_context.context.evidence import Evidence
+from spatial_context.context.labels.evidence import Evidence
+from spatial_context.context.layout.surfaces import surfaces_of
 from spatial_context.context.published.joint import best_labellings
 from spatial_context.context.published.voting import VotingModel
-from spatial_context.context.surfaces import surfaces_of
-from spatial_context.evaluation import labels_protocol as protocol
-from spatial_context.evaluation.labels_plain import PlainLabeller
+from spatial_context.evaluation.naming import protocol
 from spatial_context.formats.scene_files import read_scenes, write_scenes
 from spatial_context.geometry.arrays import Floats
 from spatial_context.geometry.scene import Scene

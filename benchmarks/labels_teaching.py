@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.tables import at_least, print_table
-from spatial_context.evaluation import labels_protocol as protocol
-from spatial_context.evaluation.labels import Outcome, outcome_of, taught
-from spatial_context.evaluation.labels_protocol import PAPER_CLASSES
+from spatial_context.evaluation.naming import protocol
+from spatial_context.evaluation.naming.protocol import PAPER_CLASSES
+from spatial_context.evaluation.naming.trials import Outcome, outcome_of, taught
 from spatial_context.geometry.scene import Scene
 
 WRONG_SHARE, CORRECTED_SCENES = 0.2, 100

@@ -14,8 +14,8 @@ from spatial_context.context import builtin_class
 from spatial_context.context.queries import Questions
 from spatial_context.context.queries.anomaly_detection import FLAGGED
 from spatial_context.evaluation.labelled_files import fold_of, is_structure
-from spatial_context.evaluation.labels import taught
-from spatial_context.evaluation.labels_protocol import PAPER_CLASSES, desk_folds, random_folds
+from spatial_context.evaluation.naming.protocol import PAPER_CLASSES, desk_folds, random_folds
+from spatial_context.evaluation.naming.trials import taught
 from spatial_context.formats.scene_files import read_scenes
 from spatial_context.geometry.scene import Scene, Support
 

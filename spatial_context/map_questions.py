@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from spatial_context.context import Labeller
-from spatial_context.context.names import is_class
+from spatial_context.context.labels.class_names import is_class
 from spatial_context.context.queries import Questions
 from spatial_context.context.queries.wording import coordinates, noun, sentence
 from spatial_context.errors import InputError

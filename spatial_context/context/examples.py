@@ -6,8 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spatial_context.context.arrangement import MOST_PARTNERS, Arrangement, concatenated, starts_of
-from spatial_context.context.names import class_key, is_class
+from spatial_context.context.labels.class_names import class_key, is_class
+from spatial_context.context.layout.arrangement import (
+    MOST_PARTNERS,
+    Arrangement,
+    concatenated,
+    starts_of,
+)
 from spatial_context.geometry import Bools, Embedding, Floats, Ints
 
 UNLABELLED = -1

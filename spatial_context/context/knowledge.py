@@ -7,18 +7,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from spatial_context.context.arrangement import Arrangement, starts_of
 from spatial_context.context.bank.bank_store import Bank
-from spatial_context.context.evidence import Evidence
+from spatial_context.context.builtin.builtin_model import BuiltinModel, load_builtin_model
+from spatial_context.context.builtin.office_desks import desk_examples
 from spatial_context.context.examples import Examples
-from spatial_context.context.models.builtin_model import BuiltinModel, load_builtin_model
-from spatial_context.context.models.office_desks import desk_examples
-from spatial_context.context.models.taught_embeddings import TaughtEmbeddings
-from spatial_context.context.models.taught_model import TaughtModel
+from spatial_context.context.labels.evidence import Evidence
+from spatial_context.context.labels.vocabulary import NO_BUILTIN, Vocabulary
+from spatial_context.context.layout.arrangement import Arrangement, starts_of
+from spatial_context.context.layout.surfaces import on_floor
 from spatial_context.context.parameters import ContextParameters
 from spatial_context.context.published.voting import VotingModel
-from spatial_context.context.surfaces import on_floor
-from spatial_context.context.vocabulary import NO_BUILTIN, Vocabulary
+from spatial_context.context.taught.taught_embeddings import TaughtEmbeddings
+from spatial_context.context.taught.taught_model import TaughtModel
 from spatial_context.geometry import Floats, SceneObject
 
 # Within a class, a taught example outweighs this many generated ones.

@@ -6,19 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from spatial_context.context.arrangement import starts_of
 from spatial_context.context.bank.bank_store import Bank
-from spatial_context.context.evidence import foreign_odds
-from spatial_context.context.fronts import SteadyFronts, facing_front
+from spatial_context.context.builtin.builtin_model import BuiltinModel
 from spatial_context.context.knowledge import Knowledge
-from spatial_context.context.models.builtin_model import BuiltinModel
-from spatial_context.context.names import unquoted
+from spatial_context.context.labels.evidence import foreign_odds
+from spatial_context.context.labels.label_filter import SteadyLabels
+from spatial_context.context.labels.ranking import Ranking, named, rankings, with_foreign, withheld
+from spatial_context.context.labels.vocabulary import Vocabulary, unquoted
+from spatial_context.context.layout.arrangement import starts_of
+from spatial_context.context.layout.front_edge import SteadyFronts, facing_front
+from spatial_context.context.layout.surfaces import Surface, arrangement_of, on_floor, surfaces_of
 from spatial_context.context.parameters import ContextParameters
 from spatial_context.context.published.joint import best_labellings
-from spatial_context.context.ranking import Ranking, named, rankings, with_foreign, withheld
-from spatial_context.context.steady_labels import SteadyLabels
-from spatial_context.context.surfaces import Surface, arrangement_of, on_floor, surfaces_of
-from spatial_context.context.vocabulary import Vocabulary
 from spatial_context.errors import InputError
 from spatial_context.geometry import UNKNOWN, Scene, SceneObject
 

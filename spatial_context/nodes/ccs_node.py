@@ -9,7 +9,7 @@ from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
 from spatial_context.context import Bank, ContextParameters, Labeller
-from spatial_context.context.arrangement import box_fault
+from spatial_context.context.layout.arrangement import box_fault
 from spatial_context.formats.ros.detections import DetectedBoxes
 from spatial_context.msg import Objects
 from spatial_context.node_parameters import BankParameters, FrameParameters, ObserverParameters

@@ -10,8 +10,8 @@ import numpy as np
 from sensor_msgs.msg import PointCloud2
 
 from spatial_context.context import Bank, Labeller
-from spatial_context.context.arrangement import box_fault
 from spatial_context.context.bank.merging import Changes
+from spatial_context.context.layout.arrangement import box_fault
 from spatial_context.context.queries import Questions
 from spatial_context.errors import InputError
 from spatial_context.formats.ros.detections import DetectedBoxes

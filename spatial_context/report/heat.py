@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from spatial_context.context.arrangement import box_fault
-from spatial_context.context.names import is_class
+from spatial_context.context.labels.class_names import is_class
+from spatial_context.context.layout.arrangement import box_fault
+from spatial_context.context.layout.surfaces import with_supports
 from spatial_context.context.queries import HeatMap, Search
 from spatial_context.context.queries.room_layout import furnished
-from spatial_context.context.surfaces import with_supports
 from spatial_context.geometry import Floats, Scene
 from spatial_context.geometry.rigid import rotation_about_z
 from spatial_context.report.colors import HEAT, NEUTRAL, heat_color

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from spatial_context.context.names import is_class
+from spatial_context.context.labels.class_names import is_class
 from spatial_context.geometry import Box, Cloud, Floats, Ints, Scene, SceneObject
 from spatial_context.geometry.box import BOX_EDGES
 from spatial_context.report.colors import Color, category_color

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from spatial_context.cli.main import main
-from spatial_context.context.models.office_desks import desk_table
+from spatial_context.context.builtin.office_desks import desk_table
 from spatial_context.discovery import edit_memory
 from spatial_context.formats.scene_files import scene_to_json
 from spatial_context.geometry.box import Box

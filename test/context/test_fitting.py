@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from spatial_context.context import BUILTIN_CLASSES, Labeller
-from spatial_context.context.models.builtin_model import load_builtin_model
+from spatial_context.context.builtin.builtin_model import load_builtin_model
 from spatial_context.discovery.shape_classifier import load_shape_classifier
 from spatial_context.geometry.scene import UNKNOWN
 from spatial_context.pipeline import Pipeline

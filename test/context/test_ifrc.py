@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spatial_context.context import ifrc
-from spatial_context.context.arrangement import LENGTH, layout_of_rows, turn_of
-from spatial_context.evaluation.labels_plain import plain_ifrc
+from benchmarks.labels_plain import plain_ifrc
+from spatial_context.context.layout import ifrc
+from spatial_context.context.layout.arrangement import LENGTH, layout_of_rows, turn_of
 from spatial_context.geometry.box import Box, box_rows
 
 seeds = st.integers(0, 2**32 - 1)

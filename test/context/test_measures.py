@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from spatial_context.evaluation import labels_protocol as protocol
-from spatial_context.evaluation.labels import Outcome, outcome_of, taught
+from spatial_context.evaluation.naming import protocol
+from spatial_context.evaluation.naming.trials import Outcome, outcome_of, taught
 from spatial_context.formats.scene_files import read_scenes
 
 

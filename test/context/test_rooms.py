@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from spatial_context.context import Bank, ContextParameters, Labeller, builtin_class
+from spatial_context.context.layout.surfaces import MOST_BOXES
 from spatial_context.context.queries import Questions
-from spatial_context.context.surfaces import MOST_BOXES
 from spatial_context.errors import InputError
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.scene import UNKNOWN, Scene, SceneObject, Support

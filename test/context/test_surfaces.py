@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spatial_context.context import Labeller
-from spatial_context.context.surfaces import surfaces_of
+from spatial_context.context.layout.surfaces import surfaces_of
 from spatial_context.errors import InputError
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.scene import Scene, SceneObject, Support

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from spatial_context.cli.main import main
-from spatial_context.context.surfaces import MOST_BOXES
+from spatial_context.context.layout.surfaces import MOST_BOXES
 from spatial_context.formats.scene_files import write_scenes
 from spatial_context.report.colors import HEAT
 

@@ -8,7 +8,7 @@ from spatial_context.cli.scenes.scene_input import SceneInput, add_scenes_argume
 from spatial_context.errors import InputError
 
 if TYPE_CHECKING:
-    from spatial_context.evaluation.labels_experiments import Point
+    from spatial_context.evaluation.naming.context_experiments import Point
     from spatial_context.geometry import Scene
 
 _CURVES = ("classes", "subsets", "ghosts", "noise", "grid")
@@ -47,9 +47,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from spatial_context.evaluation import labels_report as report
-    from spatial_context.evaluation.labels_experiments import Experiments
-    from spatial_context.evaluation.labels_protocol import ground_truth
+    from spatial_context.evaluation.naming import experiment_report as report
+    from spatial_context.evaluation.naming.context_experiments import Experiments
+    from spatial_context.evaluation.naming.protocol import ground_truth
 
     if arguments.subsets < 1 or arguments.seed < 0:
         raise InputError("--subsets must be 1 or more, and --seed 0 or more")
@@ -89,8 +89,8 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _classes(scenes: list["Scene"], chosen: list[str] | None) -> list[str]:
-    from spatial_context.context.names import known_class
-    from spatial_context.evaluation.labels_protocol import by_frequency
+    from spatial_context.context.labels.vocabulary import known_class
+    from spatial_context.evaluation.naming.protocol import by_frequency
 
     present = by_frequency(scenes)
     classes = [known_class(name, present) for name in chosen or present[:_USUAL_CLASSES]]

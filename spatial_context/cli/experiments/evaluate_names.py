@@ -16,8 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     from spatial_context.context import Bank, Labeller
-    from spatial_context.evaluation.labels_protocol import ground_truth
-    from spatial_context.evaluation.name_measures import names_given, reliability_png
+    from spatial_context.evaluation.naming.name_measures import names_given, reliability_png
+    from spatial_context.evaluation.naming.protocol import ground_truth
 
     source = SceneInput()
     scenes = ground_truth([scene for path in arguments.scenes for scene in source.read(path)])

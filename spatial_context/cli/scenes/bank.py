@@ -73,8 +73,8 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _list_classes(bank: "Bank") -> None:
-    from spatial_context.context.names import class_key, is_class
-    from spatial_context.context.vocabulary import Vocabulary
+    from spatial_context.context.labels.class_names import class_key, is_class
+    from spatial_context.context.labels.vocabulary import Vocabulary
 
     labels = bank.labels()
     vocabulary = Vocabulary(list(labels), bank.synonyms(), builtin=True)
@@ -98,7 +98,7 @@ def _list_scenes(bank: "Bank") -> None:
 
 
 def _fit_builtin(paths: list[Path]) -> int:
-    from spatial_context.evaluation.labels_protocol import PAPER_CLASSES
+    from spatial_context.evaluation.naming.protocol import PAPER_CLASSES
     from spatial_context.training.naming.desk_table import fit_table, table_text
 
     source = SceneInput()

@@ -131,7 +131,8 @@ def _prepared(
 
 
 def _relabelling(table: str | None, kept: list[str] | None) -> Callable[[str], str | None] | None:
-    from spatial_context.context.names import builtin_class, class_key, is_class
+    from spatial_context.context.labels.class_names import class_key, is_class
+    from spatial_context.context.labels.vocabulary import builtin_class
 
     if kept == [] and table is None:
         raise InputError("--keep needs names of classes, or --rename")
@@ -182,7 +183,7 @@ def _name_categories(memory: Path, names: CategoryNames) -> None:
 def _correct_map(path: Path | None, corrected: "Scene", bank: "Bank", source: SceneInput) -> None:
     """A name goes to the thing and to the bank. What is no object is forgotten."""
     from spatial_context.context import Labeller
-    from spatial_context.context.names import class_key
+    from spatial_context.context.labels.class_names import class_key
     from spatial_context.geometry import UNKNOWN
     from spatial_context.map_questions import MapQuestions
     from spatial_context.mapping import ObjectMap

@@ -54,7 +54,7 @@ class SceneInput:
 
     def stream(self, path: Path, *, whole: bool = True) -> Iterator["Scene"]:
         """One file's scenes, one at a time. With ``whole``, a malformed one raises."""
-        from spatial_context.context.arrangement import scene_faults
+        from spatial_context.context.layout.arrangement import scene_faults
         from spatial_context.formats.scene_files import iter_scenes
 
         for number, scene in enumerate(iter_scenes(path, None if whole else self.fail), 1):

@@ -19,16 +19,14 @@ from spatial_context.context.bank.merging import (
 from spatial_context.context.bank.reweighing import Reweigher
 from spatial_context.context.bank.scene_records import Record, record_of, scene_of
 from spatial_context.context.examples import Examples
-from spatial_context.context.names import (
-    BUILTIN_CLASSES,
+from spatial_context.context.labels.class_names import (
     class_key,
     denial,
     denied_classes,
     is_class,
     is_retracted,
-    known_class,
-    word_key,
 )
+from spatial_context.context.labels.vocabulary import BUILTIN_CLASSES, known_class, word_key
 from spatial_context.errors import InputError
 from spatial_context.geometry import Scene, SceneObject
 

@@ -6,11 +6,11 @@ from itertools import chain
 
 import numpy as np
 
-from spatial_context.context.arrangement import Arrangement, concatenated, starts_of
 from spatial_context.context.bank.scene_records import Record, unpacked
 from spatial_context.context.examples import UNLABELLED, Examples, TaughtView
-from spatial_context.context.names import class_key
-from spatial_context.context.surfaces import arrangement_of
+from spatial_context.context.labels.class_names import class_key
+from spatial_context.context.layout.arrangement import Arrangement, concatenated, starts_of
+from spatial_context.context.layout.surfaces import arrangement_of
 from spatial_context.errors import InputError
 from spatial_context.geometry import Embedding, Scene
 from spatial_context.store import StoreFormat

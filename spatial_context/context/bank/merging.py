@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from spatial_context.context.bank.scene_records import Record, scene_of
-from spatial_context.context.names import (
+from spatial_context.context.labels.class_names import (
     class_key,
     denial,
     denied_classes,

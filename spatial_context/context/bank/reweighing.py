@@ -6,9 +6,9 @@ import numpy as np
 
 from spatial_context.context.bank.bank_tables import WorkingSet
 from spatial_context.context.examples import Examples
-from spatial_context.context.models.nearest_examples import NearestExamples, Neighbourhoods
-from spatial_context.context.names import class_key, denied_classes, is_confirmed
-from spatial_context.context.surfaces import arrangement_of, surfaces_of
+from spatial_context.context.labels.class_names import class_key, denied_classes, is_confirmed
+from spatial_context.context.layout.surfaces import arrangement_of, surfaces_of
+from spatial_context.context.taught.nearest_examples import NearestExamples, Neighbourhoods
 from spatial_context.geometry import Scene
 
 # What a vote from an exact look-alike does to its log weight, if right and if wrong. Being

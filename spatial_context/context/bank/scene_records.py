@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from spatial_context.context.arrangement import EITHER, FLOOR, TABLE, Arrangement, turn_of
-from spatial_context.context.names import is_class, taught_label
-from spatial_context.context.surfaces import arranged, surfaces_of
+from spatial_context.context.labels.class_names import is_class, taught_label
+from spatial_context.context.layout.arrangement import EITHER, FLOOR, TABLE, Arrangement, turn_of
+from spatial_context.context.layout.surfaces import arranged, surfaces_of
 from spatial_context.geometry import Box, Embedding, Floats, Scene, SceneObject, Support
 
 # A stored box: its `box_rows`, its index in the scene, and its surface. The ground of a

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.context import ifrc
-from spatial_context.context.arrangement import level_points, nearest_partners, partner_pairs
-from spatial_context.context.evidence import Evidence
 from spatial_context.context.examples import Examples
+from spatial_context.context.labels.evidence import Evidence
+from spatial_context.context.layout import ifrc
+from spatial_context.context.layout.arrangement import level_points, nearest_partners, partner_pairs
 from spatial_context.context.parameters import ContextParameters
 from spatial_context.context.published.joint import Solution, best_labellings, conditional_costs
 from spatial_context.errors import InputError

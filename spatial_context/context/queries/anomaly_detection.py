@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spatial_context.context.arrangement import LENGTH, MOST_PARTNERS, WIDTH, X, Y
 from spatial_context.context.examples import UNLABELLED
-from spatial_context.context.names import is_class
+from spatial_context.context.labels.class_names import is_class
+from spatial_context.context.labels.vocabulary import NO_BUILTIN
+from spatial_context.context.layout.arrangement import LENGTH, MOST_PARTNERS, WIDTH, X, Y
+from spatial_context.context.layout.surfaces import Surface, surfaces_of, with_supports
 from spatial_context.context.queries.grids import Grid, grid_of, has_extent, to_scene
 from spatial_context.context.queries.place_model import PlaceModel
 from spatial_context.context.queries.relations import whereabouts
 from spatial_context.context.queries.room_layout import FLOOR_CLASS, RoomLayout, furnished
 from spatial_context.context.queries.spatial_priors import SpatialPriors
 from spatial_context.context.queries.wording import EMPTY_SCENE, noun, object_names, sentence, to_be
-from spatial_context.context.surfaces import Surface, surfaces_of, with_supports
-from spatial_context.context.vocabulary import NO_BUILTIN
 from spatial_context.geometry import Floats, Ints, Scene, SceneObject, Vector3
 
 # Before it is looked at, an object has this chance of having been put down just anywhere.

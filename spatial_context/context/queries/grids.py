@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.context.arrangement import X, Y, turn_of
+from spatial_context.context.layout.arrangement import X, Y, turn_of
+from spatial_context.context.layout.surfaces import Surface
 from spatial_context.context.queries.place_model import MARGIN
-from spatial_context.context.surfaces import Surface
 from spatial_context.geometry import Bools, Floats
 from spatial_context.geometry.rigid import rotation_about_z
 

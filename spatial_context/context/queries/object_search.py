@@ -7,8 +7,10 @@ from itertools import islice
 
 import numpy as np
 
-from spatial_context.context.arrangement import turn_of
 from spatial_context.context.examples import UNLABELLED
+from spatial_context.context.labels.vocabulary import NO_BUILTIN
+from spatial_context.context.layout.arrangement import turn_of
+from spatial_context.context.layout.surfaces import Surface, surfaces_of, with_supports
 from spatial_context.context.queries.grids import Grid, grid_of, has_extent, to_scene
 from spatial_context.context.queries.relations import whereabouts
 from spatial_context.context.queries.room_layout import RoomLayout, furnished
@@ -21,8 +23,6 @@ from spatial_context.context.queries.wording import (
     sentence,
     to_be,
 )
-from spatial_context.context.surfaces import Surface, surfaces_of, with_supports
-from spatial_context.context.vocabulary import NO_BUILTIN
 from spatial_context.geometry import Box, Floats, Scene, SceneObject, Vector3
 from spatial_context.geometry.rigid import rotation_about_z
 

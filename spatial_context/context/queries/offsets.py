@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.context.arrangement import HEIGHT, LENGTH, WIDTH, YAW, X, Y
+from spatial_context.context.layout.arrangement import HEIGHT, LENGTH, WIDTH, YAW, X, Y
 from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel
 

@@ -9,8 +9,8 @@ it, which are mostly of the same desk. So a weight says what a landmark is worth
 
 import numpy as np
 
-from spatial_context.context.arrangement import ELEVATION, HEIGHT, LENGTH, WIDTH, X, Y
 from spatial_context.context.examples import UNLABELLED, Examples
+from spatial_context.context.layout.arrangement import ELEVATION, HEIGHT, LENGTH, WIDTH, X, Y
 from spatial_context.context.queries.offsets import (
     COLUMNS,
     COVERS,

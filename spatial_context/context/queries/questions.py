@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from spatial_context.context.arrangement import box_fault
 from spatial_context.context.labeller import Labeller
-from spatial_context.context.names import is_class, taught_label
+from spatial_context.context.labels.class_names import is_class, taught_label
+from spatial_context.context.layout.arrangement import box_fault
 from spatial_context.context.queries.anomaly_detection import Anomalies, anomalies
 from spatial_context.context.queries.object_search import Search, search
 from spatial_context.context.queries.reasons import Reason, reason_for

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spatial_context.context.arrangement import Arrangement
 from spatial_context.context.knowledge import ROUNDS
 from spatial_context.context.labeller import Labeller
-from spatial_context.context.names import is_class, taught_label
+from spatial_context.context.labels.class_names import is_class, taught_label
+from spatial_context.context.layout.arrangement import Arrangement
+from spatial_context.context.layout.surfaces import arrangement_of, surfaces_of, with_supports
 from spatial_context.context.queries.wording import listed, noun, object_names, sentence
-from spatial_context.context.surfaces import arrangement_of, surfaces_of, with_supports
 from spatial_context.geometry import Scene, SceneObject
 
 _MOST_SHOWN = 3

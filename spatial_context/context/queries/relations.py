@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spatial_context.context import ifrc
-from spatial_context.context.arrangement import (
+from spatial_context.context.labels.class_names import is_class
+from spatial_context.context.layout import ifrc
+from spatial_context.context.layout.arrangement import (
     ELEVATION,
     HEIGHT,
     LENGTH,
@@ -21,11 +22,10 @@ from spatial_context.context.arrangement import (
     Y,
     usable,
 )
-from spatial_context.context.names import is_class
+from spatial_context.context.layout.surfaces import Surface, surfaces_of
 from spatial_context.context.queries.offsets import FLAT
 from spatial_context.context.queries.room_layout import NO_CARRIER, carriers_in
 from spatial_context.context.queries.wording import coordinates, is_plural, object_names, to_be
-from spatial_context.context.surfaces import Surface, surfaces_of
 from spatial_context.errors import InputError
 from spatial_context.geometry import Floats, Scene, SceneObject
 from spatial_context.geometry.box import box_rows

@@ -5,9 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spatial_context.context.arrangement import usable
-from spatial_context.context.surfaces import LEVEL_STEP, arrangement_of, on_floor, surfaces_of
-from spatial_context.context.vocabulary import NO_BUILTIN
+from spatial_context.context.labels.vocabulary import NO_BUILTIN
+from spatial_context.context.layout.arrangement import usable
+from spatial_context.context.layout.surfaces import (
+    LEVEL_STEP,
+    arrangement_of,
+    on_floor,
+    surfaces_of,
+)
 from spatial_context.geometry import Bools, Floats, Ints, Scene, Support
 from spatial_context.geometry.box import box_rows
 from spatial_context.kernels import kernel

@@ -4,13 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spatial_context.context.arrangement import ELEVATION, HEIGHT, LENGTH, WIDTH, X, Y, starts_of
 from spatial_context.context.examples import UNLABELLED
 from spatial_context.context.knowledge import Knowledge
+from spatial_context.context.labels.vocabulary import NO_BUILTIN
+from spatial_context.context.layout.arrangement import (
+    ELEVATION,
+    HEIGHT,
+    LENGTH,
+    WIDTH,
+    X,
+    Y,
+    starts_of,
+)
+from spatial_context.context.layout.surfaces import Surface, arrangement_of, on_floor
 from spatial_context.context.queries.place_model import PlaceModel
 from spatial_context.context.queries.room_layout import FLOOR_CLASS, RoomLayout
-from spatial_context.context.surfaces import Surface, arrangement_of, on_floor
-from spatial_context.context.vocabulary import NO_BUILTIN
 from spatial_context.geometry import Bools, Floats, Ints, Scene
 
 # A remembered surface votes with the share of classes that the two have in common, to this power.

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from spatial_context.context.names import BUILTIN_CLASSES, class_key, is_class
+from spatial_context.context.labels.class_names import class_key, is_class
+from spatial_context.context.labels.vocabulary import BUILTIN_CLASSES
 from spatial_context.geometry import Scene
 
 EMPTY_SCENE = "There is nothing in this scene."

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from spatial_context.context.names import is_class
+from spatial_context.context.labels.class_names import is_class
 from spatial_context.formats.scene_files.fields import fields_of_scene
 from spatial_context.geometry import Scene
 from spatial_context.geometry.algorithms.crops import as_jpeg

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from spatial_context.context.models.builtin_model import SHIPPED_KNOWLEDGE
+from spatial_context.context.builtin.builtin_model import SHIPPED_KNOWLEDGE
 from spatial_context.discovery.shape_classifier import SHIPPED_SHAPES
 from spatial_context.evaluation.labelled_files import FOLDS
 from spatial_context.training.naming.knowledge_fit import (

@@ -7,13 +7,13 @@ import numpy as np
 from scipy.optimize import minimize
 from sklearn.neural_network import MLPClassifier
 
-from spatial_context.context.arrangement import Arrangement, concatenated
-from spatial_context.context.evidence import NO_KIND, Evidence
+from spatial_context.context.builtin.builtin_model import BuiltinModel
+from spatial_context.context.builtin.room_features import RoomFeatures
 from spatial_context.context.knowledge import ROUNDS
-from spatial_context.context.models.builtin_model import BuiltinModel
-from spatial_context.context.models.room_features import RoomFeatures
-from spatial_context.context.surfaces import arrangement_of, surfaces_of
-from spatial_context.context.vocabulary import NO_BUILTIN, Vocabulary
+from spatial_context.context.labels.evidence import NO_KIND, Evidence
+from spatial_context.context.labels.vocabulary import NO_BUILTIN, Vocabulary
+from spatial_context.context.layout.arrangement import Arrangement, concatenated
+from spatial_context.context.layout.surfaces import arrangement_of, surfaces_of
 from spatial_context.geometry import Floats, Ints
 from spatial_context.networks import Network, signed_roots
 from spatial_context.training.naming.scene_variants import IGNORED, Random, Sample

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.mixture import GaussianMixture
 
-from spatial_context.context.arrangement import ELEVATION, HEIGHT, LENGTH, WIDTH, YAW, X, Y
 from spatial_context.context.bank.bank_store import Bank
-from spatial_context.context.models.office_desks import Figures
+from spatial_context.context.builtin.office_desks import Figures
+from spatial_context.context.layout.arrangement import ELEVATION, HEIGHT, LENGTH, WIDTH, YAW, X, Y
 from spatial_context.errors import InputError
 from spatial_context.geometry import Floats, Ints, Scene
 

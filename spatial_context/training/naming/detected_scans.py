@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spatial_context.context.names import BUILTIN_CLASSES
-from spatial_context.context.vocabulary import NO_BUILTIN
+from spatial_context.context.labels.vocabulary import BUILTIN_CLASSES, NO_BUILTIN
 from spatial_context.discovery.observations import Observations
 from spatial_context.discovery.shape_classifier import ShapeClassifier
 from spatial_context.discovery.shape_features import shape_features

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 from tqdm import tqdm
 
-from spatial_context.context.models.builtin_model import BuiltinModel
+from spatial_context.context.builtin.builtin_model import BuiltinModel
 from spatial_context.discovery.shape_classifier import ShapeClassifier
 from spatial_context.evaluation.datasets import NYU_CAMERA, washington
 from spatial_context.evaluation.labelled_files import fold_of, labelled_files

@@ -6,15 +6,15 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 
-from spatial_context.context.arrangement import EITHER
+from spatial_context.context.labels.vocabulary import NO_BUILTIN
+from spatial_context.context.layout.arrangement import EITHER
+from spatial_context.context.layout.surfaces import floor_height
 from spatial_context.context.queries.room_layout import (
     FLOOR_CLASS,
     PLACE_CELLS,
     RoomLayout,
     can_carry,
 )
-from spatial_context.context.surfaces import floor_height
-from spatial_context.context.vocabulary import NO_BUILTIN
 from spatial_context.geometry import Floats, Ints
 from spatial_context.training.naming.scene_variants import Drawing, Random
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spatial_context.context.arrangement import usable
-from spatial_context.context.names import BUILTIN_CLASSES, builtin_class
-from spatial_context.context.vocabulary import NO_BUILTIN
+from spatial_context.context.labels.vocabulary import BUILTIN_CLASSES, NO_BUILTIN, builtin_class
+from spatial_context.context.layout.arrangement import usable
 from spatial_context.evaluation.labelled_files import is_structure
 from spatial_context.geometry import Bools, Box, Floats, Ints, Scene, SceneObject, Support
 from spatial_context.geometry.box import box_rows

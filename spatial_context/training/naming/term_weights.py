@@ -13,10 +13,10 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from spatial_context.context.knowledge import ROUNDS
-from spatial_context.context.models.taught_model import WEIGHTS
-from spatial_context.context.surfaces import arrangement_of, surfaces_of
-from spatial_context.evaluation import labels_protocol as protocol
-from spatial_context.evaluation.labels import Trial, taught
+from spatial_context.context.layout.surfaces import arrangement_of, surfaces_of
+from spatial_context.context.taught.taught_model import WEIGHTS
+from spatial_context.evaluation.naming import protocol
+from spatial_context.evaluation.naming.trials import Trial, taught
 from spatial_context.formats.scene_files import read_scenes
 from spatial_context.geometry import Floats, Scene
 

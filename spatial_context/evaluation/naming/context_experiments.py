@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from spatial_context.evaluation import labels_protocol as protocol
-from spatial_context.evaluation.labels import Trial, hit_rate, outcome_of, taught
+from spatial_context.evaluation.naming import protocol
+from spatial_context.evaluation.naming.trials import Trial, hit_rate, outcome_of, taught
 from spatial_context.geometry import Ints, Scene
 
 SPLITS = {

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from spatial_context.context.examples import Examples
-from spatial_context.context.surfaces import arranged
+from spatial_context.context.layout.surfaces import arranged
 from spatial_context.geometry import Floats, Support
 
 TABLE_PATH = Path(__file__).with_name("office_desks.json")

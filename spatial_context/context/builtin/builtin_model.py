@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
-from spatial_context.context.arrangement import Arrangement
-from spatial_context.context.evidence import NO_KIND, Evidence
-from spatial_context.context.models.room_features import RoomFeatures
+from spatial_context.context.builtin.room_features import RoomFeatures
+from spatial_context.context.labels.evidence import NO_KIND, Evidence
+from spatial_context.context.layout.arrangement import Arrangement
 from spatial_context.geometry import Bools, Floats, Ints
 from spatial_context.kernels import kernel
 from spatial_context.networks import Network

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.context.names import (
-    BUILTIN_CLASSES,
+from spatial_context.context.labels.class_names import (
     class_key,
     denied_classes,
     is_class,
     is_confirmed,
 )
+from spatial_context.context.labels.vocabulary import BUILTIN_CLASSES
 from spatial_context.geometry import UNKNOWN, Bools, Floats, Ints, SceneObject
 
 # No detector is as sure as a score of 0 or 1 claims.

@@ -8,8 +8,9 @@ import math
 
 import numpy as np
 
-from spatial_context.context import ifrc
-from spatial_context.context.arrangement import (
+from spatial_context.context.examples import Examples
+from spatial_context.context.layout import ifrc
+from spatial_context.context.layout.arrangement import (
     LENGTH,
     WIDTH,
     YAW,
@@ -17,8 +18,7 @@ from spatial_context.context.arrangement import (
     partner_pairs,
     starts_of,
 )
-from spatial_context.context.examples import Examples
-from spatial_context.context.models.nearest_examples import Neighbourhoods
+from spatial_context.context.taught.nearest_examples import Neighbourhoods
 from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spatial_context.context import Labeller
-from spatial_context.context.names import is_class
+from spatial_context.context.labels.class_names import is_class
 from spatial_context.evaluation.labelled_files import is_structure
 from spatial_context.geometry import UNKNOWN, Bools, Floats, Scene, SceneObject
 

@@ -7,7 +7,7 @@ from dataclasses import astuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from spatial_context.evaluation.labels_experiments import Point
+from spatial_context.evaluation.naming.context_experiments import Point
 from spatial_context.formats.files.spreadsheet import csv_text
 from spatial_context.geometry import UNKNOWN, Ints
 

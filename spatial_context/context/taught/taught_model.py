@@ -9,18 +9,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.context.arrangement import Arrangement
-from spatial_context.context.evidence import Evidence
 from spatial_context.context.examples import Examples
-from spatial_context.context.models.class_statistics import ClassStatistics, Links
-from spatial_context.context.models.nearest_examples import (
+from spatial_context.context.labels.class_names import denied_classes, is_class
+from spatial_context.context.labels.evidence import Evidence
+from spatial_context.context.labels.vocabulary import Vocabulary
+from spatial_context.context.layout.arrangement import Arrangement
+from spatial_context.context.taught.class_statistics import ClassStatistics, Links
+from spatial_context.context.taught.nearest_examples import (
     NearestExamples,
     Neighbourhoods,
     Votes,
 )
-from spatial_context.context.models.sizes import SizeModel
-from spatial_context.context.names import denied_classes, is_class
-from spatial_context.context.vocabulary import Vocabulary
+from spatial_context.context.taught.sizes import SizeModel
 from spatial_context.geometry import Bools, Floats, Ints
 
 # Fitted by `training.naming.term_weights`. Two are set by reason: too few of KTH's boxes are

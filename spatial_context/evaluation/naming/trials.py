@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from spatial_context.context import Bank, ContextParameters, Labeller
-from spatial_context.evaluation.labels_protocol import Split
+from spatial_context.evaluation.naming.protocol import Split
 from spatial_context.geometry import Ints, Scene
 
 _CALIBRATION_BINS = 10

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spatial_context.context.arrangement import (
+from spatial_context.context.layout.arrangement import (
     EITHER,
     ELEVATION,
     FLOOR,
@@ -16,7 +16,7 @@ from spatial_context.context.arrangement import (
     turn_of,
     usable,
 )
-from spatial_context.context.fronts import facing_front
+from spatial_context.context.layout.front_edge import facing_front
 from spatial_context.errors import InputError
 from spatial_context.geometry import Bools, Floats, Ints, Scene, Support, Vector2
 from spatial_context.geometry.box import box_rows

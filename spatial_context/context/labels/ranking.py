@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spatial_context.context.names import denied_classes, is_confirmed
+from spatial_context.context.labels.class_names import denied_classes, is_confirmed
 from spatial_context.geometry import UNKNOWN, Floats, SceneObject
 
 RUNNERS_UP = 4

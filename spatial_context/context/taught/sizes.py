@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from spatial_context.context.arrangement import HEIGHT, LENGTH, WIDTH, Arrangement
+from spatial_context.context.layout.arrangement import HEIGHT, LENGTH, WIDTH, Arrangement
 from spatial_context.geometry import Floats, Ints
 
 # Metres. Keeps a millimetre's difference between two thin things from counting as a ratio.

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from spatial_context.context.arrangement import box_fault
-from spatial_context.context.names import class_key, denied_classes, taught_label
+from spatial_context.context.labels.class_names import class_key, denied_classes, taught_label
+from spatial_context.context.layout.arrangement import box_fault
 from spatial_context.errors import InputError
 from spatial_context.geometry import Box, Scene
 from spatial_context.geometry.scene import DEFAULT_FRONT

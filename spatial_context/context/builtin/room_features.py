@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from spatial_context.context import ifrc
-from spatial_context.context.arrangement import (
+from spatial_context.context.layout import ifrc
+from spatial_context.context.layout.arrangement import (
     ELEVATION,
     FLOOR,
     HEIGHT,

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from spatial_context.context.ranking import Ranking, trimmed
+from spatial_context.context.labels.ranking import Ranking, trimmed
 from spatial_context.geometry import UNKNOWN, SceneObject
 
 # A view weighs this power of its best probability, so that a glimpse does not undo a clear look.

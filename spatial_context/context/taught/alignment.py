@@ -6,7 +6,7 @@ makes labels immune to a front that is up to 60 degrees off.
 
 import math
 
-from spatial_context.context.arrangement import HEIGHT, LENGTH, WIDTH, YAW, X, Y
+from spatial_context.context.layout.arrangement import HEIGHT, LENGTH, WIDTH, YAW, X, Y
 from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel
 

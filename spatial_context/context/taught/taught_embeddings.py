@@ -8,10 +8,10 @@ from functools import cache
 
 import numpy as np
 
-from spatial_context.context.arrangement import Arrangement
 from spatial_context.context.examples import Examples, TaughtView
-from spatial_context.context.names import denied_classes, is_class
-from spatial_context.context.vocabulary import Vocabulary
+from spatial_context.context.labels.class_names import denied_classes, is_class
+from spatial_context.context.labels.vocabulary import Vocabulary
+from spatial_context.context.layout.arrangement import Arrangement
 from spatial_context.geometry import Bools, Floats, SceneObject
 
 # Likeness is the cosine of two looks, less so much for each factor of e between their sizes.

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.context import ifrc
-from spatial_context.context.arrangement import (
+from spatial_context.context.examples import Examples
+from spatial_context.context.layout import ifrc
+from spatial_context.context.layout.arrangement import (
     HEIGHT,
     LENGTH,
     WIDTH,
@@ -23,9 +24,8 @@ from spatial_context.context.arrangement import (
     nearest_partners,
     starts_of,
 )
-from spatial_context.context.examples import Examples
-from spatial_context.context.models.alignment import aligned
-from spatial_context.context.models.sizes import drawn_sizes, size_blur
+from spatial_context.context.taught.alignment import aligned
+from spatial_context.context.taught.sizes import drawn_sizes, size_blur
 from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel
 

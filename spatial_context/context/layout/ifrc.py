@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from spatial_context.context.arrangement import LENGTH, WIDTH, YAW, X, Y
+from spatial_context.context.layout.arrangement import LENGTH, WIDTH, YAW, X, Y
 from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel
 

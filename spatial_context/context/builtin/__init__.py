@@ -1,0 +1,1 @@
+"""The built-in knowledge of rooms and desks."""

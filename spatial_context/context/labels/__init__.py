@@ -1,0 +1,1 @@
+"""Class names, the evidence for them, and the labels that come of probabilities."""

@@ -1,0 +1,1 @@
+"""Where boxes stand: their surfaces, and their relations to each other."""

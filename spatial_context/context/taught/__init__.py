@@ -1,0 +1,1 @@
+"""The models of what a user has taught."""

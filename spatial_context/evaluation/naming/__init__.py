@@ -1,0 +1,1 @@
+"""Measures of naming, and the experiments of Thippur et al."""
