@@ -20,8 +20,8 @@ from benchmarks.timing import clock
 from spatial_context.context import Labeller
 from spatial_context.evaluation.labelled_files import labelled_files
 from spatial_context.evaluation.maps import Counts, count_changes, count_things
-from spatial_context.formats.files.depth import Intrinsics
 from spatial_context.formats.read_options import ReadOptions
+from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.formats.scans import find_recordings
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.cloud import Cloud

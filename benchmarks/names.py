@@ -12,8 +12,8 @@ from spatial_context.context import Bank, Labeller
 from spatial_context.evaluation.datasets import washington
 from spatial_context.evaluation.objects import match_image_boxes
 from spatial_context.formats.clouds import read_cloud
-from spatial_context.formats.files.depth import Intrinsics
 from spatial_context.formats.read_options import ReadOptions
+from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.rigid import rotation_about_z
 from spatial_context.geometry.scene import Scene, SceneObject

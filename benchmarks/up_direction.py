@@ -13,7 +13,7 @@ from benchmarks.tables import print_table, run_sections
 from benchmarks.timing import median_ms
 from spatial_context.evaluation.labelled_files import labelled_files
 from spatial_context.evaluation.true_up import floor_normal, wall_normals
-from spatial_context.formats.files.depth import Intrinsics
+from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.segmentation.sampling.patches import find_patches
 from spatial_context.segmentation.sampling.returns import read_returns

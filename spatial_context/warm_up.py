@@ -9,7 +9,7 @@ import numpy as np
 from spatial_context.context import Bank, ContextParameters, Labeller
 from spatial_context.context.queries import Questions
 from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
-from spatial_context.formats.files.depth import Intrinsics
+from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.formats.ros.compressed_depth import decompress_depth
 from spatial_context.formats.ros.images import cloud_of_pixels
 from spatial_context.formats.ros.lenses import Lens

@@ -71,8 +71,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     from spatial_context.cli.progress import watch
-    from spatial_context.formats.files.depth import Intrinsics
     from spatial_context.formats.read_options import NO_TOPIC, ReadOptions
+    from spatial_context.formats.rgbd.pinhole import Intrinsics
     from spatial_context.formats.scans import find_recordings
     from spatial_context.runs.options import RunOptions
 

@@ -8,13 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from spatial_context.errors import InputError
+from spatial_context.errors import InputError, naming
 from spatial_context.evaluation.labelled_files import labelled_files
 from spatial_context.formats.clouds import read_cloud
-from spatial_context.formats.files.depth import Intrinsics
-from spatial_context.formats.files.paths import listing, naming
+from spatial_context.formats.files.paths import listing
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.rgbd.layout import is_depth_frame
+from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.formats.truth_folders import read_labelled_scans as simulated
 from spatial_context.geometry import LabelledScan
 from spatial_context.geometry.truth import BoxedScan, ImageBox

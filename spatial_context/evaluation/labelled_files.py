@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from spatial_context.errors import InputError
+from spatial_context.errors import InputError, naming
 from spatial_context.formats.clouds import read_cloud
-from spatial_context.formats.files.depth import Intrinsics
-from spatial_context.formats.files.paths import listing, naming
+from spatial_context.formats.files.paths import listing
 from spatial_context.formats.read_options import ReadOptions
+from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.formats.scene_files import read_scenes
 from spatial_context.formats.truth_folders import INDEX, labelled_scan
 from spatial_context.geometry import Ints, LabelledScan, Scene

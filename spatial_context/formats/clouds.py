@@ -5,11 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from spatial_context.errors import InputError
+from spatial_context.errors import InputError, naming
 from spatial_context.formats.files.las import read_las
 from spatial_context.formats.files.meshes import read_mesh
 from spatial_context.formats.files.npy import array_kind, read_npy
-from spatial_context.formats.files.paths import naming
 from spatial_context.formats.files.pcd import read_pcd
 from spatial_context.formats.files.ply import read_ply
 from spatial_context.formats.files.text_clouds import read_text_cloud

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.formats.files.depth import Intrinsics
 from spatial_context.formats.files.point_records import check_precision
+from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.geometry import Cloud, Vector3
 from spatial_context.node_parameters import METRES_PER_UNIT, FrameParameters, UnitParameters
 

@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
 
-from spatial_context.errors import InputError
+from spatial_context.errors import InputError, naming
 from spatial_context.formats.bags.bag import Bag, is_bag_file, is_bag_folder
 from spatial_context.formats.clouds import is_read_as_depth, load_cloud
-from spatial_context.formats.files.paths import naming
 from spatial_context.formats.folders import (
     entries_of,
     scans_among,

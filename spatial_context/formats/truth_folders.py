@@ -10,11 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from spatial_context.errors import InputError
+from spatial_context.errors import InputError, naming
 from spatial_context.formats.clouds import read_cloud
-from spatial_context.formats.files.depth import MILLIMETRES, Intrinsics
-from spatial_context.formats.files.paths import naming
 from spatial_context.formats.read_options import ReadOptions
+from spatial_context.formats.rgbd.pinhole import MILLIMETRES, Intrinsics
 from spatial_context.formats.scene_files import read_scenes, scene_to_json
 from spatial_context.geometry import Cloud, LabelledScan, Scene
 

@@ -15,10 +15,9 @@ from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection3DArray
 
-from spatial_context.errors import InputError
+from spatial_context.errors import InputError, naming
 from spatial_context.formats.bags.bag import Bag, types_for
 from spatial_context.formats.bags.topics import DEPTH, LASER, POINTS
-from spatial_context.formats.files.paths import naming
 from spatial_context.formats.recording import Recording
 from spatial_context.formats.ros.image_detections import image_detections_message, instances_message
 from spatial_context.formats.ros.result_messages import cloud_message, header_message, time_message

@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from spatial_context.errors import InputError
-from spatial_context.formats.files.paths import naming
+from spatial_context.errors import InputError, naming
 from spatial_context.formats.recording import PendingScan, Recording
 from spatial_context.geometry import Floats, Vector3
 from spatial_context.geometry.algorithms.crops import packed_copy

@@ -7,7 +7,7 @@ from numpy.random import Generator
 from scipy.ndimage import gaussian_filter, uniform_filter
 
 from spatial_context.errors import InputError
-from spatial_context.formats.files.depth import MILLIMETRES, Intrinsics, back_project
+from spatial_context.formats.rgbd.pinhole import MILLIMETRES, Intrinsics, back_project
 from spatial_context.geometry import Bools, Bytes, Floats, Ints, LabelledScan
 from spatial_context.geometry.algorithms.vectors import lengths
 from spatial_context.geometry.rigid import rigid

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from spatial_context.errors import InputError
+from spatial_context.errors import InputError, naming
 from spatial_context.formats.bags.bag import Bag
 from spatial_context.formats.bags.storage import END_OF_TIME, Record
 from spatial_context.formats.bags.topics import DEPTH, LASER, POINTS, choose_inputs
-from spatial_context.formats.files.paths import naming
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.recording import PendingScan, Skipped, printable, unique_name
 from spatial_context.formats.ros.sensor_messages import SECOND, seconds

@@ -19,7 +19,7 @@ from scipy.linalg import block_diag
 
 from spatial_context.evaluation.labelled_files import LabelledFile, labelled_files
 from spatial_context.evaluation.true_up import floor_normal
-from spatial_context.formats.files.depth import Intrinsics
+from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.geometry import Box, Cloud, Floats
 from spatial_context.geometry.algorithms.vectors import as_tuple
 from spatial_context.networks import Network

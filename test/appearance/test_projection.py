@@ -11,7 +11,7 @@ from spatial_context.appearance import photo_notes, with_photo
 from spatial_context.appearance.dense_features import NO_COLOUR, OUT_OF_VIEW, pooled
 from spatial_context.appearance.photo_projection import own_camera
 from spatial_context.errors import InputError
-from spatial_context.formats.files.depth import Intrinsics
+from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.formats.ros.lenses import Lens
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.embeddings import Embedding, overlaid

@@ -13,8 +13,8 @@ from spatial_context.cli.main import main
 from spatial_context.errors import InputError
 from spatial_context.formats.bags.bag_writer import BagWriter
 from spatial_context.formats.clouds import read_cloud
-from spatial_context.formats.files.depth import Intrinsics
 from spatial_context.formats.read_options import ReadOptions
+from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.formats.ros.image_detections import image_detections_message, instances_message
 from spatial_context.formats.ros.result_messages import cloud_message, header_message
 from spatial_context.formats.ros.sensor_messages import SECOND

@@ -11,9 +11,9 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from spatial_context.errors import InputError
 from spatial_context.formats.bags.message_types import message_maker
-from spatial_context.formats.files.depth import Intrinsics
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.recording import Skipped
+from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.formats.ros.result_messages import cloud_message, header_message, xyz_message
 from spatial_context.formats.ros.sensor_messages import SECOND
 from spatial_context.formats.scans import find_recordings

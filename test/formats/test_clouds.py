@@ -12,8 +12,8 @@ from pypcd4 import Encoding, PointCloud
 
 from spatial_context.errors import InputError
 from spatial_context.formats.clouds import read_cloud
-from spatial_context.formats.files.depth import Intrinsics
 from spatial_context.formats.read_options import ReadOptions
+from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.formats.scans import find_recordings
 
 POINTS = np.arange(18).reshape(6, 3) / 4 - 1

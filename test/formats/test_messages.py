@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from spatial_context.errors import InputError
-from spatial_context.formats.files.depth import Intrinsics
 from spatial_context.formats.files.point_records import cloud_of_records
+from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.formats.ros.images import cloud_of_pixels, color_pixels, depth_pixels
 from spatial_context.formats.ros.lenses import Lens
 from spatial_context.formats.ros.sensor_messages import point_records

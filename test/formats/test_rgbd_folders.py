@@ -9,9 +9,9 @@ from PIL import Image
 
 from spatial_context.errors import InputError
 from spatial_context.formats.clouds import read_cloud
-from spatial_context.formats.files.depth import Intrinsics, back_project
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.recording import Skipped
+from spatial_context.formats.rgbd.pinhole import Intrinsics, back_project
 from spatial_context.formats.scans import find_recordings
 from spatial_context.geometry.rigid import inverted, quaternion_from_rotation, rigid
 from spatial_context.simulation.camera import Camera

@@ -14,8 +14,8 @@ import pytest
 from spatial_context.context import Bank
 from spatial_context.discovery import DiscoveryParameters
 from spatial_context.errors import InputError
-from spatial_context.formats.files.depth import Intrinsics
 from spatial_context.formats.read_options import ReadOptions
+from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.formats.scans import find_recordings
 from spatial_context.formats.scene_files import read_scenes
 from spatial_context.runs import run as run_module

@@ -11,8 +11,8 @@ from rosbags.highlevel import AnyReader
 from spatial_context.cli.main import main
 from spatial_context.formats.bags.bag import Bag
 from spatial_context.formats.clouds import read_cloud
-from spatial_context.formats.files.depth import Intrinsics
 from spatial_context.formats.read_options import ReadOptions
+from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.formats.scene_files import read_scenes
 from spatial_context.geometry.rigid import rotation_about_z, transformed
 from spatial_context.runs.output_folder import OutputFolder

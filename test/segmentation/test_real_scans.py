@@ -4,8 +4,8 @@ import pytest
 from spatial_context.evaluation.datasets import mosd
 from spatial_context.evaluation.objects import Overlap, overlap
 from spatial_context.formats.clouds import read_cloud
-from spatial_context.formats.files.depth import Intrinsics
 from spatial_context.formats.read_options import ReadOptions
+from spatial_context.formats.rgbd.pinhole import Intrinsics
 
 # Model-labelled: a pixel well inside each thing, as row and column, and its size in metres.
 TUM_THINGS = {

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from spatial_context.formats.files.depth import Intrinsics
+    from spatial_context.formats.rgbd.pinhole import Intrinsics
 
 
 def add_labelled_input(parser: argparse.ArgumentParser, folds_option: str, folds_help: str) -> None:
@@ -37,6 +37,6 @@ def add_labelled_input(parser: argparse.ArgumentParser, folds_option: str, folds
 
 
 def intrinsics_of(arguments: argparse.Namespace) -> "Intrinsics | None":
-    from spatial_context.formats.files.depth import Intrinsics
+    from spatial_context.formats.rgbd.pinhole import Intrinsics
 
     return Intrinsics(*arguments.intrinsics) if arguments.intrinsics else None

@@ -151,7 +151,7 @@ def _relabelling(table: str | None, kept: list[str] | None) -> Callable[[str], s
 
 
 def _read_map(path: Path) -> dict[str, str]:
-    from spatial_context.formats.files.paths import naming
+    from spatial_context.errors import naming
 
     with naming(path):
         try:

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from spatial_context.errors import InputError
+from spatial_context.errors import InputError, naming
 from spatial_context.formats.bags.salvage import (
     MCAP_MAGIC,
     ROS1_MAGIC,
@@ -25,7 +25,7 @@ from spatial_context.formats.bags.storage import (
     Topic,
     zstd,
 )
-from spatial_context.formats.files.paths import listing, naming
+from spatial_context.formats.files.paths import listing
 
 _BAG_FILE = re.compile(r".*\.(bag(\.active)?|(mcap|db3)(\.zstd)?)$", re.IGNORECASE | re.DOTALL)
 _ZSTD_MAGIC, _SQLITE_MAGIC = b"\x28\xb5\x2f\xfd", b"SQLite format 3\0"

@@ -1,11 +1,7 @@
-"""Listing folders, and saying which file an error is about."""
+"""Listing folders in the order that people expect."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-
-from spatial_context.errors import InputError
 
 
 def natural_key(path: Path) -> tuple[list[int | str], str]:
@@ -19,16 +15,3 @@ def natural_key(path: Path) -> tuple[list[int | str], str]:
 def listing(folder: Path) -> list[Path]:
     """What a folder holds, in natural order and without hidden entries."""
     return sorted((p for p in folder.iterdir() if not p.name.startswith(".")), key=natural_key)
-
-
-@contextmanager
-def naming(place: object) -> Iterator[None]:
-    """Put ``place`` in front of any complaint about the input."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from error
-    except OSError as error:
-        raise InputError(f"{place}: {error.strerror or error}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{place}: not UTF-8 text; save it as UTF-8") from error

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from spatial_context.errors import InputError
-from spatial_context.formats.files.depth import Intrinsics, image_shape, read_depth_image
-from spatial_context.formats.files.paths import naming
+from spatial_context.errors import InputError, naming
 from spatial_context.formats.read_options import ReadOptions
+from spatial_context.formats.rgbd.image_files import image_shape, read_depth_image
 from spatial_context.formats.rgbd.layout import RgbdLayout
+from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.formats.rgbd.poses import numbers_in
 
 _KINECT_SHAPE = (480, 640)

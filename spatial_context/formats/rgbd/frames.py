@@ -5,21 +5,19 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from spatial_context.errors import InputError
-from spatial_context.formats.files.depth import (
-    MILLIMETRES,
-    back_project,
+from spatial_context.errors import InputError, naming
+from spatial_context.formats.read_options import ReadOptions
+from spatial_context.formats.rgbd.calibration import calibration_of
+from spatial_context.formats.rgbd.detection_files import read_detections
+from spatial_context.formats.rgbd.image_files import (
     decode_color_image,
     image_shape,
     read_depth_image,
     registered_colors,
     same_view,
 )
-from spatial_context.formats.files.detection_files import read_detections
-from spatial_context.formats.files.paths import naming
-from spatial_context.formats.read_options import ReadOptions
-from spatial_context.formats.rgbd.calibration import calibration_of
 from spatial_context.formats.rgbd.layout import RgbdLayout
+from spatial_context.formats.rgbd.pinhole import MILLIMETRES, back_project
 from spatial_context.formats.rgbd.pose_conventions import find_convention
 from spatial_context.formats.rgbd.poses import Pose, poses_of
 from spatial_context.geometry import Cloud, Floats

@@ -13,8 +13,8 @@ from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 
-from spatial_context.formats.files.detection_files import mask_beside
 from spatial_context.formats.files.npy import array_kind
+from spatial_context.formats.rgbd.detection_files import mask_beside
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".ppm", ".tif", ".tiff", ".webp", ".pgm")
 DEPTH_FOLDER = re.compile(

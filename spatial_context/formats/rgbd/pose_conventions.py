@@ -14,7 +14,7 @@ from itertools import product
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.formats.files.depth import Intrinsics
+from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.geometry import Floats
 from spatial_context.geometry.rigid import inverted, rigid, transformed
 

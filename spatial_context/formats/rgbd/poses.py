@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from spatial_context.errors import InputError
-from spatial_context.formats.files.paths import listing, naming
+from spatial_context.errors import InputError, naming
+from spatial_context.formats.files.paths import listing
 from spatial_context.formats.recording import Skipped
 from spatial_context.formats.rgbd.layout import RgbdLayout, frame_key
 from spatial_context.geometry import Floats

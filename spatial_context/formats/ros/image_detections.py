@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.formats.files.detection_files import decode_instances
+from spatial_context.formats.rgbd.detection_files import decode_instances
 from spatial_context.formats.ros.images import encoding_of
 from spatial_context.formats.ros.result_messages import Make
 from spatial_context.formats.ros.sensor_messages import grid_view

@@ -7,12 +7,9 @@ from typing import Any
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.formats.files.depth import (
-    MILLIMETRES,
-    decode_color_image,
-    registered_colors,
-)
 from spatial_context.formats.files.point_records import check_point_count
+from spatial_context.formats.rgbd.image_files import decode_color_image, registered_colors
+from spatial_context.formats.rgbd.pinhole import MILLIMETRES
 from spatial_context.formats.ros.compressed_depth import decompress_depth
 from spatial_context.formats.ros.lenses import Lens
 from spatial_context.formats.ros.sensor_messages import grid_view

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.formats.files.depth import Intrinsics, back_project
+from spatial_context.formats.rgbd.pinhole import Intrinsics, back_project
 from spatial_context.geometry import Floats
 from spatial_context.geometry.photos import PhotoCamera
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from spatial_context.errors import InputError
-from spatial_context.formats.files.paths import listing, naming
+from spatial_context.errors import InputError, naming
+from spatial_context.formats.files.paths import listing
 from spatial_context.formats.scene_files.fields import fields_of_scene, scene_from_fields
 from spatial_context.formats.scene_files.json_lines import json_values, parsed
 from spatial_context.formats.scene_files.kth import read_kth

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from spatial_context.formats.files.depth import decode_color_image
+from spatial_context.formats.rgbd.image_files import decode_color_image
 from spatial_context.formats.ros.result_messages import (
     Placement,
 )

@@ -14,7 +14,7 @@ from spatial_context.discovery.grouping.by_appearance.appearance_model import (
 )
 from spatial_context.discovery.grouping.model import GroupingModel
 from spatial_context.evaluation.labelled_files import LabelledFile
-from spatial_context.formats.files.depth import Intrinsics
+from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.training.appearance.photographed import Photographed, photographed
 from spatial_context.training.appearance.probes import fit_probes
 from spatial_context.training.grouping.fitting import Prepared, fit_scorers, set_of, source_of

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from spatial_context.errors import InputError
-from spatial_context.formats.files.depth import opened_image
-from spatial_context.formats.files.paths import naming
+from spatial_context.errors import InputError, naming
+from spatial_context.formats.rgbd.image_files import opened_image
 from spatial_context.geometry import UNKNOWN, Ints
 from spatial_context.geometry.photos import ImageDetections
 
