@@ -21,7 +21,7 @@ from spatial_context.appearance.models.dinov2 import TOKENS, Dinov2
 from spatial_context.context import Bank, Labeller, builtin_class
 from spatial_context.context.labels.vocabulary import word_key
 from spatial_context.evaluation import datasets
-from spatial_context.evaluation.categories import Frame, Trial
+from spatial_context.evaluation.category_trials import Frame, Trial
 from spatial_context.evaluation.labelled_files import labelled_files
 from spatial_context.evaluation.things import ThingCounts
 from spatial_context.evaluation.true_detections import with_true_boxes

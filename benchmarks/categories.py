@@ -17,8 +17,8 @@ from spatial_context import simulation
 from spatial_context.context import Labeller
 from spatial_context.discovery import Discovery
 from spatial_context.evaluation import datasets
-from spatial_context.evaluation.categories import Frame, Identity, Trial
-from spatial_context.evaluation.categories_experiments import SCORES, methods
+from spatial_context.evaluation.category_trials import Frame, Identity, Trial
+from spatial_context.evaluation.discovery_experiments import SCORES, methods
 from spatial_context.geometry.arrays import Ints
 from spatial_context.geometry.scene import SceneObject
 from spatial_context.pipeline import Detection, Pipeline, detect

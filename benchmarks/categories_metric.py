@@ -15,11 +15,11 @@ import numpy as np
 
 from benchmarks.tables import print_table
 from spatial_context import simulation
-from spatial_context.discovery import descriptors
 from spatial_context.discovery.class_graph import group_means
-from spatial_context.discovery.observations import Observations
-from spatial_context.discovery.shape_features import NAMES, shape_features
-from spatial_context.evaluation.categories import Trial
+from spatial_context.discovery.description import descriptors
+from spatial_context.discovery.description.observations import Observations
+from spatial_context.discovery.description.shape_features import NAMES, shape_features
+from spatial_context.evaluation.category_trials import Trial
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.segmentation import SegmentationParameters
 from spatial_context.settings import Settings

@@ -11,7 +11,7 @@ from benchmarks.tables import argument_parser, at_least, print_table
 from spatial_context.context import ContextParameters, Labeller, builtin_class
 from spatial_context.context.builtin import room_features
 from spatial_context.context.builtin.builtin_model import BuiltinModel
-from spatial_context.discovery.shape_classifier import ShapeClassifier
+from spatial_context.discovery.description.shape_classifier import ShapeClassifier
 from spatial_context.evaluation.datasets import NYU_CAMERA
 from spatial_context.evaluation.labelled_files import fold_of, labelled_files
 from spatial_context.evaluation.naming.name_measures import Names, names_given, reliability_png

@@ -16,8 +16,8 @@ from spatial_context.appearance import (
 )
 from spatial_context.context import Bank, Labeller
 from spatial_context.discovery import Discovery, Grouping, group_parts
+from spatial_context.discovery.description.object_embeddings import embedding_notes
 from spatial_context.discovery.empty_scans import emptiness_notes
-from spatial_context.discovery.object_embeddings import embedding_notes
 from spatial_context.geometry import Cloud, Ints, Parts, Scene
 from spatial_context.kernels import kernel, warm_clock
 from spatial_context.mapping import ObjectMap

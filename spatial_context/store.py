@@ -3,7 +3,8 @@
 import fcntl
 import os
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -81,6 +82,76 @@ class StoreFormat:
                 f"PRAGMA application_id = {self.application_id};"
                 f"PRAGMA user_version = {self.version}; COMMIT"
             )
+
+
+class StoreFile:
+    """An open store with one writer at a time, and any number of readers. None is in memory.
+
+    If it cannot be written, that shows only on writing. If it cannot be locked or read, it closes.
+
+    Attributes:
+        fault: Why the latest writing failed. Empty if it did not.
+    """
+
+    def __init__(self, kind: StoreFormat, path: Path | None, *, create: bool) -> None:
+        self.path, self.fault = path, ""
+        self._name = kind.name
+        self._opened = ExitStack()
+        self._sql = self._opened.enter_context(closing(kind.open(path, create=create)))
+
+    def lock(self) -> None:
+        """Become the one writer, until closed. The lock is on the log, so readers stay free."""
+        if self.path is None or self._sql.execute("PRAGMA query_only").fetchone()[0]:
+            return
+        with self._refusing():
+            self._sql.execute("PRAGMA journal_mode = WAL")
+            self._sql.execute("SELECT count(*) FROM sqlite_master").fetchall()  # Makes the log.
+            log = os.open(f"{self.path.resolve()}-wal", os.O_RDONLY)
+            self._opened.callback(os.close, log)
+            try:
+                fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(
+                    f"{self.path}: another run or node is writing this {self._name}; stop it, or"
+                    " use the node's services"
+                ) from None
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """One transaction, in which a value that cannot be decoded counts as damage."""
+        with self._refusing(), self._sql:
+            self._sql.execute("BEGIN")
+            yield self._sql
+
+    @contextmanager
+    def writing(self, *, durable: bool = False) -> Iterator[sqlite3.Connection]:
+        """One transaction. It survives a kill; if ``durable``, a power cut too, which is slower."""
+        try:
+            self._sql.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            with self._sql:
+                yield self._sql
+        except (sqlite3.Error, UnicodeEncodeError) as error:
+            self.fault = f"{self.path}: cannot write the {self._name}: {error}"
+            raise InputError(self.fault) from error
+        self.fault = ""
+
+    def close(self) -> None:
+        self._opened.close()
+
+    @contextmanager
+    def _refusing(self) -> Iterator[None]:
+        unusable = f"{self.path}: not a usable {self._name}"
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            try:
+                yield
+            except InputError:
+                raise
+            except (OSError, sqlite3.Error) as error:
+                raise InputError(f"{unusable}: {error}") from error
+            except (KeyError, TypeError, ValueError) as error:
+                raise InputError(f"{unusable}: it is damaged: {error}") from error
+            on_failure.pop_all()
 
 
 def is_read_only(connection: sqlite3.Connection) -> bool:

@@ -13,14 +13,14 @@ from spatial_context.discovery.categories.category import Category
 from spatial_context.discovery.categories.learner import Learner
 from spatial_context.discovery.categories.memory import Memory
 from spatial_context.discovery.categories.plain_data import catalogue_data, catalogue_of
-from spatial_context.discovery.descriptors import SHAPE_FEATURES, describe
+from spatial_context.discovery.description.descriptors import SHAPE_FEATURES, describe
+from spatial_context.discovery.description.object_embeddings import with_appearance
+from spatial_context.discovery.description.observations import Observations
+from spatial_context.discovery.description.shape_classifier import load_shape_classifier
 from spatial_context.discovery.grouping import Grouping
 from spatial_context.discovery.grouping.by_appearance.appearance_model import load_appearance_model
 from spatial_context.discovery.grouping.model import load_model
-from spatial_context.discovery.object_embeddings import with_appearance
-from spatial_context.discovery.observations import Observations
 from spatial_context.discovery.parameters import DiscoveryParameters
-from spatial_context.discovery.shape_classifier import load_shape_classifier
 from spatial_context.discovery.tracking.keyframes import enrich
 from spatial_context.discovery.tracking.tracker import Tracker
 from spatial_context.errors import InputError

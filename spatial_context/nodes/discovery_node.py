@@ -8,8 +8,8 @@ from vision_msgs.msg import Detection3DArray
 
 from spatial_context.appearance import WordParameters, WordScorer, photo_notes
 from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
+from spatial_context.discovery.description.object_embeddings import embedding_notes
 from spatial_context.discovery.empty_scans import emptiness_notes
-from spatial_context.discovery.object_embeddings import embedding_notes
 from spatial_context.formats.ros.result_messages import boxes_message
 from spatial_context.mapping.keyframe import is_keyframe
 from spatial_context.msg import Category, Keyframe, Objects, Parts

@@ -7,7 +7,7 @@ import pytest
 
 from spatial_context.context import BUILTIN_CLASSES, Labeller
 from spatial_context.context.builtin.builtin_model import load_builtin_model
-from spatial_context.discovery.shape_classifier import load_shape_classifier
+from spatial_context.discovery.description.shape_classifier import load_shape_classifier
 from spatial_context.geometry.scene import UNKNOWN
 from spatial_context.pipeline import Pipeline
 from spatial_context.simulation import Camera, desk_scans

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spatial_context.discovery.descriptors import describe
-from spatial_context.discovery.observations import Observations
+from spatial_context.discovery.description.descriptors import describe
+from spatial_context.discovery.description.observations import Observations
 from spatial_context.discovery.published.part_features import part_features
 
 KINDS = ("mug", "can", "book", "carton", "screen")

@@ -4,8 +4,8 @@ import pytest
 from spatial_context.cli.main import main
 from spatial_context.discovery import DiscoveryParameters, Grouping
 from spatial_context.evaluation import datasets
-from spatial_context.evaluation.categories import Frame, Identity, Trial
-from spatial_context.evaluation.categories_experiments import methods
+from spatial_context.evaluation.category_trials import Frame, Identity, Trial
+from spatial_context.evaluation.discovery_experiments import methods
 from spatial_context.evaluation.objects import Tally
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.truth import LabelledScan

@@ -22,8 +22,8 @@ def main(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     from spatial_context.evaluation import datasets
-    from spatial_context.evaluation.categories import Trial
-    from spatial_context.evaluation.categories_experiments import experiments
+    from spatial_context.evaluation.category_trials import Trial
+    from spatial_context.evaluation.discovery_experiments import experiments
 
     settings = settings_of(arguments)
     folder = arguments.scans

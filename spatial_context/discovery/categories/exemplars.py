@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spatial_context.discovery.description.observations import Observations
 from spatial_context.geometry import Bytes, Embedding, Floats, Ints
 from spatial_context.geometry.algorithms.crops import KeptCrop
 from spatial_context.geometry.embeddings import cosines
@@ -38,6 +39,17 @@ class BestView:
     points: Floats
     colors: Bytes
     crop: KeptCrop
+
+    @classmethod
+    def of(cls, seen: Observations, index: int) -> "BestView":
+        return cls(
+            seen.qualities[index],
+            seen.views[index].copy(),
+            seen.boxes[index, 3:6].copy(),
+            seen.points[index].copy(),
+            seen.colors[index].copy(),
+            KeptCrop(seen.crops[index]),
+        )
 
     def is_elsewhere(self, view: Floats) -> bool:
         """False for what may be this very object, lost and found again by a still sensor."""

@@ -10,10 +10,10 @@ import numpy as np
 from spatial_context.discovery.categories.catalogue import Catalogue
 from spatial_context.discovery.categories.clustering import SHARPNESS
 from spatial_context.discovery.categories.consolidation import consolidate, seen_twice
-from spatial_context.discovery.categories.exemplars import NO_CATEGORY, Exemplar
+from spatial_context.discovery.categories.exemplars import NO_CATEGORY, BestView, Exemplar
 from spatial_context.discovery.categories.plain_data import catalogue_data, catalogue_of
 from spatial_context.discovery.class_graph import ACCEPTED
-from spatial_context.discovery.observations import Observations
+from spatial_context.discovery.description.observations import Observations
 from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.discovery.tracking.keyframes import Keyframes
 from spatial_context.geometry import Embedding, Floats
@@ -120,7 +120,7 @@ class Learner:
         if twin is not None and (own is None or (own.objects == 1 and not own.pinned)):
             example = self._join(twin, own, shape, seen.views[index])
         elif own is None:
-            example = self.catalogue.new_example(shape, seen.best_view(index))
+            example = self.catalogue.new_example(shape, BestView.of(seen, index))
         else:
             example = own
         if example.objects == 1:
@@ -130,7 +130,7 @@ class Learner:
         example.weight = max(example.weight, float(keyframes.weights[index]))
         example.repeated |= bool(keyframes.repeated[index])
         if keyframes.typical[index] and seen.qualities[index] > example.best_view.quality:
-            example.best_view = seen.best_view(index)
+            example.best_view = BestView.of(seen, index)
         looks_different = example is own and not in_place and not own.pinned
         if looks_different or not examples.category(example):
             self._recognise(example, [pair for pair in others if pair[1] is not example], reach)

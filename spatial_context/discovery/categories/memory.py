@@ -15,7 +15,7 @@ from spatial_context.discovery.categories.memory_tables import (
     read_catalogue,
     write_changes,
 )
-from spatial_context.discovery.descriptors import descriptor_version
+from spatial_context.discovery.description.descriptors import descriptor_version
 from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.errors import InputError
 from spatial_context.store import StoreFormat, is_read_only, lock_for_writing

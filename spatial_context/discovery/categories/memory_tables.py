@@ -6,7 +6,7 @@ import numpy as np
 
 from spatial_context.discovery.categories.catalogue import Catalogue
 from spatial_context.discovery.categories.exemplars import NO_CATEGORY, BestView, Exemplar
-from spatial_context.discovery.descriptors import SHAPE_FEATURES
+from spatial_context.discovery.description.descriptors import SHAPE_FEATURES
 from spatial_context.geometry import Embedding, Floats
 from spatial_context.geometry.algorithms.crops import KeptCrop
 

@@ -9,8 +9,8 @@ import numpy as np
 from spatial_context.discovery.categories.category import Category
 from spatial_context.discovery.categories.exemplars import BestView
 from spatial_context.discovery.categories.plain_data import joined, parted, views_data, views_of
+from spatial_context.discovery.description.observations import Observations
 from spatial_context.discovery.grouping import Grouping
-from spatial_context.discovery.observations import Observations
 from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.discovery.published import LENGTH_UNIT
 from spatial_context.discovery.published.global_classes import (
@@ -53,7 +53,7 @@ class Batch:
                     (self._scans, found.local_class or index + 1),
                 )
             )
-            self._best_views.append(seen.best_view(index))
+            self._best_views.append(BestView.of(seen, index))
             self._categories.append(0)
         self._scans += 1
         self._next_id += len(grouping.objects)

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from spatial_context.discovery.descriptors import TINT_FEATURES, Descriptors
-from spatial_context.discovery.observations import Observations
-from spatial_context.discovery.shape_features import ordered_sizes
+from spatial_context.discovery.description.descriptors import TINT_FEATURES, Descriptors
+from spatial_context.discovery.description.observations import Observations
+from spatial_context.discovery.description.shape_features import ordered_sizes
 from spatial_context.discovery.tracking.registration import PAIRING
 from spatial_context.geometry import Bools, Floats, Ints, Vector3
 from spatial_context.geometry.algorithms.vectors import as_tuple, at, minus, squared

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.discovery.descriptors import SHAPE_FEATURES
-from spatial_context.discovery.observations import Observations
+from spatial_context.discovery.description.descriptors import SHAPE_FEATURES
+from spatial_context.discovery.description.observations import Observations
 from spatial_context.geometry import Bools, Floats, Ints, Vector3
 from spatial_context.geometry.algorithms.vectors import at, minus, put, squared
 from spatial_context.kernels import kernel

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from spatial_context.discovery.descriptors import TINT_FEATURES, Descriptors
-from spatial_context.discovery.observations import Observations
+from spatial_context.discovery.description.descriptors import TINT_FEATURES, Descriptors
+from spatial_context.discovery.description.observations import Observations
 from spatial_context.discovery.tracking.association import (
     associate,
     likely_pairings,

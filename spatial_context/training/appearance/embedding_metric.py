@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from spatial_context.appearance import ImageModelParameters, image_model
-from spatial_context.discovery.object_embeddings import EMBEDDING_METRIC
+from spatial_context.discovery.description.object_embeddings import EMBEDDING_METRIC
 from spatial_context.evaluation.labelled_files import labelled_files
 from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.geometry import UNKNOWN, Floats

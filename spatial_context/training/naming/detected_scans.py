@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spatial_context.context.labels.vocabulary import BUILTIN_CLASSES, NO_BUILTIN
-from spatial_context.discovery.observations import Observations
-from spatial_context.discovery.shape_classifier import ShapeClassifier
-from spatial_context.discovery.shape_features import shape_features
+from spatial_context.discovery.description.observations import Observations
+from spatial_context.discovery.description.shape_classifier import ShapeClassifier
+from spatial_context.discovery.description.shape_features import shape_features
 from spatial_context.evaluation.objects import match_image_boxes
 from spatial_context.evaluation.things import contingency
 from spatial_context.geometry import UNKNOWN, Floats, Ints, LabelledScan, Scene

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from spatial_context.discovery.observations import SAMPLES, Observations
+from spatial_context.discovery.description.observations import SAMPLES, Observations
 from spatial_context.geometry import Floats, Vector3
 from spatial_context.geometry.algorithms.vectors import at, put
 from spatial_context.kernels import add_to_row, kernel

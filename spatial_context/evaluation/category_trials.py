@@ -12,8 +12,8 @@ from sklearn.metrics import v_measure_score
 from spatial_context.discovery import Discovery, DiscoveryParameters, Grouping, group_parts
 from spatial_context.discovery.categories.clustering import cluster_examples
 from spatial_context.discovery.class_graph import distances
-from spatial_context.discovery.descriptors import Descriptors, describe
-from spatial_context.discovery.observations import Observations
+from spatial_context.discovery.description.descriptors import Descriptors, describe
+from spatial_context.discovery.description.observations import Observations
 from spatial_context.discovery.published.affinity import cluster
 from spatial_context.discovery.published.batch import Batch
 from spatial_context.discovery.published.global_classes import ClassGraph

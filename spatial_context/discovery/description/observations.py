@@ -5,10 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from spatial_context.discovery.categories.exemplars import BestView
 from spatial_context.discovery.grouping import Grouping
 from spatial_context.geometry import Bools, Bytes, Embedding, Floats, Ints, Parts
-from spatial_context.geometry.algorithms.crops import KeptCrop
 from spatial_context.geometry.algorithms.vectors import at, minus, put
 from spatial_context.geometry.box import box_rows
 from spatial_context.kernels import kernel
@@ -60,16 +58,6 @@ class Observations:
     def qualities(self) -> list[float]:
         """How good a picture each would make: a whole view beats any that is cut off."""
         return (np.log1p(self.counts) * np.where(self.truncated, 0.1, 1.0)).round(1).tolist()
-
-    def best_view(self, index: int) -> BestView:
-        return BestView(
-            self.qualities[index],
-            self.views[index].copy(),
-            self.boxes[index, 3:6].copy(),
-            self.points[index].copy(),
-            self.colors[index].copy(),
-            KeptCrop(self.crops[index] if self.crops else None),
-        )
 
     @classmethod
     def of(cls, parts: Parts, grouping: Grouping) -> "Observations":

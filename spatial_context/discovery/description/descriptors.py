@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from spatial_context.discovery.observations import SAMPLES, Observations
-from spatial_context.discovery.shape_features import NAMES, shape_features
+from spatial_context.discovery.description.observations import SAMPLES, Observations
+from spatial_context.discovery.description.shape_features import NAMES, shape_features
 from spatial_context.geometry import Bytes, Floats
 from spatial_context.kernels import kernel
 

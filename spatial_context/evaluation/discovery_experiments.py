@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from spatial_context.evaluation.categories import Trial
+from spatial_context.evaluation.category_trials import Trial
 from spatial_context.geometry import Ints
 
 Table = tuple[str, Sequence[str], Sequence[Sequence[object]]]

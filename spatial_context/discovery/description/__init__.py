@@ -1,0 +1,1 @@
+"""What is measured of each object: its shape, its colour and its appearance."""
