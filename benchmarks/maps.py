@@ -261,6 +261,7 @@ def speed(data: Path) -> None:
                     start = clock()
                     object_map.add(replace(view))  # Without what the view has cached.
                     if index % 12 == 11:  # As at 30 Hz, where every fifth frame is a keyframe.
+                        object_map.update()
                         object_map.save()
                     frames.append(1000 * (clock() - start))
                 label = max(object_map.records(), key=lambda it: it.label != "unknown").label

@@ -36,11 +36,13 @@ class Bookkeeper:
     def __init__(self, state: MapState, label: summaries.Labelling | None, least_score: float):
         self.state, self.ledger = state, state.ledger
         self.label, self.least_score = label, least_score
-        self.time = 0.0
+        records = self.ledger.records.values()
+        self.time = max((it.last_seen for it in records), default=0.0)
         self.in_view: set[int] = set()
         self.sensor_pose: Floats = np.eye(4)
         self._visit_began = state.clock
-        self._stale: dict[int, MapRecord] = {}
+        # A file that was saved between two updates has records without a box yet.
+        self._stale = {id(it): it for it in records if it.rest is None}
         self._vanished: list[MapRecord] = []
         self._young: dict[MapRecord, bool] = {}
 

@@ -144,6 +144,13 @@ class ObjectMap:
         self._localiser.restart()
         self._stamps.clear()
 
+    def update(self) -> None:
+        """Bring boxes, names and changes up to date, as any question also does.
+
+        Later results depend on when this happens, so no caller may go by the wall clock.
+        """
+        self._books.settle()
+
     def records(self, *, gone: bool = False, submap: int | None = None) -> list[MapRecord]:
         """By id. With ``gone``, also those that are there no more."""
         self._books.settle()
@@ -229,14 +236,15 @@ class ObjectMap:
 
     def save_if_due(self) -> None:
         """A kill then loses a few seconds at most. What goes wrong shows in ``fault``."""
-        if self._unsaved and time.monotonic() > self._saved + _SAVE_PERIOD:
+        changed = self._unsaved or self._ledger.unsaved
+        if changed and time.monotonic() > self._saved + _SAVE_PERIOD:
             with suppress(InputError):
                 self.save()
 
     def save(self, *, durable: bool = False) -> None:
+        """Write the map as it is. It is not updated first, so saving changes no result."""
         if not self.writable:
             raise InputError("the map is open for reading only")
-        self._books.settle()
         self._saved = time.monotonic()
         try:
             self._file.save(durable=durable)
@@ -249,6 +257,7 @@ class ObjectMap:
         try:
             if self.writable:
                 self.restart()
+                self.update()
                 self.save(durable=True)
         finally:
             self.writable = False

@@ -24,7 +24,8 @@ from spatial_context.nodes.map_outputs import MapOutputs
 from spatial_context.srv import EditRecord, Find, ListChanges
 from spatial_context.warm_up import warm_map
 
-_UPKEEP = 1.0  # Seconds between saves, and between publications of the whole map.
+_UPKEEP = 1.0  # Seconds between looks at whether a save is due, or the keyframes have ceased.
+_PUBLISH_PERIOD = 850_000_000  # ns by the stamps, so that a change is out within a second.
 _IN_VIEW = 3.0  # Seconds for which the latest keyframe tells what is in view.
 
 
@@ -47,6 +48,7 @@ class MapNode(StageNode):
         self._whole_map = MapOutputs(self)
         self._epochs: dict[str, int] = {}
         self._heard = -np.inf
+        self._published = 0
         warm_map(self._labeller)
 
         for sensor in sensors:
@@ -96,14 +98,24 @@ class MapNode(StageNode):
         scene = self._labeller.label(replace(scene, objects=objects))
         if note := self._map.observe(parts, object_of_part, scene, sensor):
             self.health.note(note)
+        # Updates shape the map, so while keyframes come they go by the stamps, not the wall clock.
+        stamp = parts.stamp or self._published + _PUBLISH_PERIOD
+        if abs(stamp - self._published) >= _PUBLISH_PERIOD:
+            self._published = stamp
+            self._publish()
 
     def _keep_up(self) -> None:
+        if monotonic() > self._heard + _IN_VIEW:
+            self._publish()
+        self._map.save_if_due()
+
+    def _publish(self) -> None:
+        self._map.update()
         place = self._place()
         self._whole_map.update(self._map, place)
         if place:
             for change in self._map.take_news():
                 self._changes.publish(change_message(change, place))
-        self._map.save_if_due()
 
     def _place(self) -> Placement | None:
         origin = self._map.to_fixed_frame()

@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from spatial_context.context import Labeller
 from spatial_context.errors import InputError
+from spatial_context.geometry.box import box_rows
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.rigid import inverted, rigid, rotation_about_z, transformed
 from spatial_context.mapping import ObjectMap
@@ -99,6 +101,29 @@ def test_a_kill_at_the_start_of_a_visit_leaves_no_stray_submap(map_file, visits)
         object_map.save()
         assert len(object_map.submaps) == 2
         assert len(ObjectMap(map_file, writable=False).submaps) == 1
+
+
+def test_the_map_is_the_same_however_often_it_is_saved(tmp_path, visits, monkeypatch):
+    outcomes = []
+    for period in (-1, np.inf):
+        monkeypatch.setattr("spatial_context.mapping.object_map._SAVE_PERIOD", period)
+        for views in visits:
+            with ObjectMap(tmp_path / str(period), create=True, label=Labeller().label) as mapped:
+                for view in views:
+                    mapped.add(view)
+        outcomes.append((mapped.scene().objects, mapped.changes()))
+    assert outcomes[0] == outcomes[1] and all(outcomes[0])
+
+
+def test_a_map_that_was_saved_between_updates_opens_whole(tmp_path, visits):
+    with ObjectMap(tmp_path / "map", create=True) as object_map:
+        for view in visits[0]:
+            object_map.add(view)
+        object_map.save()
+        with ObjectMap(tmp_path / "map", writable=False) as reader:
+            assert ids(reader) == ids(object_map) != set()
+            boxes = [box_rows([it.box for it in one.records()]) for one in (reader, object_map)]
+            np.testing.assert_allclose(*boxes, atol=0.05)
 
 
 def test_another_place_is_kept_apart(map_file, visit, keyframes_of):
