@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks.tables import at_most, print_table, run_sections
 from benchmarks.timing import CLOCK_NAME
 from benchmarks.workloads import REPORTING_SEED, command, depth_frames, scratch, typical
-from spatial_context.cli.main import COMMANDS
+from spatial_context.cli.arguments import COMMANDS
 from spatial_context.formats.scene_files import read_scenes, write_scenes
 from spatial_context.kernels import COMPILING
 from spatial_context.simulation import Camera
@@ -16,8 +16,7 @@ Row = Sequence[object]
 
 def cached(data: Path) -> None:
     def rows(folder: Path) -> Iterator[Row]:
-        names = [module.rpartition(".")[2] for module in COMMANDS]
-        helps = {name: typical(name, "--help") for name in names}
+        helps = {name: typical(name, "--help") for name in COMMANDS}
         slowest = max(helps, key=lambda name: helps[name].seconds)
         frame = depth_frames(folder / "frame", Camera(), 1)
         for name, usage, target in [

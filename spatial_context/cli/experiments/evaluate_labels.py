@@ -1,56 +1,24 @@
 """``spatial-context evaluate labels``: the context paper's experiments, on any labelled scenes."""
 
-import argparse
+from argparse import Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from spatial_context.cli.scenes.scene_input import SceneInput, add_scenes_argument
+from tqdm import tqdm
+
+from spatial_context.cli.arguments import CURVES, SPLITS, USUAL_CLASSES
+from spatial_context.cli.scenes.scene_input import SceneInput
+from spatial_context.context.labels.vocabulary import known_class
 from spatial_context.errors import InputError
+from spatial_context.evaluation.naming import experiment_report as report
+from spatial_context.evaluation.naming.context_experiments import Experiments, Point
+from spatial_context.evaluation.naming.protocol import by_frequency, ground_truth
+from spatial_context.geometry import Scene
 
-if TYPE_CHECKING:
-    from spatial_context.evaluation.naming.context_experiments import Point
-    from spatial_context.geometry import Scene
-
-_CURVES = ("classes", "subsets", "ghosts", "noise", "grid")
-_SPLITS = ("paper", "random", "desk")
-_USUAL_CLASSES = 12
 # Lists what an earlier evaluation wrote, which is all that a later one may replace.
 _MANIFEST = ".evaluation"
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_scenes_argument(parser)
-    parser.add_argument(
-        "--out", type=Path, default=Path("evaluation"), metavar="DIR", help="default: evaluation"
-    )
-    experiments = (*_CURVES, "confusion")
-    parser.add_argument(
-        "--experiments", nargs="+", choices=experiments, default=experiments, help="default: all"
-    )
-    parser.add_argument(
-        "--splits",
-        nargs="+",
-        choices=_SPLITS,
-        help="the paper's sampling, five random folds, or five folds by group; default: all that "
-        "the scenes allow for classes and confusion, and the paper's for the rest",
-    )
-    parser.add_argument(
-        "--classes",
-        nargs="+",
-        metavar="NAME",
-        help=f"in the order in which they join; default: the {_USUAL_CLASSES} commonest",
-    )
-    parser.add_argument("--subsets", type=int, default=30, metavar="N", help="default: 30")
-    parser.add_argument("--seed", type=int, default=0, help="default: 0")
-
-
-def main(arguments: argparse.Namespace) -> int:
-    from tqdm import tqdm
-
-    from spatial_context.evaluation.naming import experiment_report as report
-    from spatial_context.evaluation.naming.context_experiments import Experiments
-    from spatial_context.evaluation.naming.protocol import ground_truth
-
+def main(arguments: Namespace) -> int:
     if arguments.subsets < 1 or arguments.seed < 0:
         raise InputError("--subsets must be 1 or more, and --seed 0 or more")
     source = SceneInput()
@@ -59,7 +27,7 @@ def main(arguments: argparse.Namespace) -> int:
         return source.status
     classes = _classes(scenes, arguments.classes)
     grouped = len({scene.group for scene in scenes}) > 1
-    splits = arguments.splits or [split for split in _SPLITS if grouped or split != "desk"]
+    splits = arguments.splits or [split for split in SPLITS if grouped or split != "desk"]
     write = _Writer(arguments.out)
 
     tables = ""
@@ -88,12 +56,9 @@ def main(arguments: argparse.Namespace) -> int:
     return source.status
 
 
-def _classes(scenes: list["Scene"], chosen: list[str] | None) -> list[str]:
-    from spatial_context.context.labels.vocabulary import known_class
-    from spatial_context.evaluation.naming.protocol import by_frequency
-
+def _classes(scenes: list[Scene], chosen: list[str] | None) -> list[str]:
     present = by_frequency(scenes)
-    classes = [known_class(name, present) for name in chosen or present[:_USUAL_CLASSES]]
+    classes = [known_class(name, present) for name in chosen or present[:USUAL_CLASSES]]
     if len(set(classes)) < 2 or len(scenes) < 2:
         raise InputError("evaluation needs at least two labelled scenes and two classes")
     return list(dict.fromkeys(classes))
@@ -104,7 +69,7 @@ class _Writer:
         self._folder, self._manifest = folder, folder / _MANIFEST
         folder.mkdir(parents=True, exist_ok=True)
         self._ours = set(self._manifest.read_text().split() if self._manifest.exists() else ())
-        patterns = ("tables.md", "figures.csv", "confusion_*", *(f"{c}.png" for c in _CURVES))
+        patterns = ("tables.md", "figures.csv", "confusion_*", *(f"{c}.png" for c in CURVES))
         for path in (path for pattern in patterns for path in folder.glob(pattern)):
             if path.name not in self._ours:
                 raise InputError(f"{path} was not written by `evaluate`; choose another --out")

@@ -1,29 +1,19 @@
 """``spatial-context evaluate objects``: things found and named in labelled scans."""
 
-import argparse
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from argparse import Namespace
+from contextlib import nullcontext
 
-from spatial_context.cli.experiments.labelled_input import add_labelled_input, intrinsics_of
-from spatial_context.cli.finding import add_finding_arguments, settings_of
+from tqdm import tqdm
+
+from spatial_context.cli.finding import intrinsics_of, settings_of
+from spatial_context.cli.terminal import print_table
+from spatial_context.context import Bank
+from spatial_context.errors import InputError
+from spatial_context.evaluation.labelled_files import labelled_files
+from spatial_context.evaluation.things import FATES, count_things
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_labelled_input(parser, "--folds", "score only the rooms of these folds")
-    add_finding_arguments(parser)
-    parser.add_argument("--bank", type=Path, metavar="FILE", help="name from this knowledge bank")
-
-
-def main(arguments: argparse.Namespace) -> int:
-    from contextlib import nullcontext
-
-    from tqdm import tqdm
-
-    from spatial_context.context import Bank
-    from spatial_context.errors import InputError
-    from spatial_context.evaluation.labelled_files import labelled_files
-    from spatial_context.evaluation.things import FATES, count_things
-
+def main(arguments: Namespace) -> None:
     files = labelled_files(arguments.scans)
     files = [file for file in files if file.fold in (arguments.folds or [file.fold])]
     if not files:
@@ -38,12 +28,3 @@ def main(arguments: argparse.Namespace) -> int:
     )
     rows = [[name, *(counts.fates[name, fate] for fate in FATES)] for name in counts.classes()]
     print_table("By class", ["Class", *map(str.title, FATES)], rows)
-    return 0
-
-
-def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print(f"### {title}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
-    for row in rows:
-        cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
-        print(f"| {' | '.join(cells)} |")
-    print(flush=True)

@@ -1,17 +1,22 @@
 """``spatial-context simulate``: scans with ground truth, as files or a bag."""
 
-import argparse
 import shlex
+from argparse import Namespace
 from collections.abc import Iterable
 from dataclasses import astuple
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from tqdm import tqdm
+
+from spatial_context.cli.arguments import FUSED_ROOM_POINTS
 from spatial_context.errors import InputError
-
-if TYPE_CHECKING:
-    from spatial_context.simulation import Sensor
-    from spatial_context.simulation.shots import Shot
+from spatial_context.formats.bags.bag_writer import BagWriter
+from spatial_context.formats.truth_folders import write_scan, write_truth
+from spatial_context.simulation import Camera, Laser, Sensor, fused_room
+from spatial_context.simulation.drawn import drawn_tables
+from spatial_context.simulation.robot import Robot, check_output
+from spatial_context.simulation.scenarios import SCENARIOS
+from spatial_context.simulation.shots import Shot
 
 # The sensor and the number of scans that each kind of scene has by default.
 SCENES = {
@@ -20,60 +25,31 @@ SCENES = {
     "bare-rooms": ("camera", 10),
     "drive": ("camera", 60),
 }
-FUSED_ROOM, DRAWN = "fused-room", "drawn-tables"
-DEFAULT_POINTS = 1_000_000
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    scenes = [*SCENES, FUSED_ROOM, DRAWN]
-    add("scene", nargs="?", default="desks", choices=scenes, help="default: desks")
-    add("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
-    add("--seed", type=int, default=0, help="the same seed gives the same scans (default: 0)")
-    add("--scans", type=int, metavar="N", help="default: 60 of offices or a drive, else 10")
-    add("--sensor", choices=["camera", "laser"], help="default: laser for offices, else camera")
-    add("--size", type=int, nargs=2, metavar=("W", "H"), help="of the camera (default: 640 480)")
-    add("--rate", type=float, metavar="HZ", help="of the camera (default: 10)")
-    add("--points", type=int, metavar="N", help=f"of a fused room (default: {DEFAULT_POINTS})")
-    add(
-        "--bag",
-        nargs="?",
-        const="points",
-        choices=["points", "depth", "scan"],
-        help="make DIR a ROS 2 bag with tf, and PointCloud2 (the default), depth Image with"
-        " CameraInfo, or LaserScan",
-    )
-
-
-def main(arguments: argparse.Namespace) -> int:
+def main(arguments: Namespace) -> None:
     folder = arguments.out
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder}: not an empty folder; name a new one with --out")
     if arguments.seed < 0:
         raise InputError(f"--seed must not be negative, but is {arguments.seed}")
-    options = {FUSED_ROOM: _fused_room, DRAWN: _drawn}.get(arguments.scene, _scans)(arguments)
+    write = {"fused-room": _fused_room, "drawn-tables": _drawn}.get(arguments.scene, _scans)
+    options = write(arguments)
     print(f"Wrote {folder}, with the ground truth in truth.jsonl. To find its objects:")
     print(" ", shlex.join(["spatial-context", "run", str(folder), *options, "--out", "results"]))
-    return 0
 
 
-def _fused_room(arguments: argparse.Namespace) -> list[str]:
-    from spatial_context.formats.truth_folders import write_scan
-    from spatial_context.simulation import fused_room
-
+def _fused_room(arguments: Namespace) -> list[str]:
     _refuse(arguments, "a fused room", "scans", "sensor", "size", "rate", "bag")
     scan = fused_room(
-        arguments.seed, DEFAULT_POINTS if arguments.points is None else arguments.points
+        arguments.seed, FUSED_ROOM_POINTS if arguments.points is None else arguments.points
     )
     arguments.out.mkdir(parents=True, exist_ok=True)
     write_scan(arguments.out, scan, None)
     return ["--preset", "room"]
 
 
-def _drawn(arguments: argparse.Namespace) -> list[str]:
-    from spatial_context.formats.truth_folders import write_scan
-    from spatial_context.simulation.drawn import drawn_tables
-
+def _drawn(arguments: Namespace) -> list[str]:
     _refuse(arguments, "drawn tables", "points", "sensor", "size", "rate", "bag")
     arguments.out.mkdir(parents=True, exist_ok=True)
     for scan in drawn_tables(arguments.seed, arguments.scans or 10):
@@ -81,12 +57,8 @@ def _drawn(arguments: argparse.Namespace) -> list[str]:
     return ["--up", "0", "0", "1"]
 
 
-def _scans(arguments: argparse.Namespace) -> list[str]:
+def _scans(arguments: Namespace) -> list[str]:
     """Write them, and return the options that ``run`` needs to read them."""
-    from tqdm import tqdm
-
-    from spatial_context.simulation.scenarios import SCENARIOS
-
     _refuse(arguments, arguments.scene, "points")
     count = SCENES[arguments.scene][1] if arguments.scans is None else arguments.scans
     if count < 1:
@@ -104,9 +76,7 @@ def _scans(arguments: argparse.Namespace) -> list[str]:
     return options + lens + (["--up", "0", "0", "1"] if has_poses else [])
 
 
-def _sensor(arguments: argparse.Namespace) -> "Sensor":
-    from spatial_context.simulation import Camera, Laser
-
+def _sensor(arguments: Namespace) -> Sensor:
     usual = {"depth": "camera", "scan": "laser"}.get(arguments.bag, SCENES[arguments.scene][0])
     if (arguments.sensor or usual) == "laser":
         _refuse(arguments, "the laser", "size", "rate")
@@ -115,10 +85,7 @@ def _sensor(arguments: argparse.Namespace) -> "Sensor":
     return Camera(width, height, Camera.rate if arguments.rate is None else arguments.rate)
 
 
-def _write_files(folder: Path, shots: Iterable["Shot"], sensor: "Sensor") -> list[str]:
-    from spatial_context.formats.truth_folders import write_scan
-    from spatial_context.simulation import Camera
-
+def _write_files(folder: Path, shots: Iterable[Shot], sensor: Sensor) -> list[str]:
     intrinsics = sensor.intrinsics if isinstance(sensor, Camera) else None
     folder.mkdir(parents=True, exist_ok=True)
     for shot in shots:
@@ -128,11 +95,7 @@ def _write_files(folder: Path, shots: Iterable["Shot"], sensor: "Sensor") -> lis
     )
 
 
-def _write_bag(folder: Path, shots: Iterable["Shot"], sensor: "Sensor", output: str) -> None:
-    from spatial_context.formats.bags.bag_writer import BagWriter
-    from spatial_context.formats.truth_folders import write_truth
-    from spatial_context.simulation.robot import Robot, check_output
-
+def _write_bag(folder: Path, shots: Iterable[Shot], sensor: Sensor, output: str) -> None:
     check_output(sensor, output)
     if folder.exists():
         folder.rmdir()
@@ -145,7 +108,7 @@ def _write_bag(folder: Path, shots: Iterable["Shot"], sensor: "Sensor", output: 
             write_truth(folder, scan)
 
 
-def _refuse(arguments: argparse.Namespace, subject: str, *options: str) -> None:
+def _refuse(arguments: Namespace, subject: str, *options: str) -> None:
     for option in options:
         if getattr(arguments, option) is not None:
             raise InputError(f"--{option} does not apply to {subject}")

@@ -1,33 +1,18 @@
 """``spatial-context train``: fit the grouping to labelled scans."""
 
-import argparse
 import io
-from pathlib import Path
+from argparse import Namespace
 
-from spatial_context.cli.experiments.labelled_input import add_labelled_input, intrinsics_of
+from spatial_context.appearance import ImageModelParameters, image_model
+from spatial_context.cli.finding import intrinsics_of
+from spatial_context.discovery.grouping.by_appearance.appearance_model import load_appearance_model
+from spatial_context.discovery.grouping.model import GroupingModel, load_model
 from spatial_context.errors import InputError
+from spatial_context.training.appearance.appearance_fitting import train_appearance
+from spatial_context.training.grouping.fitting import train, training_files
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_labelled_input(parser, "--leave-out", "fit without the rooms of these folds")
-    parser.add_argument(
-        "--out", required=True, type=Path, metavar="FILE", help="the model to write"
-    )
-    add = parser.add_argument_group("for scans with looks or detections").add_argument
-    add("--appearance", action="store_true", help="fit what reads those, to frames with colour")
-    add("--image-model", metavar="FOLDER", help="a DINOv2's folder or name on the hub")
-    add("--model", default="", metavar="FILE", help="the geometric model that it builds on")
-
-
-def main(arguments: argparse.Namespace) -> int:
-    from spatial_context.appearance import ImageModelParameters, image_model
-    from spatial_context.discovery.grouping.by_appearance.appearance_model import (
-        load_appearance_model,
-    )
-    from spatial_context.discovery.grouping.model import GroupingModel, load_model
-    from spatial_context.training.appearance.appearance_fitting import train_appearance
-    from spatial_context.training.grouping.fitting import train, training_files
-
+def main(arguments: Namespace) -> None:
     out = arguments.out
     if not out.parent.is_dir():
         raise InputError(f"{out.parent}: no such folder")
@@ -54,4 +39,3 @@ def main(arguments: argparse.Namespace) -> int:
     model.save(written := io.BytesIO())
     out.write_bytes(written.getvalue())
     print(f"{out}: fitted to {model.source}")
-    return 0

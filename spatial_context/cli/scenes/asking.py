@@ -1,46 +1,67 @@
-"""What ``describe``, ``search`` and ``anomalies`` share: their input, and how they answer."""
+"""``spatial-context describe``, ``search`` and ``anomalies``: questions about scene files."""
 
-import argparse
 import json
 import textwrap
+from argparse import Namespace
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from spatial_context.cli.main import complain
-from spatial_context.cli.scenes.scene_input import SceneInput, add_scenes_argument
+from spatial_context.cli.scenes.scene_input import SceneInput
+from spatial_context.cli.terminal import complain
+from spatial_context.context import Bank, Labeller
+from spatial_context.context.queries import Description, Questions, Search
 from spatial_context.errors import InputError
-
-if TYPE_CHECKING:
-    from spatial_context.context.queries import Questions
-    from spatial_context.geometry import Scene
+from spatial_context.geometry import Scene
+from spatial_context.settings import read_settings
 
 
-def add_scene_arguments(parser: argparse.ArgumentParser) -> None:
-    add_scenes_argument(parser)
-    parser.add_argument(
-        "--scene", metavar="NAME", help="only the scene with this name, or this number from 0"
-    )
-    parser.add_argument(
-        "--bank", type=Path, metavar="FILE", help="default: the built-in knowledge alone"
-    )
-    parser.add_argument("--params", type=Path, metavar="YAML", help="a parameter file of the nodes")
-    parser.add_argument("--json", action="store_true", help="print a line of JSON for each scene")
+def describe(arguments: Namespace) -> int:
+    with scene_queries(arguments) as queries:
+
+        def ask(scene: Scene) -> Description:
+            if arguments.object is None:
+                return queries.questions.describe(scene, side=arguments.side)
+            return queries.questions.describe_called(scene, arguments.object, arguments.side)
+
+        return queries.answer(ask)
+
+
+def search(arguments: Namespace) -> int:
+    arguments.json |= arguments.maps
+    with scene_queries(arguments) as queries:
+        if arguments.picture and len(queries.scenes) > 1:
+            count = len(queries.scenes)
+            raise InputError(f"--picture draws one scene: choose one of the {count} with --scene")
+
+        def ask(scene: Scene) -> Search:
+            found = queries.questions.search(scene, arguments.label, arguments.count)
+            if arguments.picture:
+                from spatial_context.report.heat import draw_search
+
+                draw_search(arguments.picture, scene, found)
+            return found if arguments.maps else replace(found, maps=())
+
+        return queries.answer(ask)
+
+
+def anomalies(arguments: Namespace) -> int:
+    with scene_queries(arguments) as queries:
+        return queries.answer(queries.questions.anomalies)
 
 
 class SceneQueries:
     """The scenes to ask about. A bad file or box is reported, and the rest goes on."""
 
-    def __init__(self, arguments: argparse.Namespace, questions: "Questions") -> None:
+    def __init__(self, arguments: Namespace, questions: Questions) -> None:
         self.questions = questions
         self._json, self._input = arguments.json, SceneInput()
         scenes = [scene for path in arguments.scenes for scene in self._input.read(path)]
         scenes = [replace(scene, name=scene.name or str(n)) for n, scene in enumerate(scenes)]
         self.scenes = scenes if arguments.scene is None else _chosen(scenes, arguments.scene)
 
-    def answer(self, ask: Callable[["Scene"], Any]) -> int:
+    def answer(self, ask: Callable[[Scene], Any]) -> int:
         """Print the answer for each labelled scene, a dataclass with ``text``; give the status."""
         for scene in self.scenes:
             try:
@@ -62,18 +83,13 @@ class SceneQueries:
 
 
 @contextmanager
-def scene_queries(arguments: argparse.Namespace) -> Iterator[SceneQueries]:
-    from spatial_context.context import Bank, Labeller
-    from spatial_context.context.queries import Questions
-    from spatial_context.settings import read_settings
-
+def scene_queries(arguments: Namespace) -> Iterator[SceneQueries]:
     parameters = read_settings(arguments.params).context if arguments.params else None
-    with ExitStack() as stack:
-        bank = stack.enter_context(Bank(arguments.bank)) if arguments.bank else None
+    with Bank(arguments.bank) if arguments.bank else nullcontext() as bank:
         yield SceneQueries(arguments, Questions(Labeller(bank, parameters)))
 
 
-def _chosen(scenes: list["Scene"], wanted: str) -> list["Scene"]:
+def _chosen(scenes: list[Scene], wanted: str) -> list[Scene]:
     if named := [scene for scene in scenes if scene.name == wanted]:
         return named
     if wanted.isdecimal() and int(wanted) < len(scenes):

@@ -1,49 +1,27 @@
 """``spatial-context label``: name the boxes in scene files."""
 
-import argparse
-from contextlib import ExitStack
+from argparse import Namespace
+from contextlib import nullcontext
 from dataclasses import replace
-from pathlib import Path
 
-from spatial_context.cli.main import complain
-from spatial_context.cli.scenes.scene_input import SceneInput, add_scenes_argument, files_at
+from spatial_context.cli.scenes.scene_input import SceneInput, files_at
+from spatial_context.cli.terminal import complain
+from spatial_context.context import Bank, ContextParameters, Labeller
 from spatial_context.errors import InputError
+from spatial_context.formats.scene_files import scene_to_json
 
-_CHOICES = {
-    "features": ("all", "ifrc"),
-    "inference": ("joint", "approximate"),
-    "builtin": ("auto", "always", "never"),
-}
+_PARAMETERS = ("features", "inference", "builtin")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_scenes_argument(parser)
-    parser.add_argument(
-        "--bank", type=Path, metavar="FILE", help="default: the built-in knowledge alone"
-    )
-    meanings = {
-        "features": "all (default): size, height and context; ifrc: the paper's relations alone",
-        "inference": "joint (default): labels are settled together; approximate: one by one",
-        "builtin": "use built-in knowledge beside the bank; auto (default): yes, but not with ifrc",
-    }
-    for name, choices in _CHOICES.items():
-        parser.add_argument(f"--{name}", choices=choices, help=meanings[name])
-    parser.add_argument("--params", type=Path, metavar="YAML", help="the nodes' parameter file")
-
-
-def main(arguments: argparse.Namespace) -> int:
-    from spatial_context.context import Bank, ContextParameters, Labeller
-    from spatial_context.formats.scene_files import scene_to_json
-
+def main(arguments: Namespace) -> int:
     parameters = ContextParameters()
     if arguments.params:
         from spatial_context.settings import read_settings
 
         parameters = read_settings(arguments.params).context
-    chosen = {name: value for name in _CHOICES if (value := getattr(arguments, name))}
+    chosen = {name: value for name in _PARAMETERS if (value := getattr(arguments, name))}
     source = SceneInput()
-    with ExitStack() as stack:
-        bank = stack.enter_context(Bank(arguments.bank)) if arguments.bank else None
+    with Bank(arguments.bank) if arguments.bank else nullcontext() as bank:
         labeller = Labeller(bank, replace(parameters, **chosen))
         for path in (file for given in arguments.scenes for file in files_at(given)):
             labeller.reset()

@@ -1,65 +1,27 @@
 """``spatial-context learn``: teach labelled scenes to a knowledge bank."""
 
-import argparse
 import json
+from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from spatial_context.cli.scenes.scene_input import SceneInput, add_scenes_argument, files_at
-from spatial_context.errors import InputError
-
-if TYPE_CHECKING:
-    from spatial_context.context import Bank
-    from spatial_context.context.bank.merging import Changes
-    from spatial_context.geometry import Scene
+from spatial_context.cli.scenes.scene_input import SceneInput, files_at
+from spatial_context.context import Bank, Labeller
+from spatial_context.context.bank.merging import Changes
+from spatial_context.context.labels.class_names import class_key, is_class
+from spatial_context.context.labels.vocabulary import builtin_class
+from spatial_context.errors import InputError, naming
+from spatial_context.geometry import UNKNOWN, Scene
 
 # For the identity of each run's memory, the names that were given to its categories.
 CategoryNames = dict[str, dict[int, str]]
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_scenes_argument(parser)
-    parser.add_argument(
-        "--bank", type=Path, required=True, metavar="FILE", help="made if it does not exist"
-    )
-    parser.add_argument(
-        "--memory",
-        type=Path,
-        metavar="FILE",
-        help="the run's category memory, to take the names given to categories in its report",
-    )
-    parser.add_argument(
-        "--map",
-        type=Path,
-        metavar="FILE",
-        help="the run's map, to take the corrections made on the Map tab of its report",
-    )
-    parser.add_argument(
-        "--rename",
-        metavar="FILE",
-        help='rename classes by JSON such as {"Sofa": ["couch"]}, or by the word builtin',
-    )
-    parser.add_argument(
-        "--keep",
-        nargs="*",
-        metavar="NAME",
-        help="learn only these classes; without a name, those that --rename gives",
-    )
-    parser.add_argument(
-        "--replace",
-        action="store_true",
-        help="a scene takes the place of the one with its name, instead of adding to it",
-    )
-
-
-def main(arguments: argparse.Namespace) -> int:
-    from spatial_context.context import Bank
-
+def main(arguments: Namespace) -> int:
     source, relabel = SceneInput(), _relabelling(arguments.rename, arguments.keep)
     category_names: CategoryNames = defaultdict(dict)
     with ExitStack() as stack:
@@ -94,7 +56,7 @@ def main(arguments: argparse.Namespace) -> int:
     return source.status
 
 
-def _report(path: Path, changes: "Changes") -> None:
+def _report(path: Path, changes: Changes) -> None:
     if not changes.scenes + changes.skipped:
         return
     print(f"{path}: learned {changes.scenes} of {changes.scenes + changes.skipped} scenes")
@@ -106,11 +68,11 @@ def _report(path: Path, changes: "Changes") -> None:
 
 
 def _prepared(
-    scenes: Iterable["Scene"],
+    scenes: Iterable[Scene],
     relabel: Callable[[str], str | None] | None,
     named: CategoryNames,
-    of_maps: list["Scene"],
-) -> Iterator["Scene"]:
+    of_maps: list[Scene],
+) -> Iterator[Scene]:
     """With their labels mapped. Names of categories and corrections of maps are set aside."""
     for scene in scenes:
         if "corrects_map" in scene.extra:
@@ -131,9 +93,6 @@ def _prepared(
 
 
 def _relabelling(table: str | None, kept: list[str] | None) -> Callable[[str], str | None] | None:
-    from spatial_context.context.labels.class_names import class_key, is_class
-    from spatial_context.context.labels.vocabulary import builtin_class
-
     if kept == [] and table is None:
         raise InputError("--keep needs names of classes, or --rename")
     if kept is None and table is None:
@@ -151,8 +110,6 @@ def _relabelling(table: str | None, kept: list[str] | None) -> Callable[[str], s
 
 
 def _read_map(path: Path) -> dict[str, str]:
-    from spatial_context.errors import naming
-
     with naming(path):
         try:
             table = json.loads(path.read_bytes())
@@ -180,11 +137,8 @@ def _name_categories(memory: Path, names: CategoryNames) -> None:
         )
 
 
-def _correct_map(path: Path | None, corrected: "Scene", bank: "Bank", source: SceneInput) -> None:
+def _correct_map(path: Path | None, corrected: Scene, bank: Bank, source: SceneInput) -> None:
     """A name goes to the thing and to the bank. What is no object is forgotten."""
-    from spatial_context.context import Labeller
-    from spatial_context.context.labels.class_names import class_key
-    from spatial_context.geometry import UNKNOWN
     from spatial_context.map_questions import MapQuestions
     from spatial_context.mapping import ObjectMap
 

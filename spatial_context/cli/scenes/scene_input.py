@@ -1,32 +1,18 @@
 """Scene files on the command line: faults are reported, and the rest goes on."""
 
-import argparse
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from spatial_context.cli.main import complain
+from spatial_context.cli.terminal import complain
+from spatial_context.context.layout.arrangement import scene_faults
 from spatial_context.errors import InputError
-
-if TYPE_CHECKING:
-    from spatial_context.geometry import Scene
-
-
-def add_scenes_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "scenes",
-        type=Path,
-        nargs="+",
-        metavar="SCENES",
-        help="scene files, KTH's XML files, folders of either, or - for standard input",
-    )
+from spatial_context.formats.scene_files import iter_scenes, scene_files_in
+from spatial_context.geometry import Scene
 
 
 def files_at(path: Path) -> list[Path]:
     """A folder's scene files. Anything else stands for itself, and reading it names its fault."""
-    from spatial_context.formats.scene_files import scene_files_in
-
     with suppress(OSError):
         return scene_files_in(path) or [path]
     return [path]
@@ -42,7 +28,7 @@ class SceneInput:
         complain(error)
         self.status = 1
 
-    def read(self, path: Path, *, whole: bool = False) -> list["Scene"]:
+    def read(self, path: Path, *, whole: bool = False) -> list[Scene]:
         """The scenes that can be read; with ``whole``, none unless all of a file's can."""
         if (files := files_at(path)) != [path]:
             return [scene for file in files for scene in self.read(file, whole=whole)]
@@ -52,11 +38,8 @@ class SceneInput:
             self.fail(error)
             return []
 
-    def stream(self, path: Path, *, whole: bool = True) -> Iterator["Scene"]:
+    def stream(self, path: Path, *, whole: bool = True) -> Iterator[Scene]:
         """One file's scenes, one at a time. With ``whole``, a malformed one raises."""
-        from spatial_context.context.layout.arrangement import scene_faults
-        from spatial_context.formats.scene_files import iter_scenes
-
         for number, scene in enumerate(iter_scenes(path, None if whole else self.fail), 1):
             for fault in scene_faults(scene):
                 complain(f"{path}: scene {repr(scene.name) if scene.name else number}, {fault}")

@@ -1,37 +1,16 @@
 """``spatial-context categories``: see, name, merge and forget what a memory has learned."""
 
-import argparse
+from argparse import Namespace
 from pathlib import Path
 
+from spatial_context.discovery import edit_memory, read_memory
 from spatial_context.errors import InputError
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(metavar="ACTION", dest="action", required=True)
-
-    def action(name: str, summary: str, *ids: str) -> argparse.ArgumentParser:
-        subparser = actions.add_parser(name, help=summary, description=summary)
-        for operand in ids:
-            subparser.add_argument(operand.lower(), type=int, metavar=operand)
-        subparser.add_argument("--memory", type=Path, required=True, metavar="FILE")
-        return subparser
-
-    action("list", "list the categories; works while a node has the memory open").add_argument(
-        "--picture", type=Path, metavar="PNG", help="also draw a picture of each, on one sheet"
-    )
-    action("name", "name a category, which makes it evidence for labels", "ID").add_argument(
-        "name", metavar="NAME", help='a class such as Mug; "" removes the name'
-    )
-    action("merge", "make two categories one, under the first id", "ID", "OTHER")
-    action("forget", "forget a category and its examples", "ID")
-
-
-def main(arguments: argparse.Namespace) -> int:
-    from spatial_context.discovery import edit_memory
-
+def main(arguments: Namespace) -> None:
     if arguments.action == "list":
         _list(arguments.memory, arguments.picture)
-        return 0
+        return
     with edit_memory(arguments.memory) as catalogue:
         category = catalogue.resolve(arguments.id)
         match arguments.action:
@@ -45,12 +24,9 @@ def main(arguments: argparse.Namespace) -> int:
                 catalogue.forget(arguments.id)
                 done = "is forgotten"
     print(f"Category {category} {done}.")
-    return 0
 
 
 def _list(memory: Path, picture: Path | None) -> None:
-    from spatial_context.discovery import read_memory
-
     if picture and (picture.suffix.lower() != ".png" or picture.resolve() == memory.resolve()):
         raise InputError(f"{picture}: the picture must be a .png file")
     categories = read_memory(memory).categories()

@@ -1,65 +1,31 @@
 """``spatial-context map``: what a map holds, where a thing is, and what has changed."""
 
-import argparse
 import json
 import math
+from argparse import Namespace
 from contextlib import ExitStack
 from dataclasses import asdict
 from datetime import datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from spatial_context.cli.main import complain
+from spatial_context.cli.terminal import aligned, complain
 from spatial_context.errors import InputError
+from spatial_context.formats.files.spreadsheet import csv_text
+from spatial_context.formats.scene_files import scene_to_json
+from spatial_context.mapping import Change, ObjectMap
 
 if TYPE_CHECKING:
     from spatial_context.map_questions import Finding
-    from spatial_context.mapping import Change, ObjectMap
 
 _DIGITS = 4
-_EDITS = ("name", "correct", "forget")
 _COLUMNS = (
     "id", "label", "score", "x", "y", "z", "length", "width", "height", "yaw", "on",
     "first_seen", "last_seen",
 )  # fmt: skip
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(metavar="ACTION", dest="action", required=True)
-
-    def action(name: str, summary: str, *, on_id: bool = False) -> Any:
-        subparser = actions.add_parser(name, help=summary, description=summary)
-        if on_id:
-            subparser.add_argument("id", type=lambda it: int(it.lstrip("#")), metavar="ID")
-        subparser.add_argument("--map", type=Path, required=True, metavar="FILE")
-        if name not in _EDITS:
-            subparser.add_argument("--json", action="store_true", help="for other programs")
-        return subparser.add_argument
-
-    add = action("list", "the things that are there now; with --json, as a scene file")
-    add("--csv", action="store_true", help="for a spreadsheet")
-    add("--submap", type=int, metavar="N", help="of a place that is kept apart")
-    add = action("find", "where a thing is, and from where to approach it")
-    add("words", nargs="+", metavar="WORDS", help="a class, a synonym, an id, or free words")
-    add("--on", default="", metavar="CLASS", help="a class, an id, or 'floor'")
-    add("--near", default="", metavar="CLASS", help="a class or an id")
-    add("--count", type=int, default=5, metavar="N", help="answers at most (default: 5)")
-    add("--bank", type=Path, metavar="FILE", help="for its classes, synonyms and guesses")
-    add = action("changes", "what the latest visit found moved, new or gone")
-    add("--since", metavar="TIME", help="all since then: 2030-01-31T08:00, or seconds since 1970")
-    action("history", "all that happened to one thing", on_id=True)
-    add = action("name", "name a thing in this map; an empty name undoes it", on_id=True)
-    add("label", metavar="NAME")
-    add = action("correct", "name a thing, and teach a bank that name", on_id=True)
-    add("label", metavar="NAME")
-    add("--bank", type=Path, required=True, metavar="FILE", help="made if it is missing")
-    action("forget", "drop a thing from the map", on_id=True)
-
-
-def main(arguments: argparse.Namespace) -> int:
-    from spatial_context.mapping import ObjectMap
-
-    with ObjectMap(arguments.map, writable=arguments.action in _EDITS) as object_map:
+def main(arguments: Namespace) -> None:
+    with ObjectMap(arguments.map, writable=arguments.edits) as object_map:
         match arguments.action:
             case "list":
                 _list(object_map, arguments)
@@ -74,17 +40,16 @@ def main(arguments: argparse.Namespace) -> int:
                 object_map.forget(arguments.id)
             case "find" | "correct":
                 _ask(object_map, arguments)
-    return 0
 
 
-def print_summary(object_map: "ObjectMap") -> None:
+def print_summary(object_map: ObjectMap) -> None:
     _mention_other_submaps(object_map)
     print(f"Map: {len(object_map.records())} things after visit {object_map.visit}")
     for change in object_map.changes():
         print(f"  {_change_text(change)}")
 
 
-def _mention_other_submaps(object_map: "ObjectMap") -> None:
+def _mention_other_submaps(object_map: ObjectMap) -> None:
     for other in object_map.submaps:
         if other is not object_map.submap:
             complain(
@@ -93,10 +58,7 @@ def _mention_other_submaps(object_map: "ObjectMap") -> None:
             )
 
 
-def _list(object_map: "ObjectMap", arguments: argparse.Namespace) -> None:
-    from spatial_context.formats.files.spreadsheet import csv_text
-    from spatial_context.formats.scene_files import scene_to_json
-
+def _list(object_map: ObjectMap, arguments: Namespace) -> None:
     if arguments.submap is None:
         _mention_other_submaps(object_map)
     if arguments.json:
@@ -116,12 +78,10 @@ def _list(object_map: "ObjectMap", arguments: argparse.Namespace) -> None:
         print(csv_text([_COLUMNS, *rows]), end="")
         return
     cells = [[f"{it:.2f}" if isinstance(it, float) else str(it) for it in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(_COLUMNS, *cells, strict=True)]
-    for row in (_COLUMNS, *cells):
-        print("  ".join(map(str.rjust, row, widths)))
+    print(*aligned([_COLUMNS, *cells], str.rjust), sep="\n")
 
 
-def _ask(object_map: "ObjectMap", arguments: argparse.Namespace) -> None:
+def _ask(object_map: ObjectMap, arguments: Namespace) -> None:
     from spatial_context.context import Bank, Labeller
     from spatial_context.map_questions import MapQuestions
 
@@ -159,7 +119,7 @@ def _finding_text(found: "Finding") -> str:
     return text
 
 
-def _print_changes(changes: list["Change"], as_json: bool) -> None:
+def _print_changes(changes: list[Change], as_json: bool) -> None:
     for it in changes:
         fields = {key: value for key, value in asdict(it).items() if value is not None}
         print(_json(fields) if as_json else f"{_clock_time(it.time)}  {_change_text(it)}")
@@ -167,7 +127,7 @@ def _print_changes(changes: list["Change"], as_json: bool) -> None:
         print("No changes.")
 
 
-def _change_text(change: "Change") -> str:
+def _change_text(change: Change) -> str:
     from spatial_context.context.queries.wording import coordinates
 
     where = f"from {coordinates(change.was)} to" if change.was else "at"

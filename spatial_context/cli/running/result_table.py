@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from spatial_context.cli.terminal import aligned
 from spatial_context.geometry import UNKNOWN
 
 _MOST_ROWS = 25
@@ -32,8 +33,7 @@ def tabulate(lines: Iterable[Line]) -> str:
     rows = _object_rows(first[0]) if len(first) == 1 else _label_rows(chain(first, lines))
     if len(rows) == 1:
         return "No objects were found."
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    text = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows[: 1 + _MOST_ROWS]]
+    text = aligned(rows)[: 1 + _MOST_ROWS]
     hidden = len(rows) - len(text)
     return "\n".join(text + [f"... and {hidden} more"] * bool(hidden))
 

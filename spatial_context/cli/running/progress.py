@@ -13,9 +13,9 @@ from pathlib import Path
 from tqdm import tqdm
 
 from spatial_context import kernels
-from spatial_context.cli.main import complain
-from spatial_context.cli.map import print_summary
-from spatial_context.cli.result_table import tabulate
+from spatial_context.cli.map_command import print_summary
+from spatial_context.cli.running.result_table import tabulate
+from spatial_context.cli.terminal import complain
 from spatial_context.errors import InputError
 from spatial_context.formats.recording import Recording, Skipped, printable
 from spatial_context.runs.options import RunOptions

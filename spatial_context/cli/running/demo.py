@@ -1,38 +1,25 @@
 """``spatial-context demo``: runs on ray-cast desks and a lounge, so it needs no data."""
 
-import argparse
+from argparse import Namespace
 from pathlib import Path
 
-from spatial_context.cli.main import complain
+from spatial_context.cli.map_command import print_summary
+from spatial_context.cli.running.progress import watch
+from spatial_context.cli.terminal import complain
+from spatial_context.runs.demo_recording import SimulatedDesks, SimulatedVisit
+from spatial_context.runs.options import RunOptions
+from spatial_context.runs.run import Run
 
 _DESKS, _SCANS_IN_A_VISIT = 4, 14
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--out", type=Path, default=Path("out/demo"), metavar="DIR", help="default: out/demo"
-    )
-    parser.add_argument(
-        "--seed", type=int, default=0, help="another seed gives other desks and other furniture"
-    )
-
-
-def main(arguments: argparse.Namespace) -> int:
-    from spatial_context.cli.progress import watch
-    from spatial_context.runs.demo_recording import SimulatedDesks
-    from spatial_context.runs.options import RunOptions
-
+def main(arguments: Namespace) -> int:
     print(f"Looking at {_DESKS} simulated desks through a noisy depth camera.\n", flush=True)
     desks = SimulatedDesks(arguments.seed, _DESKS)
     return watch([desks], arguments.out, RunOptions(restart=True)) or _patrol(arguments)
 
 
-def _patrol(arguments: argparse.Namespace) -> int:
-    from spatial_context.cli.map import print_summary
-    from spatial_context.runs.demo_recording import SimulatedVisit
-    from spatial_context.runs.options import RunOptions
-    from spatial_context.runs.run import Run
-
+def _patrol(arguments: Namespace) -> int:
     map_file = arguments.out / "demo-map.sqlite"
     for ending in ("", "-wal", "-shm"):
         Path(f"{map_file}{ending}").unlink(missing_ok=True)
