@@ -15,6 +15,7 @@ from scipy.ndimage import find_objects
 
 from benchmarks.tables import at_least, at_most, print_table, run_sections
 from benchmarks.timing import SPATIAL_CONTEXT, median_ms, median_ms_over, run_command
+from benchmarks.true_detections import with_true_boxes
 from spatial_context.appearance import WordParameters, WordScorer
 from spatial_context.appearance.models.checkpoints import DINOV2
 from spatial_context.appearance.models.dinov2 import TOKENS, Dinov2
@@ -22,9 +23,8 @@ from spatial_context.context import Bank, Labeller, builtin_class
 from spatial_context.context.labels.vocabulary import word_key
 from spatial_context.evaluation import datasets
 from spatial_context.evaluation.category_trials import Frame, Trial
-from spatial_context.evaluation.labelled_files import labelled_files
-from spatial_context.evaluation.things import ThingCounts
-from spatial_context.evaluation.true_detections import with_true_boxes
+from spatial_context.evaluation.datasets import labelled_files
+from spatial_context.evaluation.objects import ThingCounts
 from spatial_context.geometry.scene import Scene
 from spatial_context.geometry.truth import LabelledScan
 from spatial_context.pipeline import Pipeline, detect

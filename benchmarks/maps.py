@@ -18,7 +18,7 @@ from scipy.spatial import cKDTree
 from benchmarks.tables import at_least, at_most, print_table, run_sections
 from benchmarks.timing import clock
 from spatial_context.context import Labeller
-from spatial_context.evaluation.labelled_files import labelled_files
+from spatial_context.evaluation.datasets import labelled_files
 from spatial_context.evaluation.maps import Counts, count_changes, count_things
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.rgbd.pinhole import Intrinsics

@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.tables import at_least, print_table, run_sections
 from spatial_context.context import Bank, Labeller
 from spatial_context.evaluation.datasets import washington
-from spatial_context.evaluation.objects import match_image_boxes
+from spatial_context.evaluation.matching import match_image_boxes
 from spatial_context.formats.clouds import read_cloud
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.rgbd.pinhole import Intrinsics

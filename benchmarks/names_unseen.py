@@ -12,11 +12,10 @@ from spatial_context.context import ContextParameters, Labeller, builtin_class
 from spatial_context.context.builtin import room_features
 from spatial_context.context.builtin.builtin_model import BuiltinModel
 from spatial_context.discovery.description.shape_classifier import ShapeClassifier
-from spatial_context.evaluation.datasets import NYU_CAMERA
-from spatial_context.evaluation.labelled_files import fold_of, labelled_files
+from spatial_context.evaluation.datasets import NYU_CAMERA, fold_of, labelled_files
 from spatial_context.evaluation.naming.name_measures import Names, names_given, reliability_png
 from spatial_context.evaluation.naming.protocol import ground_truth
-from spatial_context.evaluation.things import ThingCounts
+from spatial_context.evaluation.objects import ThingCounts
 from spatial_context.formats.scene_files import read_scenes
 from spatial_context.geometry.scene import UNKNOWN
 from spatial_context.pipeline import Pipeline

@@ -10,20 +10,15 @@ from statistics import mean, median
 import numpy as np
 
 from benchmarks import peers
+from benchmarks.overlap import Overlap, overlap
 from benchmarks.tables import at_least, at_most, print_table, run_sections
 from benchmarks.timing import CLOCK_NAME, median_ms, peak_megabytes, timed
 from benchmarks.workloads import REPORTING_SEED
 from spatial_context import simulation
 from spatial_context.evaluation import datasets
-from spatial_context.evaluation.labelled_files import labelled_files
-from spatial_context.evaluation.objects import (
-    Overlap,
-    Tally,
-    match_image_boxes,
-    match_points,
-    overlap,
-    tally,
-)
+from spatial_context.evaluation.datasets import labelled_files
+from spatial_context.evaluation.matching import match_image_boxes, match_points
+from spatial_context.evaluation.objects import Tally, tally
 from spatial_context.formats.clouds import read_cloud
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.geometry.arrays import Floats, Ints

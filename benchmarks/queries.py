@@ -13,7 +13,7 @@ from benchmarks.timing import CLOCK_NAME, median_ms, median_ms_over, timed
 from spatial_context.context import builtin_class
 from spatial_context.context.queries import Questions
 from spatial_context.context.queries.anomaly_detection import FLAGGED
-from spatial_context.evaluation.labelled_files import fold_of, is_structure
+from spatial_context.evaluation.datasets import fold_of, is_structure
 from spatial_context.evaluation.naming.protocol import PAPER_CLASSES, desk_folds, random_folds
 from spatial_context.evaluation.naming.trials import taught
 from spatial_context.formats.scene_files import read_scenes

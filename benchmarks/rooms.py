@@ -10,9 +10,8 @@ from benchmarks import peers
 from benchmarks.tables import print_table, run_sections
 from benchmarks.workloads import command, scratch
 from spatial_context.discovery.grouping import GroupingParameters, group_parts
-from spatial_context.evaluation.datasets import NYU_CAMERA
-from spatial_context.evaluation.labelled_files import LabelledFile, labelled_files
-from spatial_context.evaluation.things import ThingCounts
+from spatial_context.evaluation.datasets import NYU_CAMERA, LabelledFile, labelled_files
+from spatial_context.evaluation.objects import ThingCounts
 from spatial_context.geometry.parts import PART_CUES, SALIENCY_CUES, Parts
 from spatial_context.geometry.truth import LabelledScan
 from spatial_context.segmentation import SegmentationParameters, segment

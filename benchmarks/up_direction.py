@@ -11,9 +11,10 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.tables import print_table, run_sections
 from benchmarks.timing import median_ms
-from spatial_context.evaluation.labelled_files import labelled_files
-from spatial_context.evaluation.true_up import floor_normal, wall_normals
+from spatial_context.evaluation.datasets import labelled_files
+from spatial_context.evaluation.true_up import floor_normal, plane_normal
 from spatial_context.formats.rgbd.pinhole import Intrinsics
+from spatial_context.geometry import LabelledScan
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.segmentation.sampling.patches import find_patches
 from spatial_context.segmentation.sampling.returns import read_returns
@@ -83,6 +84,12 @@ def _finder(cloud: Cloud):
 
 def _angle(first, second) -> float:
     return math.degrees(math.acos(np.clip(first @ second, -1, 1)))
+
+
+def wall_normals(scan: LabelledScan) -> list[np.ndarray]:
+    """Of the labelled walls that are one plane each."""
+    normals = (plane_normal(scan, [id_]) for id_, name in scan.classes.items() if name == "wall")
+    return [normal for normal in normals if normal is not None]
 
 
 if __name__ == "__main__":

@@ -60,6 +60,17 @@ def sigmoid(logits: Array) -> Array:
     return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
+def softmax(scores: Array) -> Array:
+    """Rows of log scores as probabilities."""
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def unit_rows(rows: Array) -> Array:
+    """Each row scaled to length 1. A row of zeros stays as it is."""
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-9)
+
+
 @kernel
 def signed_roots(features: Array, lows: Array, highs: Array) -> Array:
     roots = np.empty(features.shape, np.float32)

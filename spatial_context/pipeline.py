@@ -6,18 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from spatial_context.appearance import (
-    WordScorer,
-    image_model,
-    photo_notes,
-    with_detections,
-    with_embeddings,
-    with_photo,
-)
+from spatial_context.appearance import WordScorer, add_appearance, image_model, photo_notes
 from spatial_context.context import Bank, Labeller
 from spatial_context.discovery import Discovery, Grouping, group_parts
-from spatial_context.discovery.description.object_embeddings import embedding_notes
-from spatial_context.discovery.empty_scans import emptiness_notes
+from spatial_context.discovery.grouping import grouping_notes
 from spatial_context.geometry import Cloud, Ints, Parts, Scene
 from spatial_context.kernels import kernel, warm_clock
 from spatial_context.mapping import ObjectMap
@@ -59,13 +51,10 @@ def detect(cloud: Cloud, settings: Settings) -> Detection:
     model = image_model(settings.image_model) if settings.appearance else None
     start = warm_clock()
     segmentation = segment(cloud, settings.segmentation)
-    parts = with_photo(segmentation.parts, cloud, segmentation.sources)
-    parts = with_detections(parts, cloud, segmentation.sources)
-    parts = with_embeddings(parts, model) if model else parts
+    parts = add_appearance(segmentation.parts, cloud, segmentation.sources, model)
     grouping = group_parts(parts, settings.discovery)
     point_ids = segmentation.spread(grouping.object_of_part)
-    notes = parts.notes + emptiness_notes(parts, grouping)
-    notes += embedding_notes(parts, settings.discovery.appearance_model)
+    notes = parts.notes + grouping_notes(parts, grouping, settings.discovery)
     notes += photo_notes(parts) if settings.needs_photos else ()
     parts = replace(parts, frame=cloud.frame, notes=notes)
     return Detection(parts, grouping, point_ids, _milliseconds_since(start))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from spatial_context.appearance.parameters import ImageModelParameters, WordParameters
+from spatial_context.appearance import ImageModelParameters, WordParameters
 from spatial_context.context import ContextParameters
 from spatial_context.discovery import DiscoveryParameters
 from spatial_context.discovery.parameters import say_ignored

@@ -1,14 +1,16 @@
 """A dense image model runs once on a photo, and each part takes the mean of its pixels."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
 
-from spatial_context.appearance.parameters import ImageModelParameters
+from spatial_context.appearance.models.checkpoints import DINOV2
 from spatial_context.geometry import Bytes, Embedding, Floats, Ints, Parts
 from spatial_context.geometry.arrays import sparse_matrix
+from spatial_context.networks import unit_rows
+from spatial_context.parameters import Parameters, parameter
 
 NO_COLOUR = (
     "No colour: appearance needs an organised cloud with colours, or a photo with its CameraInfo"
@@ -16,6 +18,16 @@ NO_COLOUR = (
 )
 OUT_OF_VIEW = "Photo not used: its camera sees nothing of the scan. Check the camera's transform."
 _LEAST_SEEN = 0.25  # Of a part's samples, for the photo to speak for the part.
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageModelParameters(Parameters):
+    image_model: str = parameter(
+        DINOV2, "A DINOv2 model: its folder, or its name on the Hugging Face hub.", live=False
+    )
+    threads: int = parameter(
+        0, "For the image model. 0: one for each core, up to four.", bounds=(0, 256), live=False
+    )
 
 
 class DenseModel(Protocol):
@@ -55,8 +67,7 @@ def with_embeddings(parts: Parts, model: DenseModel) -> Parts:
 def pooled(grid: Floats, places: Floats, starts: Ints) -> Floats:
     """(P, D) means of the unit features, interpolated at (M, 2) shares of the width and height."""
     rows, columns, _ = grid.shape
-    features = grid.reshape(rows * columns, -1).astype(np.float32)
-    features /= np.linalg.norm(features, axis=1, keepdims=True)
+    features = unit_rows(grid.reshape(rows * columns, -1).astype(np.float32))
     last = np.array([columns - 1, rows - 1])
     between = (places * (columns, rows) - 0.5).clip(0, last)
     corners = between.astype(np.intp)[:, None] + [(0, 0), (0, 1), (1, 0), (1, 1)]

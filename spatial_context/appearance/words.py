@@ -1,14 +1,18 @@
 """Classes by words: an image-text model scores the user's names on each object's best crop."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from spatial_context.appearance.parameters import WordParameters
-from spatial_context.geometry import Scene, SceneObject
+from spatial_context.appearance.models.checkpoints import SIGLIP
+from spatial_context.errors import InputError
+from spatial_context.geometry import UNKNOWN, Scene, SceneObject
 from spatial_context.geometry.embeddings import overlaid
+from spatial_context.parameters import Parameters, parameter
 
+MOST_NAMES = 500
 NONE_OF_THEM = -6.0  # The logit that a name must beat.
 # A vague crop suits any name, so a name must also beat these, by this logit.
 VAGUE, MARGIN = ("blurry object", "blurry room", "wall", "shadow"), 1.5
@@ -18,6 +22,24 @@ TRUNCATED_WORTH = 0.3  # Of the pixels of a crop that the edge of the view cuts.
 LASTING, VIDEO_GAP = 3, 1_000_000_000
 _PATIENCE = 300  # Scans for which an object that is out of view keeps its scores.
 _LEAST_SCORE = 0.01
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordParameters(Parameters):
+    classes: str = parameter("", "Class names of your own, with commas between them.", live=False)
+    words_model: str = parameter(
+        SIGLIP, "The SigLIP model that scores them: its folder, or its name on the hub.", live=False
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.names) > MOST_NAMES:
+            raise InputError(f"classes has {len(self.names)} names, and the most is {MOST_NAMES}")
+
+    @property
+    def names(self) -> list[str]:
+        names = dict.fromkeys(map(str.strip, re.split("[,\n]", self.classes)))
+        return [name for name in names if name.casefold() not in ("", UNKNOWN)]
 
 
 @dataclass

@@ -19,7 +19,8 @@ from spatial_context.discovery.published.batch import Batch
 from spatial_context.discovery.published.global_classes import ClassGraph
 from spatial_context.discovery.tracking.keyframes import enrich
 from spatial_context.discovery.tracking.tracker import Tracker
-from spatial_context.evaluation.objects import Tally, match_image_boxes, match_points
+from spatial_context.evaluation.matching import match_image_boxes, match_points
+from spatial_context.evaluation.objects import Tally
 from spatial_context.geometry import Floats, Ints, LabelledScan, Parts, SceneObject
 from spatial_context.geometry.truth import BoxedScan
 from spatial_context.segmentation import segment

@@ -1,36 +1,20 @@
-"""How well per-point object ids agree with the truth. Id 0 is "no object" on both sides."""
+"""How many true objects are found and named, and what went wrong with the others."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import astuple, dataclass, field
 
 import numpy as np
-from scipy.ndimage import find_objects
-from scipy.optimize import linear_sum_assignment
 
-from spatial_context.evaluation.things import MATCH_IOU
-from spatial_context.geometry import Floats, Ints, LabelledScan
+from spatial_context.context import Bank
+from spatial_context.evaluation.matching import MATCH_IOU, contingency, iou, match_points
+from spatial_context.geometry import UNKNOWN, Ints, LabelledScan
 from spatial_context.geometry.cloud import has_return
-from spatial_context.geometry.truth import ImageBox
+from spatial_context.pipeline import Pipeline
+from spatial_context.settings import Settings
 
-FOUND_F = 0.75
-
-
-@dataclass(frozen=True)
-class Overlap:
-    """One frame's scores; a data set's are their means.
-
-    Attributes:
-        f: Twice the matched overlap, over all predicted plus all true object points.
-            An optional object counts only if it is found.
-        found: The share of true objects, optional ones aside, matched with F of `FOUND_F`.
-    """
-
-    f: float
-    found: float
-
-    @classmethod
-    def mean(cls, frames: Iterable["Overlap"]) -> "Overlap":
-        return cls(*np.mean([astuple(frame) for frame in frames], axis=0).tolist())
+FEWEST_PIXELS, FEWEST_POINTS = 1000, 100  # Of a thing that must be found: in a frame, in a scan.
+FATES = FOUND, MERGED, SPLIT, MISSED = "found", "merged", "split", "missed"
 
 
 @dataclass(frozen=True)
@@ -53,83 +37,133 @@ class Tally:
         return self.matched / self.true if self.true else 1.0
 
 
-def overlap(point_ids: Ints, scan: LabelledScan) -> Overlap:
-    """Match objects one to one, maximising the sum of pairwise F, and score the frame."""
-    table = _Contingency(point_ids, scan)
-    pairwise_f = 2 * table.shared / table.summed_sizes
-    pairs = linear_sum_assignment(pairwise_f, maximize=True)
-    found = set(table.true_ids[pairs[1][pairwise_f[pairs] >= FOUND_F]].tolist())
-    unsought = np.isin(table.true_ids, list(scan.optional - found))
-    counted = ~unsought[pairs[1]]
-    points = table.object_points - table.true_sizes[unsought].sum()
-    return Overlap(
-        f=2 * table.shared[pairs][counted].sum() / points if points else 1.0,
-        found=len(found & table.required) / len(table.required) if table.required else 1.0,
-    )
-
-
-def match_points(point_ids: Ints, scan: LabelledScan) -> dict[int, int]:
-    """The true instance of each predicted id that has one at point IoU of `MATCH_IOU`."""
-    return _Contingency(point_ids, scan).matches()
-
-
 def tally(point_ids: Ints, scan: LabelledScan) -> Tally:
     """Count objects at point IoU of `MATCH_IOU`. A match to an optional one counts nowhere."""
-    table = _Contingency(point_ids, scan)
-    matched = list(table.matches().values())
-    excused = sum(instance in scan.optional for instance in matched)
-    return Tally(
-        matched=len(matched) - excused,
-        predicted=len(table.predicted_ids) - excused,
-        true=len(table.required),
-    )
+    returns = has_return(scan.cloud.points)
+    predicted, true = (set(np.unique(ids[returns])) - {0} for ids in (point_ids, scan.truth))
+    matched = set(match_points(point_ids, scan).values())
+    excused = len(matched & scan.optional)
+    return Tally(len(matched) - excused, len(predicted) - excused, len(true - scan.optional))
 
 
-def match_image_boxes(point_ids: Ints, boxes: Sequence[ImageBox]) -> list[int]:
-    """For each box, the id whose pixel bounds fit it best at IoU of `MATCH_IOU`, or 0."""
-    ids, compact = np.unique(np.append(point_ids, 0), return_inverse=True)
-    windows = find_objects(compact[:-1].reshape(point_ids.shape))
-    if not windows or not boxes:
-        return [0] * len(boxes)
-    predicted = np.array([[(span.start, span.stop) for span in window] for window in windows])
-    true = np.array([[(box.top, box.bottom + 1), (box.left, box.right + 1)] for box in boxes])
-    iou = _window_iou(true[:, None], predicted[None])
-    return np.where(iou.max(axis=1) >= MATCH_IOU, ids[1 + iou.argmax(axis=1)], 0).tolist()
+@dataclass
+class ThingCounts:
+    """The measures of ``evaluate objects`` over any number of scans, as in docs/training.md.
+
+    Attributes:
+        fates: Things, by true class and by one of `FATES`.
+        false: Unmatched objects that lie mostly on things or structure.
+        listed, named: Things of a class that has a name here; those matched and given that name.
+        names, right_names: Names given; those that are the class of most of the object's points.
+    """
+
+    fates: Counter[tuple[str, str]] = field(default_factory=Counter)
+    false: int = 0
+    listed: int = 0
+    named: int = 0
+    names: int = 0
+    right_names: int = 0
+
+    def classes(self) -> list[str]:
+        """The commonest first."""
+        totals = Counter(name for name, _ in self.fates.elements())
+        return [name for name, _ in totals.most_common()]
+
+    @property
+    def found(self) -> int:
+        return sum(count for (_, fate), count in self.fates.items() if fate == FOUND)
+
+    @property
+    def precision(self) -> float:
+        return self.found / max(self.found + self.false, 1)
+
+    @property
+    def recall(self) -> float:
+        return self.found / max(self.fates.total(), 1)
+
+    @property
+    def f(self) -> float:
+        return 2 * self.found / max(self.fates.total() + self.found + self.false, 1)
+
+    @property
+    def found_and_named(self) -> float:
+        return self.named / max(self.listed, 1)
+
+    @property
+    def names_right(self) -> float:
+        return self.right_names / max(self.names, 1)
+
+    def add(
+        self,
+        point_ids: Ints,
+        scan: LabelledScan,
+        labels: Mapping[int, str | None] | None = None,
+        listed_class: Callable[[str], str | None] = str,
+    ) -> None:
+        """Count one scan.
+
+        Args:
+            labels: The name given to each object id.
+            listed_class: Our name for a true class, or None if we have none.
+        """
+        shared, labels = contingency(point_ids, scan), labels or {}
+        sizes, true_sizes = shared.sum(axis=1), shared.sum(axis=0)
+        things = things_of(scan, true_sizes)
+        judged = [*things, *scan.structure, *([] if scan.partial else [0])]
+        is_judged = (sizes > 0) & (2 * shared[:, judged].sum(axis=1) >= sizes)
+        if scan.partial:
+            shared[:, 0] = 0  # Unlabelled points count neither for an object nor against it.
+
+        overlaps = iou(shared, shared.sum(axis=1), true_sizes)
+        is_match = overlaps[1:, things] > MATCH_IOU
+        matches = {things[column]: row + 1 for row, column in np.argwhere(is_match).tolist()}
+        self.false += int((is_judged[1:] & ~is_match.any(axis=1)).sum())
+
+        listed = {true: listed_class(name) for true, name in scan.classes.items()}
+        names = {true: listed[true] or name for true, name in scan.classes.items()}
+        for thing in things:
+            fate = FOUND if thing in matches else _fate(shared[1:, thing], true_sizes[thing])
+            self.fates[names.get(thing, UNKNOWN), fate] += 1
+            if listed.get(thing):
+                self.listed += 1
+                self.named += thing in matches and labels.get(matches[thing]) == listed[thing]
+        for id_, label in labels.items():
+            if label not in (None, UNKNOWN) and id_ < len(shared) and shared[id_].any():
+                self.names += 1
+                self.right_names += label == _commonest_class(shared[id_], names)
 
 
-def _window_iou(a: Ints, b: Ints) -> Floats:
-    """``a`` and ``b`` are (..., 2, 2): start and stop along each image axis."""
-    sides = np.minimum(a[..., 1], b[..., 1]) - np.maximum(a[..., 0], b[..., 0])
-    shared = sides.clip(min=0).prod(axis=-1)
-    area_a, area_b = ((window[..., 1] - window[..., 0]).prod(axis=-1) for window in (a, b))
-    return shared / (area_a + area_b - shared)
+def count_things(
+    scans: Iterable[LabelledScan], settings: Settings, bank: Bank | None = None
+) -> ThingCounts:
+    """Run the whole pipeline, with each scan as a recording of its own."""
+    counts = ThingCounts()
+    for scan in scans:
+        with Pipeline(settings, bank=bank) as pipeline:
+            found = pipeline.process(scan.cloud)
+            known_class = pipeline.labeller.knowledge().vocabulary.meaning
+        labels = {one.id or 0: one.label for one in found.scene.objects}
+        counts.add(found.point_ids, scan, labels, known_class)
+    return counts
 
 
-class _Contingency:
-    """The points that each predicted object (rows) shares with each true one (columns)."""
+def things_of(scan: LabelledScan, true_sizes: Ints) -> list[int]:
+    """The instances that must be found."""
+    fewest = FEWEST_PIXELS if scan.cloud.organised else FEWEST_POINTS
+    large = set(np.flatnonzero(true_sizes >= fewest).tolist())
+    return sorted(large - scan.structure - scan.optional - {0})
 
-    def __init__(self, point_ids: Ints, scan: LabelledScan) -> None:
-        counted = (point_ids != 0) | (scan.truth != 0)
-        counted[counted] = has_return(scan.cloud.points[counted])
-        # The appended 0 makes "none" the first row and column, even if no point has it.
-        predicted_ids, rows = np.unique(np.append(point_ids[counted], 0), return_inverse=True)
-        true_ids, columns = np.unique(np.append(scan.truth[counted], 0), return_inverse=True)
-        shape = len(predicted_ids), len(true_ids)
-        counts = np.bincount(rows * shape[1] + columns, minlength=shape[0] * shape[1])
-        counts = counts.reshape(shape)
-        predicted_sizes, true_sizes = counts[1:].sum(axis=1), counts[:, 1:].sum(axis=0)
-        self.predicted_ids, self.true_ids = predicted_ids[1:], true_ids[1:]
-        self.required = set(self.true_ids.tolist()) - scan.optional
-        self.shared, self.true_sizes = counts[1:, 1:], true_sizes
-        self.summed_sizes = predicted_sizes[:, None] + true_sizes
-        self.object_points = int(predicted_sizes.sum() + true_sizes.sum())
 
-    def matches(self) -> dict[int, int]:
-        iou = self.shared / (self.summed_sizes - self.shared)
-        # Two halves of one object can both have IoU 0.5 with it; only one may count.
-        rows, columns = linear_sum_assignment(iou >= MATCH_IOU, maximize=True)
-        return {
-            int(self.predicted_ids[row]): int(self.true_ids[column])
-            for row, column in zip(rows, columns, strict=True)
-            if iou[row, column] >= MATCH_IOU
-        }
+def _fate(shares: Ints, size: int) -> str:
+    """Merged if one object has most of it, and split if several have together."""
+    if 2 * shares.max(initial=0) > size:
+        return MERGED
+    return SPLIT if 2 * shares.sum() > size else MISSED
+
+
+def _commonest_class(shared: Ints, names: Mapping[int, str]) -> str:
+    """From an object's points on each instance. An instance without a name is a class alone."""
+    points: Counter[str] = Counter()
+    for instance, count in enumerate(shared.tolist()):
+        points[names.get(instance) or f"#{instance}"] += count
+    return points.most_common(1)[0][0]

@@ -11,16 +11,11 @@ NARROWEST, ROUGHEST = 0.1, 0.015  # m, as standard deviations across a plane and
 def floor_normal(scan: LabelledScan) -> Floats | None:
     """Toward the rest of the scan. None unless enough of a flat floor is labelled."""
     floors = [id_ for id_, name in scan.classes.items() if name == "floor"]
-    return _normal(scan, floors)
+    return plane_normal(scan, floors)
 
 
-def wall_normals(scan: LabelledScan) -> list[Floats]:
-    """Of the labelled walls that are one plane each."""
-    normals = (_normal(scan, [id_]) for id_, name in scan.classes.items() if name == "wall")
-    return [normal for normal in normals if normal is not None]
-
-
-def _normal(scan: LabelledScan, ids: list[int]) -> Floats | None:
+def plane_normal(scan: LabelledScan, ids: list[int]) -> Floats | None:
+    """Of a trimmed least-squares fit to some instances. None if they are no wide, flat plane."""
     cloud = scan.cloud.points
     seen = np.isfinite(cloud[..., 2]) & (cloud[..., 2] != 0)
     points = cloud[seen & np.isin(scan.truth, ids)]

@@ -4,18 +4,18 @@
 ``source``, and as ``labels`` a ``.npy`` file with the instance of each point.
 """
 
-from collections.abc import Iterator
 from dataclasses import astuple, replace
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from spatial_context.errors import InputError, naming
 from spatial_context.formats.clouds import read_cloud
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.rgbd.pinhole import MILLIMETRES, Intrinsics
-from spatial_context.formats.scene_files import read_scenes, scene_to_json
-from spatial_context.geometry import Cloud, LabelledScan, Scene
+from spatial_context.formats.scene_files import scene_to_json
+from spatial_context.geometry import Cloud, Ints, LabelledScan, Scene
 
 INDEX = "truth.jsonl"
 JPEG_QUALITY = 92
@@ -44,12 +44,7 @@ def write_truth(folder: Path, scan: LabelledScan, **fields: object) -> None:
         print(scene_to_json(scene), file=index)
 
 
-def read_labelled_scans(folder: Path) -> Iterator[LabelledScan]:
-    """The scans that ``spatial-context simulate`` wrote as files."""
-    return (labelled_scan(folder, scene) for scene in read_scenes(folder / INDEX))
-
-
-def labelled_scan(folder: Path, scene: Scene) -> LabelledScan:
+def read_scan(folder: Path, scene: Scene) -> LabelledScan:
     """The scan that one line of the folder's index describes."""
     if not {"source", "labels"} <= scene.extra.keys():
         raise InputError(f"{folder / INDEX}: scene '{scene.name}' names no source and labels")
@@ -58,20 +53,24 @@ def labelled_scan(folder: Path, scene: Scene) -> LabelledScan:
     cloud = read_cloud(folder / scene.extra["source"], options)
     if cloud.pose is not None:
         cloud = replace(cloud, up=(0.0, 0.0, 1.0))
-    with naming(labels := folder / scene.extra["labels"]):
-        try:
-            truth = np.load(labels).astype(np.int32).reshape(cloud.points.shape[:-1])
-        except (EOFError, ValueError) as error:
-            raise InputError(f"not one label for each point: {error}") from error
+    truth = read_truth(folder / scene.extra["labels"], cloud)
     objects = {found.id: found for found in scene.objects if found.id}
     classes = {id_: found.label for id_, found in objects.items() if found.label}
     optional = frozenset(id_ for id_, found in objects.items() if found.extra.get("optional"))
     return LabelledScan(scene.name, cloud, truth, classes, optional, scene)
 
 
-def _write_depth_frame(folder: Path, name: str, cloud: Cloud) -> str:
-    from PIL import Image
+def read_truth(path: Path, cloud: Cloud) -> Ints:
+    """The instance of each of the cloud's points, from a ``.npy`` file or an image."""
+    with naming(path):
+        try:
+            truth = np.load(path) if path.suffix == ".npy" else np.array(Image.open(path))
+            return truth.astype(np.int32).reshape(cloud.points.shape[:-1]).clip(min=0)
+        except (EOFError, ValueError) as error:
+            raise InputError(f"not one label for each point: {error}") from error
 
+
+def _write_depth_frame(folder: Path, name: str, cloud: Cloud) -> str:
     depth = np.rint(MILLIMETRES * cloud.points[..., 2]).astype(np.uint16)
     Image.fromarray(depth).save(folder / f"{name}_depth.png", compress_level=1)
     if cloud.colors is not None:

@@ -87,3 +87,17 @@ class ImageDetections:
             raise InputError("a detection's box must be left, top, right and bottom, in that order")
         if self.instances is not None and self.instances.ndim != 2:
             raise InputError("an instance mask must have one number for each pixel")
+
+
+def box_areas(boxes: Floats) -> Floats:
+    """Of (..., 4) image boxes: left, top, right and bottom. One that is inside out has none."""
+    return (boxes[..., 2] - boxes[..., 0]).clip(min=0) * (boxes[..., 3] - boxes[..., 1]).clip(min=0)
+
+
+def box_iou(first: Floats, second: Floats) -> Floats:
+    """(N, M) intersection over union between two sets of image boxes."""
+    first = first[:, None]
+    width = np.minimum(first[..., 2], second[:, 2]) - np.maximum(first[..., 0], second[:, 0])
+    height = np.minimum(first[..., 3], second[:, 3]) - np.maximum(first[..., 1], second[:, 1])
+    shared = width.clip(min=0) * height.clip(min=0)
+    return shared / (box_areas(first) + box_areas(second).clip(min=1) - shared)

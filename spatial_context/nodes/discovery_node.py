@@ -8,8 +8,7 @@ from vision_msgs.msg import Detection3DArray
 
 from spatial_context.appearance import WordParameters, WordScorer, photo_notes
 from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
-from spatial_context.discovery.description.object_embeddings import embedding_notes
-from spatial_context.discovery.empty_scans import emptiness_notes
+from spatial_context.discovery.grouping import grouping_notes
 from spatial_context.formats.ros.result_messages import boxes_message
 from spatial_context.mapping.keyframe import is_keyframe
 from spatial_context.msg import Category, Keyframe, Objects, Parts
@@ -71,8 +70,7 @@ class DiscoveryNode(StageNode):
             scene = self._words.observe(scene)
             self.health.note(*photo_notes(parts))
         self._ids.reserve(max((found.id or 0 for found in scene.objects), default=0))
-        self.health.note(*emptiness_notes(parts, grouping))
-        self.health.note(*embedding_notes(parts, self._discovery.parameters.appearance_model))
+        self.health.note(*grouping_notes(parts, grouping, self._discovery.parameters))
         if fault := self._discovery.memory_fault:
             self.health.note(f"{fault}; what is learned now will be lost at a restart")
         # In this order, so that ccs_node has the objects by the time their boxes come.

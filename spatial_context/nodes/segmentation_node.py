@@ -7,7 +7,7 @@ from time import monotonic
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from vision_msgs.msg import Detection2DArray
 
-from spatial_context.appearance import with_detections, with_photo
+from spatial_context.appearance import add_appearance
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.ros.result_messages import Placement
 from spatial_context.formats.ros.topic_names import is_rectified
@@ -82,9 +82,8 @@ class SegmentationNode(StageNode):
     def _segment(self, arrival: PairedScan) -> None:
         cloud = arrival.decode()
         segmentation = segment(cloud, self.parameters[SegmentationParameters])
-        parts = with_detections(segmentation.parts, cloud, segmentation.sources)
-        if self.parameters[PhotoParameters].photos:
-            parts = with_photo(parts, cloud, segmentation.sources)
+        photo = self.parameters[PhotoParameters].photos
+        parts = add_appearance(segmentation.parts, cloud, segmentation.sources, photo=photo)
         place = Placement.of(arrival.frame, arrival.stamp, arrival.pose, parts.sensor_pose)
         self._parts.publish(parts_message(parts, replace(place, epoch=arrival.epoch)))
         self.health.note(*arrival.notes, *parts.notes)

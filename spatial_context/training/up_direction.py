@@ -17,7 +17,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.linalg import block_diag
 
-from spatial_context.evaluation.labelled_files import LabelledFile, labelled_files
+from spatial_context.evaluation.datasets import LabelledFile, labelled_files
 from spatial_context.evaluation.true_up import floor_normal
 from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.geometry import Box, Cloud, Floats

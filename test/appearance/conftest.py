@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from spatial_context.evaluation.true_detections import true_detections
+from benchmarks.true_detections import true_detections
 from spatial_context.simulation import Camera, desk_scans
 
 

@@ -17,8 +17,8 @@ from spatial_context.cli.main import main
 from spatial_context.discovery.grouping.by_appearance.appearance_model import OTHER_MODEL
 from spatial_context.errors import InputError
 from spatial_context.evaluation import datasets
-from spatial_context.evaluation.labelled_files import labelled_files
-from spatial_context.evaluation.things import count_things
+from spatial_context.evaluation.datasets import labelled_files
+from spatial_context.evaluation.objects import count_things
 from spatial_context.pipeline import Pipeline
 from spatial_context.settings import Settings
 

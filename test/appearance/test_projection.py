@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spatial_context.appearance import photo_notes, with_photo
+from spatial_context.appearance import add_appearance, photo_notes
 from spatial_context.appearance.dense_features import NO_COLOUR, OUT_OF_VIEW, pooled
 from spatial_context.appearance.photo_projection import own_camera
 from spatial_context.errors import InputError
@@ -24,7 +24,7 @@ small = st.floats(-0.2, 0.2)
 
 def photographed(cloud):
     segmentation = segment(cloud, SegmentationParameters())
-    return with_photo(segmentation.parts, cloud, segmentation.sources), segmentation.sources
+    return add_appearance(segmentation.parts, cloud, segmentation.sources), segmentation.sources
 
 
 @given(st.sampled_from(["plumb_bob", "equidistant"]), small, st.tuples(small, small, small))

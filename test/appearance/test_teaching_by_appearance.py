@@ -9,7 +9,7 @@ import pytest
 from spatial_context.context import Bank, Labeller
 from spatial_context.discovery import Discovery, read_memory
 from spatial_context.evaluation import datasets
-from spatial_context.evaluation.objects import match_image_boxes
+from spatial_context.evaluation.matching import match_image_boxes
 from spatial_context.formats.scene_files import read_scenes, write_scenes
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.embeddings import Embedding

@@ -17,7 +17,7 @@ from spatial_context import simulation
 from spatial_context.cli.main import main
 from spatial_context.discovery import Discovery, DiscoveryParameters, read_memory
 from spatial_context.errors import InputError
-from spatial_context.evaluation.objects import match_points
+from spatial_context.evaluation.matching import match_points
 from spatial_context.pipeline import Pipeline
 
 KILLED = """

@@ -4,14 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from spatial_context.evaluation.objects import (
-    Overlap,
-    Tally,
-    match_image_boxes,
-    match_points,
-    overlap,
-    tally,
-)
+from benchmarks.overlap import Overlap, overlap
+from spatial_context.evaluation.matching import match_image_boxes, match_points
+from spatial_context.evaluation.objects import Tally, tally
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.truth import ImageBox, LabelledScan
 

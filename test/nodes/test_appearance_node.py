@@ -9,7 +9,7 @@ from spatial_context.msg import Objects
 from vision_msgs.msg import Detection2DArray
 
 from benchmarks.node_rig import STAGES, wait_for
-from spatial_context.evaluation.true_detections import true_detections
+from benchmarks.true_detections import true_detections
 from spatial_context.formats.ros.image_detections import image_detections_message
 from spatial_context.formats.ros.result_messages import cloud_message, header_message
 from spatial_context.nodes.conversions.builders import make

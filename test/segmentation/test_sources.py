@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spatial_context.errors import InputError
-from spatial_context.evaluation.objects import match_points
+from spatial_context.evaluation.matching import match_points
 from spatial_context.geometry.cloud import MAX_POINTS
 from spatial_context.geometry.rigid import rigid, rotation_from_quaternion, transformed
 from spatial_context.segmentation import spreading

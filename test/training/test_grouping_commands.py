@@ -9,7 +9,7 @@ from PIL import Image
 from spatial_context import simulation
 from spatial_context.cli.main import main
 from spatial_context.discovery.grouping.model import load_model
-from spatial_context.evaluation.things import ThingCounts
+from spatial_context.evaluation.objects import ThingCounts
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.truth import LabelledScan
 

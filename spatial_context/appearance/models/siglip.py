@@ -12,6 +12,7 @@ from PIL import Image
 from spatial_context.appearance.models.checkpoints import SIGLIP, open_checkpoint
 from spatial_context.appearance.models.transformer import Block, Graph, Linear, layer
 from spatial_context.geometry import Bytes, Floats
+from spatial_context.networks import unit_rows
 
 PROMPT = "a photo of a {}"
 _PIECES = "spiece.model"
@@ -40,7 +41,7 @@ class Siglip:
                 Image.fromarray(np.ascontiguousarray(crop)).resize(size, Image.Resampling.BICUBIC)
             )
             rows.append(self._vision((square / 127.5 - 1).transpose(2, 0, 1)[None])[0, 0])
-        return _unit(np.array(rows))
+        return unit_rows(np.array(rows))
 
     def of_names(self, names: Sequence[str]) -> Floats:
         """(N, D) for one or more names. Ask for all at once: this half is loaded for each call."""
@@ -58,7 +59,7 @@ class Siglip:
         x = self._encoded(graph, graph.INPUT, "text", "final_layer_norm")
         x = graph.linear(x, layer(weights, "text_model.head"), exact=True)
         run = graph.compiled(x, self._threads, input_axes=3)
-        return _unit(np.array([run(text[None])[0, -1] for text in texts]))
+        return unit_rows(np.array([run(text[None])[0, -1] for text in texts]))
 
     def logits(self, pictures: Floats, names: Floats) -> Floats:
         """(pictures, names) log odds that the one is a caption of the other."""
@@ -97,7 +98,3 @@ def _spoken(name: str) -> str:
     """``PenStand`` and ``pen_stand`` as ``pen stand``: the model knows no case or punctuation."""
     name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).replace("'", "")
     return " ".join(re.sub(f"[{re.escape(string.punctuation)}]", " ", name).lower().split())
-
-
-def _unit(rows: Floats) -> Floats:
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True)

@@ -9,8 +9,8 @@ from spatial_context.cli.finding import intrinsics_of, settings_of
 from spatial_context.cli.terminal import print_table
 from spatial_context.context import Bank
 from spatial_context.errors import InputError
-from spatial_context.evaluation.labelled_files import labelled_files
-from spatial_context.evaluation.things import FATES, count_things
+from spatial_context.evaluation.datasets import labelled_files
+from spatial_context.evaluation.objects import FATES, count_things
 
 
 def main(arguments: Namespace) -> None:

@@ -7,11 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spatial_context.discovery.grouping import Grouping
-from spatial_context.discovery.grouping.by_appearance.appearance_model import (
-    OTHER_MODEL,
-    load_appearance_model,
-)
+from spatial_context.discovery.grouping import Grouping, load_appearance_model
 from spatial_context.geometry import Embedding, Floats, Parts, SceneObject
 from spatial_context.geometry.arrays import Sparse, sparse_matrix
 from spatial_context.geometry.embeddings import DetectionOverlaps, overlaid
@@ -50,11 +46,6 @@ def with_appearance(parts: Parts, grouping: Grouping, model_file: str) -> tuple[
             for found, scores in zip(objects, _detected(parts.overlaps, weights), strict=True)
         )
     return objects
-
-
-def embedding_notes(parts: Parts, model_file: str) -> tuple[str, ...]:
-    unread = parts.embedding and not load_appearance_model(model_file).reads(parts.embedding)
-    return (OTHER_MODEL,) if unread else ()
 
 
 def _comparable(means: Floats, image_model: str) -> tuple[Floats, str]:

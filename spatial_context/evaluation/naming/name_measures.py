@@ -8,7 +8,7 @@ import numpy as np
 
 from spatial_context.context import Labeller
 from spatial_context.context.labels.class_names import is_class
-from spatial_context.evaluation.labelled_files import is_structure
+from spatial_context.evaluation.datasets import is_structure
 from spatial_context.geometry import UNKNOWN, Bools, Floats, Scene, SceneObject
 
 # Mean recall is over the classes that have this many boxes.

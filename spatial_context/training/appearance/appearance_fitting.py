@@ -13,7 +13,7 @@ from spatial_context.discovery.grouping.by_appearance.appearance_model import (
     AppearanceScoring,
 )
 from spatial_context.discovery.grouping.model import GroupingModel
-from spatial_context.evaluation.labelled_files import LabelledFile
+from spatial_context.evaluation.datasets import LabelledFile
 from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.training.appearance.photographed import Photographed, photographed
 from spatial_context.training.appearance.probes import fit_probes

@@ -14,7 +14,7 @@ import numpy as np
 
 from spatial_context.appearance import ImageModelParameters, image_model
 from spatial_context.discovery.description.object_embeddings import EMBEDDING_METRIC
-from spatial_context.evaluation.labelled_files import labelled_files
+from spatial_context.evaluation.datasets import labelled_files
 from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.geometry import UNKNOWN, Floats
 from spatial_context.training.appearance.photographed import Photographed, photographed

@@ -9,8 +9,8 @@ from numpy.random import Generator
 from spatial_context.appearance.dense_features import DenseModel, pooled
 from spatial_context.appearance.detection_overlap import overlaps_of
 from spatial_context.errors import InputError
-from spatial_context.evaluation.things import FEWEST_PIXELS
-from spatial_context.evaluation.true_detections import true_detections
+from spatial_context.evaluation.matching import pixel_bounds
+from spatial_context.evaluation.objects import FEWEST_PIXELS
 from spatial_context.geometry import Embedding, Floats, Ints, LabelledScan
 from spatial_context.geometry.algorithms.crops import own_pixels
 from spatial_context.geometry.embeddings import DetectionOverlaps
@@ -95,7 +95,7 @@ def _detected(truth: Ints, labelled: LabelledParts, random: Generator) -> ImageD
     large = sizes >= FEWEST_PIXELS * random.choice([0.3, 1, 1])
     dropped = random.uniform(0.4, 0.85) if random.random() < SPARSE else random.uniform(0.05, 0.3)
     ids = np.flatnonzero(large & ~labelled.structure & (random.random(len(sizes)) > dropped))
-    boxes, instances = true_detections(truth, ids.tolist()).boxes, None
+    boxes, instances = pixel_bounds(truth, ids).reshape(-1, 4).astype(float), None
     if random.random() < MASKING:
         numbers = np.zeros(int(truth.max()) + 1, np.uint16)
         numbers[ids] = np.arange(1, len(ids) + 1)

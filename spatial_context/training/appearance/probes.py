@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from spatial_context.context import BUILTIN_CLASSES, builtin_class
 from spatial_context.discovery.grouping.by_appearance.embedding_features import BANDS, KINDS, Probes
 from spatial_context.errors import InputError
-from spatial_context.evaluation.labelled_files import is_structure
+from spatial_context.evaluation.datasets import is_structure
 from spatial_context.geometry import UNKNOWN, Floats
 from spatial_context.training.appearance.photographed import Photographed
 

@@ -23,7 +23,7 @@ from spatial_context.discovery.grouping.model import (
 )
 from spatial_context.discovery.grouping.selection import candidates
 from spatial_context.errors import InputError
-from spatial_context.evaluation.labelled_files import LabelledFile, labelled_files
+from spatial_context.evaluation.datasets import LabelledFile, labelled_files
 from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.geometry import Floats, Ints
 from spatial_context.networks import Network

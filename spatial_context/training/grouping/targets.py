@@ -6,7 +6,7 @@ import numpy as np
 
 from spatial_context.discovery.grouping.by_appearance.members import membership_of
 from spatial_context.discovery.grouping.features import ALIGNMENT
-from spatial_context.evaluation.things import contingency
+from spatial_context.evaluation.matching import contingency
 from spatial_context.geometry import Bools, Floats, Ints, LabelledScan, Parts
 from spatial_context.segmentation import SegmentationParameters, segment
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from spatial_context.context.builtin.builtin_model import SHIPPED_KNOWLEDGE
 from spatial_context.discovery.description.shape_classifier import SHIPPED_SHAPES
-from spatial_context.evaluation.labelled_files import FOLDS
+from spatial_context.evaluation.datasets import FOLDS
 from spatial_context.training.naming.knowledge_fit import (
     ROOM_BOXES,
     SCANS,

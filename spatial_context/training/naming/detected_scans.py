@@ -10,8 +10,7 @@ from spatial_context.context.labels.vocabulary import BUILTIN_CLASSES, NO_BUILTI
 from spatial_context.discovery.description.observations import Observations
 from spatial_context.discovery.description.shape_classifier import ShapeClassifier
 from spatial_context.discovery.description.shape_features import shape_features
-from spatial_context.evaluation.objects import match_image_boxes
-from spatial_context.evaluation.things import contingency
+from spatial_context.evaluation.matching import contingency, match_image_boxes
 from spatial_context.geometry import UNKNOWN, Floats, Ints, LabelledScan, Scene
 from spatial_context.geometry.truth import BoxedScan
 from spatial_context.pipeline import detect

@@ -11,8 +11,7 @@ from tqdm import tqdm
 
 from spatial_context.context.builtin.builtin_model import BuiltinModel
 from spatial_context.discovery.description.shape_classifier import ShapeClassifier
-from spatial_context.evaluation.datasets import NYU_CAMERA, washington
-from spatial_context.evaluation.labelled_files import fold_of, labelled_files
+from spatial_context.evaluation.datasets import NYU_CAMERA, fold_of, labelled_files, washington
 from spatial_context.formats.scene_files import read_scenes
 from spatial_context.networks import Network
 from spatial_context.simulation import desk_scans

@@ -7,7 +7,7 @@ import numpy as np
 
 from spatial_context.context.labels.vocabulary import BUILTIN_CLASSES, NO_BUILTIN, builtin_class
 from spatial_context.context.layout.arrangement import usable
-from spatial_context.evaluation.labelled_files import is_structure
+from spatial_context.evaluation.datasets import is_structure
 from spatial_context.geometry import Bools, Box, Floats, Ints, Scene, SceneObject, Support
 from spatial_context.geometry.box import box_rows
 from spatial_context.geometry.rigid import rigid

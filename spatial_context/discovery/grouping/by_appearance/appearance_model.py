@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from spatial_context.discovery.belief_propagation import softmax
 from spatial_context.discovery.grouping.agglomeration import MergeTree
 from spatial_context.discovery.grouping.by_appearance.detection_features import (
     DETECTION_GROUP,
@@ -31,7 +30,7 @@ from spatial_context.discovery.grouping.model import (
     read_fitted,
 )
 from spatial_context.geometry import UNKNOWN, Embedding, Floats, Ints, Parts
-from spatial_context.networks import sigmoid
+from spatial_context.networks import sigmoid, softmax
 
 SHIPPED_APPEARANCE = Path(__file__).with_name("appearance.npz")
 OTHER_MODEL = (

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.discovery.belief_propagation import softmax
 from spatial_context.discovery.grouping.by_appearance.members import Members
 from spatial_context.geometry import Floats, Ints, Parts
 from spatial_context.geometry.arrays import Sparse
 from spatial_context.geometry.parts import OCCLUDING, TOUCHING
+from spatial_context.networks import softmax
 
 # An embedding's first columns differ most between neighbouring things, and least within one.
 BANDS = (0, 4, 12, 28, 60)

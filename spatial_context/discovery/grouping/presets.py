@@ -1,12 +1,11 @@
 """Why a scan that has parts gave no object."""
 
-from spatial_context.discovery.grouping import Grouping
 from spatial_context.geometry import Parts
 
 
-def emptiness_notes(parts: Parts, grouping: Grouping) -> tuple[str, ...]:
+def emptiness_notes(parts: Parts) -> tuple[str, ...]:
     """A sentence like those of `Parts.notes`. Segmentation explains a scan without parts."""
-    if grouping.objects or not len(parts):
+    if not len(parts):
         return ()
     if not parts.supports:
         return (

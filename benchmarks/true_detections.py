@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
-from scipy import ndimage
 
-from spatial_context.evaluation.things import things_of
+from spatial_context.evaluation.matching import pixel_bounds
+from spatial_context.evaluation.objects import things_of
 from spatial_context.geometry import Ints, LabelledScan
 from spatial_context.geometry.photos import ImageDetections
 
@@ -24,7 +24,5 @@ def with_true_boxes(scan: LabelledScan, dropped: float, random: Generator) -> La
 def true_detections(
     truth: Ints, ids: Collection[int], classes: Mapping[int, str] | None = None
 ) -> ImageDetections:
-    spans = ndimage.find_objects(truth)
-    boxes = [(x.start, y.start, x.stop, y.stop) for y, x in (spans[id_ - 1] for id_ in ids)]
     scores = tuple({classes[id_]: SCORE} if classes else {} for id_ in ids)
-    return ImageDetections(np.array(boxes), scores)
+    return ImageDetections(pixel_bounds(truth, ids), scores)

@@ -6,6 +6,7 @@ import numpy as np
 
 from spatial_context.discovery.grouping.agglomeration import MergeTree, agglomerate
 from spatial_context.discovery.grouping.by_appearance.appearance_model import (
+    OTHER_MODEL,
     AppearanceScoring,
     load_appearance_model,
 )
@@ -17,6 +18,7 @@ from spatial_context.discovery.grouping.model import (
     merge_scorer,
 )
 from spatial_context.discovery.grouping.placement import place_objects
+from spatial_context.discovery.grouping.presets import emptiness_notes
 from spatial_context.discovery.grouping.selection import best_cut, candidates
 from spatial_context.geometry import Floats, Ints, Parts, SceneObject, Support
 from spatial_context.networks import sigmoid
@@ -71,6 +73,17 @@ def group_parts(parts: Parts, parameters: GroupingParameters) -> Grouping:
     groups = (cut == np.arange(len(cut))).nonzero()[0]
     placed = place_objects(parts, groups.searchsorted(cut[: len(parts)], side="right"))
     return Grouping(*placed[:3], tree.features[groups[placed.numbers - 1]])
+
+
+def grouping_notes(
+    parts: Parts, grouping: Grouping, parameters: GroupingParameters
+) -> tuple[str, ...]:
+    """What the user should know of a grouping, in sentences like those of `Parts.notes`."""
+    notes = () if grouping.objects else emptiness_notes(parts)
+    embedding = parts.embedding
+    if embedding and not load_appearance_model(parameters.appearance_model).reads(embedding):
+        return (*notes, OTHER_MODEL)
+    return notes
 
 
 def scored_tree(parts: Parts, model: GroupingModel, scoring: Scoring) -> tuple[MergeTree, Floats]:
