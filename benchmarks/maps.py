@@ -32,7 +32,7 @@ from spatial_context.pipeline import Pipeline, Scan, detect
 from spatial_context.settings import Settings
 from spatial_context.simulation import Camera
 from spatial_context.simulation.patrols import Patrol
-from spatial_context.simulation.world import FEWEST_RETURNS
+from spatial_context.simulation.raycasting.world import FEWEST_RETURNS
 from spatial_context.streams.shared_up import SharedUp
 
 WALK = Intrinsics(495.57, 495.48, 269.50, 169.19)

@@ -13,8 +13,8 @@ from spatial_context.formats.bags.bag_writer import BagWriter
 from spatial_context.formats.ros.result_messages import time_message
 from spatial_context.formats.ros.sensor_messages import SECOND
 from spatial_context.simulation import Camera
-from spatial_context.simulation.robot import Robot
-from spatial_context.simulation.scenarios import drive_shots
+from spatial_context.simulation.scenarios import drive_setups
+from spatial_context.simulation.sensors.robot import Robot
 
 RATE = 30
 FRAMES = 900
@@ -26,7 +26,7 @@ NODS = 20
 def write_camera_bag(folder: Path, output: str) -> None:
     with BagWriter(folder) as bag:
         robot = Robot(bag.make, Camera(), output)
-        views = [robot.take(shot)[1] for shot in drive_shots(REPORTING_SEED, VIEWS)]
+        views = [robot.take(setup)[1] for setup in drive_setups(REPORTING_SEED, VIEWS)]
         static = views[0].pop(0)
         bag.write(*static)
         for frame, published in enumerate(islice(cycle(views + views[-2:0:-1]), FRAMES)):

@@ -11,17 +11,17 @@ from shapely.geometry import Polygon
 
 from spatial_context.geometry import Floats, LabelledScan
 from spatial_context.geometry.rigid import rigid, rotation_about_z
-from spatial_context.simulation import furniture
-from spatial_context.simulation.camera import Camera
-from spatial_context.simulation.desk_things import carton
-from spatial_context.simulation.desks import lay_desk
-from spatial_context.simulation.laser import Laser
-from spatial_context.simulation.offices import Office
-from spatial_context.simulation.rooms import EmptyRoom, LevelArea
+from spatial_context.simulation.furnishing import furniture
+from spatial_context.simulation.furnishing.desk_things import carton
+from spatial_context.simulation.furnishing.desks import lay_desk
+from spatial_context.simulation.furnishing.offices import Office
+from spatial_context.simulation.furnishing.rooms import EmptyRoom, LevelArea
+from spatial_context.simulation.raycasting.solids import Material, Thing, ball, cone
+from spatial_context.simulation.raycasting.world import World
 from spatial_context.simulation.scenarios import layout_random
-from spatial_context.simulation.shots import Motion, Shot, stamp_at
-from spatial_context.simulation.solids import Finish, Thing, ball, cone
-from spatial_context.simulation.world import World
+from spatial_context.simulation.sensors.camera import Camera
+from spatial_context.simulation.sensors.laser import Laser
+from spatial_context.simulation.sensors.setups import Motion, ScanSetup, stamp_at
 
 DRIFT, DRIFT_YAW = 0.2, math.radians(5)
 RATE, DAY = 2.0, 86_400  # Hz; seconds between two visits.
@@ -77,11 +77,13 @@ class Patrol:
             heading, world = pan + sense * index * _PAN_STEP, self.worlds[visit]
             if index in _PASSING:
                 world = self._with_passer_by(world, route[_PASSING[4]], heading, index)
-            shot = Shot(world, Motion(x, y, heading), _HEIGHT, 0.0, _PITCH, self.seed, index, True)
+            setup = ScanSetup(
+                world, Motion(x, y, heading), _HEIGHT, 0.0, _PITCH, self.seed, index, True
+            )
             # The first visit makes the map's frame. The second begins with half the error.
             share = index / (_LOOP_CLOSURE * count)
             error = (share if visit == 0 else 0.5 + share / 2) * (share < 1)
-            yield _drifted(sensor.scan(shot), shot, visit, sense * error, way)
+            yield _drifted(sensor.scan(setup), setup, visit, sense * error, way)
 
     def _put(self, random: Generator, thing: Thing) -> Thing | None:
         spots = sorted(
@@ -91,7 +93,7 @@ class Patrol:
         return self._floor.put(thing, iter(spots).__next__)
 
     def _with_passer_by(self, world: World, robot: Floats, heading: float, index: int) -> World:
-        cloth, step = Finish((60, 70, 120)), index - _PASSING[4]
+        cloth, step = Material((60, 70, 120)), index - _PASSING[4]
         person = Thing.of(
             None,
             [cone((0, 0, 0), 0.16, 1.5, cloth, 1.3), ball((0, 0, 1.5), (0.2, 0.2, 0.25), cloth)],
@@ -115,20 +117,20 @@ def lounge_scans(seed: int, visit: int, count: int, sensor: Camera) -> Iterator[
     world = World("lounge", things, (), room.building, room.lamp)
     for index, x in enumerate(np.linspace(-1.3, 1.5, count)):
         motion = Motion(x, -0.9 + 0.2 * x, math.pi / 2 - 0.15 * x)
-        shot = Shot(world, motion, _HEIGHT, 0.0, _PITCH, seed, index, True)
-        yield _drifted(sensor.scan(shot), shot, visit, visit * 0.5, 1j)
+        setup = ScanSetup(world, motion, _HEIGHT, 0.0, _PITCH, seed, index, True)
+        yield _drifted(sensor.scan(setup), setup, visit, visit * 0.5, 1j)
 
 
 def _drifted(
-    scan: LabelledScan, shot: Shot, visit: int, error: float, way: complex
+    scan: LabelledScan, setup: ScanSetup, visit: int, error: float, way: complex
 ) -> LabelledScan:
     """Posed as a robot believes whose error is this share of `DRIFT` and `DRIFT_YAW`."""
     turn, shift = rotation_about_z(error * DRIFT_YAW), error * DRIFT * way
-    x, y = shot.motion.x, shot.motion.y
+    x, y = setup.motion.x, setup.motion.y
     slip = rigid(turn, (x + shift.real, y + shift.imag, 0) - turn @ (x, y, 0))
-    stamp = stamp_at(visit * DAY + shot.index / RATE)
+    stamp = stamp_at(visit * DAY + setup.index / RATE)
     cloud = replace(scan.cloud, pose=slip @ scan.cloud.pose, stamp=stamp, frame="map")
-    return replace(scan, name=f"visit{visit + 1}-{shot.index:04d}", cloud=cloud)
+    return replace(scan, name=f"visit{visit + 1}-{setup.index:04d}", cloud=cloud)
 
 
 def _crowding(things: list[Thing], thing: Thing) -> float:

@@ -1,4 +1,4 @@
-"""The kinds of scene, each as a seeded sequence of shots."""
+"""The kinds of scene, each as a seeded sequence of setups."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -9,14 +9,14 @@ from numpy.random import Generator
 
 from spatial_context.errors import InputError
 from spatial_context.geometry import Vector3
-from spatial_context.simulation.desks import LOWEST_SOUGHT, lay_desk
-from spatial_context.simulation.finishes import pick
-from spatial_context.simulation.furniture import table
-from spatial_context.simulation.offices import Office
-from spatial_context.simulation.rooms import EmptyRoom, LevelArea, beside
-from spatial_context.simulation.shots import Motion, Shot
-from spatial_context.simulation.solids import Thing
-from spatial_context.simulation.world import World
+from spatial_context.simulation.furnishing.desks import LOWEST_SOUGHT, lay_desk
+from spatial_context.simulation.furnishing.furniture import table
+from spatial_context.simulation.furnishing.materials import pick
+from spatial_context.simulation.furnishing.offices import Office
+from spatial_context.simulation.furnishing.rooms import EmptyRoom, LevelArea, beside
+from spatial_context.simulation.raycasting.solids import Thing
+from spatial_context.simulation.raycasting.world import World
+from spatial_context.simulation.sensors.setups import Motion, ScanSetup
 
 OFFICES = 4
 ROBOT_RADIUS = 0.45
@@ -25,7 +25,7 @@ VIEWING_DISTANCE = (1.8, 4.0)
 DRIVE_RADIUS, DRIVE_SPEED = 1.45, 0.3
 
 
-def desk_shots(seed: int, count: int) -> Iterator[Shot]:
+def desk_setups(seed: int, count: int) -> Iterator[ScanSetup]:
     """Each of another desk against a wall, from about where its user would stand."""
     for index in range(count):
         random = layout_random(seed, index)
@@ -37,22 +37,22 @@ def desk_shots(seed: int, count: int) -> Iterator[Shot]:
         bearing, distance = random.uniform(-0.4, 0.4), random.uniform(1.15, 1.4)
         x, y, _ = beside(desk.box, distance * math.sin(bearing), -distance * math.cos(bearing))
         target = (*desk.box.center[:2], desk.box.top + 0.1)
-        yield Shot.aimed(world, (x, y, random.uniform(1.35, 1.6)), target, seed, index)
+        yield ScanSetup.aimed(world, (x, y, random.uniform(1.35, 1.6)), target, seed, index)
 
 
-def office_shots(seed: int, count: int) -> Iterator[Shot]:
+def office_setups(seed: int, count: int) -> Iterator[ScanSetup]:
     """Of four offices in turn, each from free floor toward some piece of furniture."""
     for number, indices in enumerate(np.array_split(np.arange(count), OFFICES)):
         random = layout_random(seed, number)
         office = Office(random, number)
         for index in indices.tolist():
             x, y, heading = _view_of(random, office.room.floor, office.furniture)
-            yield Shot(
+            yield ScanSetup(
                 office.world, Motion(x, y, heading), LASER_HEIGHT, 0.0, LASER_PITCH, seed, index
             )
 
 
-def bare_room_shots(seed: int, count: int) -> Iterator[Shot]:
+def bare_room_setups(seed: int, count: int) -> Iterator[ScanSetup]:
     """Each of another room with nothing in it but empty tables: no object must be found."""
     for index in range(count):
         random = layout_random(seed, index)
@@ -65,10 +65,10 @@ def bare_room_shots(seed: int, count: int) -> Iterator[Shot]:
         world = World(f"room{index + 1}", [], tables, room.building, room.lamp)
         motion = Motion(*_view_of(random, room.floor, tables, (1.2, 3.0)))
         height, pitch = random.uniform((1.2, 0.15), (1.65, 0.6))
-        yield Shot(world, motion, height, 0.0, pitch, seed, index)
+        yield ScanSetup(world, motion, height, 0.0, pitch, seed, index)
 
 
-def drive_shots(seed: int, count: int) -> Iterator[Shot]:
+def drive_setups(seed: int, count: int) -> Iterator[ScanSetup]:
     """From a robot that circles one desk and looks at it, so that things hide each other."""
     random = layout_random(seed, 0)
     world = _desk_world(random, "drive", EmptyRoom(random, 0, 6.0, 5.0), _desk(random))
@@ -76,14 +76,14 @@ def drive_shots(seed: int, count: int) -> Iterator[Shot]:
     x, y = DRIVE_RADIUS * math.sin(start), -DRIVE_RADIUS * math.cos(start)
     motion = Motion(x, y, start, DRIVE_SPEED, DRIVE_SPEED / DRIVE_RADIUS)
     for index in range(count):
-        yield Shot(world, motion, 1.45, math.pi / 2, 0.42, seed, index, localised=True)
+        yield ScanSetup(world, motion, 1.45, math.pi / 2, 0.42, seed, index, localised=True)
 
 
-SCENARIOS: dict[str, Callable[[int, int], Iterator[Shot]]] = {
-    "desks": desk_shots,
-    "offices": office_shots,
-    "bare-rooms": bare_room_shots,
-    "drive": drive_shots,
+SCENARIOS: dict[str, Callable[[int, int], Iterator[ScanSetup]]] = {
+    "desks": desk_setups,
+    "offices": office_setups,
+    "bare-rooms": bare_room_setups,
+    "drive": drive_setups,
 }
 
 

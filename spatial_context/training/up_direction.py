@@ -30,13 +30,13 @@ from spatial_context.segmentation.stage import sample
 from spatial_context.segmentation.structure.up_features import Survey
 from spatial_context.segmentation.structure.vertical_axes import candidate_axes, plane_weights
 from spatial_context.simulation import Camera, fused_room
-from spatial_context.simulation.drawn import drawn_tables
-from spatial_context.simulation.finishes import WHITE
-from spatial_context.simulation.rooms import LevelArea
-from spatial_context.simulation.scenarios import desk_shots, office_shots
-from spatial_context.simulation.shots import Shot
-from spatial_context.simulation.solids import Thing, block
-from spatial_context.simulation.world import World
+from spatial_context.simulation.furnishing.materials import WHITE
+from spatial_context.simulation.furnishing.rooms import LevelArea
+from spatial_context.simulation.mesh_tables import mesh_tables
+from spatial_context.simulation.raycasting.solids import Thing, block
+from spatial_context.simulation.raycasting.world import World
+from spatial_context.simulation.scenarios import desk_setups, office_setups
+from spatial_context.simulation.sensors.setups import ScanSetup
 from spatial_context.training.perceptron import fit_network
 
 SEED, SIMULATED, CROPS, MEMBERS = 500, 240, 7, 4
@@ -114,27 +114,27 @@ def _cropped(points: Floats, up: Floats, random: Generator) -> Iterator[UpExampl
 
 def simulated_examples(count: int = SIMULATED) -> Iterator[UpExample]:
     random, camera = np.random.default_rng(0), Camera(160, 120)
-    for shot in _table_shots(random, count):
-        yield from _simulated(camera, shot, copies=5, blind=3)
-    for shot in _wall_shots(random, count):
-        yield from _simulated(camera, shot, copies=4)
-    drawn = (scan.cloud for scan in drawn_tables(SEED, count // 2))
+    for setup in _table_setups(random, count):
+        yield from _simulated(camera, setup, copies=5, blind=3)
+    for setup in _wall_setups(random, count):
+        yield from _simulated(camera, setup, copies=4)
+    drawn = (scan.cloud for scan in mesh_tables(SEED, count // 2))
     for cloud in (*_spinning_scans(random, count), *drawn):
         yield from _example(cloud, np.eye(3)[2], copies=4, blind=4)
     for seed in range(SEED, SEED + count // 12):
-        for shot in office_shots(seed, 40):
+        for setup in office_setups(seed, 40):
             height, pitch, pan = random.uniform((0.2, -1.4, -1.5), (2.3, math.pi / 2, 1.5))
             for view in ((height, pitch), (1.5, pitch / 4)):
-                varied = replace(shot, height=view[0], pitch=view[1], pan=pan)
+                varied = replace(setup, height=view[0], pitch=view[1], pan=pan)
                 yield from _simulated(camera, varied, copies=3)
         room = fused_room(seed, 30_000).cloud.points
         for ceiling in (np.inf, random.uniform(1.5, 2.5)):
             yield from _example(Cloud(room[room[:, 2] < ceiling]), np.eye(3)[2], copies=10)
 
 
-def _table_shots(random: Generator, count: int) -> Iterator[Shot]:
+def _table_setups(random: Generator, count: int) -> Iterator[ScanSetup]:
     """Of desks, and of a few boxes on a bare board, from any height up to straight above."""
-    for shot in desk_shots(SEED, count):
+    for setup in desk_setups(SEED, count):
         board = LevelArea(Box((0, 0, 0), (1, 1, 0)))
         for size in random.uniform(
             (0.05, 0.05, 0.03), (0.3, 0.2, 0.25), (random.integers(1, 8), 3)
@@ -143,17 +143,17 @@ def _table_shots(random: Generator, count: int) -> Iterator[Shot]:
                 Thing.of("", [block((0, 0, 0), size, WHITE)]), partial(board.anywhere, random)
             )
         slab = Thing.of(None, [block((0, 0, -0.1), (*random.uniform(1, 4, 2), 0.1), WHITE)])
-        desk = [*shot.world.objects.values()][-1].box
-        views = [(shot.world, (*desk.center[:2], desk.top))] * 2
+        desk = [*setup.world.objects.values()][-1].box
+        views = [(setup.world, (*desk.center[:2], desk.top))] * 2
         for world, middle in (*views, (World("boxes", board.things, (), [slab]), (0, 0, 0))):
             elevation, bearing = min(random.uniform(0.2, 1.85), 1.57), random.uniform(-1.2, 1.2)
             way = np.array([math.sin(bearing), -math.cos(bearing), math.tan(elevation)])
             target = middle + random.uniform(-0.25, 0.25, 3) * (1, 1, 0)
             eye = target + random.uniform(0.65, 1.5) * math.cos(elevation) * way
-            yield Shot.aimed(world, as_tuple(eye), as_tuple(target), SEED, shot.index)
+            yield ScanSetup.aimed(world, as_tuple(eye), as_tuple(target), SEED, setup.index)
 
 
-def _wall_shots(random: Generator, count: int) -> Iterator[Shot]:
+def _wall_setups(random: Generator, count: int) -> Iterator[ScanSetup]:
     """Of a wall with a few pictures or screens, which must not pass for a table with books."""
     for index in range(count):
         solids = [block((0, 0.05, -5), (20, 0.1, 10), WHITE)]
@@ -161,27 +161,29 @@ def _wall_shots(random: Generator, count: int) -> Iterator[Shot]:
             x, z, *size = random.uniform((-0.7, -0.8, 0.25, 0.02, 0.2), (0.7, 0.4, 1.0, 0.12, 0.7))
             solids.append(block((x, 0, z), size, WHITE))
         eye = random.uniform((-0.8, -2.2, -0.5), (0.8, -0.8, 1.0))
-        yield Shot.aimed(
+        yield ScanSetup.aimed(
             World("wall", [Thing.of("", solids)]), as_tuple(eye), (0, 0, 0), SEED, index
         )
 
 
 def _spinning_scans(random: Generator, count: int) -> Iterator[Cloud]:
     """Of a level laser with 16 to 64 beams, which may see little of the floor."""
-    for shot in office_shots(SEED, count):
+    for setup in office_setups(SEED, count):
         widest = random.uniform(0.25, 1.2)
         bearings, rises = np.mgrid[0 : math.tau : 400j, -widest : widest : (16 + 40 * widest) * 1j]
         across = np.cos(rises)
         rays = np.dstack([across * np.cos(bearings), across * np.sin(bearings), np.sin(rises)])
-        eye = np.array([shot.motion.x, shot.motion.y, random.uniform(0.2, 1.7)])
-        ranges = shot.world.cast(eye, rays.reshape(-1, 3)).distances.reshape(*rises.shape, 1)
+        eye = np.array([setup.motion.x, setup.motion.y, random.uniform(0.2, 1.7)])
+        ranges = setup.world.cast(eye, rays.reshape(-1, 3)).distances.reshape(*rises.shape, 1)
         yield Cloud(rays * random.normal(ranges, 0.01))
 
 
-def _simulated(camera: Camera, shot: Shot, copies: int, blind: int = 0) -> Iterator[UpExample]:
-    frame = camera.read(shot)
+def _simulated(
+    camera: Camera, setup: ScanSetup, copies: int, blind: int = 0
+) -> Iterator[UpExample]:
+    frame = camera.read(setup)
     return _example(
-        Cloud(camera.labelled(shot, frame).cloud.points), frame.pose[2, :3], copies, blind
+        Cloud(camera.labelled(setup, frame).cloud.points), frame.pose[2, :3], copies, blind
     )
 
 

@@ -14,8 +14,8 @@ from spatial_context.formats.recording import Skipped
 from spatial_context.formats.rgbd.pinhole import Intrinsics, back_project
 from spatial_context.formats.scans import find_recordings
 from spatial_context.geometry.rigid import inverted, quaternion_from_rotation, rigid
-from spatial_context.simulation.camera import Camera
-from spatial_context.simulation.scenarios import drive_shots
+from spatial_context.simulation import Camera
+from spatial_context.simulation.scenarios import drive_setups
 
 CAMERA = Camera(160, 120)
 FX, FY, CX, CY = astuple(CAMERA.intrinsics)
@@ -25,7 +25,7 @@ GIVEN = ReadOptions(intrinsics=CAMERA.intrinsics)
 
 @pytest.fixture(scope="module")
 def frames():
-    return [CAMERA.read(shot) for shot in list(drive_shots(0, 12))[::4]]
+    return [CAMERA.read(setup) for setup in list(drive_setups(0, 12))[::4]]
 
 
 def save(path, content):

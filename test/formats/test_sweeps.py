@@ -13,8 +13,8 @@ from spatial_context.formats.sweeps import SweepAssembler
 from spatial_context.formats.transforms import TransformBuffer, TransformError
 from spatial_context.geometry.rigid import transformed
 from spatial_context.simulation import Laser
-from spatial_context.simulation.robot import Robot
-from spatial_context.simulation.scenarios import drive_shots
+from spatial_context.simulation.scenarios import drive_setups
+from spatial_context.simulation.sensors.robot import Robot
 
 START, LINE = 50 * 10**9, 10**8
 
@@ -61,8 +61,8 @@ def test_nods_on_a_moving_base_match_the_simulated_truth():
     transforms = TransformBuffer()
     assembler = SweepAssembler(transforms, "map")
     scans, sweeps = [], []
-    for shot in drive_shots(0, 2):
-        scan, published = robot.take(shot)
+    for setup in drive_setups(0, 2):
+        scan, published = robot.take(setup)
         scans.append(scan)
         for topic, _, message in published:
             if topic == "/scan":

@@ -20,7 +20,7 @@ from spatial_context.formats.ros.sensor_messages import stamp_of
 from spatial_context.nodes.base.subscriptions import latched
 from spatial_context.nodes.conversions.builders import make
 from spatial_context.simulation import Camera, Laser, scenarios
-from spatial_context.simulation.robot import Robot
+from spatial_context.simulation.sensors.robot import Robot
 
 pytestmark = pytest.mark.skipif(
     not (find_spec("launch_ros") and shutil.which("ros2")),
@@ -101,7 +101,7 @@ def test_perception_takes_depth_images_under_the_driver_s_names(rig):
     arguments = {"sensor": "depth", "input": "/depth/image", "color": "/color/image"}
     launch(rig, "perception", namespace=rig.namespace, fixed_frame="map", **arguments)
     rig.wait_until_ready("segmentation_node", "discovery_node", "ccs_node")
-    drive(rig, Robot(make, Camera(320, 240), "depth"), scenarios.drive_shots(1000, 3), {})
+    drive(rig, Robot(make, Camera(320, 240), "depth"), scenarios.drive_setups(1000, 3), {})
     assert wait_for(lambda: labels, "labels")[0].header.frame_id == "map"
     assert not rig.node.count_subscribers(f"{rig.namespace}/points")  # It may be another sensor's.
 
@@ -135,7 +135,7 @@ def test_a_pushed_namespace_holds_the_nodes_their_tf_and_compressed_depth(rig, a
         "/color/image": f"{namespace}/color",
     }
     robot = Robot(make, Camera(320, 240), "depth")
-    drive(rig, robot, scenarios.drive_shots(1000, 3), topics, compressed)
+    drive(rig, robot, scenarios.drive_setups(1000, 3), topics, compressed)
     first = wait_for(lambda: labels, "labels")[0]
     assert first.detections and first.header.frame_id == "map"
 
@@ -170,9 +170,9 @@ def test_a_scitos_runs_both_sensors_each_with_its_own_stores(rig):
         "/laser/assembler_node", *(f"/{it}/{node}" for it in ("head", "laser") for node in STAGES)
     )
     topics = {"/points": "/head_xtion/depth_registered/points", "/scan": "/nodding_laser/scan"}
-    drive(rig, Robot(make, Laser(), "scan"), scenarios.office_shots(1000, 2), topics)
+    drive(rig, Robot(make, Laser(), "scan"), scenarios.office_setups(1000, 2), topics)
     assert wait_for(lambda: laser, "the laser's labels")[0].detections
-    drive(rig, Robot(make, Camera(320, 240)), scenarios.drive_shots(1000, 3), topics)
+    drive(rig, Robot(make, Camera(320, 240)), scenarios.drive_setups(1000, 3), topics)
     assert wait_for(lambda: head, "the head's labels")[0].detections
     wait_for(lambda: rig.status("/map_node"), "the map's node")
     assert stores(rig) == [
@@ -181,9 +181,9 @@ def test_a_scitos_runs_both_sensors_each_with_its_own_stores(rig):
     ]
 
 
-def drive(rig, robot, shots, topics, change=lambda message: message):
+def drive(rig, robot, setups, topics, change=lambda message: message):
     """Publish what a simulated robot would."""
-    published = [(*it[:2], change(it[2])) for shot in shots for it in robot.take(shot)[1]]
+    published = [(*it[:2], change(it[2])) for setup in setups for it in robot.take(setup)[1]]
     kinds = {topic: type(message) for topic, _, message in published}
     publishers = {
         topic: rig.publisher(kind, topics.get(topic, topic), latched(1000))

@@ -21,7 +21,7 @@ from spatial_context.nodes.conversions.objects_message import objects_message
 from spatial_context.nodes.conversions.parts_message import parts_message
 from spatial_context.segmentation import SegmentationParameters, segment
 from spatial_context.simulation import Camera, Laser, scenarios
-from spatial_context.simulation.robot import Robot
+from spatial_context.simulation.sensors.robot import Robot
 from spatial_context.warm_up import sample_cloud
 
 NODES = (*STAGES, "assembler_node")
@@ -31,12 +31,12 @@ GARBLINGS = 15
 
 def sound_messages():
     """One for each input topic."""
-    shot = next(scenarios.drive_shots(1000, 1))
+    setup = next(scenarios.drive_setups(1000, 1))
     robots = (Robot(make, Camera(160, 120), "depth"), Robot(make, Laser(), "scan"))
     messages = {
         TOPICS.get(topic, topic[1:]): message
         for robot in robots
-        for topic, _, message in robot.take(shot)[1]
+        for topic, _, message in robot.take(setup)[1]
         if topic != "/tf_static"
     }
     cloud = sample_cloud()

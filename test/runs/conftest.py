@@ -10,9 +10,9 @@ from spatial_context.cli.main import main
 from spatial_context.formats.bags.bag_writer import BagWriter
 from spatial_context.formats.truth_folders import write_scan
 from spatial_context.kernels import COMPILING
-from spatial_context.simulation.camera import Camera
-from spatial_context.simulation.robot import Robot
-from spatial_context.simulation.scenarios import drive_shots
+from spatial_context.simulation import Camera
+from spatial_context.simulation.scenarios import drive_setups
+from spatial_context.simulation.sensors.robot import Robot
 
 CAMERA = Camera(240, 180)
 FRAMES = 12
@@ -25,8 +25,8 @@ def drive(tmp_path_factory):
     (folder / "frames").mkdir()
     with BagWriter(folder / "bag") as bag:
         robot = Robot(bag.make, CAMERA, "depth")
-        for shot in drive_shots(0, FRAMES):
-            scan, published = robot.take(shot)
+        for setup in drive_setups(0, FRAMES):
+            scan, published = robot.take(setup)
             write_scan(folder / "frames", scan, CAMERA.intrinsics)
             for publication in published:
                 bag.write(*publication)

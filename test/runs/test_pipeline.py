@@ -10,8 +10,7 @@ from spatial_context.formats.files.point_records import cloud_of_records
 from spatial_context.formats.ros.sensor_messages import point_records
 from spatial_context.geometry.rigid import rigid, rotation_to_upright
 from spatial_context.pipeline import Pipeline
-from spatial_context.simulation import drive_scans
-from spatial_context.simulation.camera import Camera
+from spatial_context.simulation import Camera, drive_scans
 
 
 @pytest.fixture(scope="module")

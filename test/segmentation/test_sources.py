@@ -12,7 +12,7 @@ from spatial_context.geometry.rigid import rigid, rotation_from_quaternion, tran
 from spatial_context.segmentation import spreading
 from spatial_context.segmentation.sampling import organised
 from spatial_context.simulation import fused_room
-from spatial_context.simulation.drawn import drawn_tables
+from spatial_context.simulation.mesh_tables import mesh_tables
 
 
 def assert_finds_all(found, truth, things):
@@ -100,7 +100,7 @@ def test_a_fused_scan_with_no_viewpoint(blocks, find):
 
 def test_things_on_a_drawn_table_stand_on_its_top_and_not_its_underside(find):
     right = []
-    for scan in drawn_tables(1000, 4):
+    for scan in mesh_tables(1000, 4):
         found = find(scan.cloud.points, {"preset": "all"}, up=(0, 0, 1))
         heights = {
             true: found.objects[id_ - 1].box.size[2]

@@ -17,7 +17,7 @@ from spatial_context.pipeline import detect
 from spatial_context.segmentation import SegmentationParameters, segment
 from spatial_context.settings import Settings
 from spatial_context.simulation import Camera, fused_room
-from spatial_context.simulation.scenarios import desk_shots, office_shots
+from spatial_context.simulation.scenarios import desk_setups, office_setups
 
 UP = (0.0, 0.0, 1.0)
 CAMERA = Camera(240, 180)
@@ -39,14 +39,14 @@ def turned(axis, degrees):
     return rigid(Rotation.from_euler(axis, degrees, degrees=True).as_matrix())
 
 
-def view(shot):
-    frame = CAMERA.read(shot)
-    return CAMERA.labelled(shot, frame).cloud.points, frame.pose
+def view(setup):
+    frame = CAMERA.read(setup)
+    return CAMERA.labelled(setup, frame).cloud.points, frame.pose
 
 
 @pytest.fixture(scope="module")
 def desks():
-    return [view(shot) for shot in desk_shots(1000, 3)]
+    return [view(setup) for setup in desk_setups(1000, 3)]
 
 
 @pytest.fixture(scope="module")
@@ -100,12 +100,12 @@ def test_a_drawn_table_with_y_up_is_no_view_from_beneath(blocks):
 
 @pytest.mark.parametrize("degrees", [360, 180])
 def test_a_spinning_laser_with_a_row_for_each_bearing_has_z_up(degrees):
-    shot = next(office_shots(1000, 4))
+    setup = next(office_setups(1000, 4))
     bearings, rises = np.radians(np.mgrid[0:degrees:0.4, -15:16:2])
     rays = (
         np.dstack([np.cos(bearings), -np.sin(bearings), np.tan(rises)]) * np.cos(rises)[..., None]
     )
-    ranges = shot.world.cast((shot.motion.x, shot.motion.y, 0.6), rays.reshape(-1, 3)).distances
+    ranges = setup.world.cast((setup.motion.x, setup.motion.y, 0.6), rays.reshape(-1, 3)).distances
     parts = parts_of(rays * ranges.reshape(-1, 16, 1))
     assert error(parts, UP) < 1
     assert not parts.notes
@@ -136,8 +136,8 @@ def test_a_pose_with_other_axes_is_overturned_and_anchors_nothing(desks, axis, d
 
 def test_a_right_pose_stands_wherever_the_camera_looks():
     random = np.random.default_rng(0)
-    for shot in office_shots(1000, 24):
-        points, pose = view(replace(shot, pitch=random.uniform(-1.5, 1.5), pan=random.normal()))
+    for setup in office_setups(1000, 24):
+        points, pose = view(replace(setup, pitch=random.uniform(-1.5, 1.5), pan=random.normal()))
         roll = rigid(rotation_about_z(random.choice([0, math.pi / 2, math.pi])))
         parts = parts_of(transformed(roll, points), pose=pose @ roll.T, up=UP)
         assert np.array_equal(parts.sensor_pose, pose @ roll.T)

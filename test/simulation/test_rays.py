@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spatial_context.geometry.rigid import rotation_from_quaternion
-from spatial_context.simulation.finishes import WHITE
-from spatial_context.simulation.solids import (
+from spatial_context.simulation.furnishing.materials import WHITE
+from spatial_context.simulation.raycasting.solids import (
     BALL,
     BLOCK,
     CONE,
@@ -18,7 +18,7 @@ from spatial_context.simulation.solids import (
     rod,
     tube,
 )
-from spatial_context.simulation.world import World
+from spatial_context.simulation.raycasting.world import World
 
 
 def world_of(*solids):

@@ -9,17 +9,17 @@ from spatial_context.errors import InputError
 from spatial_context.geometry.cloud import has_return
 from spatial_context.geometry.rigid import rotation_about_z, transformed
 from spatial_context.simulation import Camera, Laser, scenarios
-from spatial_context.simulation.finishes import WHITE
-from spatial_context.simulation.shots import Motion, Shot
-from spatial_context.simulation.solids import Thing, block
-from spatial_context.simulation.world import World
+from spatial_context.simulation.furnishing.materials import WHITE
+from spatial_context.simulation.raycasting.solids import Thing, block
+from spatial_context.simulation.raycasting.world import World
+from spatial_context.simulation.sensors.setups import Motion, ScanSetup
 
 SMALL = Camera(160, 120)
 
 
 def facing_a_wall(distance, *things):
     wall = Thing.of(None, [block((distance + 0.5, 0, -50), (1, 100, 100), WHITE)])
-    return Shot(World("wall", things, building=[wall]), Motion(0, 0, 0), 0.0, 0.0, 0.0, 0, 0)
+    return ScanSetup(World("wall", things, building=[wall]), Motion(0, 0, 0), 0.0, 0.0, 0.0, 0, 0)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_the_laser_covers_100_by_60_degrees_and_mixes_edges():
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_desk_has_the_usual_things_and_only_books_are_stacked(seed):
-    world = next(scenarios.desk_shots(seed, 1)).world
+    world = next(scenarios.desk_setups(seed, 1)).world
     things = [thing for thing in world.objects.values() if thing.label != "Table"]
     assert {"Monitor", "Keyboard", "Mouse", "Mug"} <= {thing.label for thing in things}
     for a, b in combinations(things, 2):
@@ -87,7 +87,7 @@ def test_a_desk_has_the_usual_things_and_only_books_are_stacked(seed):
 
 
 def test_four_offices_have_the_papers_furniture_and_chairs_under_tables():
-    worlds = {shot.world for shot in scenarios.office_shots(0, 8)}
+    worlds = {setup.world for setup in scenarios.office_setups(0, 8)}
     assert len(worlds) == 4
     things = [thing for world in worlds for thing in world.objects.values()]
     assert {"Chair", "Couch", "PosterBoard", "Bin", "Divider"} <= {it.label for it in things}

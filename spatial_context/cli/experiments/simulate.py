@@ -13,10 +13,10 @@ from spatial_context.errors import InputError
 from spatial_context.formats.bags.bag_writer import BagWriter
 from spatial_context.formats.truth_folders import write_scan, write_truth
 from spatial_context.simulation import Camera, Laser, Sensor, fused_room
-from spatial_context.simulation.drawn import drawn_tables
-from spatial_context.simulation.robot import Robot, check_output
+from spatial_context.simulation.mesh_tables import mesh_tables
 from spatial_context.simulation.scenarios import SCENARIOS
-from spatial_context.simulation.shots import Shot
+from spatial_context.simulation.sensors.robot import Robot, check_output
+from spatial_context.simulation.sensors.setups import ScanSetup
 
 # The sensor and the number of scans that each kind of scene has by default.
 SCENES = {
@@ -52,7 +52,7 @@ def _fused_room(arguments: Namespace) -> list[str]:
 def _drawn(arguments: Namespace) -> list[str]:
     _refuse(arguments, "drawn tables", "points", "sensor", "size", "rate", "bag")
     arguments.out.mkdir(parents=True, exist_ok=True)
-    for scan in drawn_tables(arguments.seed, arguments.scans or 10):
+    for scan in mesh_tables(arguments.seed, arguments.scans or 10):
         write_scan(arguments.out, scan, None)
     return ["--up", "0", "0", "1"]
 
@@ -64,14 +64,14 @@ def _scans(arguments: Namespace) -> list[str]:
     if count < 1:
         raise InputError(f"--scans must be at least 1, not {count}")
     sensor = _sensor(arguments)
-    shots = tqdm(
+    setups = tqdm(
         SCENARIOS[arguments.scene](arguments.seed, count), total=count, unit="scan", disable=None
     )
     options = ["--preset", "room"] if arguments.scene == "offices" else []
     if arguments.bag:
-        _write_bag(arguments.out, shots, sensor, arguments.bag)
+        _write_bag(arguments.out, setups, sensor, arguments.bag)
         return options
-    lens = _write_files(arguments.out, shots, sensor)
+    lens = _write_files(arguments.out, setups, sensor)
     has_poses = lens and arguments.scene == "drive"
     return options + lens + (["--up", "0", "0", "1"] if has_poses else [])
 
@@ -85,24 +85,24 @@ def _sensor(arguments: Namespace) -> Sensor:
     return Camera(width, height, Camera.rate if arguments.rate is None else arguments.rate)
 
 
-def _write_files(folder: Path, shots: Iterable[Shot], sensor: Sensor) -> list[str]:
+def _write_files(folder: Path, setups: Iterable[ScanSetup], sensor: Sensor) -> list[str]:
     intrinsics = sensor.intrinsics if isinstance(sensor, Camera) else None
     folder.mkdir(parents=True, exist_ok=True)
-    for shot in shots:
-        write_scan(folder, sensor.scan(shot), intrinsics)
+    for setup in setups:
+        write_scan(folder, sensor.scan(setup), intrinsics)
     return (
         ["--intrinsics", *(f"{value:.10g}" for value in astuple(intrinsics))] if intrinsics else []
     )
 
 
-def _write_bag(folder: Path, shots: Iterable[Shot], sensor: Sensor, output: str) -> None:
+def _write_bag(folder: Path, setups: Iterable[ScanSetup], sensor: Sensor, output: str) -> None:
     check_output(sensor, output)
     if folder.exists():
         folder.rmdir()
     with BagWriter(folder) as bag:
         robot = Robot(bag.make, sensor, output)
-        for shot in shots:
-            scan, published = robot.take(shot)
+        for setup in setups:
+            scan, published = robot.take(setup)
             for publication in published:
                 bag.write(*publication)
             write_truth(folder, scan)

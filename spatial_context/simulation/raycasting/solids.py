@@ -17,7 +17,7 @@ Point = Sequence[float] | Floats
 
 
 @dataclass(frozen=True)
-class Finish:
+class Material:
     """How a surface looks.
 
     Attributes:
@@ -45,7 +45,7 @@ class Solid:
     half: Floats
     rotation: Floats
     detail: float
-    finish: Finish
+    material: Material
 
     def bounds(self) -> Floats:
         """(2, 3): the lowest and highest corner of the smallest box along the frame's axes."""
@@ -82,33 +82,37 @@ class Thing:
         return Thing(self.label, tuple(moved(self.solids, (x, y, z), rotation)), box)
 
 
-def block(base: Point, size: Point, finish: Finish, rounding: float = 0.0) -> Solid:
+def block(base: Point, size: Point, material: Material, rounding: float = 0.0) -> Solid:
     """``base`` is the middle of the bottom face, here and for balls and cones."""
-    return _standing(BLOCK, base, size, min(rounding, min(size) / 2), finish)
+    return _standing(BLOCK, base, size, min(rounding, min(size) / 2), material)
 
 
-def ball(base: Point, size: Point, finish: Finish) -> Solid:
-    return _standing(BALL, base, size, 0.0, finish)
+def ball(base: Point, size: Point, material: Material) -> Solid:
+    return _standing(BALL, base, size, 0.0, material)
 
 
-def cone(base: Point, radius: float, height: float, finish: Finish, taper: float = 1.0) -> Solid:
+def cone(
+    base: Point, radius: float, height: float, material: Material, taper: float = 1.0
+) -> Solid:
     """A cylinder, unless ``taper`` makes its top narrower or wider."""
-    return _standing(CONE, base, (2 * radius, 2 * radius, height), taper, finish)
+    return _standing(CONE, base, (2 * radius, 2 * radius, height), taper, material)
 
 
-def tube(base: Point, radius: float, height: float, finish: Finish, taper: float = 1.0) -> Solid:
-    return replace(cone(base, radius, height, finish, taper), shape=TUBE)
+def tube(
+    base: Point, radius: float, height: float, material: Material, taper: float = 1.0
+) -> Solid:
+    return replace(cone(base, radius, height, material, taper), shape=TUBE)
 
 
-def rod(start: Point, end: Point, radius: float, finish: Finish) -> Solid:
+def rod(start: Point, end: Point, radius: float, material: Material) -> Solid:
     along = np.subtract(end, start)
     half = np.array([radius, radius, np.linalg.norm(along) / 2])
-    return Solid(CONE, start + along / 2, half, rotation_to_upright(along).T, 1.0, finish)
+    return Solid(CONE, start + along / 2, half, rotation_to_upright(along).T, 1.0, material)
 
 
-def bent_rod(corners: Sequence[Point], radius: float, finish: Finish) -> list[Solid]:
-    rods = [rod(a, b, radius, finish) for a, b in pairwise(corners)]
-    joints = [ball((x, y, z - radius), (2 * radius,) * 3, finish) for x, y, z in corners[1:-1]]
+def bent_rod(corners: Sequence[Point], radius: float, material: Material) -> list[Solid]:
+    rods = [rod(a, b, radius, material) for a, b in pairwise(corners)]
+    joints = [ball((x, y, z - radius), (2 * radius,) * 3, material) for x, y, z in corners[1:-1]]
     return rods + joints
 
 
@@ -130,6 +134,6 @@ def bounds_of(solids: Iterable[Solid]) -> Floats:
     return np.array([corners.min(axis=0), corners.max(axis=0)])
 
 
-def _standing(shape: int, base: Point, size: Point, detail: float, finish: Finish) -> Solid:
+def _standing(shape: int, base: Point, size: Point, detail: float, material: Material) -> Solid:
     half = np.divide(size, 2)
-    return Solid(shape, np.add(base, (0, 0, half[2])), half, np.eye(3), detail, finish)
+    return Solid(shape, np.add(base, (0, 0, half[2])), half, np.eye(3), detail, material)

@@ -17,8 +17,8 @@ from spatial_context.geometry import (
     Vector3,
 )
 from spatial_context.geometry.algorithms.vectors import lengths
-from spatial_context.simulation.rays import cast
-from spatial_context.simulation.solids import Thing, bounds_of
+from spatial_context.simulation.raycasting.rays import cast
+from spatial_context.simulation.raycasting.solids import Thing, bounds_of
 
 # An object with fewer returns need not be found. For the laser, this is 25 cm square at 4 m.
 FEWEST_RETURNS = 200
@@ -82,9 +82,9 @@ class World:
         # Each table ends with a row for rays that meet nothing, whose solid is -1.
         instances = np.repeat([*self.objects, *[0] * len(building)], counts)
         self._instances = np.append(instances, 0).astype(np.int32)
-        self._echo = np.array([solid.finish.echo for solid in solids] + [0.0])
-        self._colors = np.array([solid.finish.color for solid in solids] + [(0, 0, 0)], float)
-        self._glows = np.array([solid.finish.glows for solid in solids] + [True])
+        self._echo = np.array([solid.material.echo for solid in solids] + [0.0])
+        self._colors = np.array([solid.material.color for solid in solids] + [(0, 0, 0)], float)
+        self._glows = np.array([solid.material.glows for solid in solids] + [True])
 
     def cast(self, origins: Floats, directions: Floats, reach: Floats | float = math.inf) -> Hits:
         """Follow (N, 3) unit ``directions`` from one origin, or from one each."""

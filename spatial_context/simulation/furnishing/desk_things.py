@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from spatial_context.simulation.finishes import (
+from spatial_context.simulation.furnishing.materials import (
     BLACK,
     CARDBOARD,
     CASINGS,
@@ -16,8 +16,8 @@ from spatial_context.simulation.finishes import (
     WHITE,
     pick,
 )
-from spatial_context.simulation.solids import (
-    Finish,
+from spatial_context.simulation.raycasting.solids import (
+    Material,
     Solid,
     Thing,
     ball,
@@ -68,7 +68,9 @@ def mug(random: Generator) -> Thing:
     glaze = pick(random, (*PAINTS, WHITE))
     arc = np.linspace(0, math.pi, 6)
     handle = [(radius + 0.03 * math.sin(a), 0, height * (0.52 + 0.28 * math.cos(a))) for a in arc]
-    coffee = cone((0, 0, 0), 0.97 * radius, height * random.uniform(0.2, 0.8), Finish((74, 46, 28)))
+    coffee = cone(
+        (0, 0, 0), 0.97 * radius, height * random.uniform(0.2, 0.8), Material((74, 46, 28))
+    )
     cup = tube((0, 0, 0), radius, height, glaze, taper=random.uniform(1, 1.1))
     return Thing.of("Mug", [cup, coffee, *bent_rod(handle, 0.006, glaze)])
 
@@ -140,20 +142,20 @@ def headphones(random: Generator) -> Thing:
 def carton(random: Generator, scale: float = 1.0) -> Thing:
     width, depth, height = scale * random.uniform((0.1, 0.07, 0.05), (0.2, 0.14, 0.14))
     tape = block(
-        (0, 0, 0), (width + 0.0004, 0.25 * depth, height + 0.0002), Finish((214, 184, 140))
+        (0, 0, 0), (width + 0.0004, 0.25 * depth, height + 0.0002), Material((214, 184, 140))
     )
     return Thing.of("Carton", [block((0, 0, 0), (width, depth, height), CARDBOARD), tape])
 
 
 def _display(
-    random: Generator, width: float, height: float, thickness: float, casing: Finish
+    random: Generator, width: float, height: float, thickness: float, casing: Material
 ) -> list[Solid]:
     """An upright screen that shows two windows."""
 
     def picture(x: float, z: float, across: float, up: float, layer: int, color: tuple) -> Solid:
         base = (x * width, -0.0002 * layer, z * height)
         size = (across * width, thickness, up * height)
-        return block(base, size, Finish(color, SCREEN_ECHO, glows=True))
+        return block(base, size, Material(color, SCREEN_ECHO, glows=True))
 
     left, right = random.uniform((-0.24, 0.16), (-0.14, 0.24))
     return [
@@ -164,11 +166,13 @@ def _display(
     ]
 
 
-def _keys(columns: int, level: float, height: float, finish: Finish) -> list[Solid]:
+def _keys(columns: int, level: float, height: float, material: Material) -> list[Solid]:
     size = (0.8 * KEY_PITCH, 0.8 * KEY_PITCH, height)
     return [
         block(
-            ((column - (columns - 1) / 2) * KEY_PITCH, (row - 2.5) * KEY_PITCH, level), size, finish
+            ((column - (columns - 1) / 2) * KEY_PITCH, (row - 2.5) * KEY_PITCH, level),
+            size,
+            material,
         )
         for row in range(6)
         for column in range(columns)

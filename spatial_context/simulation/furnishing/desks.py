@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from spatial_context.simulation import desk_things as things
-from spatial_context.simulation.rooms import LevelArea, Spot, beside
-from spatial_context.simulation.solids import Thing
+from spatial_context.simulation.furnishing import desk_things as things
+from spatial_context.simulation.furnishing.rooms import LevelArea, Spot, beside
+from spatial_context.simulation.raycasting.solids import Thing
 
 Span = tuple[float, float]
 

@@ -8,8 +8,8 @@ from numpy.random import Generator
 
 from spatial_context.geometry import Floats, Ints, LabelledScan
 from spatial_context.geometry.rigid import inverted, rigid, transformed
-from spatial_context.simulation.shots import Shot, pitched
-from spatial_context.simulation.world import Hits
+from spatial_context.simulation.raycasting.world import Hits
+from spatial_context.simulation.sensors.setups import ScanSetup, pitched
 
 STEP = math.radians(0.25)
 BEARINGS = STEP * np.arange(-200, 201)
@@ -33,7 +33,7 @@ TILT_NOISE = math.radians(0.03)
 
 
 @dataclass(frozen=True, eq=False)
-class Nod:
+class LaserSweep:
     """The lines of one nod, in the order that they were taken.
 
     Attributes:
@@ -48,44 +48,44 @@ class Nod:
 
 @dataclass(frozen=True)
 class Laser:
-    """Nods down on even shots and up on odd ones."""
+    """Nods down on even setups and up on odd ones."""
 
-    def scan(self, shot: Shot) -> LabelledScan:
-        return self.labelled(shot, self.read(shot))
+    def scan(self, setup: ScanSetup) -> LabelledScan:
+        return self.labelled(setup, self.read(setup))
 
-    def labelled(self, shot: Shot, nod: Nod) -> LabelledScan:
+    def labelled(self, setup: ScanSetup, nod: LaserSweep) -> LabelledScan:
         """The echoes, unorganised, in the head's frame (x forward, z up) as the nod ends."""
-        origins, directions = self._beams(shot, nod.seconds, BEARINGS)
+        origins, directions = self._beams(setup, nod.seconds, BEARINGS)
         echoed = nod.ranges < MAX_RANGE
         in_map = origins[echoed] + directions[echoed] * nod.ranges[echoed, None]
-        pose = shot.motion.poses(nod.seconds[-1]) @ shot.head
+        pose = setup.motion.poses(nod.seconds[-1]) @ setup.head
         points = transformed(inverted(pose), in_map).astype(np.float32)
-        return shot.labelled(points, None, nod.truth[echoed], pose, nod.seconds[-1])
+        return setup.labelled(points, None, nod.truth[echoed], pose, nod.seconds[-1])
 
-    def read(self, shot: Shot) -> Nod:
-        random = shot.noise()
-        seconds = shot.index * NOD_SECONDS + LINE_SECONDS * np.arange(LINES)
+    def read(self, setup: ScanSetup) -> LaserSweep:
+        random = setup.noise()
+        seconds = setup.index * NOD_SECONDS + LINE_SECONDS * np.arange(LINES)
         tilt_error = random.normal(0, TILT_NOISE, (LINES, 1))
         edges = []
         for side in (-BEAM_RADIUS, BEAM_RADIUS):
-            origins, directions = self._beams(shot, seconds, BEARINGS + side, tilt_error + side)
-            edges.append(shot.world.cast(origins.reshape(-1, 3), directions.reshape(-1, 3)))
+            origins, directions = self._beams(setup, seconds, BEARINGS + side, tilt_error + side)
+            edges.append(setup.world.cast(origins.reshape(-1, 3), directions.reshape(-1, 3)))
         ranges, truth = _echoes(random, *edges)
-        return Nod(ranges.reshape(LINES, -1), truth.reshape(LINES, -1), seconds)
+        return LaserSweep(ranges.reshape(LINES, -1), truth.reshape(LINES, -1), seconds)
 
-    def tilt(self, shot: Shot, seconds: Floats) -> Floats:
-        """The joint's angle at times during the shot's nod; positive is down."""
-        lines = (seconds - shot.index * NOD_SECONDS) / LINE_SECONDS
+    def tilt(self, setup: ScanSetup, seconds: Floats) -> Floats:
+        """The joint's angle at times during the setup's nod; positive is down."""
+        lines = (seconds - setup.index * NOD_SECONDS) / LINE_SECONDS
         swing = STEP * (np.clip(lines, 0, LINES - 1) - LINES // 2)
-        return shot.pitch + (-swing if shot.index % 2 else swing)
+        return setup.pitch + (-swing if setup.index % 2 else swing)
 
     def _beams(
-        self, shot: Shot, seconds: Floats, bearings: Floats, tilt_error: Floats | float = 0.0
+        self, setup: ScanSetup, seconds: Floats, bearings: Floats, tilt_error: Floats | float = 0.0
     ) -> tuple[Floats, Floats]:
         """(lines, beams, 3) origins and directions in the map, each at its own time."""
         times = seconds[:, None] + BEAM_SECONDS * np.arange(len(bearings))
-        joint = pitched(self.tilt(shot, times) + tilt_error)
-        poses = shot.motion.poses(times) @ shot.head @ joint @ LASER_TO_JOINT
+        joint = pitched(self.tilt(setup, times) + tilt_error)
+        poses = setup.motion.poses(times) @ setup.head @ joint @ LASER_TO_JOINT
         forward, left = poses[..., :3, 0], poses[..., :3, 1]
         directions = np.cos(bearings)[:, None] * forward + np.sin(bearings)[:, None] * left
         return poses[..., :3, 3], directions

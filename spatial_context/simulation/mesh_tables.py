@@ -15,7 +15,7 @@ CELL = 0.3  # m. Each thing has a square of the table to itself.
 LEG = 0.05  # m
 
 
-def drawn_tables(seed: int = 0, count: int = 10) -> Iterator[LabelledScan]:
+def mesh_tables(seed: int = 0, count: int = 10) -> Iterator[LabelledScan]:
     """Blocks and cylinders on a slab, which may have legs. The table is optional."""
     from trimesh.sample import sample_surface
     from trimesh.util import concatenate

@@ -11,8 +11,8 @@ from spatial_context.formats.rgbd.pinhole import MILLIMETRES, Intrinsics, back_p
 from spatial_context.geometry import Bools, Bytes, Floats, Ints, LabelledScan
 from spatial_context.geometry.algorithms.vectors import lengths
 from spatial_context.geometry.rigid import rigid
-from spatial_context.simulation.shots import Shot, pitched
-from spatial_context.simulation.world import Hits
+from spatial_context.simulation.raycasting.world import Hits
+from spatial_context.simulation.sensors.setups import ScanSetup, pitched
 
 OPTICAL_TO_BODY = rigid(np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]]))
 SIDE_LIMITS = (16, 4096)
@@ -62,21 +62,21 @@ class Camera:
         focal = FOCAL_PER_WIDTH * self.width
         return Intrinsics(focal, focal, (self.width - 1) / 2, (self.height - 1) / 2)
 
-    def scan(self, shot: Shot) -> LabelledScan:
-        return self.labelled(shot, self.read(shot))
+    def scan(self, setup: ScanSetup) -> LabelledScan:
+        return self.labelled(setup, self.read(setup))
 
-    def labelled(self, shot: Shot, frame: Exposure) -> LabelledScan:
+    def labelled(self, setup: ScanSetup, frame: Exposure) -> LabelledScan:
         points = back_project(frame.depth, self.intrinsics)
-        return shot.labelled(points, frame.colors, frame.truth, frame.pose, frame.seconds)
+        return setup.labelled(points, frame.colors, frame.truth, frame.pose, frame.seconds)
 
-    def read(self, shot: Shot) -> Exposure:
-        seconds, random, shape = shot.index / self.rate, shot.noise(), (self.height, self.width)
-        pose = shot.motion.poses(seconds) @ shot.head @ pitched(shot.pitch) @ OPTICAL_TO_BODY
+    def read(self, setup: ScanSetup) -> Exposure:
+        seconds, random, shape = setup.index / self.rate, setup.noise(), (self.height, self.width)
+        pose = setup.motion.poses(seconds) @ setup.head @ pitched(setup.pitch) @ OPTICAL_TO_BODY
         rays = back_project(np.ones(shape), self.intrinsics, 1.0).reshape(-1, 3).astype(float)
         range_per_depth = lengths(rays)
         directions = rays @ pose[:3, :3].T / range_per_depth[:, None]
-        hits = shot.world.cast(pose[:3, 3], directions)
-        colors = shot.world.colors(hits, pose[:3, 3] + hits.distances[:, None] * directions)
+        hits = setup.world.cast(pose[:3, 3], directions)
+        colors = setup.world.colors(hits, pose[:3, 3] + hits.distances[:, None] * directions)
 
         inverse_depth = (range_per_depth / hits.distances).reshape(shape)
         readable = self._lit_by_projector(inverse_depth) & _bright_enough(random, hits, shape)

@@ -19,10 +19,10 @@ from spatial_context.formats.ros.result_messages import (
     xyz_message,
 )
 from spatial_context.geometry import Floats, LabelledScan
-from spatial_context.simulation import laser
-from spatial_context.simulation.camera import OPTICAL_TO_BODY, Camera, Exposure
-from spatial_context.simulation.laser import Laser, Nod
-from spatial_context.simulation.shots import Shot, pitched, stamp_at
+from spatial_context.simulation.sensors import laser
+from spatial_context.simulation.sensors.camera import OPTICAL_TO_BODY, Camera, Exposure
+from spatial_context.simulation.sensors.laser import Laser, LaserSweep
+from spatial_context.simulation.sensors.setups import ScanSetup, pitched, stamp_at
 
 # A topic, the stamp at which the message is received, and the message.
 Publication = tuple[str, int, Any]
@@ -41,17 +41,17 @@ class Robot:
     def __post_init__(self) -> None:
         check_output(self.sensor, self.output)
 
-    def take(self, shot: Shot) -> tuple[LabelledScan, list[Publication]]:
-        """The shot's truth, and its messages in order. The first shot also has /tf_static."""
+    def take(self, setup: ScanSetup) -> tuple[LabelledScan, list[Publication]]:
+        """The setup's truth, and its messages in order. The first setup also has /tf_static."""
         if isinstance(self.sensor, Camera):
-            frame = self.sensor.read(shot)
-            scan = self.sensor.labelled(shot, frame)
-            published = list(self._of_frame(self.sensor, shot, frame, scan))
+            frame = self.sensor.read(setup)
+            scan = self.sensor.labelled(setup, frame)
+            published = list(self._of_frame(self.sensor, setup, frame, scan))
         else:
-            nod = self.sensor.read(shot)
-            scan = self.sensor.labelled(shot, nod)
-            published = list(self._of_nod(self.sensor, shot, nod, scan))
-        if shot.index == 0:
+            nod = self.sensor.read(setup)
+            scan = self.sensor.labelled(setup, nod)
+            published = list(self._of_nod(self.sensor, setup, nod, scan))
+        if setup.index == 0:
             stamp = published[0][1]
             links = {("map", "odom"): np.eye(4), ("tilt_joint", "laser"): laser.LASER_TO_JOINT}
             if isinstance(self.sensor, Camera):
@@ -60,11 +60,11 @@ class Robot:
         return scan, published
 
     def _of_frame(
-        self, camera: Camera, shot: Shot, frame: Exposure, scan: LabelledScan
+        self, camera: Camera, setup: ScanSetup, frame: Exposure, scan: LabelledScan
     ) -> Iterator[Publication]:
         stamp = stamp_at(frame.seconds)
         header = header_message(self.make, CAMERA_FRAME, stamp)
-        yield self._tf(shot, frame.seconds, shot.pitch)
+        yield self._tf(setup, frame.seconds, setup.pitch)
         if self.output == "points":
             points = np.where(frame.depth[..., None], scan.cloud.points, np.float32("nan"))
             yield "/points", stamp, cloud_message(self.make, header, points, frame.colors)
@@ -74,22 +74,22 @@ class Robot:
             yield "/depth/image", stamp, self._image(header, frame.depth, "16UC1")
 
     def _of_nod(
-        self, sensor: Laser, shot: Shot, nod: Nod, scan: LabelledScan
+        self, sensor: Laser, setup: ScanSetup, nod: LaserSweep, scan: LabelledScan
     ) -> Iterator[Publication]:
         # Each line is received once it is whole, after the joint's angle at its end.
         ends = nod.seconds + laser.BEAM_SECONDS * len(laser.BEARINGS)
         for start, end, ranges in zip(nod.seconds, ends, nod.ranges, strict=True):
-            yield from (self._tf(shot, time, sensor.tilt(shot, time)) for time in (start, end))
+            yield from (self._tf(setup, time, sensor.tilt(setup, time)) for time in (start, end))
             if self.output == "scan":
                 yield "/scan", stamp_at(end), self._laser_scan(stamp_at(start), ranges)
         if self.output == "points":
             header = header_message(self.make, "head", stamp_at(nod.seconds[-1]))
             yield "/points", stamp_at(ends[-1]), cloud_message(self.make, header, scan.cloud.points)
 
-    def _tf(self, shot: Shot, seconds: float, tilt: Floats | float) -> Publication:
+    def _tf(self, setup: ScanSetup, seconds: float, tilt: Floats | float) -> Publication:
         links = {
-            ("odom", "base_link"): shot.motion.poses(seconds),
-            ("base_link", "head"): shot.head,
+            ("odom", "base_link"): setup.motion.poses(seconds),
+            ("base_link", "head"): setup.head,
             ("head", "tilt_joint"): pitched(tilt),
         }
         return "/tf", stamp_at(seconds), self._tf_message(stamp_at(seconds), links)

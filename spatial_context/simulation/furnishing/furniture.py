@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from spatial_context.simulation.finishes import (
+from spatial_context.simulation.furnishing.materials import (
     BLACK,
     CHARCOAL,
     CHROME,
@@ -17,8 +17,8 @@ from spatial_context.simulation.finishes import (
     WOODS,
     pick,
 )
-from spatial_context.simulation.solids import (
-    Finish,
+from spatial_context.simulation.raycasting.solids import (
+    Material,
     Solid,
     Thing,
     ball,
@@ -187,9 +187,9 @@ def cabinet(random: Generator) -> Thing:
 
 
 def _seat_and_back(
-    random: Generator, width: float, level: float, top: float, finish: Finish
+    random: Generator, width: float, level: float, top: float, material: Material
 ) -> list[Solid]:
-    height, padding = random.uniform(0.18, 0.34), 0.02 if finish in WOODS else 0.045
-    back = block((0, 0, -height), (width, padding, height), finish, 0.02)
-    seat = block((0, 0, level), (width, 0.43, padding), finish, 0.02)
+    height, padding = random.uniform(0.18, 0.34), 0.02 if material in WOODS else 0.045
+    back = block((0, 0, -height), (width, padding, height), material, 0.02)
+    seat = block((0, 0, level), (width, 0.43, padding), material, 0.02)
     return [seat, *leaned([back], (0, 0.25, top), 0.15)]

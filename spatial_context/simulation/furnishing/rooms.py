@@ -9,8 +9,15 @@ from shapely.geometry import Point, Polygon
 
 from spatial_context.geometry import Box, Vector3
 from spatial_context.geometry.rigid import rotation_about_z
-from spatial_context.simulation.finishes import FLOORS, WALLS, WHITE, WINDOW, WOODS, pick
-from spatial_context.simulation.solids import Finish, Solid, Thing, block
+from spatial_context.simulation.furnishing.materials import (
+    FLOORS,
+    WALLS,
+    WHITE,
+    WINDOW,
+    WOODS,
+    pick,
+)
+from spatial_context.simulation.raycasting.solids import Material, Solid, Thing, block
 
 # x, y and yaw.
 Spot = tuple[float, float, float]
@@ -101,7 +108,7 @@ def beside(box: Box, x: float, y: float, yaw: float = 0.0) -> Spot:
 
 
 def _wall(
-    random: Generator, side: int, length: float, height: float, paint: Finish, door: float
+    random: Generator, side: int, length: float, height: float, paint: Material, door: float
 ) -> Iterable[Solid]:
     """A wall along x whose face is at y = 0. Side 1 has the windows, and side 2 the door."""
     yield block((0, 0, 0), (length, 2 * SKIRTING, 0.08), WHITE)

@@ -7,7 +7,7 @@ import numpy as np
 
 from spatial_context.geometry import Bytes, Cloud, Floats, Ints, LabelledScan, Vector3
 from spatial_context.geometry.rigid import rigid, rotation_about_z
-from spatial_context.simulation.world import World
+from spatial_context.simulation.raycasting.world import World
 
 # Simulated clocks start here, since ROS takes a stamp of 0 to mean "the latest".
 EPOCH_SECONDS = 1_000
@@ -34,7 +34,7 @@ class Motion:
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class ScanSetup:
     """The scan with this ``index`` in its sequence.
 
     Attributes:
@@ -53,7 +53,9 @@ class Shot:
     localised: bool = False
 
     @classmethod
-    def aimed(cls, world: World, eye: Vector3, target: Vector3, seed: int, index: int) -> "Shot":
+    def aimed(
+        cls, world: World, eye: Vector3, target: Vector3, seed: int, index: int
+    ) -> "ScanSetup":
         """From a robot that stands still."""
         x, y, z = np.subtract(target, eye)
         motion = Motion(eye[0], eye[1], math.atan2(y, x))

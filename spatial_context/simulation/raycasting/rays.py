@@ -13,7 +13,7 @@ import math
 from spatial_context.geometry import Floats, Ints, Vector3
 from spatial_context.geometry.algorithms.vectors import at, dot, minus, plus, put, times, unit
 from spatial_context.kernels import kernel
-from spatial_context.simulation.solids import BALL, BLOCK, TUBE
+from spatial_context.simulation.raycasting.solids import BALL, BLOCK, TUBE
 
 Contact = tuple[float, Vector3]
 

@@ -5,13 +5,13 @@ from functools import partial
 
 from numpy.random import Generator
 
-from spatial_context.simulation import furniture
-from spatial_context.simulation.desk_things import carton
-from spatial_context.simulation.desks import lay_desk
-from spatial_context.simulation.finishes import pick
-from spatial_context.simulation.rooms import EmptyRoom, Spot, beside
-from spatial_context.simulation.solids import Thing, block
-from spatial_context.simulation.world import World
+from spatial_context.simulation.furnishing import furniture
+from spatial_context.simulation.furnishing.desk_things import carton
+from spatial_context.simulation.furnishing.desks import lay_desk
+from spatial_context.simulation.furnishing.materials import pick
+from spatial_context.simulation.furnishing.rooms import EmptyRoom, Spot, beside
+from spatial_context.simulation.raycasting.solids import Thing, block
+from spatial_context.simulation.raycasting.world import World
 
 CHAIR_DESIGNS = (furniture.four_legged_chair, furniture.cantilever_chair)
 # From a chair's middle to the table's edge. At the low end, where most are, its back touches.

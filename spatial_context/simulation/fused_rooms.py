@@ -4,7 +4,7 @@ import numpy as np
 
 from spatial_context.errors import InputError
 from spatial_context.geometry import Cloud, LabelledScan
-from spatial_context.simulation.offices import Office
+from spatial_context.simulation.furnishing.offices import Office
 from spatial_context.simulation.scenarios import ROBOT_RADIUS, layout_random
 
 STATIONS = 24

@@ -1,0 +1,1 @@
+"""Things as simple solids, and what a ray meets among them."""
