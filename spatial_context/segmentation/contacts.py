@@ -4,7 +4,7 @@ import math
 
 from spatial_context.geometry import Bytes, Floats, Ints, Vector3
 from spatial_context.geometry.algorithms.adjacency import EdgeTable, edge_between
-from spatial_context.geometry.algorithms.opponent_colors import tint
+from spatial_context.geometry.algorithms.opponent_colors import opponent_color
 from spatial_context.geometry.algorithms.vectors import (
     as_tuple,
     at,
@@ -71,7 +71,9 @@ def _add_meetings(
                 continue
             b, step = patch_of[other], minus(at(points, other), point)
             edge, gap = edge_between(table, a, b), math.sqrt(squared(step)) + 1e-9
-            contrast = math.sqrt(squared(minus(tint(colors, sample), tint(colors, other))))
+            contrast = math.sqrt(
+                squared(minus(opponent_color(colors, sample), opponent_color(colors, other)))
+            )
             if not touch(step, length):
                 in_front = 1.0 if spacing[sample] < spacing[other] else -1.0
                 jump = times((math.sqrt(min(gap, DEEPEST_JUMP)), contrast, in_front), length)

@@ -6,7 +6,7 @@ import numpy as np
 
 from spatial_context.geometry import Bools, Bytes, Floats, Ints, Parts, Vector3
 from spatial_context.geometry.algorithms.extents import COMPASS, WAYS
-from spatial_context.geometry.algorithms.opponent_colors import tint
+from spatial_context.geometry.algorithms.opponent_colors import opponent_color
 from spatial_context.geometry.algorithms.vectors import as_tuple, at, minus
 from spatial_context.geometry.parts import CONTACT_CUES, PART_CUES
 from spatial_context.kernels import add_to_row, kernel
@@ -81,7 +81,7 @@ def _add_samples(
         for sample in range(starts[part], starts[part + 1]):
             x, y, z = minus(at(points, sample), origin)
             u, v, w = at(normals, sample)
-            light, red, blue = tint(colors, sample)
+            light, red, blue = opponent_color(colors, sample)
             up, down, aside = 1.0 * (w > LEVEL), 1.0 * (w < -LEVEL), 1.0 * (abs(w) < PLUMB)
             terms = (
                 x, y, z, x * x, y * y, z * z, x * y, x * z, y * z,

@@ -44,9 +44,7 @@ def edge_between(table: EdgeTable, large: int, small: int) -> int:
         table.ends[edge, 0], table.ends[edge, 1] = large, small
         for column in range(table.sums.shape[1]):
             table.sums[edge, column] = 0
-        table.following[edge], table.first[small], table.used[0] = (
-            table.first[small],
-            edge,
-            edge + 1,
-        )
+        table.following[edge] = table.first[small]
+        table.first[small] = edge
+        table.used[0] += 1
     return edge

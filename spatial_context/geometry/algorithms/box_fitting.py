@@ -65,12 +65,14 @@ def _looseness(points: Floats, stride: int, yaw: float) -> float:
 def _best_yaw(points: Floats, stride: int) -> float:
     """Search a quarter turn in even steps, then halve the step around the best."""
     best, least, step = 0.0, np.inf, math.pi / 2 / COARSE_STEPS
-    for trial in range(COARSE_STEPS + 2 * FINE_STEPS):
-        yaw = trial * step
-        if trial >= COARSE_STEPS:
-            step = step / 2 if (trial - COARSE_STEPS) % 2 == 0 else step
-            yaw = best + (step if trial % 2 else -step)
-        looseness = _looseness(points, stride, yaw)
+    for trial in range(COARSE_STEPS):
+        looseness = _looseness(points, stride, trial * step)
         if looseness < least:
-            best, least = yaw, looseness
+            best, least = trial * step, looseness
+    for _ in range(FINE_STEPS):
+        step /= 2
+        for turn in (-step, step):
+            looseness = _looseness(points, stride, best + turn)
+            if looseness < least:
+                best, least = best + turn, looseness
     return best

@@ -1,6 +1,7 @@
 """Each object's part of a scan's photo, and the small JPEG that stores and pages keep of it."""
 
 import io
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from weakref import WeakSet
@@ -12,11 +13,10 @@ from spatial_context.geometry import Bytes, Cloud, Ints, Parts, SceneObject
 from spatial_context.kernels import kernel
 
 CROP_SIDE = 160
-# Of an object's longer side in the photo; and pixels, since samples stop short of its outline.
-_MARGIN, _LEAST_MARGIN = 0.06, 4
+_MARGIN = 0.06  # Of an object's longer side in the photo.
+_LEAST_MARGIN = 4  # Pixels. Samples stop short of an object's outline.
 _FAR = 2**31
-# Crops that may wait as pixels, at most 77 kB each.
-_MOST_WAITING = 2000
+_MOST_WAITING = 2000  # Crops that may wait as pixels, at most 77 kB each.
 
 
 class KeptCrop:
@@ -50,7 +50,8 @@ def with_own_photo(parts: Parts, cloud: Cloud, sources: Ints) -> Parts:
 
 def own_pixels(sources: Ints, columns: int) -> Ints:
     """(M, 2) column and row of points in their organised cloud."""
-    return np.column_stack(np.divmod(sources, columns)[::-1]).astype(np.int16)
+    row, column = np.divmod(sources, columns)
+    return np.column_stack([column, row]).astype(np.int16)
 
 
 def with_crops(
@@ -71,8 +72,7 @@ def crop_jpeg(crop: Bytes | None) -> bytes:
     """At most `CROP_SIDE` pixels a side. Empty for no crop."""
     if crop is None or not crop.size:
         return b""
-    rows, columns, _ = (pixels := _thinned(crop)).shape
-    return as_jpeg(Image.frombytes("RGB", (columns, rows), pixels.data))
+    return as_jpeg(Image.fromarray(_thinned(crop)))
 
 
 def as_jpeg(image: Image.Image) -> bytes:
@@ -93,24 +93,24 @@ def packed_copy(image: Bytes) -> Bytes:
 
 def _thinned(crop: Bytes) -> Bytes:
     """A copy of at most `CROP_SIDE` pixels a side."""
-    step = max(-(-max(crop.shape[:2]) // CROP_SIDE), 1)
+    step = max(math.ceil(max(crop.shape[:2]) / CROP_SIDE), 1)
     return packed_copy(crop[::step, ::step])
 
 
 @kernel
 def _find_windows(pixels: Ints, starts: Ints, object_of_part: Ints, windows: Ints) -> None:
     """Widen each object's left, top, right and bottom around its samples in the photo."""
-    for part in range(len(object_of_part)):
-        left = top = _FAR
-        right = bottom = 0
-        for sample in range(starts[part], starts[part + 1] if object_of_part[part] else 0):
+    for part, owner in enumerate(object_of_part):
+        if not owner:
+            continue
+        left, top, right, bottom = windows[owner]
+        for sample in range(starts[part], starts[part + 1]):
             column, row = pixels[np.uintp(sample), 0], pixels[np.uintp(sample), 1]
             if column >= 0:
                 left, right = min(left, column), max(right, column + 1)
                 top, bottom = min(top, row), max(bottom, row + 1)
-        window = windows[object_of_part[part]]
-        window[0], window[2] = min(window[0], left), max(window[2], right)
-        window[1], window[3] = min(window[1], top), max(window[3], bottom)
+        window = windows[owner]
+        window[0], window[1], window[2], window[3] = left, top, right, bottom
     for window in windows:
         if window[2]:
             side = max(window[2] - window[0], window[3] - window[1])

@@ -1,29 +1,24 @@
 """How far sets of points reach: a cheap stand-in for their convex hulls."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from spatial_context.geometry import Floats, Ints
-from spatial_context.geometry.algorithms.vectors import at
 from spatial_context.geometry.parts import WAYS
 from spatial_context.kernels import kernel
 
 _ANGLES = np.linspace(0, 2 * np.pi, WAYS, endpoint=False)
 COMPASS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-_Tables = tuple[Floats, Floats, Floats, Floats]
 
 
-@dataclass(frozen=True, eq=False)
-class Extents:
+class Extents(NamedTuple):
     """The extents of K sets of points in an upright frame.
 
     Attributes:
         reaches: (K, 16) how far each set goes in each direction of `COMPASS`.
         corners: (K, 16, 2) the points that go so far, seen from above.
-        bottoms: (K,).
-        tops: (K,).
+        bottoms, tops: (K,).
     """
 
     reaches: Floats
@@ -34,19 +29,19 @@ class Extents:
     @classmethod
     def of(cls, points: Floats, set_of_point: Ints, count: int) -> "Extents":
         """From (N, 3) float64 points and the int32 set of each."""
-        return cls(*_reach_out(points, set_of_point, count))
+        return _extents(points[:, None], points.take((2, 2), axis=1), set_of_point, count)
 
     @classmethod
     def of_unions(cls, corners: Floats, spans: Floats, union_of: Ints, count: int) -> "Extents":
         """From sets' ``corners``, their (N, 2) bottoms and tops, and each one's union or -1."""
-        return cls(*_unite(corners, spans, union_of, count))
+        return _extents(corners, spans, union_of, count)
 
-    @cached_property
+    @property
     def lengths(self) -> Floats:
         """The greatest width of each, seen from above."""
         return widths(self.reaches).max(axis=1)
 
-    @cached_property
+    @property
     def breadths(self) -> Floats:
         """The least width of each, seen from above."""
         return widths(self.reaches).min(axis=1)
@@ -71,38 +66,24 @@ def gap_between(reaches: Floats, a: int, b: int) -> float:
 
 
 @kernel
-def _of_nothing(count: int) -> _Tables:
+def _extents(places: Floats, spans: Floats, owners: Ints, count: int) -> Extents:
+    """``places`` has a row for each item: its corner in each direction, or one point for all."""
     reaches, corners = np.full((count, WAYS), -np.inf), np.zeros((count, WAYS, 2))
-    return reaches, corners, np.full(count, np.inf), np.full(count, -np.inf)
-
-
-@kernel
-def _reach_out(points: Floats, set_of: Ints, count: int) -> _Tables:
-    reaches, corners, bottoms, tops = _of_nothing(count)
-    for index in range(len(points)):
-        owner, (x, y, z) = np.uintp(set_of[index]), at(points, index)
-        for way in range(WAYS):
-            reach = x * COMPASS[way, 0] + y * COMPASS[way, 1]
-            if reach > reaches[owner, way]:
-                reaches[owner, way], corners[owner, way, 0], corners[owner, way, 1] = reach, x, y
-        bottoms[owner], tops[owner] = min(bottoms[owner], z), max(tops[owner], z)
-    return reaches, corners, bottoms, tops
-
-
-@kernel
-def _unite(of_sets: Floats, spans: Floats, union_of: Ints, count: int) -> _Tables:
-    reaches, corners, bottoms, tops = _of_nothing(count)
-    for index, owner in enumerate(union_of):
-        if owner < 0:
+    bottoms, tops = np.full(count, np.inf), np.full(count, -np.inf)
+    for item in range(len(owners)):
+        if owners[item] < 0:
             continue
+        owner = np.uintp(owners[item])
+        x, y = places[item, 0, 0], places[item, 0, 1]
         for way in range(WAYS):
-            x, y = of_sets[index, way, 0], of_sets[index, way, 1]
+            if places.shape[1] > 1:
+                x, y = places[item, way, 0], places[item, way, 1]
             reach = x * COMPASS[way, 0] + y * COMPASS[way, 1]
             if reach > reaches[owner, way]:
                 reaches[owner, way], corners[owner, way, 0], corners[owner, way, 1] = reach, x, y
-        bottoms[owner] = min(bottoms[owner], spans[index, 0])
-        tops[owner] = max(tops[owner], spans[index, 1])
-    return reaches, corners, bottoms, tops
+        bottoms[owner] = min(bottoms[owner], spans[item, 0])
+        tops[owner] = max(tops[owner], spans[item, 1])
+    return Extents(reaches, corners, bottoms, tops)
 
 
 @kernel

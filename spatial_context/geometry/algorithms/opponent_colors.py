@@ -11,8 +11,8 @@ _LIGHTNESS, _INVERSE = np.sqrt(_TOTALS / _TOTALS[-1]), 1 / _TOTALS
 
 
 @kernel
-def tint(colors: Bytes, index: int) -> Vector3:
-    """Of one row of (N, 3) RGB; all 0 if there are no colours."""
+def opponent_color(colors: Bytes, index: int) -> Vector3:
+    """Lightness, red-green and blue-yellow of one row of (N, 3) RGB; all 0 if N is 0."""
     if not len(colors):
         return 0.0, 0.0, 0.0
     row = np.uintp(index)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatial_context.geometry import Bytes, Floats, Ints
-from spatial_context.geometry.algorithms.opponent_colors import tint
+from spatial_context.geometry.algorithms.opponent_colors import opponent_color
 from spatial_context.geometry.algorithms.vectors import (
     at,
     dot,
@@ -130,14 +130,14 @@ def _grow_planes(
             continue
         center = origin = at(points, seed)
         normal = normal_sum = at(normals, seed)
-        color = tint(colors, seed)
+        color = opponent_color(colors, seed)
         patch_of[seed], queue[0] = patch, seed
         moments, done, size, refit_at = NO_MOMENTS, 0, 1, 4
         while done < size:
             sample = queue[done]
             point = at(points, sample)
             moments, done = with_point(moments, minus(point, origin)), done + 1
-            color = plus(color, times(minus(tint(colors, sample), color), 1 / done))
+            color = plus(color, times(minus(opponent_color(colors, sample), color), 1 / done))
             for slot in range(neighbours.shape[1]):
                 other = neighbours[sample, slot]
                 if other == NONE or patch_of[other] >= 0:
@@ -149,7 +149,7 @@ def _grow_planes(
                     (cosine if oriented else abs(cosine)) > MAX_TURN - TURN_PER_NOISE * noisiness
                     and abs(dot(minus(other_point, center), normal))
                     < CORE_TOLERANCE * tolerance[other]
-                    and squared(minus(tint(colors, other), color)) < MAX_CONTRAST**2
+                    and squared(minus(opponent_color(colors, other), color)) < MAX_CONTRAST**2
                     and touch(minus(other_point, point), GRAZING_REACH * spacing[other])
                 ):
                     patch_of[other], queue[size], size = patch, other, size + 1
