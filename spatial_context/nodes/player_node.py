@@ -16,7 +16,8 @@ from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection3DArray
 
 from spatial_context.errors import InputError, naming
-from spatial_context.formats.bags.bag import Bag, types_for
+from spatial_context.formats.bags.bag import Bag
+from spatial_context.formats.bags.message_types import ros2_types
 from spatial_context.formats.bags.topics import DEPTH, LASER, POINTS
 from spatial_context.formats.recording import Recording
 from spatial_context.formats.ros.image_detections import image_detections_message, instances_message
@@ -274,7 +275,7 @@ def _payload(bag: Bag, topic: str, data: bytes, rectified: bool) -> bytes:
     if rectified and "distortion_model" in fields:  # The played topic's name does not say so.
         fields |= {"distortion_model": "", "d": np.zeros(0)}
     kind = _type_of(bag, topic)
-    return bytes(types_for(kind).serialize_cdr(SimpleNamespace(**fields), kind))
+    return bytes(ros2_types().serialize_cdr(SimpleNamespace(**fields), kind))
 
 
 def _type_of(bag: Bag, topic: str) -> str:

@@ -10,7 +10,8 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from spatial_context.errors import InputError
-from spatial_context.formats.bags.message_types import message_maker
+from spatial_context.formats.bags.message_types import make_message as make
+from spatial_context.formats.bags.message_types import ros2_types
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.recording import Skipped
 from spatial_context.formats.rgbd.pinhole import Intrinsics
@@ -18,11 +19,10 @@ from spatial_context.formats.ros.result_messages import cloud_message, header_me
 from spatial_context.formats.ros.sensor_messages import SECOND
 from spatial_context.formats.scans import find_recordings
 
-ROS2, ROS1 = get_typestore(Stores.ROS2_HUMBLE), get_typestore(Stores.ROS1_NOETIC)
+ROS2, ROS1 = ros2_types(), get_typestore(Stores.ROS1_NOETIC)
 ROS1.register(
     get_types_from_msg("geometry_msgs/TransformStamped[] transforms", "tf2_msgs/msg/TFMessage")
 )
-make = message_maker(ROS2)
 FRAMES = 20
 NOISE = np.random.default_rng(0).random((FRAMES, 20, 30, 3), np.float32)
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rosbags.typesys import Stores, get_typestore
 
 from spatial_context.errors import InputError
-from spatial_context.formats.bags.message_types import message_maker
+from spatial_context.formats.bags.message_types import make_message as make
+from spatial_context.formats.bags.message_types import ros2_types
 from spatial_context.formats.ros.detections import (
     MOST_DETECTIONS,
     poses_of,
@@ -31,8 +31,7 @@ from spatial_context.geometry.rigid import (
 )
 from spatial_context.geometry.scene import Scene, SceneObject
 
-TYPES = get_typestore(Stores.ROS2_HUMBLE)
-make = message_maker(TYPES)
+TYPES = ros2_types()
 MAP = Placement("map", 3_000_000_007, np.eye(4))
 
 sizes = st.tuples(*[st.floats(0.01, 2)] * 3)

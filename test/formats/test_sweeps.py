@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rosbags.typesys import Stores, get_typestore
 
 from spatial_context.errors import InputError
-from spatial_context.formats.bags.message_types import message_maker
+from spatial_context.formats.bags.message_types import make_message
 from spatial_context.formats.sweeps import SweepAssembler
 from spatial_context.formats.transforms import TransformBuffer, TransformError
 from spatial_context.geometry.rigid import transformed
@@ -57,7 +56,7 @@ class Rig:
 
 
 def test_nods_on_a_moving_base_match_the_simulated_truth():
-    robot = Robot(message_maker(get_typestore(Stores.ROS2_HUMBLE)), Laser(), "scan")
+    robot = Robot(make_message, Laser(), "scan")
     transforms = TransformBuffer()
     assembler = SweepAssembler(transforms, "map")
     scans, sweeps = [], []

@@ -3,27 +3,23 @@
 import re
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, suppress
-from functools import cache
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from spatial_context.errors import InputError, naming
-from spatial_context.formats.bags.salvage import (
-    MCAP_MAGIC,
-    ROS1_MAGIC,
-    SalvagedStorage,
-    walk_mcap,
-    walk_ros1,
-)
+from spatial_context.formats.bags.message_types import ros1_types, ros2_types
 from spatial_context.formats.bags.storage import (
     END_OF_TIME,
+    MCAP_MAGIC,
+    ROS1_MAGIC,
     BagContents,
     IndexedStorage,
     Record,
     Storage,
     Topic,
-    zstd,
 )
 from spatial_context.formats.files.paths import listing
 
@@ -40,7 +36,7 @@ def is_bag_folder(path: Path) -> bool:
     return (path / _METADATA).is_file() and any(map(is_bag_file, path.iterdir()))
 
 
-class Bag:
+class Bag(ExitStack):
     """Reads its files one after the other, so that only one is open or unpacked at a time.
 
     Attributes:
@@ -48,24 +44,21 @@ class Bag:
     """
 
     def __init__(self, paths: Path | Sequence[Path]) -> None:
+        super().__init__()
         self.damage: dict[Path, InputError] = {}
-        self._opened = ExitStack()
-        self._current: tuple[Path, Storage] | None = None
+        self._opened: dict[Path, Storage] = {}
         self._spans: dict[Path, tuple[int, int]] = {}
         self.files = [paths] if isinstance(paths, Path) else list(paths)
         self.path = self.files[0]
         if self.path.is_dir():
-            self.files = [file for file in listing(self.path) if is_bag_file(file)]
+            files = list(filter(is_bag_file, listing(self.path)))
             # A recorder that dies while compressing leaves the file in both forms.
-            self.files = [file for file in self.files if file.with_suffix("") not in self.files]
-        self.contents = self._declared_contents() or self._surveyed_contents()
+            self.files = [file for file in files if file.with_suffix("") not in files]
+        self.contents = self._declared_contents() or self._counted_contents()
+        self.topics = self.contents.topics
         if not any(topic.count for topic in self.topics.values()):
             self.close()
             raise next(iter(self.damage.values()), InputError(f"{self.path}: the bag is empty"))
-
-    @property
-    def topics(self) -> dict[str, Topic]:
-        return self.contents.topics
 
     def records(
         self, topics: Collection[str], start: int = 0, stop: int = END_OF_TIME
@@ -74,40 +67,25 @@ class Bag:
         for file in self.files:
             first, last = self._spans.get(file, (start, start))
             if first < stop and last >= start:
-                try:
-                    with naming(file):
-                        yield from self._open(file).records(topics, start, stop)
-                except InputError as error:
-                    self.damage[file] = error
+                with self._noting_damage(file):
+                    yield from self._open(file).records(topics, start, stop)
 
     def decode(self, topic: str, data: bytes) -> Any:
         """The message, with the fields that it has in rclpy."""
         about = self.topics[topic]
         try:
-            if about.definition is None:
-                data = zstd().decompress(data) if data[:4] == _ZSTD_MAGIC else data
-                # A view, or the reader would copy a whole cloud to skip four bytes.
-                types = types_for(about.full_type)
-                return types.deserialize_cdr(memoryview(data), about.full_type)
-            types, name = _ros1_types(about.full_type, about.definition)
-            return types.deserialize_ros1(data, name)
+            if about.definition is not None:
+                types, name = ros1_types(about.full_type, about.definition)
+                return types.deserialize_ros1(data, name)
+            if data[:4] == _ZSTD_MAGIC:
+                data = _zstd().decompress(data)
+            # A view, or the reader would copy a whole cloud to skip four bytes.
+            return ros2_types().deserialize_cdr(memoryview(data), about.full_type)
         except Exception as error:  # The generated readers fail in many ways on bad bytes.
             raise InputError(f"a message on {topic} is not a valid {about.type}") from error
 
-    def close(self) -> None:
-        self._current = None
-        self._opened.close()
-
-    def __enter__(self) -> "Bag":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def _declared_contents(self) -> BagContents | None:
         """A sound ``metadata.yaml`` saves opening, and perhaps unpacking, every file."""
-        import yaml
-
         with suppress(OSError, yaml.YAMLError, LookupError, TypeError, ValueError):
             about = yaml.safe_load((self.path / _METADATA).read_bytes())
             about = about["rosbag2_bagfile_information"]
@@ -125,36 +103,41 @@ class Bag:
                 return contents
         return None
 
-    def _surveyed_contents(self) -> BagContents:
+    def _counted_contents(self) -> BagContents:
         whole = BagContents()
         for file in self.files:
-            try:
-                with naming(file):
-                    part = self._open(file).contents
-            except InputError as error:
-                self.damage[file] = error
-                continue
-            for topic in part.topics.values():
-                whole.add(topic, topic.count, part.start, part.end)
+            with self._noting_damage(file):
+                part = self._open(file).contents
+                for topic in part.topics.values():
+                    whole.add(topic, topic.count, part.start, part.end)
         return whole
 
+    @contextmanager
+    def _noting_damage(self, file: Path) -> Iterator[None]:
+        """A file that fails does not cost the files after it."""
+        try:
+            with naming(file):
+                yield
+        except InputError as error:
+            self.damage[file] = error
+
     def _open(self, file: Path) -> Storage:
-        if self._current is None or self._current[0] != file:
+        if file not in self._opened:
             self.close()
             storage = _open_storage(self._unpacked(file) if file.suffix == ".zstd" else file)
-            self._opened.callback(storage.close)
-            self._current = (file, storage)
+            self._opened[file] = storage
+            self.callback(lambda: self._opened.pop(file).close())
             self._spans[file] = (storage.contents.start, storage.contents.end)
             if storage.damage:
                 count = sum(topic.count for topic in storage.contents.topics.values())
                 self.damage[file] = InputError(f"{file}: {storage.damage} after {count} messages")
-        return self._current[1]
+        return self._opened[file]
 
     def _unpacked(self, file: Path) -> Path:
-        folder = self._opened.enter_context(tempfile.TemporaryDirectory())
+        folder = self.enter_context(tempfile.TemporaryDirectory())
         plain = Path(folder, f"bag{file.with_suffix('').suffix}")
-        cut_short = suppress(EOFError, zstd().ZstdError)  # What came out is then salvaged.
-        with zstd().open(file, "rb") as packed, plain.open("wb") as target, cut_short:
+        cut_short = suppress(EOFError, _zstd().ZstdError)  # What came out is then salvaged.
+        with _zstd().open(file, "rb") as packed, plain.open("wb") as target, cut_short:
             while block := packed.read1(1 << 20):
                 target.write(block)
         return plain
@@ -170,32 +153,16 @@ def _open_storage(path: Path) -> Storage:
     if not opening.startswith((ROS1_MAGIC, MCAP_MAGIC)):
         raise InputError("not a ROS bag" if opening else "the file is empty")
     ros1 = opening.startswith(ROS1_MAGIC)
-    with suppress(Exception):  # A damaged index makes rosbags fail in many ways.
+    try:
         return IndexedStorage(path, ros1=ros1)
-    return SalvagedStorage(path, walk_ros1 if ros1 else walk_mcap)
+    except Exception:  # A damaged index makes rosbags fail in many ways.
+        from spatial_context.formats.bags.salvage import SalvagedStorage
+
+        return SalvagedStorage(path, ros1=ros1)
 
 
-@cache
-def ros2_types() -> Any:
-    """The messages that we read are the same in every release, so bags need not define them."""
-    from rosbags.typesys import Stores, get_typestore
+def _zstd() -> Any:
+    """The module that rosbags uses, whose home depends on Python's version."""
+    from rosbags.rosbag2.reader import zstd
 
-    return get_typestore(Stores.ROS2_HUMBLE)
-
-
-def types_for(name: str) -> Any:
-    """Likewise, with vision_msgs if this type is one of them."""
-    from spatial_context.formats.bags.message_types import with_vision_msgs
-
-    return with_vision_msgs(ros2_types()) if name.startswith("vision_msgs/") else ros2_types()
-
-
-@cache
-def _ros1_types(name: str, definition: str) -> tuple[Any, str]:
-    """The bag's own definition, since some ROS 1 recorders add fields."""
-    from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-
-    package, _, short = name.replace("/msg/", "/").partition("/")
-    types = get_typestore(Stores.EMPTY)
-    types.register(get_types_from_msg(definition, f"{package}/msg/{short}"))
-    return types, f"{package}/msg/{short}"
+    return zstd

@@ -1,14 +1,14 @@
 """Writing a ROS 2 bag without ROS, in the form that Humble and later can play."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from rosbags import interfaces
 from rosbags.rosbag2 import Writer
-from rosbags.typesys import Stores, get_typestore
 
 from spatial_context.errors import InputError
-from spatial_context.formats.bags.message_types import message_maker
+from spatial_context.formats.bags.message_types import make_message, ros2_types
 
 _UNLIMITED = interfaces.QosTime(0, 0)
 _LATCHED = interfaces.Qos(
@@ -24,7 +24,7 @@ _LATCHED = interfaces.Qos(
 )
 
 
-class BagWriter:
+class BagWriter(ExitStack):
     """A new bag folder. It is complete once closed, also after an error or Ctrl-C.
 
     Attributes:
@@ -34,11 +34,12 @@ class BagWriter:
     def __init__(self, folder: Path) -> None:
         if folder.exists():
             raise InputError(f"{folder}: exists already, and a bag needs a new folder")
-        self._types = get_typestore(Stores.ROS2_HUMBLE)
-        self.make = message_maker(self._types)
+        super().__init__()
+        self.make = make_message
         self._connections: dict[str, interfaces.Connection] = {}
         self._writer = Writer(folder, version=8)
         self._writer.open()
+        self.callback(self._writer.close)
 
     def write(self, topic: str, stamp: int, message: Any) -> None:
         """``stamp`` is when it was received, in nanoseconds."""
@@ -46,16 +47,7 @@ class BagWriter:
         if topic not in self._connections:
             offered = [_LATCHED] if topic == "/tf_static" else []
             self._connections[topic] = self._writer.add_connection(
-                topic, kind, typestore=self._types, offered_qos_profiles=offered
+                topic, kind, typestore=ros2_types(), offered_qos_profiles=offered
             )
-        data = self._types.serialize_cdr(message, kind)
+        data = ros2_types().serialize_cdr(message, kind)
         self._writer.write(self._connections[topic], stamp, data)
-
-    def close(self) -> None:
-        self._writer.close()
-
-    def __enter__(self) -> "BagWriter":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()

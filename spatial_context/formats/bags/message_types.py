@@ -1,16 +1,10 @@
-"""Building messages for a bag, with the classes of a rosbags type store."""
+"""The message types of bags, as rosbags' type stores. rosbags is imported only once one is used."""
 
 from functools import cache
 from typing import Any
 
 import numpy as np
-from rosbags.interfaces import Nodetype
-from rosbags.typesys import get_types_from_msg
-from rosbags.typesys.store import Typestore
 
-from spatial_context.formats.ros.result_messages import Make
-
-_NO_TURN = {"x": 0.0, "y": 0.0, "z": 0.0, "w": 1.0}
 _VISION_MSGS = {
     "ObjectHypothesis": "string class_id\nfloat64 score",
     "ObjectHypothesisWithPose": (
@@ -32,31 +26,52 @@ _VISION_MSGS = {
 
 
 @cache
-def with_vision_msgs(typestore: Typestore) -> Typestore:
+def ros2_types() -> Any:
+    """The messages that we use are the same in every release, so bags need not define them."""
+    from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+    types = get_typestore(Stores.ROS2_HUMBLE)
     for name, definition in _VISION_MSGS.items():
-        typestore.register(get_types_from_msg(definition, f"vision_msgs/msg/{name}"))
-    return typestore
+        types.register(get_types_from_msg(definition, f"vision_msgs/msg/{name}"))
+    return types
 
 
-def message_maker(typestore: Typestore) -> Make:
-    """The ``make`` that `formats.results` takes. Adds vision_msgs to the store."""
-    with_vision_msgs(typestore)
-    defaults: dict[str, dict[str, Any]] = {"geometry_msgs/msg/Quaternion": _NO_TURN}
+@cache
+def ros1_types(name: str, definition: str) -> tuple[Any, str]:
+    """A store of a bag's own definition, since some recorders add fields, and its name there."""
+    from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-    def make(kind: str, /, **fields: Any) -> Any:
-        name = kind if "/msg/" in kind else kind.replace("/", "/msg/")
-        if name not in defaults:
-            defaults[name] = {field: blank(*it) for field, it in typestore.fielddefs[name][1]}
-        return typestore.types[name](**{**defaults[name], **fields})
+    types = get_typestore(Stores.EMPTY)
+    types.register(get_types_from_msg(definition, _ros2_name(name)))
+    return types, _ros2_name(name)
 
-    def blank(node: Nodetype, detail: Any) -> Any:
-        if node == Nodetype.NAME:
-            return make(detail)
-        if node == Nodetype.BASE:
-            return "" if detail[0] == "string" else 0
-        element, length = detail
-        values = [blank(*element)] * (length if node == Nodetype.ARRAY else 0)
-        numeric = element[0] == Nodetype.BASE and element[1][0] != "string"
-        return np.array(values, element[1][0]) if numeric else values
 
-    return make
+def make_message(kind: str, /, **fields: Any) -> Any:
+    """The ``make`` of `formats.ros.result_messages` for bags."""
+    name = _ros2_name(kind)
+    return ros2_types().types[name](**{**_defaults(name), **fields})
+
+
+def _ros2_name(name: str) -> str:
+    return name if "/msg/" in name else name.replace("/", "/msg/")
+
+
+@cache
+def _defaults(name: str) -> dict[str, Any]:
+    """rosbags' classes have no defaults, so these are the ones that rclpy's have."""
+    if name == "geometry_msgs/msg/Quaternion":
+        return {"x": 0.0, "y": 0.0, "z": 0.0, "w": 1.0}
+    return {field: _blank(*kind) for field, kind in ros2_types().fielddefs[name][1]}
+
+
+def _blank(node: Any, detail: Any) -> Any:
+    from rosbags.interfaces import Nodetype
+
+    if node == Nodetype.NAME:
+        return make_message(detail)
+    if node == Nodetype.BASE:
+        return "" if detail[0] == "string" else 0
+    element, length = detail
+    values = [_blank(*element)] * (length if node == Nodetype.ARRAY else 0)
+    numeric = element[0] == Nodetype.BASE and element[1][0] != "string"
+    return np.array(values, element[1][0]) if numeric else values

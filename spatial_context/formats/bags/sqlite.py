@@ -1,4 +1,8 @@
-"""ROS 2's sqlite3 storage. Reading a large cloud as a blob takes a third of a SELECT's time."""
+"""ROS 2's sqlite3 storage.
+
+rosbags 0.11 gives nothing of a file that is cut short, and misses what a killed recorder left in
+the write-ahead log. It also takes 1.9 ms for a VGA cloud, where reading it as a blob takes 1.6.
+"""
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -16,22 +20,21 @@ class SqliteStorage(Storage):
 
     def __init__(self, path: Path) -> None:
         super().__init__()
-        # A killed recorder may leave its latest messages in a write-ahead log.
         log = path.with_name(f"{path.name}-wal")
-        mode = "mode=ro" if log.exists() and log.stat().st_size else "immutable=1"
+        has_log = log.exists() and log.stat().st_size > 0
+        uri = f"{path.resolve().as_uri()}?{'mode=ro' if has_log else 'immutable=1'}"
         flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
-        self._topics: dict[int, Topic] = {}
         try:
-            self._sql: Any = apsw.Connection(f"{path.resolve().as_uri()}?{mode}", flags)
+            self._sql: Any = apsw.Connection(uri, flags)
             # Makes SQLite read a file that is shorter than its header says. Nothing is written.
             self._sql.execute("PRAGMA writable_schema = ON")
-            for key, name, type_ in self._sql.execute("SELECT id, name, type FROM topics"):
-                self._topics[key] = Topic(name, type_)
+            rows = self._sql.execute("SELECT id, name, type FROM topics")
+            self._topics = {key: Topic(name, type_) for key, name, type_ in rows}
         except apsw.Error as error:
             raise InputError(f"not a ROS bag, or cut short before any message: {error}") from error
-        if mode != "mode=ro" and _is_shorter_than_it_says(path):
+        if not has_log and _is_shorter_than_it_says(path):
             self.damage = CUT_SHORT
-        self._survey()
+        self._count_messages()
 
     def records(self, topics: Collection[str], start: int, stop: int) -> Iterator[Record]:
         keys = ", ".join(str(key) for key, topic in self._topics.items() if topic.name in topics)
@@ -52,7 +55,7 @@ class SqliteStorage(Storage):
         with suppress(apsw.Error):
             self._sql.close(force=True)
 
-    def _survey(self) -> None:
+    def _count_messages(self) -> None:
         try:
             query = "SELECT topic_id, timestamp FROM messages NOT INDEXED"
             for key, time in self._sql.execute(query):

@@ -1,12 +1,13 @@
 """One file of a bag: its topics, and its messages as bytes."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from spatial_context.errors import InputError
 
+ROS1_MAGIC, MCAP_MAGIC = b"#ROSBAG V2.0\n", b"\x89MCAP0\r\n"
 END_OF_TIME = 2**63 - 1
 CUT_SHORT = "the bag is cut short or damaged"
 
@@ -16,10 +17,7 @@ Record = tuple[str, int, bytes]
 
 @dataclass
 class Topic:
-    """``type`` is a standard message's short name, such as ``PointCloud2``.
-
-    A ROS 1 topic has a ``definition``; ROS 2 ones are read with the standard types.
-    """
+    """A ROS 1 topic has a ``definition``; ROS 2 ones are read with the standard types."""
 
     name: str
     full_type: str
@@ -28,6 +26,7 @@ class Topic:
 
     @property
     def type(self) -> str:
+        """A standard message's short name, such as ``PointCloud2``, or else the full one."""
         standard = self.full_type.startswith(("sensor_msgs/", "tf2_msgs/", "tf/"))
         standard |= self.full_type.replace("/msg", "") == "vision_msgs/Detection2DArray"
         return self.full_type.rpartition("/")[2] if standard else self.full_type
@@ -42,10 +41,9 @@ class BagContents:
     end: int = 0
 
     def add(self, topic: Topic, count: int, start: int, end: int) -> None:
-        known = self.topics.setdefault(
-            topic.name, Topic(topic.name, topic.full_type, topic.definition)
-        )
-        known.count += count
+        if topic.name not in self.topics:
+            self.topics[topic.name] = replace(topic, count=0)
+        self.topics[topic.name].count += count
         if count:
             self.start, self.end = min(self.start, start), max(self.end, end)
 
@@ -95,10 +93,3 @@ class IndexedStorage(Storage):
 
     def close(self) -> None:
         self._reader.close()
-
-
-def zstd() -> Any:
-    """The module that rosbags uses, whose home depends on Python's version."""
-    from rosbags.rosbag2.reader import zstd
-
-    return zstd
