@@ -58,8 +58,7 @@ def held_out(data: Path) -> None:
             examples = segmented_variants(seen + labelled_files(others))
             for name, cues in ABLATIONS.items():
                 model = fit_model([replace(it, parts=_without(it.parts, cues)) for it in examples])
-                with (path := folder / f"{name}.npz").open("wb") as file:
-                    model.save(file)
+                model.save(path := folder / f"{name}.npz")
                 yield [name, *(_scores(scans, path, cues) for scans in tests.values())]
         theirs = ThingCounts()
         for scan in tests["NYU"]:

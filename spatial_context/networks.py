@@ -35,12 +35,12 @@ class Network:
         inputs = signed_roots(features, self.bounds[0, columns], self.bounds[1, columns])
         return inputs @ self.weights[0][columns]
 
-    def finish(self, begun: Array) -> Array:
+    def finish(self, sums: Array) -> Array:
         """Logits, from the sum of `begin` over all features. It overwrites that sum."""
         for bias, weights in zip(self.biases, self.weights[1:], strict=False):
-            _rectify(begun, bias)
-            begun = begun @ weights
-        return begun + self.biases[-1]
+            _rectify(sums, bias)
+            sums = sums @ weights
+        return sums + self.biases[-1]
 
     def arrays(self, name: str) -> dict[str, Array]:
         layers = enumerate(zip(self.weights, self.biases, strict=True))

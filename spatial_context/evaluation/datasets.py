@@ -53,6 +53,10 @@ class LabelledFile:
     def fold(self) -> int:
         return fold_of(self.room)
 
+    @property
+    def data_set(self) -> str:
+        return "the simulator" if self.simulated else self.stem.resolve().parent.name
+
     def read(self, intrinsics: Intrinsics | None = None) -> LabelledScan:
         if self.simulated:
             return read_scan(self.stem.parent, self.simulated)

@@ -14,7 +14,7 @@ from spatial_context.appearance.models.checkpoints import CONFIG, DINOV2, WEIGHT
 from spatial_context.appearance.models.dinov2 import Dinov2
 from spatial_context.appearance.models.siglip import Siglip
 from spatial_context.cli.main import main
-from spatial_context.discovery.grouping.by_appearance.appearance_model import OTHER_MODEL
+from spatial_context.discovery.grouping.steps import OTHER_MODEL
 from spatial_context.errors import InputError
 from spatial_context.evaluation import datasets
 from spatial_context.evaluation.datasets import labelled_files

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from spatial_context import simulation
 from spatial_context.discovery.grouping import GroupingParameters, group_parts, selection
 from spatial_context.discovery.grouping.agglomeration import NO_GROUP, agglomerate
-from spatial_context.discovery.grouping.model import load_model, merge_features, merge_scorer
+from spatial_context.discovery.grouping.model import MergeScorer, load_model
 from spatial_context.networks import sigmoid
 from spatial_context.segmentation import SegmentationParameters, segment
 
@@ -26,7 +26,7 @@ def parts():
 @given(st.integers(0, 999))
 def test_any_scores_give_a_tree_whose_groups_are_the_sums_of_their_members(parts, seed):
     random = np.random.default_rng(seed)
-    tree = agglomerate(parts, lambda _groups, ends, _relations: random.random(len(ends)))
+    tree = agglomerate(parts, lambda merges: random.random(len(merges.ends)))
     merged = np.flatnonzero(tree.parents != NO_GROUP)
     assert (tree.parents[merged] > np.maximum(merged, len(parts) - 1)).all()
     assert np.bincount(tree.parents[merged])[len(parts) :].min() >= 2
@@ -38,11 +38,11 @@ def test_any_scores_give_a_tree_whose_groups_are_the_sums_of_their_members(parts
 
 def test_the_scorer_of_one_scan_is_the_plain_network(parts):
     network = load_model("").merges
-    score = merge_scorer(network, 2 * len(parts))
+    score = MergeScorer(network, len(parts))
 
-    def compared(groups, ends, relations):
-        chances = score(groups, ends, relations)
-        plain = sigmoid(network(merge_features(groups, ends, relations)))[:, 0]
+    def compared(merges):
+        chances = score(merges)
+        plain = sigmoid(network(merges.table()))[:, 0]
         assert chances == pytest.approx(plain, abs=1e-4)
         return chances
 

@@ -1,15 +1,16 @@
 """The two fitted scorers: whether two groups belong together, and whether one is a whole thing."""
 
+import io
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, TypeVar
 from zipfile import BadZipFile
 
 import numpy as np
 
-from spatial_context.discovery.grouping.agglomeration import MergeScorer, MergeTree
+from spatial_context.discovery.grouping.agglomeration import Merges, MergeTree
 from spatial_context.errors import InputError
 from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel
@@ -23,7 +24,7 @@ OVERLAPS = (0.5, 0.7, 0.85, 0.95)
 
 @dataclass(frozen=True, eq=False)
 class GroupingModel:
-    """``merges`` reads `merge_features`, and ``wholes`` reads `whole_features`.
+    """Both networks read `ScorerInputs`.
 
     Attributes:
         source: What it was fitted to.
@@ -33,8 +34,10 @@ class GroupingModel:
     wholes: Network
     source: str = ""
 
-    def save(self, file: BinaryIO) -> None:
-        np.savez_compressed(file, format=FORMAT, **self.arrays())
+    def save(self, path: Path) -> None:
+        content = io.BytesIO()  # NumPy would add ".npz" to a path.
+        np.savez_compressed(content, format=FORMAT, **self.arrays())
+        path.write_bytes(content.getvalue())
 
     def arrays(self) -> dict:
         return self.merges.arrays("merges") | self.wholes.arrays("wholes") | {"source": self.source}
@@ -77,58 +80,42 @@ def _read(kind: type[GroupingModel], file: Path, _modified: int) -> tuple[int, A
         return int(arrays["format"]), model
 
 
-class Scoring:
-    """What the scorers see of one scan. Here, that is its geometry as it is."""
+class ScorerInputs:
+    """What the two networks see of one scan. Here, that is its geometry alone."""
 
-    def follow(self, parents: Ints) -> None:
-        """Take in a round of merges."""
+    def of_merges(self, merges: Merges) -> Merges:
+        return merges
 
-    def groups(self, geometric: Floats) -> Floats:
-        """The features of all groups so far."""
-        return geometric
-
-    def pairs(self, groups: Floats, ends: Ints, relations: Floats) -> Floats:  # noqa: ARG002
-        """The features of some pairs, from what a `MergeScorer` is given."""
-        return relations
-
-    def first_guess(self, relations: Floats) -> Floats:
-        """The chances of merges, before any scorer is fitted."""
-        return np.zeros(len(relations))
-
-    def wholes(self, tree: MergeTree, groups: Ints) -> Floats:
-        return whole_features(tree, groups)
+    def of_wholes(self, tree: MergeTree, groups: Ints) -> Floats:
+        """The features of each group and of the one that it would most likely join; the chances."""
+        chances = np.column_stack([1 - tree.inner_chance[groups], tree.outer_chance[groups]])
+        return np.hstack([tree.features[groups], tree.features[tree.partners[groups]], chances])
 
 
-def merge_features(groups: Floats, ends: Ints, relations: Floats) -> Floats:
-    return np.hstack([groups[ends[:, 0]], groups[ends[:, 1]], relations])
+class MergeScorer:
+    """A network on `Merges.table`, through the rounds of one scan.
 
+    A group is in many pairs, so its share of the first layer is worked out once, and kept.
+    """
 
-def merge_scorer(network: Network, most_groups: int) -> MergeScorer:
-    """The network on `merge_features`, for one scan. A group's share is worked out only once."""
-    as_large, as_small = np.empty((2, most_groups, len(network.biases[0])), np.float32)
-    known = 0
+    def __init__(self, network: Network, part_count: int) -> None:
+        self._network, self._known = network, 0
+        units = len(network.biases[0])
+        self._as_large, self._as_small = np.empty((2, 2 * part_count, units), np.float32)
 
-    def score(groups: Floats, ends: Ints, relations: Floats) -> Floats:
-        nonlocal known
-        new, known = slice(known, len(groups)), len(groups)
-        as_large[new] = network.begin(groups[new])
-        as_small[new] = network.begin(groups[new], groups.shape[1])
-        begun = network.begin(relations, 2 * groups.shape[1])
-        _add_ends(begun, as_large, as_small, ends)
-        return sigmoid(network.finish(begun)[:, 0])
-
-    return score
+    def __call__(self, merges: Merges) -> Floats:
+        count, width = merges.groups.shape
+        new, self._known = slice(self._known, count), count
+        self._as_large[new] = self._network.begin(merges.groups[new])
+        self._as_small[new] = self._network.begin(merges.groups[new], width)
+        sums = self._network.begin(merges.relations, 2 * width)
+        _add_ends(sums, self._as_large, self._as_small, merges.ends)
+        return sigmoid(self._network.finish(sums)[:, 0])
 
 
 @kernel
-def _add_ends(begun: Floats, as_large: Floats, as_small: Floats, ends: Ints) -> None:
+def _add_ends(sums: Floats, as_large: Floats, as_small: Floats, ends: Ints) -> None:
     for pair in range(len(ends)):
         large, small = np.uintp(ends[pair, 0]), np.uintp(ends[pair, 1])
-        for unit in range(begun.shape[1]):
-            begun[pair, unit] += as_large[large, unit] + as_small[small, unit]
-
-
-def whole_features(tree: MergeTree, groups: Ints) -> Floats:
-    """Of each group and of the neighbour that it would most likely join, with the chances."""
-    chances = np.column_stack([1 - tree.inner_chance[groups], tree.outer_chance[groups]])
-    return np.hstack([tree.features[groups], tree.features[tree.partners[groups]], chances])
+        for unit in range(sums.shape[1]):
+            sums[pair, unit] += as_large[large, unit] + as_small[small, unit]

@@ -1,80 +1,82 @@
-"""Each object's box, what it stands on, and whether the preset asks for it."""
+"""From groups of parts to objects: what each stands on, whether it is reported, and its box."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
-from spatial_context.discovery.grouping.boxes import fit_boxes
-from spatial_context.discovery.grouping.resting import Resting, find_resting
-from spatial_context.geometry import Bools, Floats, Ints, Parts, SceneObject, Support
+from spatial_context.discovery.grouping.presets import is_reported
+from spatial_context.discovery.grouping.support_relations import find_support_relations
+from spatial_context.geometry import Floats, Ints, Parts, SceneObject, Support
+from spatial_context.geometry.algorithms.box_fitting import fit_box
 from spatial_context.geometry.algorithms.extents import Extents
 
-LONGEST_DESK_THING, TALLEST_DESK_THING = 1.3, 0.9  # m
-LARGEST_LOOSE_THING = 0.6  # m, of what `desk` reports from a floor with no table in view.
-SMALLEST_FURNITURE = 0.05  # m^2 in view.
-LOWEST_FURNITURE, THINNEST_TABLE = 0.2, 0.05  # m
 
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """K objects, with ids from 1 to K.
 
-class PlacedObjects(NamedTuple):
-    """As in `Grouping`. ``numbers`` are those of the groups that the objects were."""
+    Attributes:
+        object_of_part: (P,) int32 id, or 0 for none.
+        supports: The scan's, with the object that each is the top of.
+        features: (K, GROUP_FEATURES) what the scorers saw of each. (K, 0) by another method.
+    """
 
     object_of_part: Ints
     objects: tuple[SceneObject, ...]
     supports: tuple[Support, ...]
-    numbers: Ints
+    features: Floats
 
 
-def place_objects(parts: Parts, number_of_part: Ints) -> PlacedObjects:
-    """From groups that are numbered from 1 without a gap; 0 is for none."""
-    count = int(number_of_part.max(initial=0))
-    if not count:
-        return PlacedObjects(np.zeros(len(parts), np.int32), (), parts.supports, np.zeros(0, int))
-    solid = _without_veils(parts, number_of_part, count)
+def place_objects(parts: Parts, group_of_part: Ints, features: Floats | None = None) -> Grouping:
+    """The groups that the preset asks for, as objects in the same order.
+
+    Args:
+        group_of_part: (P,) counted from 1, with gaps or without; 0 for none.
+        features: A row for each group that there could be.
+    """
+    groups = np.union1d(group_of_part, 0)
+    number_of_part, count = groups.searchsorted(group_of_part), len(groups) - 1
+    solid = _without_veils(parts, number_of_part)
     extents = Extents.of_unions(parts.outlines, parts.spans, solid - 1, count)
-    areas = np.bincount(solid, parts.areas, count + 1)[1:]
-    resting = find_resting(parts, solid, extents, areas)
-    truncated = np.bincount(number_of_part, parts.truncated, count + 1)[1:] > 0
-    kept = np.flatnonzero(_in_scope(parts.preset, extents, resting, truncated, areas))
+    areas = np.bincount(solid, parts.areas)[1:]
+    truncated = np.bincount(number_of_part, parts.truncated)[1:] > 0
+    relations = find_support_relations(parts, solid, extents, areas)
+    reported = np.flatnonzero(is_reported(parts.preset, extents, relations, truncated, areas))
 
     ids = np.zeros(count + 1, np.int32)
-    ids[kept + 1] = np.arange(1, len(kept) + 1)
-    boxes = fit_boxes(parts, ids[solid], resting.bottoms[kept], extents.tops[kept])
-    stands_on = resting.support[kept].tolist()
-    objects = tuple(
-        SceneObject(box, id_, support or None, cut)
-        for id_, (box, support, cut) in enumerate(
-            zip(boxes, stands_on, truncated[kept].tolist(), strict=True), 1
+    ids[reported + 1] = np.arange(1, len(reported) + 1)
+    points = _by_number(parts.points, solid.repeat(parts.sizes))
+    outlines = _by_number(parts.outlines, solid)
+    bottoms, tops = relations.bottoms.tolist(), extents.tops.tolist()
+    objects = []
+    for id_, it in enumerate(reported.tolist(), 1):
+        box = fit_box(points[it], outlines[it].reshape(-1, 2), bottoms[it], tops[it])
+        objects.append(
+            SceneObject(box, id_, int(relations.support[it]) or None, bool(truncated[it]))
         )
-    )
+
+    # A support that was only inferred is kept if a reported object stands on it.
+    in_use = {found.support for found in objects}
     supports = tuple(
         replace(support, object=int(ids[support.object or 0]) or None)
-        for support in resting.supports
-        if support.id <= len(parts.supports) or support.id in stands_on
+        for support in relations.supports
+        if support.id <= len(parts.supports) or support.id in in_use
     )
-    return PlacedObjects(ids[number_of_part], objects, supports, kept + 1)
+    features = np.empty((groups[-1], 0), np.float32) if features is None else features
+    return Grouping(
+        ids[number_of_part], tuple(objects), supports, features[groups[reported + 1] - 1]
+    )
 
 
-def _without_veils(parts: Parts, number_of_part: Ints, count: int) -> Ints:
+def _without_veils(parts: Parts, number_of_part: Ints) -> Ints:
     """Mixed pixels would stretch a box, so they count only in a group that has nothing else."""
     veil = parts.cue("veil") > 0
-    has_more = np.bincount(number_of_part, ~veil, count + 1) > 0
+    has_more = np.bincount(number_of_part, ~veil) > 0
     return number_of_part * ~(veil & has_more[number_of_part])
 
 
-def _in_scope(
-    preset: str, extents: Extents, resting: Resting, truncated: Bools, areas: Floats
-) -> Bools:
-    lengths, heights = extents.lengths, extents.tops - resting.bottoms
-    if preset == "room":
-        large = (heights > LOWEST_FURNITURE) & (areas > SMALLEST_FURNITURE)
-        return large & ~resting.raised & ~resting.hanging
-    if preset == "all":
-        # Where no floor is seen, a bare level plane that runs out of the view may well be it.
-        lowest = resting.supports[0].object if resting.supports else None
-        is_lowest = np.arange(1, len(heights) + 1) == (lowest or 0)
-        return ~(is_lowest & truncated & (heights < THINNEST_TABLE))
-    if all(support.floor for support in resting.supports):
-        loose = np.maximum(lengths, heights) < LARGEST_LOOSE_THING
-        return loose & (resting.support > 0) & ~truncated
-    return resting.raised & (lengths < LONGEST_DESK_THING) & (heights < TALLEST_DESK_THING)
+def _by_number(rows: Floats, numbers: Ints) -> list[Floats]:
+    """The rows that have the number 1, those that have 2, and so on."""
+    in_order = rows.take(numbers.argsort(kind="stable"), axis=0)
+    return [in_order[start:stop] for start, stop in pairwise(np.bincount(numbers).cumsum())]

@@ -3,12 +3,12 @@
 import numpy as np
 
 from spatial_context.discovery.grouping.agglomeration import NO_GROUP, MergeTree
-from spatial_context.discovery.grouping.features import FLOOR_SHARE, LOG_SAMPLES, SPACING
+from spatial_context.discovery.grouping.geometric_features import FLOOR_SHARE, LOG_SAMPLES, SPACING
 from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel
 
 FEWEST_SAMPLES = 16  # Fewer have no shape to judge.
-MOSTLY = 0.8
+MOSTLY = 0.8  # The share of a group that is floor, for it to count as the floor.
 # A group with fewer samples is poorly measured, and needs higher odds, by the root of the ratio.
 WELL_SEEN = 400
 COARSE = 0.014  # m. Closer samples are less noisy, so fewer will do.
@@ -21,19 +21,23 @@ def candidates(tree: MergeTree) -> Ints:
     return np.flatnonzero(large & (tree.features[:, FLOOR_SHARE] < MOSTLY))
 
 
-def best_cut(tree: MergeTree, chances: Floats, least: float, granularity: float) -> Ints:
-    """For each group, the chosen one that it is in, or `NO_GROUP`.
+def best_cut(
+    tree: MergeTree, groups: Ints, objectness: Floats, least: float, granularity: float
+) -> Ints:
+    """For each group of the tree, the chosen one that it is in, or `NO_GROUP`.
 
     Args:
-        chances: (N, len(OVERLAPS)), from the scorer of wholes.
+        groups: Those that may be chosen.
+        objectness: For each of them, its chance of overlapping a thing by each of `OVERLAPS`.
         least: The chance below which a well seen group is not worth reporting.
         granularity: Each 1 doubles what pieces are worth against the group that they make.
     """
-    needed = WELL_SEEN * np.minimum(tree.features[:, SPACING] / COARSE, 1) ** 2
-    doubt = np.sqrt(np.maximum(needed / np.exp(tree.features[:, LOG_SAMPLES]), 1.0))
-    margin = chances[:, 0] - least * doubt / (1 - least + least * doubt)
-    worth = (margin + EXACTNESS * chances[:, 1:].sum(axis=1)) * (margin > 0)
-    return _cut(tree.parents, worth.astype(np.float64), 2.0**granularity)
+    needed = WELL_SEEN * np.minimum(tree.features[groups, SPACING] / COARSE, 1) ** 2
+    odds_factor = np.sqrt(np.maximum(needed / np.exp(tree.features[groups, LOG_SAMPLES]), 1.0))
+    margin = objectness[:, 0] - least * odds_factor / (1 - least + least * odds_factor)
+    worth = np.zeros(len(tree.parents))
+    worth[groups] = (margin + EXACTNESS * objectness[:, 1:].sum(axis=1)) * (margin > 0)
+    return _cut(tree.parents, worth, 2.0**granularity)
 
 
 @kernel

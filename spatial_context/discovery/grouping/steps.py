@@ -4,25 +4,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.discovery.grouping.agglomeration import MergeTree, agglomerate
+from spatial_context.discovery.grouping.agglomeration import agglomerate
 from spatial_context.discovery.grouping.by_appearance.appearance_model import (
-    OTHER_MODEL,
-    AppearanceScoring,
+    AppearanceInputs,
     load_appearance_model,
 )
 from spatial_context.discovery.grouping.model import (
-    OVERLAPS,
     GroupingModel,
-    Scoring,
+    MergeScorer,
+    ScorerInputs,
     load_model,
-    merge_scorer,
 )
-from spatial_context.discovery.grouping.placement import place_objects
-from spatial_context.discovery.grouping.presets import emptiness_notes
+from spatial_context.discovery.grouping.placement import Grouping, place_objects
+from spatial_context.discovery.grouping.presets import why_empty
 from spatial_context.discovery.grouping.selection import best_cut, candidates
-from spatial_context.geometry import Floats, Ints, Parts, SceneObject, Support
+from spatial_context.geometry import Parts
 from spatial_context.networks import sigmoid
 from spatial_context.parameters import Parameters, parameter
+
+OTHER_MODEL = (
+    "Another image model: grouping and built-in names were not fitted to it, so they are from"
+    " geometry. `spatial-context train --appearance` fits them."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,66 +44,36 @@ class GroupingParameters(Parameters):
     )
 
 
-@dataclass(frozen=True, eq=False)
-class Grouping:
-    """K objects, with ids from 1 to K.
-
-    Attributes:
-        object_of_part: (P,) int32 id, or 0 for none.
-        supports: The scan's, with the object that each is the top of.
-        features: (K, GROUP_FEATURES) what the scorers saw of each. (K, 0) by another method.
-    """
-
-    object_of_part: Ints
-    objects: tuple[SceneObject, ...]
-    supports: tuple[Support, ...]
-    features: Floats
-
-
 def group_parts(parts: Parts, parameters: GroupingParameters) -> Grouping:
     """Merge parts into a tree, cut it where its groups are whole things, and place those."""
-    model = load_model(parameters.model)
     if not len(parts):
-        return boxed(parts, np.zeros(0, np.int32))
-    scoring = Scoring()
-    if parts.embedding or parts.overlaps:
-        seeing = load_appearance_model(parameters.appearance_model)
-        probes = seeing.probes if seeing.reads(parts.embedding) else None
-        if probes or parts.overlaps:
-            model, scoring = seeing, AppearanceScoring(parts, model, probes)
-    tree, chances = scored_tree(parts, model, scoring)
-    cut = best_cut(tree, chances, parameters.min_objectness, parameters.granularity)
-    groups = (cut == np.arange(len(cut))).nonzero()[0]
-    placed = place_objects(parts, groups.searchsorted(cut[: len(parts)], side="right"))
-    return Grouping(*placed[:3], tree.features[groups[placed.numbers - 1]])
+        return place_objects(parts, np.zeros(0, np.int32))
+    model, inputs = _model_for(parts, parameters)
+    score = MergeScorer(model.merges, len(parts))
+    tree = agglomerate(parts, lambda merges: score(inputs.of_merges(merges)))
+    groups = candidates(tree)
+    objectness = sigmoid(model.wholes(inputs.of_wholes(tree, groups)))
+    cut = best_cut(tree, groups, objectness, parameters.min_objectness, parameters.granularity)
+    return place_objects(parts, cut[: len(parts)] + 1, tree.features)
 
 
 def grouping_notes(
     parts: Parts, grouping: Grouping, parameters: GroupingParameters
 ) -> tuple[str, ...]:
     """What the user should know of a grouping, in sentences like those of `Parts.notes`."""
-    notes = () if grouping.objects else emptiness_notes(parts)
+    notes = (why_empty(parts),) if len(parts) and not grouping.objects else ()
     embedding = parts.embedding
     if embedding and not load_appearance_model(parameters.appearance_model).reads(embedding):
         return (*notes, OTHER_MODEL)
     return notes
 
 
-def scored_tree(parts: Parts, model: GroupingModel, scoring: Scoring) -> tuple[MergeTree, Floats]:
-    """The tree, and each group's (N, len(OVERLAPS)) chances of being a thing."""
-    network = merge_scorer(model.merges, 2 * len(parts))
-
-    def score(groups: Floats, ends: Ints, relations: Floats) -> Floats:
-        return network(scoring.groups(groups), ends, scoring.pairs(groups, ends, relations))
-
-    tree = agglomerate(parts, score, scoring.follow)
-    chances, groups = np.zeros((len(tree.parents), len(OVERLAPS)), np.float32), candidates(tree)
-    chances[groups] = sigmoid(model.wholes(scoring.wholes(tree, groups)))
-    return tree, chances
-
-
-def boxed(parts: Parts, object_of_part: Ints) -> Grouping:
-    """Boxes for parts that were grouped some other way. Ids keep their order; 0 is for none."""
-    numbers = np.unique(np.append(0, object_of_part), return_inverse=True)[1][1:]
-    placed = place_objects(parts, numbers)
-    return Grouping(*placed[:3], np.empty((len(placed.objects), 0), np.float32))
+def _model_for(parts: Parts, parameters: GroupingParameters) -> tuple[GroupingModel, ScorerInputs]:
+    """The appearance model if the parts have anything that it can read, or else the geometric."""
+    geometric = load_model(parameters.model)
+    if parts.embedding or parts.overlaps:
+        model = load_appearance_model(parameters.appearance_model)
+        probes = model.probes if model.reads(parts.embedding) else None
+        if probes or parts.overlaps:
+            return model, AppearanceInputs(parts, geometric, probes)
+    return geometric, ScorerInputs()

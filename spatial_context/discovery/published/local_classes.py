@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import connected_components
 
 from spatial_context.discovery.belief_propagation import propagate
 from spatial_context.discovery.class_graph import distances, group_means
-from spatial_context.discovery.grouping import Grouping, boxed
+from spatial_context.discovery.grouping import Grouping, place_objects
 from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.discovery.published import LENGTH_UNIT
 from spatial_context.discovery.published.affinity import cluster
@@ -25,7 +25,7 @@ def discover_objects(parts: Parts, parameters: DiscoveryParameters) -> Grouping:
     salient = (parts.saliency > parameters.min_saliency) & _in_foreground(parts)
     object_of_part = np.zeros(len(parts), np.int32)
     if not salient.any():
-        return boxed(parts, object_of_part)
+        return place_objects(parts, object_of_part)
     types = cluster(part_features(parts, salient), distances)
     # Relative to one of the points, so that map coordinates lose no precision.
     centres = parts.means(parts.points - parts.points[0])[salient]
@@ -44,7 +44,7 @@ def discover_objects(parts: Parts, parameters: DiscoveryParameters) -> Grouping:
 
     object_of_part[salient] = (np.cumsum(accepted) * accepted)[instances]
     local_classes = np.unique(votes.argmax(axis=1)[accepted], return_inverse=True)[1] + 1
-    grouping = boxed(parts, object_of_part)
+    grouping = place_objects(parts, object_of_part)
     class_of_id = np.zeros(len(grouping.objects) + 1, np.int64)
     class_of_id[grouping.object_of_part] = np.append(0, local_classes)[object_of_part]
     objects = (replace(it, local_class=int(class_of_id[it.id])) for it in grouping.objects)

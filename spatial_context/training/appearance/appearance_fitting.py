@@ -1,56 +1,54 @@
 """The steps of ``train --appearance``, in order."""
 
-import math
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from tqdm import tqdm
 
 from spatial_context.appearance.dense_features import DenseModel
+from spatial_context.discovery.grouping.agglomeration import Merges
 from spatial_context.discovery.grouping.by_appearance.appearance_model import (
+    AppearanceInputs,
     AppearanceModel,
-    AppearanceScoring,
 )
 from spatial_context.discovery.grouping.model import GroupingModel
 from spatial_context.evaluation.datasets import LabelledFile
 from spatial_context.formats.rgbd.pinhole import Intrinsics
-from spatial_context.training.appearance.photographed import Photographed, photographed
-from spatial_context.training.appearance.probes import fit_probes
-from spatial_context.training.grouping.fitting import Prepared, fit_scorers, set_of, source_of
+from spatial_context.geometry import Floats
+from spatial_context.networks import sigmoid
+from spatial_context.training.appearance.labelled_photos import LabelledPhoto, photo_variants
+from spatial_context.training.appearance.probe_fitting import fit_probes
+from spatial_context.training.grouping.fitting import fit_scorers, scans_to_vary
+from spatial_context.training.grouping.targets import LabelledParts
 
-# Each of a set's n frames has sqrt(VARIETY / n) variants.
+# As those of the geometric model, in `training.grouping.fitting`.
 VARIETY, MOST_VARIANTS = 3000, 4
 PASSES, MOST_GROUPS = ((60_000, 4), (600_000, 6)), 600_000
 
 
-def train_appearance(
+def fit_appearance(
     files: Sequence[LabelledFile],
     intrinsics: Intrinsics | None,
     geometric: GroupingModel,
     image_model: DenseModel,
 ) -> AppearanceModel:
-    sets, frames = Counter(map(set_of, files)), []
-    for number, file in enumerate(tqdm(files, "Looking", leave=False, disable=None)):
-        variants = round(min(math.sqrt(VARIETY / sets[set_of(file)]), MOST_VARIANTS))
-        scan, random = file.read(intrinsics), np.random.default_rng(number)
-        frames.append([*photographed(scan, image_model, variants, random)])
-    return fit_appearance(frames, geometric, image_model.signature, source_of(files))
-
-
-def fit_appearance(
-    frames: Sequence[list[Photographed]], geometric: GroupingModel, signature: str, source: str
-) -> AppearanceModel:
-    """``frames`` hold each frame's variants, of which the first is as it was taken."""
+    """The probes from the frames as they were taken, and then the scorers from all variants."""
+    frames = [
+        list(photo_variants(scan, image_model, count, own_random))
+        for scan, count, own_random in scans_to_vary(files, intrinsics, VARIETY, MOST_VARIANTS)
+    ]
     random = np.random.default_rng(0)
-    probes, classes, naming = fit_probes([it[0] for it in frames if it], random)
+    probes, classes, naming = fit_probes([variants[0] for variants in frames if variants], random)
 
-    def prepare(example: Photographed) -> Prepared:
-        drawn = example.drawn(random)
-        return drawn, AppearanceScoring(drawn.parts, geometric, probes)
+    def prepare(example: LabelledPhoto) -> tuple[LabelledParts, AppearanceInputs]:
+        labelled = example.with_random_evidence(random)
+        return labelled, AppearanceInputs(labelled.parts, geometric, probes)
+
+    def by_geometry(merges: Merges) -> Floats:
+        return sigmoid(merges.relations[:, -1])
 
     examples = [example for variants in frames for example in variants]
-    scorers = fit_scorers(examples, prepare, PASSES, MOST_GROUPS)
+    scorers = fit_scorers(examples, prepare, by_geometry, PASSES, MOST_GROUPS)
+    signature = image_model.signature
     return AppearanceModel(
-        *scorers, source, probes=probes, image_model=signature, classes=classes, naming=naming
+        **vars(scorers), probes=probes, image_model=signature, classes=classes, naming=naming
     )

@@ -17,13 +17,13 @@ from spatial_context.discovery.description.object_embeddings import EMBEDDING_ME
 from spatial_context.evaluation.datasets import labelled_files
 from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.geometry import UNKNOWN, Floats
-from spatial_context.training.appearance.photographed import Photographed, photographed
+from spatial_context.training.appearance.labelled_photos import LabelledPhoto, photo_variants
 
 FEWEST_PIXELS, FEWEST_INSTANCES = 500, 4
 WHITENED = 150  # Directions beyond so many vary too little to be stretched in full.
 
 
-def fit_embedding_metric(examples: Iterable[Photographed]) -> tuple[Floats, Floats]:
+def fit_embedding_metric(examples: Iterable[LabelledPhoto]) -> tuple[Floats, Floats]:
     """The mean of things' features, and a matrix that whitens how those of one class differ."""
     by_class = defaultdict(list)
     for example in examples:
@@ -42,7 +42,7 @@ def fit_embedding_metric(examples: Iterable[Photographed]) -> tuple[Floats, Floa
     return np.vstack([*by_class.values()]).mean(axis=0), matrix
 
 
-def save_embedding_metric(examples: Iterable[Photographed], signature: str) -> None:
+def save_embedding_metric(examples: Iterable[LabelledPhoto], signature: str) -> None:
     mean, matrix = (it.astype(np.float16) for it in fit_embedding_metric(examples))
     np.savez_compressed(EMBEDDING_METRIC, image_model=signature, mean=mean, matrix=matrix)
 
@@ -57,5 +57,5 @@ if __name__ == "__main__":
     )
     random = np.random.default_rng(0)
     save_embedding_metric(
-        (it for scan in scans for it in photographed(scan, model, 1, random)), model.signature
+        (it for scan in scans for it in photo_variants(scan, model, 1, random)), model.signature
     )

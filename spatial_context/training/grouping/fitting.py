@@ -2,170 +2,123 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator
 from tqdm import tqdm
 
-from spatial_context.discovery.grouping.agglomeration import MergeTree, agglomerate
-from spatial_context.discovery.grouping.features import LOG_SAMPLES
-from spatial_context.discovery.grouping.model import (
-    OVERLAPS,
-    GroupingModel,
-    Scoring,
-    merge_features,
-    merge_scorer,
-)
-from spatial_context.discovery.grouping.selection import candidates
+from spatial_context.discovery.grouping.agglomeration import Merges, agglomerate
+from spatial_context.discovery.grouping.model import GroupingModel, MergeScorer, ScorerInputs
 from spatial_context.errors import InputError
-from spatial_context.evaluation.datasets import LabelledFile, labelled_files
+from spatial_context.evaluation.datasets import LabelledFile
 from spatial_context.formats.rgbd.pinhole import Intrinsics
-from spatial_context.geometry import Floats, Ints
+from spatial_context.geometry import Floats, LabelledScan
 from spatial_context.networks import Network
 from spatial_context.training.grouping.augmentation import varied
-from spatial_context.training.grouping.targets import LabelledParts, Targets
+from spatial_context.training.grouping.targets import LabelledParts, Rows, Targets
 from spatial_context.training.perceptron import fit_network
 
-# Each of a set's n scans has sqrt(VARIETY / n) variants.
-VARIETY, MOST_VARIANTS = 20_000, 30
+VARIETY, MOST_VARIANTS = 20_000, 30  # For `scans_to_vary`.
 FEWEST_ROWS, TYPICAL_ROWS = 300, 1000  # From one scan.
 MOST_REPEATS = 4  # Of one row.
-MERGE_LAYERS, WHOLE_LAYERS = (96, 48), (96, 48)
+LAYERS = (96, 48)
 # For each pass: the most pairs that it is fitted to, and its epochs.
 PASSES = ((60_000, 4), (200_000, 4), (2_200_000, 6))
 MOST_GROUPS, WHOLE_EPOCHS = 2_200_000, 8
 MERGE_DECAY, WHOLE_DECAY = 0.02, 0.1
-TELLING_SAMPLES = 200  # A smaller group matters less, and is less often taken as an example.
-BUILDING_SHARE = 0.4  # Likewise one of the building.
 
-Rows = tuple[Floats, Floats, Floats]  # Features, truths and weights.
-Prepared = tuple[LabelledParts, Scoring]
 Example = TypeVar("Example")
 
 
-def train(
-    paths: Sequence[Path], intrinsics: Intrinsics | None = None, left_out: Collection[int] = ()
-) -> GroupingModel:
-    """A model for the labelled scans at ``paths``, but for the rooms in the ``left_out`` folds."""
-    files = training_files(paths, left_out)
-    return replace(fit_model(segmented_variants(files, intrinsics)), source=source_of(files))
+def scans_to_vary(
+    files: Sequence[LabelledFile], intrinsics: Intrinsics | None, variety: int, most: int
+) -> Iterator[tuple[LabelledScan, int, Generator]]:
+    """Each scan, with how many variants it gets and a generator of its own to make them.
 
-
-def training_files(paths: Sequence[Path], left_out: Collection[int]) -> list[LabelledFile]:
-    if files := [file for file in labelled_files(paths) if file.fold not in left_out]:
-        return files
-    raise InputError("every room is in a fold that is left out")
+    In a set of n scans that is sqrt(variety / n), so that a large set does not drown a small one.
+    """
+    sizes = Counter(file.data_set for file in files)
+    for number, file in enumerate(tqdm(files, "Segmenting", leave=False, disable=None)):
+        variants = round(min(math.sqrt(variety / sizes[file.data_set]), most))
+        yield file.read(intrinsics), variants, np.random.default_rng(number)
 
 
 def segmented_variants(
     files: Sequence[LabelledFile], intrinsics: Intrinsics | None = None
 ) -> list[LabelledParts]:
-    """Each scan and its variants. A small set gets more, so that a large one does not drown it."""
-    sets, examples = Counter(set_of(file) for file in files), []
-    for number, file in enumerate(tqdm(files, "Segmenting", leave=False, disable=None)):
-        scan, random = file.read(intrinsics), np.random.default_rng(number)
-        variants = round(min(math.sqrt(VARIETY / sets[set_of(file)]), MOST_VARIANTS))
-        others = (varied(scan, random) for _ in range(1, variants))
-        examples += [it for it in map(LabelledParts.of, (scan, *others)) if len(it.parts)]
-    return examples
+    examples = []
+    for scan, variants, random in scans_to_vary(files, intrinsics, VARIETY, MOST_VARIANTS):
+        examples.append(LabelledParts.of(scan))
+        examples += [LabelledParts.of(varied(scan, random)) for _ in range(1, variants)]
+    return [example for example in examples if len(example.parts)]
 
 
 def fit_model(examples: Sequence[LabelledParts]) -> GroupingModel:
-    return GroupingModel(*fit_scorers(examples, lambda it: (it, Scoring()), PASSES, MOST_GROUPS))
+    def merge_nothing(merges: Merges) -> Floats:
+        return np.zeros(len(merges.ends))
+
+    return fit_scorers(
+        examples, lambda it: (it, ScorerInputs()), merge_nothing, PASSES, MOST_GROUPS
+    )
 
 
 def fit_scorers(
     examples: Sequence[Example],
-    prepare: Callable[[Example], Prepared],
+    prepare: Callable[[Example], tuple[LabelledParts, ScorerInputs]],
+    first_guess: Callable[[Merges], Floats],
     passes: Sequence[tuple[int, int]],
     most_groups: int,
-) -> tuple[Network, Network]:
-    """Those of merges and of wholes. An example is prepared anew each time that it is used."""
-    random, merges = np.random.default_rng(0), None
+) -> GroupingModel:
+    """The scorer of merges, pass by pass; then that of wholes, on the trees that it builds.
+
+    Args:
+        prepare: It is called anew each time that an example is used.
+        first_guess: The chances of merges, before any scorer is fitted.
+    """
+    random = np.random.default_rng(0)
+
+    def gathered(
+        network: Network | None, rows_of: Callable[[Targets], Rows], most: int
+    ) -> tuple[Floats, Floats]:
+        """About ``most`` features and truths, from grouping the examples with a network."""
+        share, drawn = max(most // max(len(examples), 1), FEWEST_ROWS), []
+        for index in random.permutation(len(examples))[: most // share]:
+            example, inputs = prepare(examples[index])
+            score = MergeScorer(network, len(example.parts)) if network else first_guess
+            drawn.append(_drawn(rows_of(_roll_out(example, inputs, score)), share, random))
+        if not any(it.any() for _, it in drawn) or all(it.all() for _, it in drawn):
+            raise InputError("the scans hold too few labelled things to learn from")
+        features, truths = zip(*drawn, strict=True)
+        return np.concatenate(features), np.concatenate(truths)
+
+    merges = None
     for most, epochs in tqdm(passes, "Fitting", leave=False, disable=None):
-        pairs = _gathered(partial(_pairs, merges), prepare, examples, most, random)
-        merges = fit_network(*pairs, MERGE_LAYERS, epochs, decay=MERGE_DECAY)
+        pairs = gathered(merges, Targets.of_merges, most)
+        merges = fit_network(*pairs, LAYERS, epochs, decay=MERGE_DECAY)
     assert merges
-    groups = _gathered(partial(_wholes, merges), prepare, examples, most_groups, random)
-    return merges, fit_network(*groups, WHOLE_LAYERS, WHOLE_EPOCHS, decay=WHOLE_DECAY)
+    groups = gathered(merges, Targets.of_wholes, most_groups)
+    return GroupingModel(merges, fit_network(*groups, LAYERS, WHOLE_EPOCHS, decay=WHOLE_DECAY))
 
 
-def set_of(file: LabelledFile) -> str:
-    return "the simulator" if file.simulated else file.stem.resolve().parent.name
-
-
-def source_of(files: Sequence[LabelledFile]) -> str:
-    return ", ".join(
-        f"{size} scans of {name}" for name, size in Counter(map(set_of, files)).items()
-    )
-
-
-def _gathered(
-    rows_of: Callable[[LabelledParts, Scoring], Rows],
-    prepare: Callable[[Example], Prepared],
-    examples: Sequence[Example],
-    most: int,
-    random: Generator,
-) -> tuple[Floats, Floats]:
-    """About ``most`` features and truths. A table top counts for nearly as much as a room."""
-    share = max(most // max(len(examples), 1), FEWEST_ROWS)
-    features, targets = [], []
-    for index in random.permutation(len(examples))[: most // share]:
-        rows, truths, weights = rows_of(*prepare(examples[index]))
-        total = weights.sum() + 1
-        times = np.minimum(weights / total * share * (total / TYPICAL_ROWS) ** 0.2, MOST_REPEATS)
-        taken = np.arange(len(rows)).repeat((times + random.random(len(rows))).astype(int))
-        features.append(rows[taken])
-        targets.append(truths[taken])
-    if not any(it.any() for it in targets) or all(it.all() for it in targets):
-        raise InputError("the scans hold too few labelled things to learn from")
-    return np.concatenate(features), np.concatenate(targets)
-
-
-def _pairs(merges: Network | None, example: LabelledParts, scoring: Scoring) -> Rows:
-    """Every pair that a run meets."""
-    tree, ends, relations = _run(merges, example, scoring)
-    targets = Targets(example, tree.parents)
-    together, known = targets.merges(ends, relations)
-    ends, relations = ends[known], relations[known]
-    weights = _weights(tree, ends[:, 1]) * np.where(
-        targets.structure[ends].all(1), BUILDING_SHARE, 1
-    )
-    return merge_features(scoring.groups(tree.features), ends, relations), together[known], weights
-
-
-def _wholes(merges: Network | None, example: LabelledParts, scoring: Scoring) -> Rows:
-    tree, _, _ = _run(merges, example, scoring)
-    targets, groups = Targets(example, tree.parents), candidates(tree)
-    groups = groups[targets.judged[groups]]
-    truths = targets.overlaps[groups, None] > OVERLAPS
-    return scoring.wholes(tree, groups), truths, _weights(tree, groups)
-
-
-def _run(
-    merges: Network | None, example: LabelledParts, scoring: Scoring
-) -> tuple[MergeTree, Ints, Floats]:
+def _roll_out(
+    example: LabelledParts, inputs: ScorerInputs, score: Callable[[Merges], Floats]
+) -> Targets:
     """Group a scan, and note every pair that is scored."""
-    score = merges and merge_scorer(merges, 2 * len(example.parts))
-    met: list[tuple[Ints, Floats]] = []
+    rounds = []
 
-    def noting(groups: Floats, ends: Ints, relations: Floats) -> Floats:
-        met.append((ends, relations := scoring.pairs(groups, ends, relations)))
-        return (
-            score(scoring.groups(groups), ends, relations)
-            if score
-            else scoring.first_guess(relations)
-        )
+    def score_and_note(merges: Merges) -> Floats:
+        rounds.append(inputs.of_merges(merges))
+        return score(rounds[-1])
 
-    tree = agglomerate(example.parts, noting, scoring.follow)
-    ends, relations = map(np.concatenate, zip(*met, strict=True))
-    return tree, ends, relations
+    return Targets(example, inputs, agglomerate(example.parts, score_and_note), rounds)
 
 
-def _weights(tree: MergeTree, groups: Ints) -> Floats:
-    return np.sqrt(np.exp(tree.features[groups, LOG_SAMPLES]) / TELLING_SAMPLES).clip(max=1)
+def _drawn(rows: Rows, share: int, random: Generator) -> tuple[Floats, Floats]:
+    """About ``share`` of a scan's rows, by weight. A table top gives nearly as many as a room."""
+    features, truths, weights = rows
+    total = weights.sum() + 1
+    times = np.minimum(weights / total * share * (total / TYPICAL_ROWS) ** 0.2, MOST_REPEATS)
+    taken = np.arange(len(times)).repeat((times + random.random(len(times))).astype(int))
+    return features[taken], truths[taken]

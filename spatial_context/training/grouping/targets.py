@@ -4,15 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.discovery.grouping.by_appearance.members import membership_of
-from spatial_context.discovery.grouping.features import ALIGNMENT
-from spatial_context.evaluation.matching import contingency
+from spatial_context.discovery.grouping.agglomeration import Merges, MergeTree, membership
+from spatial_context.discovery.grouping.geometric_features import ALIGNMENT, LOG_SAMPLES
+from spatial_context.discovery.grouping.model import OVERLAPS, ScorerInputs
+from spatial_context.discovery.grouping.selection import candidates
+from spatial_context.evaluation.matching import contingency, iou
 from spatial_context.geometry import Bools, Floats, Ints, LabelledScan, Parts
 from spatial_context.segmentation import SegmentationParameters, segment
 
 LEAST_LABELLED = 0.4  # Of a group's points, for it to teach anything.
 COPLANAR = 0.8  # Cosine. Pieces of the building belong together only within one surface.
 LARGEST_SCRAP = 0.3  # Of a background that has no class. More of it may be a table.
+TELLING_SAMPLES = 200  # A smaller group matters less, and is less often taken as an example.
+BUILDING_SHARE = 0.4  # Likewise a pair of pieces of the building.
+
+Rows = tuple[Floats, Bools, Floats]  # Features, truths and weights.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,23 +56,35 @@ class LabelledParts:
 
 
 class Targets:
-    """The truth about each group of one merge tree."""
+    """The truth about one merge tree, and about the pairs that were scored in its ``rounds``."""
 
-    def __init__(self, example: LabelledParts, parents: Ints) -> None:
-        shared = membership_of(parents, len(example.shared)) @ example.shared
-        sizes = shared.sum(axis=1)
-        shared[:, 0] *= not example.partial
-        labelled, self.instances = shared.sum(axis=1), shared.argmax(axis=1)
-        self.structure = example.structure[self.instances]
-        self.known = labelled > LEAST_LABELLED * sizes
-        iou = shared / np.maximum(labelled[:, None] + example.true_sizes - shared, 1)
-        self.overlaps = (iou * ~example.structure).max(axis=1)
-        self.judged = self.known & (example.classed | (iou[:, 0] < LARGEST_SCRAP))
+    def __init__(
+        self, example: LabelledParts, inputs: ScorerInputs, tree: MergeTree, rounds: list[Merges]
+    ) -> None:
+        self._example, self._inputs, self._tree, self._rounds = example, inputs, tree, rounds
+        self._shared = membership(tree.parents, len(example.parts)) @ example.shared
+        sizes = self._shared.sum(axis=1)
+        self._shared[:, 0] *= not example.partial
+        self._known = self._shared.sum(axis=1) > LEAST_LABELLED * sizes
+        self._weights = np.sqrt(np.exp(tree.features[:, LOG_SAMPLES]) / TELLING_SAMPLES).clip(max=1)
 
-    def merges(self, ends: Ints, relations: Floats) -> tuple[Bools, Bools]:
-        """Whether each pair belongs together, and whether that is known."""
-        large, small = ends.T
-        building = self.structure[large] & self.structure[small]
-        together = building | (self.instances[large] == self.instances[small])
-        known = self.known[large] & self.known[small]
-        return together, known & ~(building & (relations[:, ALIGNMENT] < COPLANAR))
+    def of_merges(self) -> Rows:
+        """Whether each pair belongs together, for those of which that is known."""
+        ends = np.concatenate([merges.ends for merges in self._rounds])
+        relations = np.concatenate([merges.relations for merges in self._rounds])
+        instances = self._shared.argmax(axis=1)[ends]
+        building = self._example.structure[instances].all(axis=1)
+        together = building | (instances[:, 0] == instances[:, 1])
+        weights = self._weights[ends[:, 1]] * np.where(building, BUILDING_SHARE, 1)
+        known = self._known[ends].all(axis=1) & ~(building & (relations[:, ALIGNMENT] < COPLANAR))
+        merges = self._rounds[-1]._replace(ends=ends[known], relations=relations[known])
+        return merges.table(), together[known], weights[known]
+
+    def of_wholes(self) -> Rows:
+        """Whether each group overlaps a thing by more than each of `OVERLAPS`."""
+        example, groups = self._example, candidates(self._tree)
+        overlaps = iou(self._shared, self._shared.sum(axis=1), example.true_sizes)
+        judged = self._known & (example.classed | (overlaps[:, 0] < LARGEST_SCRAP))
+        groups = groups[judged[groups]]
+        truths = (overlaps * ~example.structure).max(axis=1)[groups, None] > OVERLAPS
+        return self._inputs.of_wholes(self._tree, groups), truths, self._weights[groups]

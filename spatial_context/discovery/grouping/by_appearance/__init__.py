@@ -1,1 +1,1 @@
-"""Grouping where parts have looks from an image model, or marks from a detector."""
+"""Grouping where parts have embeddings from an image model, or lie in a detector's boxes."""

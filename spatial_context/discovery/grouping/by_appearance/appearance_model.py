@@ -1,4 +1,4 @@
-"""The two scorers again, now also seeing how groups look and what a detector has marked.
+"""The two scorers again, now also seeing embeddings and detections.
 
 Each takes the geometric scorer's inputs and its answer, and gives a better answer.
 """
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spatial_context.discovery.grouping.agglomeration import MergeTree
+from spatial_context.discovery.grouping.agglomeration import Merges, MergeTree
 from spatial_context.discovery.grouping.by_appearance.detection_features import (
     DETECTION_GROUP,
     DETECTION_PAIR,
@@ -22,27 +22,23 @@ from spatial_context.discovery.grouping.by_appearance.embedding_features import 
     EmbeddingFeatures,
     Probes,
 )
-from spatial_context.discovery.grouping.by_appearance.members import Members, membership_of
+from spatial_context.discovery.grouping.by_appearance.group_tables import GroupTables
 from spatial_context.discovery.grouping.model import (
     GroupingModel,
-    Scoring,
-    merge_scorer,
+    MergeScorer,
+    ScorerInputs,
     read_fitted,
 )
 from spatial_context.geometry import UNKNOWN, Embedding, Floats, Ints, Parts
-from spatial_context.networks import sigmoid, softmax
+from spatial_context.networks import softmax
 
 SHIPPED_APPEARANCE = Path(__file__).with_name("appearance.npz")
-OTHER_MODEL = (
-    "Another image model: grouping and built-in names were not fitted to it, so they are from"
-    " geometry. `spatial-context train --appearance` fits them."
-)
 _LISTED, _DIGITS = 8, 3  # Of the class scores that are passed on for each object.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AppearanceModel(GroupingModel):
-    """Its scorers read `AppearanceScoring`.
+    """Its networks read `AppearanceInputs`.
 
     Attributes:
         image_model: The signature of the model whose features ``probes`` read.
@@ -56,11 +52,9 @@ class AppearanceModel(GroupingModel):
     naming: Floats
 
     def reads(self, embedding: Embedding | None) -> bool:
-        width = len(self.probes.embedding) - 1
-        return bool(
-            embedding
-            and (embedding.model, embedding.features.shape[1]) == (self.image_model, width)
-        )
+        if embedding is None or embedding.model != self.image_model:
+            return False
+        return bool(embedding.features.shape[1] == len(self.probes.embedding) - 1)
 
     def class_scores(self, means: Floats) -> list[dict[str, float]]:
         """The likeliest classes and `UNKNOWN`, for each row of mean features."""
@@ -94,51 +88,47 @@ def load_appearance_model(path: str, *, any_release: bool = False) -> Appearance
     )
 
 
-class AppearanceScoring(Scoring):
-    """What a scan lacks, looks or marks, is all 0. Without ``probes``, its looks are left out."""
+class AppearanceInputs(ScorerInputs):
+    """The features of what a scan lacks are all 0. Without ``probes``, it lacks its embedding."""
 
     def __init__(self, parts: Parts, geometric: GroupingModel, probes: Probes | None) -> None:
-        self._geometric, self._count = geometric, len(parts)
-        self._by_geometry = merge_scorer(geometric.merges, 2 * len(parts))
-        self._members = members = Members(parts)
-        embedding = parts.embedding
-        self._looks = (
-            embedding and probes and EmbeddingFeatures(parts, embedding.features, probes, members)
-        )
-        self._marks = parts.overlaps and DetectionFeatures(parts.overlaps, members)
+        self._geometric, self._by_geometry = geometric, MergeScorer(geometric.merges, len(parts))
+        self._tables = GroupTables(parts)
+        self._embeddings = self._detections = None
+        if parts.embedding and probes:
+            features = parts.embedding.features
+            self._embeddings = EmbeddingFeatures(parts, features, probes, self._tables)
+        if parts.overlaps:
+            self._detections = DetectionFeatures(parts.overlaps, self._tables)
         self._groups = np.zeros((2 * len(parts), EMBEDDING_GROUP + DETECTION_GROUP), np.float32)
 
-    def follow(self, parents: Ints) -> None:
-        new = self._members.follow(parents)
-        if self._looks:
-            self._groups[new, :EMBEDDING_GROUP] = self._looks.of_groups(new)
-        if self._marks:
-            self._groups[new, EMBEDDING_GROUP:] = self._marks.of_groups(new)
-
-    def groups(self, geometric: Floats) -> Floats:
-        return np.hstack([geometric, self._groups[: len(geometric)]])
-
-    def pairs(self, groups: Floats, ends: Ints, relations: Floats) -> Floats:
-        chances = self._by_geometry(groups, ends, relations)
+    def of_merges(self, merges: Merges) -> Merges:
+        """It must see every round in turn. The last of the relations is the geometric logit."""
+        new = self._tables.update(merges.parents)
+        if self._embeddings:
+            self._groups[new, :EMBEDDING_GROUP] = self._embeddings.of_groups(new)
+        if self._detections:
+            self._groups[new, EMBEDDING_GROUP:] = self._detections.of_groups(new)
+        chances = self._by_geometry(merges)
         logits = np.log((chances + 1e-4) / (1 + 1e-4 - chances))
-        return np.column_stack([relations, self._related(ends), logits])
+        return merges._replace(
+            groups=np.hstack([merges.groups, self._groups[: new.stop]]),
+            relations=np.column_stack([merges.relations, self._of_pairs(merges.ends), logits]),
+        )
 
-    def first_guess(self, relations: Floats) -> Floats:
-        return sigmoid(relations[:, -1])
+    def of_wholes(self, tree: MergeTree, groups: Ints) -> Floats:
+        geometric, partners = super().of_wholes(tree, groups), tree.partners[groups]
+        likeness = np.zeros((len(groups), EMBEDDING_WHOLE), np.float32)
+        if self._embeddings:
+            likeness = self._embeddings.of_wholes(tree.parents, groups)
+        relations = self._of_pairs(np.column_stack([groups, partners]))
+        added = self._groups[groups], self._groups[partners], likeness, relations
+        return np.hstack([geometric, self._geometric.wholes(geometric), *added]).astype(np.float32)
 
-    def wholes(self, tree: MergeTree, groups: Ints) -> Floats:
-        geometric, partners = super().wholes(tree, groups), tree.partners[groups]
-        alike = np.zeros((len(groups), EMBEDDING_WHOLE), np.float32)
-        if self._looks:
-            alike = self._looks.of_wholes(groups, membership_of(tree.parents, self._count)[groups])
-        own, related = self._groups, self._related(np.column_stack([groups, partners]))
-        columns = geometric, self._geometric.wholes(geometric), own[groups], own[partners]
-        return np.hstack([*columns, alike, related]).astype(np.float32)
-
-    def _related(self, ends: Ints) -> Floats:
-        related = np.zeros((len(ends), EMBEDDING_PAIR + DETECTION_PAIR), np.float32)
-        if self._looks:
-            related[:, :EMBEDDING_PAIR] = self._looks.of_pairs(ends)
-        if self._marks:
-            related[:, EMBEDDING_PAIR:] = self._marks.of_pairs(ends)
-        return related
+    def _of_pairs(self, ends: Ints) -> Floats:
+        relations = np.zeros((len(ends), EMBEDDING_PAIR + DETECTION_PAIR), np.float32)
+        if self._embeddings:
+            relations[:, :EMBEDDING_PAIR] = self._embeddings.of_pairs(ends)
+        if self._detections:
+            relations[:, EMBEDDING_PAIR:] = self._detections.of_pairs(ends)
+        return relations

@@ -15,7 +15,7 @@ from spatial_context.discovery.grouping.by_appearance.embedding_features import 
 from spatial_context.errors import InputError
 from spatial_context.evaluation.datasets import is_structure
 from spatial_context.geometry import UNKNOWN, Floats
-from spatial_context.training.appearance.photographed import Photographed
+from spatial_context.training.appearance.labelled_photos import LabelledPhoto
 
 EMBEDDING = BANDS[-1] + 36
 SHRINKAGE = 0.3  # Of the scatter within things, toward a sphere.
@@ -27,7 +27,7 @@ REGULARITY = 0.3  # The inverse of the classifier's penalty.
 
 
 def fit_probes(
-    examples: Sequence[Photographed], random: Generator
+    examples: Sequence[LabelledPhoto], random: Generator
 ) -> tuple[Probes, tuple[str, ...], Floats]:
     """With `AppearanceModel`'s ``classes`` and ``naming``."""
     means, names, within, between = [], [], [], []

@@ -26,7 +26,7 @@ MOST_JITTER = 0.07  # Of a box's side.
 
 
 @dataclass(frozen=True, eq=False)
-class Photographed:
+class LabelledPhoto:
     """One variant of a frame. The variants share all but the first two fields.
 
     Attributes:
@@ -59,7 +59,7 @@ class Photographed:
         detections = _detected(self.truth, self.labelled, random)
         return overlaps_of(detections, self.pixels, self.truth.shape, self.labelled.parts.starts)
 
-    def drawn(self, random: Generator) -> LabelledParts:
+    def with_random_evidence(self, random: Generator) -> LabelledParts:
         """With looks, marks or both."""
         kind = random.random()
         overlaps = self.overlaps(random) if kind > LOOKS else None
@@ -70,9 +70,9 @@ class Photographed:
         )
 
 
-def photographed(
+def photo_variants(
     scan: LabelledScan, model: DenseModel, variants: int, random: Generator
-) -> Iterator[Photographed]:
+) -> Iterator[LabelledPhoto]:
     """The model runs once. Each variant's points keep the pixels that they came from."""
     if not scan.cloud.organised or scan.cloud.colors is None:
         raise InputError(
@@ -85,7 +85,7 @@ def photographed(
         labelled = LabelledParts.of(replace(variant, truth=scan.truth.take(variant.truth)))
         if len(labelled.parts):
             pixels = own_pixels(variant.truth.take(labelled.sources), truth.shape[1])
-            yield Photographed(labelled, pixels, grid, truth, scan.classes)
+            yield LabelledPhoto(labelled, pixels, grid, truth, scan.classes)
 
 
 def _detected(truth: Ints, labelled: LabelledParts, random: Generator) -> ImageDetections:
