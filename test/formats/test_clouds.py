@@ -293,6 +293,7 @@ def test_whatever_open3d_writes_reads(tmp_path):
         ("a.pcd", TEXT_PCD.replace(b"POINTS 6", b"POINTS 9000000000"), "more than the limit"),
         ("a.pcd", FILES["windows.PCD"].replace(b"x y z", b"u v w"), "have u, v, w"),
         ("a.ply", FILES["windows.PCD"], "not a PLY file"),
+        ("a.ply", ply("ascii", kind=","), "its header is malformed"),
         ("a.xyz", b"1 2 3\n\n4 5 6\n7 8", "line 4 is truncated"),
         ("a.xyz", b"n/a 2 3\n4 5 6", "line 1 is truncated or damaged"),
         ("a.xyz", b"Dear reader,\n", "not an XYZ file"),

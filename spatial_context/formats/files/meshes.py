@@ -26,9 +26,9 @@ def read_mesh(file: BinaryIO) -> Cloud:
         raise InputError(f"not a mesh, or a damaged one: {error}") from error
     if not len(vertices.points):
         raise InputError("not a mesh, or a damaged one: it has no vertices")
-    return (
-        with_sampled_faces(vertices, np.array(mesh.faces)) if hasattr(mesh, "faces") else vertices
-    )
+    if not hasattr(mesh, "faces"):
+        return vertices
+    return with_sampled_faces(vertices, np.array(mesh.faces))
 
 
 def with_sampled_faces(vertices: Cloud, triangles: Ints) -> Cloud:

@@ -1,4 +1,8 @@
-"""PCL's PCD files, in all three encodings."""
+"""PCL's PCD files, in all three encodings.
+
+pypcd4 checks the header and unpacks compressed points. It does not read the others, since 1.5
+fails on text with tabs or a byte-order mark, and takes PCL's integer colours for floats.
+"""
 
 import struct
 from typing import TYPE_CHECKING, Any, BinaryIO, cast
@@ -9,6 +13,7 @@ from spatial_context.errors import InputError
 from spatial_context.formats.files.point_records import (
     check_point_count,
     cloud_of_records,
+    organised,
     read_binary_records,
     read_header,
     read_text_records,
@@ -29,9 +34,7 @@ def read_pcd(file: BinaryIO) -> Cloud:
         records = read_binary_records(file, dtype, header.points)
     else:
         records = _compressed_records(file)
-    if min(header.width, header.height) > 1 and header.width * header.height == header.points:
-        records = records.reshape(header.height, header.width)
-    return cloud_of_records(records)
+    return cloud_of_records(organised(records, header.height, header.width))
 
 
 def _header(file: BinaryIO) -> tuple["MetaData", np.dtype]:

@@ -15,6 +15,8 @@ _LONGEST_HEADER = 1 << 16
 # Metres. No sensor's own frame reaches so far, and no small object survives such steps.
 _FAR_FROM_ORIGIN, _COARSE_STEP, _USELESS_STEP = 10_000, 0.012, 0.11
 _PROBE_POINTS = 20_000
+# By the width of a table, how many columns may stand between z and a colour, the likelier first.
+_COLUMNS_BEFORE_COLOR = {6: [0], 7: [1, 0], 9: [0], 10: [1, 0]}
 _CHANNEL_NAMES = (
     ("red", "green", "blue"),
     ("r", "g", "b"),
@@ -32,6 +34,12 @@ def cloud_of_records(records: np.ndarray) -> Cloud:
     return Cloud(_coordinates(fields["x"], fields["y"], fields["z"]), _colors(fields))
 
 
+def organised(records: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """In the rows and columns that a header states, if they make an image of these records."""
+    is_image = min(rows, columns) > 1 and rows * columns == len(records)
+    return records.reshape(rows, columns) if is_image else records
+
+
 def cloud_of_columns(table: np.ndarray, names: Sequence[str] = ()) -> Cloud:
     """Points with their values along the last axis. Without ``names``, x, y and z come first."""
     names = names or ["x", "y", "z", *_unnamed_columns(table.reshape(-1, table.shape[-1]))]
@@ -40,15 +48,21 @@ def cloud_of_columns(table: np.ndarray, names: Sequence[str] = ()) -> Cloud:
 
 
 def _unnamed_columns(table: Floats) -> list[str]:
-    """Three columns after z, or after an intensity, are a colour if only a colour fits them."""
-    for skipped in {6: [0], 7: [1, 0], 9: [0], 10: [1, 0]}.get(table.shape[1], []):
+    """Names for the columns after z, as far as a colour among them."""
+    for skipped in _COLUMNS_BEFORE_COLOR.get(table.shape[1], []):
         values = table[:, 3 + skipped : 6 + skipped]
-        if len(values := values[np.isfinite(values).all(axis=1)]) and values.min() >= 0:
-            bytes_ = 1 < values.max() <= 255 and np.all(values == np.floor(values))
-            normals = np.allclose(np.square(values).sum(axis=1), 1, atol=0.01)
-            if bytes_ or (values.max() <= 1 and not normals):
-                return [*["intensity"] * skipped, "r", "g", "b"]
+        if _fit_only_colors(values[np.isfinite(values).all(axis=1)]):
+            return [*["intensity"] * skipped, "r", "g", "b"]
     return []
+
+
+def _fit_only_colors(values: Floats) -> bool:
+    """Whether (N, 3) values are bytes, or else from 0 to 1 without being unit normals."""
+    if not len(values) or values.min() < 0:
+        return False
+    if values.max() > 1:
+        return bool(values.max() <= 255 and np.all(values == np.floor(values)))
+    return not np.allclose(np.square(values).sum(axis=1), 1, atol=0.01)
 
 
 def eight_bit(colors: Floats) -> Bytes:
@@ -91,7 +105,8 @@ def check_point_count(count: int) -> None:
 
 def check_precision(points: Floats) -> None:
     """Refuse map coordinates that were rounded into stripes, as float32 or as short text."""
-    glance = points[:: len(points) // 8 + 1, :: points.shape[1] // 8 + 1 if points.ndim == 3 else 1]
+    column_step = points.shape[1] // 8 + 1 if points.ndim == 3 else 1
+    glance = points[:: len(points) // 8 + 1, ::column_step]
     if not ((np.abs(glance) > _FAR_FROM_ORIGIN) & np.isfinite(glance)).any():
         return
     probe = points.reshape(-1, 3)[:: points.size // 3 // _PROBE_POINTS + 1]

@@ -1,4 +1,9 @@
-"""Text files with a point on each line: XYZ, CSV, and CloudCompare's ASC and PTS."""
+"""Text files with a point on each line: XYZ, CSV, and CloudCompare's ASC and PTS.
+
+NumPy's loadtxt reads the numbers. The rest finds the delimiter and the columns, and reads what it
+refuses: blank cells, a spreadsheet's errors and repeated headers. genfromtxt takes four times as
+long, and turns damage into NaN.
+"""
 
 import csv
 import io
@@ -34,54 +39,26 @@ def read_text_cloud(file: BinaryIO) -> tuple[Cloud, str | None]:
     Columns are x, y, z and perhaps a colour, unless a line above them names them.
     """
     text = io.TextIOWrapper(file, encoding="utf-8-sig")
-    header, heading, gaps = _read_header(text)
+    header, heading, blank_points = _read_header(text)
     sample = [header.pop(), *islice(text, _SAMPLE_LINES)]
     if not header and _is_numbering(_cells(sample[0], ",")) and "." in "".join(sample[1:2]):
         header.append(sample.pop(0))
-    first_line = len(header) + gaps + 1
-    rows, names = _columns_of(sample, header, heading, first_line)
+    first_line = len(header) + blank_points + 1
+    reader, names = _reader_for(sample, header, heading, first_line)
 
     blocks = chain(["".join(sample)], iter(lambda: text.read(_BLOCK_BYTES) + text.readline(), ""))
-    blank = np.full((gaps, len(rows.columns)), np.nan)
-    table = np.concatenate([blank, *rows.tables(blocks, first_line)])
-    table = complete(table[: len(table) - rows.blank_tail], sum(rows.counts))
-    if not names and table.shape[1] > 3 and _counts_up(table[:, 0]):
+    blank = np.full((blank_points, len(reader.columns)), np.nan)
+    table = np.concatenate([blank, *reader.tables(blocks, first_line)])
+    table = complete(table[: len(table) - reader.blank_tail], sum(reader.counts))
+    if not names and table.shape[1] > 3 and _is_index(table[:, 0]):
         table = table[:, 1:]
     return cloud_of_columns(table, names), heading.unit if heading else None
 
 
-def _columns_of(
-    sample: list[str], header: list[str], heading: Heading | None, first_line: int
-) -> tuple["_Rows", list[str]]:
-    """How to read the lines that ``sample`` begins, and the names of the columns that gives."""
-    delimiter = _delimiter(sample[0])
-    named_tabs = heading and len(heading.names) == len(_cells(sample[0], "\t"))
-    if delimiter == "\t" and "\t\t" in sample[0] and not named_tabs:
-        delimiter = None  # The tabs only align the columns.
-    cells = [_cells(line, delimiter) for line in sample]
-    width = len(cells[0])
-    start = 0 if heading else _first_coordinate(header, delimiter, width)
-    columns = [column for column in range(start, width) if _is_numeric(column, cells)]
-    if heading:
-        trailing_delimiter = width > len(heading.names) and not cells[0][-1]
-        fitted = dict(enumerate(heading.fitted(width - trailing_delimiter)))
-        names = [fitted.get(column, "") for column in columns]
-        sound = {"x", "y", "z"} <= set(names)
-    else:
-        names = []
-        sound = len(columns) >= 3 and all(
-            column in columns or not cells[0][column] for column in range(start, columns[2])
-        )
-    if not sound:
-        raise InputError(_fault(first_line, sample[0], "a point"))
-    counts = [int(line) for line in header if line.strip().isdecimal()][-1:]
-    return _Rows(delimiter, width, columns, set(header), counts), names
-
-
 def _read_header(text: io.TextIOWrapper) -> tuple[list[str], Heading | None, int]:
-    """The lines up to the first point, their heading, and how many blank points came before it."""
+    """The lines up to and with the first point, their heading, and the blank points before it."""
     lines: list[str] = []
-    heading, gaps = None, 0
+    heading, blank_points = None, 0
     while len(lines) < _LONGEST_HEADER and (line := text.readline()):
         cells = _cells(line, _delimiter(line))
         numeric = [_is_number(cell) for cell in cells]
@@ -89,25 +66,55 @@ def _read_header(text: io.TextIOWrapper) -> tuple[list[str], Heading | None, int
         if not lines and cells[:1] == [""] and _is_numbering(cells[1:]):
             lines.append(line)
         elif sum(numeric[:3]) >= 2 or (heading and sum(numeric) >= 3):
-            return [*lines, line], heading, gaps
+            return [*lines, line], heading, blank_points
         elif heading and len(cells) == len(heading.names) and len(filled) == sum(numeric):
-            gaps += 1
+            blank_points += 1
         else:
             lines.append(line)
             heading = Heading.of(line) or heading
     raise InputError("not an XYZ file: no line begins with three numbers")
 
 
-def _first_coordinate(header: list[str], delimiter: str | None, width: int) -> int:
-    for line in [line for line in header if len(_cells(line, delimiter)) > 1][-1:]:
+def _reader_for(
+    sample: list[str], header: list[str], heading: Heading | None, first_line: int
+) -> tuple["_TableReader", list[str]]:
+    """How to read the lines that ``sample`` begins, and the names of the columns that gives."""
+    delimiter = _delimiter(sample[0])
+    named_tabs = heading and len(heading.names) == len(_cells(sample[0], "\t"))
+    if delimiter == "\t" and "\t\t" in sample[0] and not named_tabs:
+        delimiter = None  # The tabs only align the columns.
+    rows = [_cells(line, delimiter) for line in sample]
+    first, width = rows[0], len(rows[0])
+    start = 0 if heading else _column_of_x(header, delimiter, width)
+    columns = [column for column in range(start, width) if _is_numeric(column, rows)]
+    if heading:
+        trailing_delimiter = width > len(heading.names) and not first[-1]
+        fitted = dict(enumerate(heading.fitted(width - trailing_delimiter)))
+        names = [fitted.get(column, "") for column in columns]
+        sound = {"x", "y", "z"} <= set(names)
+    else:  # No text may stand before or among the coordinates.
+        names = []
+        sound = len(columns) >= 3 and all(
+            column in columns or not first[column] for column in range(start, columns[2])
+        )
+    if not sound:
+        raise InputError(_fault(first_line, sample[0], "a point"))
+    counts = [int(line) for line in header if line.strip().isdecimal()][-1:]
+    return _TableReader(delimiter, width, columns, set(header), counts), names
+
+
+def _column_of_x(header: list[str], delimiter: str | None, width: int) -> int:
+    """By the header's last line of several cells, if that has a cell for each column."""
+    for line in reversed(header):
         cells = _cells(line, delimiter)
-        if len(cells) == width and all(cells[1:3]):
-            return first_coordinate(line, cells, spaced=delimiter is None)
+        if len(cells) > 1:
+            fits = len(cells) == width and all(cells[1:3])
+            return first_coordinate(line, cells, spaced=delimiter is None) if fits else 0
     return 0
 
 
 @dataclass
-class _Rows:
+class _TableReader:
     """Reads the numeric ``columns`` of lines with ``width`` cells.
 
     Joined files repeat their ``header`` lines, and a PTS file has ``counts`` for each station.
@@ -136,7 +143,7 @@ class _Rows:
     def _at_once(self, block: str) -> Floats | None:
         """Ten times as fast as `_by_line`, but only for a block without surprises."""
         if '"' in block and re.search(r'"[^"\n]*,', block[:999]):
-            return None
+            return None  # A quoted cell may hold a comma.
         block = _ERROR.sub("nan", block) if "#" in block else block
         block = block.replace('"', "") if self.delimiter == "," else block.replace(",", ".")
         some = self.columns if len(self.columns) < self.width else None
@@ -161,7 +168,7 @@ class _Rows:
 
     def _values(self, cells: list[str]) -> list[float]:
         if any(cells[self.width :]) and len(self.columns) == self.width:
-            raise ValueError
+            raise ValueError("too many cells")
         wanted = [cells[column] for column in self.columns]
         return [
             math.nan if self.delimiter and it.lower() in _BLANKS else float(it) for it in wanted
@@ -176,6 +183,7 @@ def _delimiter(line: str) -> str | None:
 
 
 def _cells(line: str, delimiter: str | None) -> list[str]:
+    """Without comment or quotes, and with decimal points."""
     line = _ERROR.sub("nan", line) if "#" in line else line
     line = re.split(r"#|//", line, maxsplit=1)[0].rstrip("\n").replace("\0", "?")
     if delimiter is None:
@@ -206,8 +214,8 @@ def _is_numbering(cells: list[str]) -> bool:
     return len(cells) > 2 and cells == [str(column) for column in range(len(cells))]
 
 
-def _counts_up(values: Floats) -> bool:
-    """Whether a column without a name is an index."""
+def _is_index(values: Floats) -> bool:
+    """Whether a column counts the rows."""
     return len(values) > _SAMPLE_LINES and bool(np.all(np.diff(values) == 1))
 
 

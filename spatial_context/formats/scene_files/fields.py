@@ -4,6 +4,8 @@ import math
 import reprlib
 import unicodedata
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,6 +18,7 @@ Value = TypeVar("Value")
 
 # Where `Scene.extra` keeps support ids such as 0 or "desk", which a `Support` cannot hold.
 _GIVEN_IDS = "_support_ids"
+_TRUE, _FALSE = ("true", "1", "yes"), ("false", "0", "no")
 
 
 class _Fields:
@@ -43,14 +46,15 @@ class _Fields:
 
 def scene_from_fields(value: Any) -> Scene:
     fields = _Fields(value)
-    entries = _each("support", fields.take("supports", _list, "a list") or [], _Fields)
-    given = _each("support", entries, lambda entry: entry.need("id", _key, "a number or text"))
+    supports = _each("support", fields.take("supports", _list, "a list") or [], _support)
+    given = [support.id for support in supports]
     if len(set(given)) < len(given):
         raise InputError("two supports have the same id")
     usable = all(isinstance(id_, int) and id_ > 0 for id_ in given)
-    ids = {id_: id_ if usable else number for number, id_ in enumerate(given, 1)}
-    supports = _each("support", list(zip(entries, ids.values(), strict=True)), _support)
-    objects = _each("object", fields.need("objects", _list, "a list"), lambda o: _object(o, ids))
+    if not usable:
+        supports = [replace(support, id=number) for number, support in enumerate(supports, 1)]
+    ids = {id_: support.id for id_, support in zip(given, supports, strict=True)}
+    objects = _each("object", fields.need("objects", _list, "a list"), partial(_object, ids))
     anchored = bool(fields.take("anchored", _flag, "true or false"))
     # Another program's "frame" may be a number, and stays among the extra fields.
     has_own_frame = anchored and isinstance(fields.rest.get("frame"), str)
@@ -78,10 +82,11 @@ def _each(kind: str, values: list[Any], convert: Callable[[Any], Value]) -> list
     return converted
 
 
-def _support(entry: tuple[_Fields, int]) -> Support:
-    fields, id_ = entry
+def _support(value: Any) -> Support:
+    """With the id that the file gives it, whatever that is."""
+    fields = _Fields(value)
     return Support(
-        id_,
+        fields.need("id", _key, "a number or text"),
         fields.need("height", _finite, "a number"),
         fields.take("front", _direction, "a direction [x, y]"),
         fields.take("outline", lambda v: _matrix(v).reshape(len(v), 2), "a list of [x, y]"),
@@ -90,7 +95,7 @@ def _support(entry: tuple[_Fields, int]) -> Support:
     )
 
 
-def _object(value: Any, support_ids: Mapping[Any, int]) -> SceneObject:
+def _object(support_ids: Mapping[Any, int], value: Any) -> SceneObject:
     fields = _Fields(value)
     box = Box(
         fields.need("center", _triple, "three numbers"),
@@ -102,7 +107,9 @@ def _object(value: Any, support_ids: Mapping[Any, int]) -> SceneObject:
         raise InputError(f'its "support" {support!r} is not among the scene\'s "supports"')
     # Another program's id, such as "mug-3", stays among the extra fields.
     has_own_id = type(fields.rest.get("id")) is int
-    has_own_embedding = EMBEDDING_TEXT.match(str(fields.rest.get("looks")))
+    embedding = None
+    if EMBEDDING_TEXT.match(str(fields.rest.get("looks"))):
+        embedding = fields.take("looks", Embedding.from_text, "as it was written")
     return SceneObject(
         box,
         id=fields.rest.pop("id") if has_own_id else None,
@@ -112,9 +119,7 @@ def _object(value: Any, support_ids: Mapping[Any, int]) -> SceneObject:
         category=fields.take("category", _whole, "a whole number"),
         evidence=fields.take("evidence", _scores, "class names with scores of 0 or more") or {},
         shape_scores=fields.take("shape_scores", _scores, "class names with scores") or {},
-        embedding=fields.take("looks", Embedding.from_text, "as it was written")
-        if has_own_embedding
-        else None,
+        embedding=embedding,
         label=fields.take("label", _text, "text") or None,
         score=fields.take("score", _number, "a number"),
         runners_up=tuple((fields.take("runners_up", _scores, "names with scores") or {}).items()),
@@ -124,6 +129,7 @@ def _object(value: Any, support_ids: Mapping[Any, int]) -> SceneObject:
 
 
 def _require(condition: bool, value: Value) -> Value:
+    """For the converters below, whose errors `_Fields.take` puts into words."""
     if not condition:
         raise ValueError
     return value
@@ -149,7 +155,8 @@ def _text(value: Any) -> str:
 
 
 def _flag(value: Any) -> bool:
-    return bool(("false", "true", "0", "1", "no", "yes").index(str(value).strip().lower()) % 2)
+    word = str(value).strip().lower()
+    return _require(word in _TRUE + _FALSE, word in _TRUE)
 
 
 def _number(value: Any) -> float:
@@ -157,7 +164,8 @@ def _number(value: Any) -> float:
 
 
 def _finite(value: Any) -> float:
-    return _require(math.isfinite(number := _number(value)), number)
+    number = _number(value)
+    return _require(math.isfinite(number), number)
 
 
 def _whole(value: Any) -> int:

@@ -9,26 +9,30 @@ from spatial_context.errors import InputError
 
 def json_values(lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
     """Each value with its first line, or one `InputError` with the line of its first fault."""
-    held: list[str] = []
+    held: list[str] = []  # The lines of a value that has not ended yet.
     first, previous = 0, ""
     for number, line in enumerate(lines, 1):
         # Joining files leaves byte-order marks on later lines too.
         line = line.lstrip("\ufeff").rstrip()
-        if held and _begins_a_scene(line.lstrip(), previous) and held[0].strip() not in ("[", "[{"):
+        in_list = held and held[0].strip() in ("[", "[{")
+        if held and not in_list and _begins_a_scene(line.lstrip(), previous):
             yield parsed(held, first)
             held = []
         if held:
             held.append(line)
-        elif line and isinstance((alone := parsed([line], number))[1], InputError):
-            held, first = [line], number
         elif line:
-            yield alone
+            _, value = parsed([line], number)
+            if isinstance(value, InputError):
+                held, first = [line], number
+            else:
+                yield number, value
         previous = line or previous
     if held:
         yield parsed(held, first)
 
 
 def parsed(lines: list[str], first: int) -> tuple[int, Any]:
+    """``first`` and the value of the lines from there, or the line of their fault and an error."""
     text = "\n".join(lines).rstrip()
     try:
         return first, json.loads(text)
