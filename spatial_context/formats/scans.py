@@ -1,35 +1,34 @@
 """From the paths that a user gives to recordings: sequences of files, and bags."""
 
-import math
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, partial
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from spatial_context.errors import InputError, naming
 from spatial_context.formats.bags.bag import Bag, is_bag_file, is_bag_folder
-from spatial_context.formats.clouds import is_read_as_depth, load_cloud
-from spatial_context.formats.folders import (
-    entries_of,
-    scans_among,
-    unused_lines,
-    without_companions,
-    without_run_outputs,
-)
+from spatial_context.formats.clouds import CLOUD_SUFFIXES, MESH_SUFFIXES, FileRecording
+from spatial_context.formats.files.npy import array_kind
+from spatial_context.formats.files.paths import listing
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.recording import (
-    PendingScan,
+    RUN_RECORD,
     Recording,
-    Skipped,
     printable,
-    unique_name,
 )
-from spatial_context.formats.rgbd.frames import DepthFrame, depth_frames
-from spatial_context.formats.rgbd.layout import RgbdLayout
+from spatial_context.formats.rgbd.layout import (
+    DEPTH_FOLDER,
+    IMAGE_SUFFIXES,
+    RgbdLayout,
+    is_depth_image,
+)
 from spatial_context.formats.ros.sensor_messages import SECOND
 from spatial_context.streams.bag_replay import BagRecording
 
+_RUN_OUTPUTS = ("scans.jsonl", "report.html", "labels", "pictures", "previews")
+_OTHER_ARRAYS = re.compile(r"colou?r|normal|label|truth|box|pose")
+_MOST_LINES = 12
 # A recorder that splits a bag begins the next file well within this time.
 _SPLIT_GAP = 2 * SECOND
 
@@ -46,91 +45,112 @@ def find_recordings(
     """
     options, named = options or ReadOptions(), [Path(path) for path in paths]
     found: list[Recording | InputError] = []
-    seen: dict[Path, list[Path]] = {}
-    for given in without_companions(without_run_outputs(named) or named):
+    searched: dict[Path, list[Path]] = {}
+    for given in _without_companions(_without_run_outputs(named) or named):
         try:
             with naming(given):
-                for path in _scans_at(given, options, seen):
+                for path in _scans_at(given, options, searched):
                     _add(path, found, options)
         except InputError as error:
             found.append(error)
-    if on_unused:
-        for line in _unused(found, seen):
-            on_unused(line)
+    if on_unused and searched:
+        used = _used_paths(found)
+        for folder, entries in searched.items():
+            unused = (path for path in entries if os.path.abspath(path) not in used)  # noqa: PTH100
+            for line in _unused_lines(folder, unused):
+                on_unused(line)
     return found
 
 
-class FileRecording:
-    """A scan in each file."""
+def _scans_at(path: Path, options: ReadOptions, searched: dict[Path, list[Path]]) -> list[Path]:
+    """A file or bag itself, a folder's scans, or else those of each folder in it.
 
-    def __init__(self, paths: list[Path], options: ReadOptions) -> None:
-        self.paths, self.options = paths, options
-
-    @property
-    def expected(self) -> int | None:
-        return math.ceil(len(self.paths) / self.options.stride)
-
-    @property
-    def companions(self) -> list[Path]:
-        """The files of colour, poses and camera that go with the depth images."""
-        return self._layout.companions if self._layout else []
-
-    def scans(self) -> Iterator[PendingScan | InputError]:
-        paths = self.paths[:: self.options.stride]
-        depths, frames = list(filter(is_read_as_depth, paths)), {}
-        try:
-            if depths:
-                others = f" and {len(depths) - 1} more" * (len(depths) > 1)
-                with naming(f"{printable(depths[0])}{others}"):
-                    found = depth_frames(RgbdLayout(depths), self.options)
-                frames = dict(zip(depths, found, strict=True))
-        except InputError as error:
-            yield error
-            paths = [path for path in paths if not is_read_as_depth(path)]
-        for path in paths:
-            frame = frames.get(path)
-            if frame and isinstance(frame.pose, Skipped):
-                yield Skipped(f"{printable(path)}: {frame.pose}")
-            else:
-                yield self._pending(path, frame)
-
-    def _pending(self, path: Path, frame: DepthFrame | None) -> PendingScan:
-        posed = frame is not None and frame.pose is not None
-        return PendingScan(
-            name=unique_name(path, path),
-            source=printable(path),
-            load=frame.load if frame else partial(load_cloud, path.absolute(), self.options),
-            frame="world" if posed else "sensor",
-            tilted_world=posed and self.options.up is None,
-            notes=frame.notes if frame else (),
-        )
-
-    @cached_property
-    def _layout(self) -> RgbdLayout | None:
-        depths = list(filter(is_read_as_depth, self.paths))
-        return RgbdLayout(depths) if depths else None
-
-
-def _scans_at(path: Path, options: ReadOptions, seen: dict[Path, list[Path]]) -> list[Path]:
-    """A file or bag itself, a folder's scans, or else those of each folder in it."""
-    path.stat()
+    A folder is entered in ``searched``, with the entries that were considered.
+    """
+    path.stat()  # Names the cause, if it is not there.
     if path.name == "metadata.yaml" and is_bag_folder(path.parent):
         return [path.parent]
     if not path.is_dir() or is_bag_folder(path):
         return [path]
-    os.scandir(path).close()  # Names the cause, if it cannot be read.
-    seen[path] = entries = entries_of(path)
-    scans = scans_among(entries, options.intrinsics is not None)
-    for folder in [] if scans else filter(Path.is_dir, list(entries)):
-        if inner := scans_among(held := entries_of(folder), options.intrinsics is not None):
-            scans += inner
-            entries += held
+    searched[path] = entries = _without_run_outputs(listing(path))
+    scans = _scans_among(entries, options)
+    if not scans:
+        for held in map(_entries_of, list(filter(Path.is_dir, entries))):
+            if inner := _scans_among(held, options):
+                scans += inner
+                entries += held
     if not scans:
         raise InputError("the folder has no clouds, meshes, depth images or bags")
     return scans
 
 
+def _scans_among(entries: Sequence[Path], options: ReadOptions) -> list[Path]:
+    """The scan files and bags among a folder's entries, or in its ``depth/``."""
+    folders = set(filter(Path.is_dir, entries))
+    files = _without_companions([path for path in entries if path not in folders])
+    chosen = set(filter(_is_surely_a_scan, files))
+    for folder in sorted(folders, key=lambda path: (len(path.name), path.name)):
+        if DEPTH_FOLDER.fullmatch(folder.name):
+            frames = list(filter(is_depth_image, _entries_of(folder)))
+            # A cloud beside a sequence is mostly its fusion, unless the images have no camera.
+            if frames and (not chosen or options.intrinsics or _has_camera(RgbdLayout(frames))):
+                return frames
+    # Beside other scans, arrays and meshes are more often their labels or models.
+    chosen = chosen or set(filter(_may_be_a_scan, files))
+    scans = []
+    for path in entries:
+        bags = list(filter(is_bag_file, _entries_of(path))) if path in folders else []
+        scans += [path] if path in chosen or (bags and is_bag_folder(path)) else bags
+    return scans
+
+
+def _entries_of(folder: Path) -> list[Path]:
+    """Nothing if it cannot be read: a disk's lost+found must not cost the scans beside it."""
+    return _without_run_outputs(listing(folder)) if os.access(folder, os.R_OK) else []
+
+
+def _has_camera(layout: RgbdLayout) -> bool:
+    return bool(layout.calibration or layout.trajectory)
+
+
+def _is_surely_a_scan(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if suffix in CLOUD_SUFFIXES or is_bag_file(path):
+        return True
+    return suffix != ".npy" and is_depth_image(path)
+
+
+def _may_be_a_scan(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if suffix == ".npy" and not _OTHER_ARRAYS.search(path.stem.lower()):
+        return array_kind(path) is not None
+    return suffix in MESH_SUFFIXES
+
+
+def _without_companions(paths: Sequence[Path]) -> list[Path]:
+    """Beside images that are named as depth, other images and poses are not scans."""
+    frames = {path for path in paths if "depth" in path.name.lower() and is_depth_image(path)}
+    folders = {path.parent for path in frames if path.suffix.lower() != ".npy"}
+    companions = (*IMAGE_SUFFIXES, "pose.txt")
+    return [
+        path
+        for path in paths
+        if path in frames or not (path.parent in folders and path.name.lower().endswith(companions))
+    ]
+
+
+def _without_run_outputs(paths: Sequence[Path]) -> list[Path]:
+    """A run may write into the folder that it reads."""
+    return [path for path in paths if not _is_run_output(path)]
+
+
+def _is_run_output(path: Path) -> bool:
+    is_result_bag = path.name == "results" and (path / "results.db3").exists()
+    return (is_result_bag or path.name in _RUN_OUTPUTS) and (path.parent / RUN_RECORD).exists()
+
+
 def _add(path: Path, found: list[Recording | InputError], options: ReadOptions) -> None:
+    """Append a file or bag to the last recording if it continues that, or else begin one."""
     last = found[-1] if found else None
     if path.is_dir() or is_bag_file(path):
         if isinstance(last, BagRecording) and _continues(last.paths[-1], path):
@@ -141,19 +161,6 @@ def _add(path: Path, found: list[Recording | InputError], options: ReadOptions) 
         last.paths.append(path)
     else:
         found.append(FileRecording([path], options))
-
-
-def _unused(found: list[Recording | InputError], seen: dict[Path, list[Path]]) -> Iterator[str]:
-    used: set[str] = set()
-    for recording in found if seen else []:
-        if not isinstance(recording, InputError):
-            companions = recording.companions if isinstance(recording, FileRecording) else []
-            used.update(map(os.path.abspath, recording.paths + companions))
-    for _ in range(2):  # The folders that hold them.
-        used |= set(map(os.path.dirname, used))
-    for folder, entries in seen.items():
-        unused = (path for path in entries if os.path.abspath(path) not in used)  # noqa: PTH100
-        yield from unused_lines(folder, unused)
 
 
 def _continues(earlier: Path, later: Path) -> bool:
@@ -169,3 +176,27 @@ def _continues(earlier: Path, later: Path) -> bool:
             return abs(gap) < _SPLIT_GAP and second.contents.start > first.contents.start
     except InputError:
         return False
+
+
+def _used_paths(found: list[Recording | InputError]) -> set[str]:
+    """The absolute paths of the recordings' files, and of the two levels of folders above them."""
+    used: set[str] = set()
+    for recording in found:
+        if not isinstance(recording, InputError):
+            companions = recording.companions if isinstance(recording, FileRecording) else []
+            used.update(map(os.path.abspath, recording.paths + companions))
+    folders = set(map(os.path.dirname, used))
+    return used | folders | set(map(os.path.dirname, folders))
+
+
+def _unused_lines(folder: Path, unused: Iterable[Path]) -> Iterator[str]:
+    """A line for each file, or for each kind where the names differ only in their numbers."""
+    kinds: defaultdict[str, list[str]] = defaultdict(list)
+    for path in unused:
+        name = printable(path.relative_to(folder)) + ("/" if path.is_dir() else "")
+        kinds[re.sub(r"\d+", "0", name)].append(name)
+    groups = list(kinds.values())
+    rest = [name for group in groups[_MOST_LINES - 1 :] for name in group]
+    for names in filter(None, [*groups[: _MOST_LINES - 1], rest]):
+        listed = " and ".join(names) if len(names) < 3 else f"{names[0]} and {len(names) - 1} more"
+        yield f"{printable(folder)}: not used: {listed}"

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from spatial_context.errors import InputError
 from spatial_context.formats.bags.bag import is_bag_file
+from spatial_context.formats.clouds import FileRecording
 from spatial_context.formats.files.paths import listing
 from spatial_context.formats.recording import Recording
-from spatial_context.formats.scans import FileRecording
 from spatial_context.runs.options import RunOptions
 from spatial_context.runs.run_record import digest_of_file
 

@@ -2,7 +2,9 @@
 
 import json
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,50 +25,48 @@ _TUM_CAMERAS = {
 _SEVEN_SCENES_CAMERA = Intrinsics(585, 585, 320, 240)
 _REDWOOD_CAMERA = Intrinsics(525, 525, 319.5, 239.5)
 _TUM_SCALE = 5000.0
-# Others borrow TUM's layout, but keep millimetres. No such camera has half its view this near.
+# Other sets borrow TUM's layout but keep millimetres. At TUM's scale their median depth would be
+# under this many metres, which no such camera sees.
 _NEAREST_MEDIAN = 0.6
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """``notes`` tell the user what was assumed."""
-
-    intrinsics: Intrinsics | None = None
-    depth_scale: float | None = None
-    notes: tuple[str, ...] = ()
-
-
-def calibration_of(layout: RgbdLayout, options: ReadOptions, sample: Path) -> Calibration:
-    """Options come first, then the file, then the data set. ``sample`` is a sound image."""
-    shape, filed = image_shape(sample), Calibration()
-    if not (options.intrinsics and options.depth_scale) and layout.calibration:
+def with_camera(layout: RgbdLayout, options: ReadOptions) -> tuple[ReadOptions, tuple[str, ...]]:
+    """The options with intrinsics and depth scale filled in, and notes of what was assumed."""
+    sample = _first_sound(layout.depths)
+    shape, filed, notes = image_shape(sample), ReadOptions(), []
+    if layout.calibration and not (options.intrinsics and options.depth_scale):
         try:
             with naming(layout.calibration.name):
                 filed = _read_calibration(layout.calibration, shape)
         except InputError:
             if not options.intrinsics:
                 raise
-    found = Calibration(
-        options.intrinsics or filed.intrinsics, options.depth_scale or filed.depth_scale
-    )
-    if not found.intrinsics and shape == _KINECT_SHAPE and (known := _published_camera(layout)):
-        note = (
-            f"Intrinsics assumed: {known[1]}, as in {known[0]}, whose layout this is."
+    camera, scale = options.intrinsics or filed.intrinsics, options.depth_scale or filed.depth_scale
+    if not camera and shape == _KINECT_SHAPE and (published := _published_camera(layout)):
+        data_set, camera = published
+        notes.append(
+            f"Intrinsics assumed: {camera}, as in {data_set}, whose layout this is."
             " --intrinsics gives others."
         )
-        found = replace(found, intrinsics=known[1], notes=(note,))
-    if not found.intrinsics:
+    if not camera:
         raise InputError("a depth image needs the camera's --intrinsics FX FY CX CY")
-    if not found.depth_scale and _has_tum_scale(layout, sample):
-        note = (
+    if not scale and _has_tum_scale(layout, sample):
+        scale = _TUM_SCALE
+        notes.append(
             "Depth scale assumed: 5000 to the metre, as in TUM RGB-D. --depth-scale gives another."
         )
-        found = replace(found, depth_scale=_TUM_SCALE, notes=(*found.notes, note))
-    assert found.intrinsics
-    return replace(found, notes=found.notes + found.intrinsics.doubts(*shape))
+    return replace(options, intrinsics=camera, depth_scale=scale), (*notes, *camera.doubts(*shape))
 
 
-def _read_calibration(path: Path, shape: tuple[int, int]) -> Calibration:
+def _first_sound(depths: Sequence[Path]) -> Path:
+    for depth in depths:
+        with suppress(InputError, OSError):
+            image_shape(depth)
+            return depth
+    return depths[0]
+
+
+def _read_calibration(path: Path, shape: tuple[int, int]) -> ReadOptions:
     """A camera matrix or ``fx fy cx cy`` as text, ScanNet's ``_info.txt``, or Open3D's JSON."""
     text, scale, resized = path.read_text("utf-8-sig"), None, 1.0
     try:
@@ -74,8 +74,9 @@ def _read_calibration(path: Path, shape: tuple[int, int]) -> Calibration:
             about = json.loads(text)
             values = about.get("intrinsic_matrix") or [about[it] for it in ("fx", "fy", "cx", "cy")]
             scale = about.get("depth_scale") and float(about["depth_scale"])
-            if abs(shape[1] / about.get("width", np.inf) * about.get("height", 0) - shape[0]) < 1:
-                resized = shape[1] / about["width"]
+            ratio = shape[1] / about.get("width", np.inf)
+            if abs(ratio * about.get("height", 0) - shape[0]) < 1:  # The same view, resized.
+                resized = ratio
         elif about := dict(re.findall(r"(\w+) = (.*)", text)):
             values = numbers_in(about["m_calibrationDepthIntrinsic"])
             scale = float(about["m_depthShift"])
@@ -88,8 +89,8 @@ def _read_calibration(path: Path, shape: tuple[int, int]) -> Calibration:
             values = matrix[(0, 1, 0, 1), (0, 1, 2, 2)]
     except (ValueError, LookupError, TypeError, AttributeError, ZeroDivisionError) as error:
         raise InputError("not a camera matrix; give --intrinsics FX FY CX CY") from error
-    checked = ReadOptions(depth_scale=scale or None).depth_scale
-    return Calibration(Intrinsics(*(resized * values).tolist()), checked)
+    camera = Intrinsics(*(resized * values).tolist())
+    return ReadOptions(intrinsics=camera, depth_scale=scale or None)
 
 
 def _published_camera(layout: RgbdLayout) -> tuple[str, Intrinsics] | None:

@@ -1,6 +1,5 @@
 """A detector's output for one frame: NAME_detections.json, and perhaps NAME_detections.png."""
 
-import io
 import json
 import reprlib
 from pathlib import Path
@@ -9,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from spatial_context.errors import InputError, naming
-from spatial_context.formats.rgbd.image_files import opened_image
-from spatial_context.geometry import UNKNOWN, Ints
+from spatial_context.formats.rgbd.image_files import decode_image
+from spatial_context.geometry import UNKNOWN
 from spatial_context.geometry.photos import ImageDetections
 
 _EXAMPLE = '[{"name": "mug", "confidence": 0.9, "box": [LEFT, TOP, RIGHT, BOTTOM]}, ...]'
@@ -19,6 +18,10 @@ _UNSTATED_SCORE = 0.9
 
 def read_detections(path: Path, scale: float = 1.0) -> ImageDetections:
     """``scale`` takes the file's pixels to those of the frame."""
+    instances, mask = None, mask_beside(path)
+    if mask.exists():
+        with naming(mask.name):
+            instances = decode_image(mask.read_bytes())
     with naming(path.name):
         try:
             entries = json.loads(path.read_bytes())
@@ -26,24 +29,13 @@ def read_detections(path: Path, scale: float = 1.0) -> ImageDetections:
             raise InputError(f"not JSON: {error}") from error
         if not isinstance(entries, list):
             raise InputError(f"expected a list: {_EXAMPLE}")
-        found = [*map(_detection, entries)]
-    instances = None
-    if (mask := mask_beside(path)).exists():
-        with naming(mask.name):
-            instances = decode_instances(mask.read_bytes())
-    with naming(path.name):
+        found = [_detection(entry) for entry in entries]
         boxes = scale * np.array([box for box, _ in found])
         return ImageDetections(boxes, tuple(scores for _, scores in found), instances)
 
 
 def mask_beside(path: Path) -> Path:
     return path.with_suffix(".png")
-
-
-def decode_instances(data: bytes) -> Ints:
-    with opened_image(io.BytesIO(data)) as image:
-        image.load()
-        return np.asarray(image)
 
 
 def _detection(entry: Any) -> tuple[list[float], dict[str, float]]:

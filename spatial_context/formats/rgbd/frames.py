@@ -1,13 +1,13 @@
 """From depth images to frames that any process can load: camera, then poses, then colour."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from spatial_context.errors import InputError, naming
 from spatial_context.formats.read_options import ReadOptions
-from spatial_context.formats.rgbd.calibration import calibration_of
+from spatial_context.formats.rgbd.calibration import with_camera
 from spatial_context.formats.rgbd.detection_files import read_detections
 from spatial_context.formats.rgbd.image_files import (
     decode_color_image,
@@ -17,10 +17,12 @@ from spatial_context.formats.rgbd.image_files import (
     same_view,
 )
 from spatial_context.formats.rgbd.layout import RgbdLayout
-from spatial_context.formats.rgbd.pinhole import MILLIMETRES, back_project
-from spatial_context.formats.rgbd.pose_conventions import find_convention
+from spatial_context.formats.rgbd.pinhole import back_project
+from spatial_context.formats.rgbd.pose_conventions import camera_to_world
 from spatial_context.formats.rgbd.poses import Pose, poses_of
 from spatial_context.geometry import Cloud, Floats
+
+_NO_POSE = "No pose: other frames have a pose file, and this one has none."
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,80 +31,54 @@ class DepthFrame:
 
     depth: Path
     options: ReadOptions
-    color: Path | None = None
-    pose: Pose = None
-    stamp: int | None = None
-    notes: tuple[str, ...] = ()
-    detections: Path | None = None
+    color: Path | None
+    detections: Path | None
+    pose: Pose
+    stamp: int | None
+    notes: tuple[str, ...]
 
     def load(self) -> Cloud:
         if isinstance(self.pose, InputError):
             raise self.pose
-        points, colors = self.points(), None
+        points, colors, scale = _points(self.depth, self.options), None, 1.0
+        rows, columns, _ = points.shape
         if self.color:
             with naming(self.color.name):
-                colors = decode_color_image(self.color.read_bytes(), points.shape[:2])
-            colors = registered_colors(colors, *points.shape[:2])
-        detections = None
-        if self.detections:  # They are in the pixels of the colour image, which may be larger.
-            scale = (
-                points.shape[1] / image_shape(self.color)[1]
-                if colors is not None and self.color
-                else 1
-            )
-            detections = read_detections(self.detections, scale)
+                image = decode_color_image(self.color.read_bytes(), (rows, columns))
+            colors = registered_colors(image, rows, columns)
+            if self.detections and colors is not None:
+                # They are in the pixels of the colour image, which may be larger.
+                scale = columns / image_shape(self.color)[1]
+        detections = read_detections(self.detections, scale) if self.detections else None
         return Cloud(points, colors, self.pose, self.options.up, self.stamp, detections=detections)
 
-    def points(self) -> Floats:
-        """Integer depth is in millimetres and float depth in metres, unless a scale is given."""
-        depth, camera = read_depth_image(self.depth), self.options.intrinsics
-        assert camera
-        camera.check(*depth.shape)
-        units = self.options.depth_scale or (1.0 if depth.dtype.kind == "f" else MILLIMETRES)
-        return back_project(depth, camera, units)
 
-
-def depth_frames(layout: RgbdLayout, options: ReadOptions) -> list[DepthFrame]:
-    """One for each depth image. A fault that they all share is raised."""
-    calibration = calibration_of(layout, options, _first_sound(layout.depths))
-    options = replace(
-        options, intrinsics=calibration.intrinsics, depth_scale=calibration.depth_scale
+def depth_frames(depths: Sequence[Path], options: ReadOptions) -> Iterator[DepthFrame]:
+    """One for each depth image of a folder. A fault that they all share is raised."""
+    layout = RgbdLayout(depths)
+    options, camera_notes = with_camera(layout, options)
+    assert options.intrinsics
+    poses, pose_notes = camera_to_world(
+        poses_of(layout), lambda row: _points(depths[row], options), options.intrinsics
     )
-    bare = [DepthFrame(depth.absolute(), options) for depth in layout.depths]
-    poses, pose_notes = _checked(poses_of(layout), bare)
-    shared_notes = calibration.notes + pose_notes + _color_notes(layout)
-    frames = []
-    for depth, frame, pose in zip(layout.depths, bare, poses, strict=True):
-        notes = shared_notes
-        if pose is None and layout.poses:
-            notes += ("No pose: other frames have a pose file, and this one has none.",)
-        color, stamp = layout.colors.get(depth), layout.time_of(depth)
-        frame = replace(frame, color=color, detections=layout.detections.get(depth))
-        frames.append(replace(frame, pose=pose, stamp=stamp, notes=notes))
-    return frames
+    notes = camera_notes + pose_notes + _color_notes(layout)
+    for depth, pose in zip(depths, poses, strict=True):
+        yield DepthFrame(
+            depth.absolute(),
+            options,
+            layout.colors.get(depth),
+            layout.detections.get(depth),
+            pose,
+            layout.time_of(depth),
+            (*notes, _NO_POSE) if pose is None and layout.poses else notes,
+        )
 
 
-def _first_sound(depths: Sequence[Path]) -> Path:
-    for depth in depths:
-        with suppress(InputError, OSError):
-            image_shape(depth)
-            return depth
-    return depths[0]
-
-
-def _checked(poses: list[Pose], frames: list[DepthFrame]) -> tuple[list[Pose], tuple[str, ...]]:
-    """The poses as camera to world, whichever way they were meant."""
-    usable = {row: it for row, it in enumerate(poses) if not isinstance(it, InputError | None)}
-    rows, camera = list(usable), frames[0].options.intrinsics
-    assert camera
-
-    def points_of(index: int) -> Floats:
-        with naming(frames[rows[index]].depth):
-            return frames[rows[index]].points()
-
-    convention, notes = find_convention(list(usable.values()), points_of, camera)
-    meant = {row: convention.camera_to_world(pose) for row, pose in usable.items()}
-    return [meant.get(row, pose) for row, pose in enumerate(poses)], notes
+def _points(path: Path, options: ReadOptions) -> Floats:
+    depth = read_depth_image(path)
+    assert options.intrinsics
+    options.intrinsics.check(*depth.shape)
+    return back_project(depth, options.intrinsics, options.depth_scale)
 
 
 def _color_notes(layout: RgbdLayout) -> tuple[str, ...]:

@@ -4,13 +4,13 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from spatial_context.errors import InputError
 from spatial_context.formats.files.npy import mapped_array
-from spatial_context.geometry import Bytes, Floats
+from spatial_context.geometry import Bytes, Floats, Ints
 
 # ScanNet's 1296x968 colour is registered to its 640x480 depth.
 _SAME_ASPECT = 0.01
@@ -26,15 +26,20 @@ def image_shape(path: Path) -> tuple[int, int]:
     """Rows and columns, from the header alone."""
     if path.suffix.lower() == ".npy":
         return mapped_array(path).shape[:2]
-    with path.open("rb") as file, opened_image(file) as image:
+    with path.open("rb") as file, _opened_image(file) as image:
         return image.height, image.width
+
+
+def decode_image(data: bytes) -> Ints:
+    """The pixels as they are stored."""
+    with _opened_image(io.BytesIO(data)) as image:
+        image.load()  # NumPy 1.21 would swallow the error of a damaged file.
+        return np.asarray(image)
 
 
 def decode_depth_image(data: bytes) -> Floats:
     """(rows, columns) readings of a 16-bit PNG."""
-    with opened_image(io.BytesIO(data)) as image:
-        image.load()  # NumPy 1.21 would swallow the error of a damaged file.
-        depth = np.asarray(image)
+    depth = decode_image(data)
     if depth.ndim != 2 or depth.itemsize < 2:
         kind = "8-bit grey" if depth.ndim == 2 else "colour"
         raise InputError(f"a depth image must be 16-bit grey, and this one is {kind}")
@@ -43,7 +48,7 @@ def decode_depth_image(data: bytes) -> Floats:
 
 def decode_color_image(data: bytes, enough: tuple[int, ...] | None = None) -> Bytes:
     """(rows, columns, 3) RGB. A large JPEG is decoded only as finely as the shape ``enough``."""
-    with opened_image(io.BytesIO(data)) as image:
+    with _opened_image(io.BytesIO(data)) as image:
         if enough:
             image.draft("RGB", enough[::-1])
         image.load()
@@ -67,7 +72,7 @@ def registered_colors(colors: Bytes, rows: int, columns: int) -> Bytes | None:
 
 
 @contextmanager
-def opened_image(file: Any) -> Iterator[Any]:
+def _opened_image(file: BinaryIO) -> Iterator[Any]:
     from PIL import Image
 
     try:

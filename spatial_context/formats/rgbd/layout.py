@@ -7,10 +7,11 @@ if the rest of their names is the same or, failing that, if they name nearly the
 import os
 import re
 from bisect import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import product
 from pathlib import Path
 
 from spatial_context.formats.files.npy import array_kind
@@ -47,8 +48,10 @@ def is_depth_image(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix == ".npy":
         return array_kind(path) == "image"
-    if suffix != ".png" or is_depth_frame(path):
-        return is_depth_frame(path) or path.name.lower().endswith("depth.pgm")
+    if is_depth_frame(path) or path.name.lower().endswith("depth.pgm"):
+        return True
+    if suffix != ".png":
+        return False
     try:
         with path.open("rb") as file:
             header = file.read(_PNG_KIND.stop)
@@ -76,10 +79,9 @@ class RgbdLayout:
         self.depths = depths
         self.folder = Path(os.path.abspath(depths[0].parent))  # noqa: PTH100
         self.root = self.folder.parent if DEPTH_FOLDER.fullmatch(self.folder.name) else self.folder
-        self._listed: dict[Path, dict[str, str]] = {}
+        self._names = cache(_names_in)
         self._keys = [frame_key(path.name) for path in depths]
-        lists = [self._entry(self.root, name) for name in ("depth.txt", "rgb.txt")]
-        self.time_lists = list(filter(None, lists))
+        self.time_lists = self._in_root(("depth.txt", "rgb.txt"))
         self.colors = self._matched_colors()
         self.poses = self._matched(self._files(("pose", "poses"), (".txt",), "pose"))
         self.detections = self._matched(self._files(("detections",), (".json",), "detection"))
@@ -88,8 +90,9 @@ class RgbdLayout:
     @cached_property
     def calibration(self) -> Path | None:
         """ScanNet keeps it in ``intrinsic/``, and 3DMatch above ``seq-01/``."""
-        above = [self.root.parent] * self.root.name.startswith("seq")
-        folders = [self.folder, self.root, *self._beside(("intrinsic", "intrinsics")), *above]
+        folders = [self.folder, self.root, *self._sub_folders(("intrinsic", "intrinsics"))]
+        if self.root.name.startswith("seq"):
+            folders.append(self.root.parent)
         return self._first(folders, _CALIBRATIONS)
 
     @property
@@ -113,8 +116,8 @@ class RgbdLayout:
         return {name: time for time, name in re.findall(r"(?m)^(\d+\.?\d*)[ \t]+(\S+)", text)}
 
     def _matched_colors(self) -> dict[Path, Path]:
-        files = list(self._files(_COLOR_FOLDERS, IMAGE_SUFFIXES, r"colou?r|rgb|\.jpe?g$"))
-        matched = self._matched(iter(files))
+        files = self._files(_COLOR_FOLDERS, IMAGE_SUFFIXES, r"colou?r|rgb|\.jpe?g$")
+        matched = self._matched(files)
         unmatched = [depth for depth in self.depths if depth not in matched]
         stamped = ((self.time_of(path), path) for path in files if unmatched)
         timed = sorted((time, path) for time, path in stamped if time is not None)
@@ -127,53 +130,52 @@ class RgbdLayout:
                     matched[depth] = path
         return matched
 
-    def _matched(self, files: Iterator[Path]) -> dict[Path, Path]:
+    def _matched(self, files: list[Path]) -> dict[Path, Path]:
         by_key = {frame_key(path.name): path for path in files}
         pairs = zip(self.depths, self._keys, strict=True)
         return {depth: by_key[key] for depth, key in pairs if key in by_key}
 
-    def _files(
-        self, folders: Sequence[str], suffixes: tuple[str, ...], word: str
-    ) -> Iterator[Path]:
+    def _files(self, folders: Sequence[str], suffixes: tuple[str, ...], word: str) -> list[Path]:
         """Those in a folder of the role, then those beside the images that have it in the name."""
-        for folder in self._beside(folders)[:1]:
-            yield from (folder / it for low, it in self._names(folder) if low.endswith(suffixes))
+        files = []
+        for folder in self._sub_folders(folders)[:1]:
+            names = self._names(folder).items()
+            files += [folder / name for low, name in names if low.endswith(suffixes)]
         # For one image of thousands, this saves making a path of each name.
-        shared = self._keys[0] if len(self._keys) == 1 else ""
-        for low, name in self._names(self.folder):
-            named = shared in low and low.endswith(suffixes) and re.search(word, low)
-            if named and not re.search(r"depth\W*\d*\.\w+$", low):
-                yield self.folder / name
+        only_key = self._keys[0] if len(self._keys) == 1 else ""
+        for low, name in self._names(self.folder).items():
+            has_role = only_key in low and low.endswith(suffixes) and re.search(word, low)
+            if has_role and not re.search(r"depth\W*\d*\.\w+$", low):
+                files.append(self.folder / name)
+        return files
 
     def _trajectory(self) -> Path | None:
         """Open3D writes it into ``scene/``. Redwood may name it after the room, as ``ROOM.log``."""
-        if named := self._first([self.root, *self._beside(("scene",))], _TRAJECTORIES):
+        if named := self._first([self.root, *self._sub_folders(("scene",))], _TRAJECTORIES):
             return named
-        for path in (self.root / it for low, it in self._names(self.root) if low.endswith(".log")):
+        names = self._names(self.root).items()
+        for path in (self.root / name for low, name in names if low.endswith(".log")):
             with suppress(OSError), path.open("rb") as file:
                 if re.fullmatch(rb"\d+\s+\d+\s+\d+\s+", file.readline(99)):
                     return path
         return None
 
     def _first(self, folders: Sequence[Path], patterns: Sequence[str]) -> Path | None:
-        found = (
-            folder / name
-            for pattern in map(re.compile, patterns)
-            for folder in folders
-            for low, name in sorted(it for it in self._names(folder) if pattern.fullmatch(it[0]))
-        )
-        return next(found, None)
+        for pattern, folder in product(map(re.compile, patterns), folders):
+            if found := list(filter(pattern.fullmatch, self._names(folder))):
+                return folder / self._names(folder)[min(found)]
+        return None
 
-    def _beside(self, names: Sequence[str]) -> list[Path]:
-        entries = (self._entry(self.root, name) for name in names)
-        return [entry for entry in entries if entry and entry.is_dir()]
+    def _sub_folders(self, names: Sequence[str]) -> list[Path]:
+        return list(filter(Path.is_dir, self._in_root(names)))
 
-    def _entry(self, folder: Path, low: str) -> Path | None:
-        return next((folder / name for other, name in self._names(folder) if other == low), None)
+    def _in_root(self, names: Sequence[str]) -> list[Path]:
+        """Those that are there, in any letter case."""
+        spelt = self._names(self.root)
+        return [self.root / spelt[name] for name in names if name in spelt]
 
-    def _names(self, folder: Path) -> Iterator[tuple[str, str]]:
-        """Each visible entry in lower case, and as it is spelt."""
-        if folder not in self._listed:
-            names = os.listdir(folder) if os.access(folder, os.R_OK) else []  # noqa: PTH208
-            self._listed[folder] = {name.lower(): name for name in names if name[0] != "."}
-        return iter(self._listed[folder].items())
+
+def _names_in(folder: Path) -> dict[str, str]:
+    """The name of each visible entry, by its lower case."""
+    names = os.listdir(folder) if os.access(folder, os.R_OK) else []  # noqa: PTH208
+    return {name.lower(): name for name in names if name[0] != "."}

@@ -12,8 +12,8 @@ from spatial_context.kernels import kernel
 MILLIMETRES = 1000.0
 # Kinect drivers write the largest 16-bit value where they have no reading.
 _SATURATED = 65535
-# Shares of an image's side by which a principal point may lie off its middle: in any camera,
-# in one for another size of image, and at most.
+# How far a principal point lies off the image's middle, as a share of the side: at most so far in
+# an uncropped image, at least so far if it is meant for another size, and never farther.
 _CENTRED, _RESIZED, _OUTERMOST = 0.12, 0.2, 0.47
 
 
@@ -62,8 +62,12 @@ class Intrinsics:
         )
 
 
-def back_project(depth: Floats, camera: Intrinsics, units_per_metre: float = MILLIMETRES) -> Floats:
-    """(rows, columns, 3) float32 metres. Pixels without a reading become (0, 0, 0)."""
+def back_project(depth: Floats, camera: Intrinsics, units_per_metre: float | None = None) -> Floats:
+    """(rows, columns, 3) float32 metres. Pixels without a reading become (0, 0, 0).
+
+    Integer depth is in millimetres and float depth in metres, unless a scale is given.
+    """
+    units_per_metre = units_per_metre or (1.0 if depth.dtype.kind == "f" else MILLIMETRES)
     rows, columns = depth.shape
     limit = _SATURATED if depth.dtype.kind in "ui" else math.inf
     points = np.empty((rows, columns, 3), np.float32)

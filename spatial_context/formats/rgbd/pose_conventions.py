@@ -9,12 +9,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from itertools import product
+from itertools import permutations, product, starmap
+from typing import NamedTuple
 
 import numpy as np
 
 from spatial_context.errors import InputError
 from spatial_context.formats.rgbd.pinhole import Intrinsics
+from spatial_context.formats.rgbd.poses import Pose
 from spatial_context.geometry import Floats
 from spatial_context.geometry.rigid import inverted, rigid, transformed
 
@@ -31,8 +33,8 @@ _UNITS = {"": 1.0, "in centimetres": 0.01, "in millimetres": 0.001}
 # Poses may be in a smaller unit only if a pair of frames would be this many metres apart.
 _FARTHEST_PAIR = 8.0
 _ANCHORS, _POINTS = 3, 800
-# A pair tells readings apart once the camera has turned this far, and overlaps for this long.
-_TELLING_TURN, _LONGEST_PAIR = math.radians(15), 30
+# A pair is telling once the camera has turned this far, and overlaps for about so many frames.
+_TELLING_COSINE, _LONGEST_PAIR = math.cos(math.radians(15)), 30
 # Depths agree within this many metres, and this share.
 _TOLERANCE = 0.02, 0.02
 # Of the points that land on or before a surface, the share in free space under sound poses,
@@ -42,7 +44,7 @@ _LEAST_OVERLAP, _CLEAR_GAIN = 0.05, 0.1
 
 
 @dataclass(frozen=True)
-class PoseConvention:
+class _Convention:
     """One reading of a pose. The default is camera to world, in metres, for the optical frame."""
 
     unit: str = ""
@@ -58,7 +60,17 @@ class PoseConvention:
         return pose
 
     def __str__(self) -> str:
-        return ", ".join(filter(None, ["world to camera" * self.inverse, self.axes, self.unit]))
+        direction = "world to camera" if self.inverse else ""
+        return ", ".join(filter(None, [direction, self.axes, self.unit]))
+
+
+class _View(NamedTuple):
+    """(N, 3) points of one frame and the depth image of another, with their poses as written."""
+
+    pose: Floats
+    points: Floats
+    other_pose: Floats
+    other_depth: Floats
 
 
 @dataclass(frozen=True)
@@ -81,29 +93,31 @@ class _Fit:
         return self.conflicting / (self.agreeing + self.conflicting) if self.overlaps else 1.0
 
 
-def find_convention(
-    poses: Sequence[Floats], points_of: Callable[[int], Floats], camera: Intrinsics
-) -> tuple[PoseConvention, tuple[str, ...]]:
-    """The reading of ``poses``, and notes for the user. ``points_of`` loads an organised scan."""
-    points_of, views = cache(points_of), []
-    for first, second in _pairs(poses):
-        with suppress(InputError):  # Its own turn will say so.
-            views += [
-                (poses[one], _sampled(points_of(one)), poses[other], points_of(other)[..., 2])
-                for one, other in ((first, second), (second, first))
-            ]
-    if not views:
-        return PoseConvention(), ()
-    apart = max(math.dist(one[:3, 3], other[:3, 3]) for one, _, other, _ in views)
-    readings = product(_UNITS if apart > _FARTHEST_PAIR else [""], _CAMERA_AXES, (False, True))
-    fits = {
-        it: _fit(it, views, camera) for it in (PoseConvention(*reading) for reading in readings)
-    }
+def camera_to_world(
+    poses: Sequence[Pose], points_of: Callable[[int], Floats], camera: Intrinsics
+) -> tuple[list[Pose], tuple[str, ...]]:
+    """The poses as they were meant, and notes for the user. ``points_of`` loads a frame."""
+    usable = {row: pose for row, pose in enumerate(poses) if isinstance(pose, np.ndarray)}
+    rows, points_of, views = list(usable), cache(points_of), []
+    for first, second in _pairs(list(usable.values())):
+        with suppress(InputError, OSError):  # A damaged frame is reported when its turn comes.
+            for one, other in permutations((rows[first], rows[second])):
+                points, depth = _sampled(points_of(one)), points_of(other)[..., 2]
+                views.append(_View(usable[one], points, usable[other], depth))
+    convention, notes = _best_convention(views, camera) if views else (_Convention(), ())
+    meant = {row: convention.camera_to_world(pose) for row, pose in usable.items()}
+    return [meant.get(row, pose) for row, pose in enumerate(poses)], notes
+
+
+def _best_convention(views: list[_View], camera: Intrinsics) -> tuple[_Convention, tuple[str, ...]]:
+    apart = max(math.dist(view.pose[:3, 3], view.other_pose[:3, 3]) for view in views)
+    units = _UNITS if apart > _FARTHEST_PAIR else [""]
+    conventions = starmap(_Convention, product(units, _CAMERA_AXES, (False, True)))
+    fits = {convention: _fit(convention, views, camera) for convention in conventions}
     best = max(fits, key=lambda convention: fits[convention].merit)
-    written, found = fits[PoseConvention()], fits[best]
-    if found.merit > written.merit + _CLEAR_GAIN and found.conflict < min(
-        _SOUND, written.conflict / 2
-    ):
+    written, found = fits[_Convention()], fits[best]
+    is_sound = found.conflict < min(_SOUND, written.conflict / 2)
+    if is_sound and found.merit > written.merit + _CLEAR_GAIN:
         return best, (f"Poses reinterpreted: the scans agree only if they are {best}.",)
     if written.overlaps and written.conflict > _WRONG:
         note = (
@@ -111,20 +125,17 @@ def find_convention(
             " in each other's free space, so ids will not last. Poses must lead from each frame's"
             " camera to one world. Check them, --depth-scale and --intrinsics."
         )
-        return PoseConvention(), (note,)
-    return PoseConvention(), ()
+        return _Convention(), (note,)
+    return _Convention(), ()
 
 
 def _pairs(poses: Sequence[Floats]) -> Iterator[tuple[int, int]]:
-    """From a few frames, to the next and to one that has moved enough to tell."""
+    """From a few frames, to the next and to one that has turned enough to tell."""
     for first in sorted({(len(poses) - 1) * step // _ANCHORS for step in range(_ANCHORS)}):
-        later = range(first + 1, min(first + _LONGEST_PAIR + 1, len(poses)))
-        cosines = ((np.sum(poses[first][:3, :3] * poses[it][:3, :3]) - 1) / 2 for it in later)
-        turned = (
-            it for it, cos in zip(later, cosines, strict=True) if cos < math.cos(_TELLING_TURN)
-        )
-        if later:
-            yield from ((first, second) for second in sorted({later[0], next(turned, later[-1])}))
+        if later := range(first + 1, min(first + _LONGEST_PAIR + 1, len(poses))):
+            traces = {it: np.sum(poses[first][:3, :3] * poses[it][:3, :3]) for it in later}
+            turned = next((it for it in later if (traces[it] - 1) / 2 < _TELLING_COSINE), later[-1])
+            yield from ((first, second) for second in sorted({later[0], turned}))
 
 
 def _sampled(points: Floats) -> Floats:
@@ -133,9 +144,7 @@ def _sampled(points: Floats) -> Floats:
     return points[points[:, 2] > 0]
 
 
-def _fit(
-    convention: PoseConvention, views: Sequence[tuple[Floats, ...]], camera: Intrinsics
-) -> _Fit:
+def _fit(convention: _Convention, views: list[_View], camera: Intrinsics) -> _Fit:
     agreeing = conflicting = total = 0
     for pose, points, other_pose, depth in views:
         motion = inverted(convention.camera_to_world(other_pose)) @ convention.camera_to_world(pose)

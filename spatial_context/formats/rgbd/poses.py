@@ -1,7 +1,7 @@
 """Pose files, and trajectories in the formats of TUM, Redwood and KITTI."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,8 @@ from spatial_context.geometry.rigid import rigid, rotation_from_quaternion
 _ROTATION_TOLERANCE = 0.01
 # Seconds. A pose is interpolated across a gap up to the first, and else held for the second.
 _LONGEST_GAP, _LONGEST_HOLD = 0.25, 0.02
-_TUM_COLUMNS, _REDWOOD_COLUMNS = 8, 3
+_TUM_COLUMNS = 8
+_REDWOOD_LINES = [3, 4, 4, 4, 4]  # Three frame numbers, then a matrix.
 
 Pose = Floats | InputError | None
 
@@ -26,24 +27,25 @@ def poses_of(layout: RgbdLayout) -> list[Pose]:
     """For each depth image, its matrix as written, why that cannot be used, or None."""
     if layout.trajectory:
         with naming(layout.trajectory.name):
-            entries = list(_trajectory_entries(layout, layout.trajectory))
-        return [_pose_or_error(entry, layout.trajectory) for entry in entries]
+            entries = _trajectory_entries(layout, _read_table(layout.trajectory))
+        return [_pose_or_error(layout.trajectory, values) for values in entries]
     files = (layout.poses.get(depth) for depth in layout.depths)
-    return [_pose_or_error(None, file) if file else None for file in files]
+    return [_pose_or_error(file) if file else None for file in files]
 
 
 def numbers_in(text: str) -> list[float]:
     """Whatever separates them, and without comments. Raises `ValueError`."""
     text = re.sub(r"#.*|[\[\]\"]", " ", text)
     if ";" in text or re.search(r"\d,\d+\s+-?\d+,\d+\s+-?\d", text.partition("\n")[0]):
-        text = re.sub(r"(?<=\d),(?=\d)", ".", text)
+        text = re.sub(r"(?<=\d),(?=\d)", ".", text)  # These are decimal commas.
     return [float(word) for word in re.findall(r"[^\s,;]+", text)]
 
 
-def _pose_or_error(entry: Sequence[float] | None, file: Path) -> Floats | InputError:
+def _pose_or_error(file: Path, values: Sequence[float] | None = None) -> Floats | InputError:
+    """The pose in ``file``, whose ``values`` may have been read already."""
     try:
         with naming(file.name):
-            values = _numbers(file.read_text("utf-8-sig")) if entry is None else entry
+            values = _read_pose(file) if values is None else values
             if np.isfinite(values).all():
                 return _matrix(values)
     except InputError as error:
@@ -52,7 +54,8 @@ def _pose_or_error(entry: Sequence[float] | None, file: Path) -> Floats | InputE
     return Skipped(f"skipped, since {file.name} has no pose for it")
 
 
-def _numbers(text: str) -> list[float]:
+def _read_pose(file: Path) -> list[float]:
+    text = file.read_text("utf-8-sig")
     try:
         return numbers_in(text)
     except ValueError as error:
@@ -75,16 +78,15 @@ def _matrix(values: Sequence[float]) -> Floats:
     return pose
 
 
-def _trajectory_entries(layout: RgbdLayout, path: Path) -> Iterator[Sequence[float]]:
+def _trajectory_entries(layout: RgbdLayout, table: Floats) -> list[Sequence[float]]:
     """The numbers of each depth image's pose, or NaN."""
-    table = _read_table(path)
     times = [layout.time_of(depth) for depth in layout.depths]
-    if table.shape[1] == _TUM_COLUMNS and None not in times:
+    has_stamps = table.shape[1] == _TUM_COLUMNS
+    if has_stamps and None not in times:
         table = table[table[:, 0].argsort(kind="stable")]
-        stamps = table[:, 0] / (1e9 if table[0, 0] > 1e15 else 1)
-        yield from (_interpolated(stamps, table[:, 1:], (time or 0) / 1e9) for time in times)
-        return
-    poses = table[:, 1:] if table.shape[1] == _TUM_COLUMNS else table
+        stamps = table[:, 0] / (1e9 if table[0, 0] > 1e15 else 1)  # Some count nanoseconds.
+        return [_interpolated(stamps, table[:, 1:], (time or 0) / 1e9) for time in times]
+    poses = table[:, 1:] if has_stamps else table
     suffix = layout.depths[0].suffix
     names = [it.name for it in listing(layout.folder) if it.suffix == suffix]
     names = [name for name in names if "depth" in name.lower()] or names
@@ -92,11 +94,11 @@ def _trajectory_entries(layout: RgbdLayout, path: Path) -> Iterator[Sequence[flo
         rows = {name: row for row, name in enumerate(names)}
     else:  # Some images were left out, so their numbers must tell.
         keys = [frame_key(name) for name in names]
-        first = table[0, 0] if table.shape[1] == _TUM_COLUMNS else keys[0].lstrip("0") == "1"
+        first = table[0, 0] if has_stamps else int(keys[0].lstrip("0") == "1")
         if not all(key.isdecimal() and 0 <= int(key) - first < len(poses) for key in keys):
             raise InputError(f"it has {len(poses)} poses, for {len(names)} depth images")
         rows = {name: int(key) - int(first) for name, key in zip(names, keys, strict=True)}
-    yield from (poses[rows[it.name]] if it.name in rows else [np.nan] for it in layout.depths)
+    return [poses[rows[it.name]] if it.name in rows else [np.nan] for it in layout.depths]
 
 
 def _read_table(path: Path) -> Floats:
@@ -109,7 +111,7 @@ def _read_table(path: Path) -> Floats:
             if rows:  # Or else it is a heading.
                 raise InputError(f"line {number} is damaged: {line[:60]!r}") from None
     lengths = [len(row) for row in rows]
-    if lengths[:1] == [_REDWOOD_COLUMNS] and lengths == [3, 4, 4, 4, 4] * (len(rows) // 5):
+    if rows and lengths == _REDWOOD_LINES * (len(rows) // 5):
         return np.array([row for row in rows if len(row) == 4]).reshape(-1, 16)
     if set(lengths) == {4} and len(rows) % 4 == 0:
         return np.array(rows).reshape(-1, 16)

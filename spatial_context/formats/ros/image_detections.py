@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.formats.rgbd.detection_files import decode_instances
-from spatial_context.formats.ros.images import encoding_of
+from spatial_context.formats.rgbd.image_files import decode_image
+from spatial_context.formats.ros.images import encoding_of, is_compressed, pixel_view
 from spatial_context.formats.ros.result_messages import Make
-from spatial_context.formats.ros.sensor_messages import grid_view
 from spatial_context.geometry import UNKNOWN, Ints
 from spatial_context.geometry.photos import ImageDetections
 
@@ -29,9 +28,8 @@ def image_detections_of(message: Any) -> ImageDetections:
         boxes.append((centre.x - across, centre.y - down, centre.x + across, centre.y + down))
         guesses = (getattr(result, "hypothesis", result) for result in detection.results)
         named = {str(it.class_id if hasattr(it, "class_id") else it.id): it.score for it in guesses}
-        scores.append(
-            {it: named[it] for it in named if it not in ("", UNKNOWN) and 0 < named[it] < math.inf}
-        )
+        sound = {name: score for name, score in named.items() if 0 < score < math.inf}
+        scores.append({name: score for name, score in sound.items() if name not in ("", UNKNOWN)})
     return ImageDetections(np.array(boxes), tuple(scores))
 
 
@@ -60,12 +58,11 @@ def image_detections_message(make: Make, header: Any, found: ImageDetections) ->
 
 def instance_pixels(image: Any) -> Callable[[], Ints]:
     """Checks an Image or a CompressedImage now. The call gives its numbers, in any process."""
-    if not hasattr(image, "encoding"):
-        return partial(decode_instances, bytes(image.data))
-    if (kind := _INSTANCE_TYPES.get(encoding_of(image))) is None:
+    if is_compressed(image):
+        return partial(decode_image, bytes(image.data))
+    if encoding_of(image) not in _INSTANCE_TYPES:
         raise InputError(f"a mask image must be mono8, mono16 or 32SC1, not {image.encoding!r}")
-    order = ">" if image.is_bigendian else "<"
-    return partial(np.asarray, grid_view(image, np.dtype(order + kind), int(image.step)))
+    return partial(np.asarray, pixel_view(image, _INSTANCE_TYPES[encoding_of(image)]))
 
 
 def instances_message(make: Make, header: Any, instances: Ints) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ import numpy as np
 from spatial_context.errors import InputError
 from spatial_context.formats.files.point_records import check_point_count
 from spatial_context.formats.rgbd.image_files import decode_color_image, registered_colors
-from spatial_context.formats.rgbd.pinhole import MILLIMETRES
 from spatial_context.formats.ros.compressed_depth import decompress_depth
 from spatial_context.formats.ros.lenses import Lens
 from spatial_context.formats.ros.sensor_messages import grid_view
@@ -25,12 +25,23 @@ COLOR_CHANNELS = {
 }
 
 
+def is_compressed(image: Any) -> bool:
+    """Whether it is a CompressedImage, and not an Image."""
+    return not hasattr(image, "encoding")
+
+
 def encoding_of(image: Any) -> str:
     """Of an Image or a CompressedImage, in lower case."""
-    if hasattr(image, "encoding"):
+    if not is_compressed(image):
         return str(image.encoding).lower()
     encoding = str(image.format).partition(";")[0].strip().lower()
     return "bgr8" if encoding in ("jpeg", "jpg") else encoding
+
+
+def pixel_view(image: Any, kind: str) -> np.ndarray:
+    """An Image's data as pixels of a NumPy type, such as ``u2``."""
+    order = ">" if image.is_bigendian else "<"
+    return grid_view(image, np.dtype(order + kind), int(image.step))
 
 
 def depth_pixels(image: Any) -> Floats | Callable[[], Floats]:
@@ -38,27 +49,22 @@ def depth_pixels(image: Any) -> Floats | Callable[[], Floats]:
     encoding = encoding_of(image)
     if encoding not in DEPTH_TYPES:
         raise InputError(f"a depth image must be 16UC1, mono16 or 32FC1, not {encoding!r}")
-    if not hasattr(image, "encoding"):
+    if is_compressed(image):
         return partial(decompress_depth, bytes(image.data), encoding, "rvl" in image.format)
     check_point_count(int(image.height) * int(image.width))
-    order = ">" if image.is_bigendian else "<"
-    return grid_view(image, np.dtype(order + DEPTH_TYPES[encoding]), int(image.step))
+    return pixel_view(image, DEPTH_TYPES[encoding])
 
 
 def color_pixels(image: Any) -> Callable[[], Bytes]:
     """Checks an Image or a CompressedImage now. The call gives its RGB, in any process."""
-    if not hasattr(image, "encoding"):
+    if is_compressed(image):
         return partial(decode_color_image, bytes(image.data))
     if encoding_of(image) not in COLOR_CHANNELS:
         known = ", ".join(COLOR_CHANNELS)
         raise InputError(f"a colour image must be {known}, not {image.encoding!r}")
     channels, rgb = COLOR_CHANNELS[encoding_of(image)]
     pixels = grid_view(image, np.dtype((np.uint8, channels)), int(image.step))
-    return partial(_channels, pixels, rgb)
-
-
-def _channels(pixels: Bytes, which: slice) -> Bytes:
-    return pixels[..., which]
+    return partial(itemgetter((..., rgb)), pixels)
 
 
 def cloud_of_pixels(
@@ -67,9 +73,8 @@ def cloud_of_pixels(
     color: Callable[[], Bytes] | None = None,
     units_per_metre: float | None = None,
 ) -> Cloud:
-    """Integer depth is in millimetres and float depth in metres, unless a scale is given."""
+    """An organised cloud of what `depth_pixels` and `color_pixels` gave."""
     if callable(depth):
         depth = depth()
-    units = units_per_metre or (1.0 if depth.dtype.kind == "f" else MILLIMETRES)
-    points = lens.back_project(depth, units)
+    points = lens.back_project(depth, units_per_metre)
     return Cloud(points, registered_colors(color(), *depth.shape) if color else None)

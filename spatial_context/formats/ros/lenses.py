@@ -1,7 +1,10 @@
-"""A CameraInfo as the ray of each pixel."""
+"""A CameraInfo as the ray of each pixel.
+
+The distortion models are OpenCV's. None of our dependencies inverts them, so a table does.
+"""
 
 import math
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -46,17 +49,16 @@ class Lens:
         region = info.roi
         shape = (int(region.height or info.height), int(region.width or info.width))
         intrinsics = Intrinsics(fx, fy, cx - region.x_offset, cy - region.y_offset)
-        lens = cls(intrinsics, shape if all(shape) else None)
+        known_shape = shape if all(shape) else None
         if not distorted:
-            return lens
+            return cls(intrinsics, known_shape)
         if info.distortion_model not in _MODELS or any(d[8:]) or not np.isfinite(d).all():
             raise InputError(
                 f"the CameraInfo's distortion, {info.distortion_model!r} with {len(d)} numbers,"
                 " cannot be undone; give a rectified image, or set distortion to ignore"
             )
-        return replace(
-            lens, model=info.distortion_model, distortion=(*map(float, d), *[0.0] * 8)[:8]
-        )
+        coefficients = (*map(float, d), *[0.0] * 8)[:8]
+        return cls(intrinsics, known_shape, info.distortion_model, coefficients)
 
     def for_image(self, rows: int, columns: int) -> Intrinsics:
         """A binned or resized image sees the same view with other pixels."""
@@ -78,7 +80,7 @@ class Lens:
         table = _radial_table(self) if self.distortion else None
         return PhotoCamera(astuple(self.for_image(rows, columns)), (rows, columns), pose, table)
 
-    def back_project(self, depth: Floats, units_per_metre: float) -> Floats:
+    def back_project(self, depth: Floats, units_per_metre: float | None) -> Floats:
         """Each pixel keeps its place, so colour and point labels still match the image."""
         points = back_project(depth, self.for_image(*depth.shape), units_per_metre)
         if self.distortion:
@@ -91,6 +93,7 @@ class Lens:
 def _slopes(lens: Lens, rows: int, columns: int) -> Floats:
     """(2, rows, columns) x/z and y/z of each pixel's ray; NaN where the model gives none."""
     fx, fy, cx, cy = astuple(lens.for_image(rows, columns))
+    # Points of the image plane are complex numbers here, which keeps the tangential terms short.
     seen = (np.arange(columns) - cx) / fx + 1j * (np.arange(rows)[:, None] - cy) / fy
     radii, bent = _radial_table(lens)
     tangential = 0j if lens.model in _FISHEYE else lens.distortion[3] + 1j * lens.distortion[2]
