@@ -14,10 +14,10 @@ from benchmarks.maps import walk_clouds
 from benchmarks.node_rig import STAGES, Rig
 from benchmarks.node_streams import RATE, _cpu_per_scan, _cpu_seconds, arrivals
 from benchmarks.tables import at_least, print_table
-from spatial_context.formats.ros.result_messages import cloud_message, header_message
+from spatial_context.formats.ros.result_messages import cloud_message, header_message, tf_message
 from spatial_context.geometry.rigid import rigid, rotation_to_upright
 from spatial_context.nodes.base.subscriptions import latched
-from spatial_context.nodes.conversions.builders import make, transform_message
+from spatial_context.nodes.conversions.builders import make
 
 CAMERA = "camera_optical_frame"
 
@@ -45,7 +45,7 @@ def mapped_stream(folder: Path, data: Path, seconds: float) -> None:
             for index, (cloud, pose) in zip(range(count), to_and_fro, strict=False):
                 time.sleep(max(began + index / RATE - time.monotonic(), 0))
                 cloud.header = header_message(make, CAMERA, stamp := time.time_ns())
-                tf.publish(transform_message("map", CAMERA, stamp, pose))
+                tf.publish(tf_message(make, stamp, {("map", CAMERA): pose}))
                 driver.publish(cloud)
             time.sleep(0.5)
             cpu = _cpu_per_scan(rig, used, count)

@@ -6,7 +6,7 @@ from launch.actions import IncludeLaunchDescription, OpaqueFunction
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 
 from launch import LaunchDescription
-from spatial_context.nodes.launching import arguments, our_node
+from spatial_context.nodes.base.launching import arguments, our_node
 
 PERCEPTION = PythonLaunchDescriptionSource(str(Path(__file__).with_name("perception.launch.py")))
 ARGUMENTS = arguments(

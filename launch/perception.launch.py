@@ -9,7 +9,7 @@ from launch_ros.actions import Node
 import spatial_context.nodes  # noqa: F401 - first, since it finds the packages of a robot
 from launch import LaunchDescription
 from spatial_context.formats.files.parameter_files import read_sections
-from spatial_context.nodes.launching import (
+from spatial_context.nodes.base.launching import (
     arguments,
     given_parameters,
     is_true,

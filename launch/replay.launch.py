@@ -10,10 +10,10 @@ from launch.logging import launch_config
 import spatial_context.nodes  # noqa: F401 - first, since it finds the packages of a robot
 from launch import LaunchDescription
 from spatial_context.formats.bags.topics import DEPTH, LASER, POINTS
-from spatial_context.node_parameters import PlayerParameters
-from spatial_context.nodes.launching import arguments, given_parameters, is_true, our_node
-from spatial_context.nodes.playlist import FILES, Playlist
+from spatial_context.node_parameters import FrameParameters, PlayerParameters, UnitParameters
+from spatial_context.nodes.base.launching import arguments, given_parameters, is_true, our_node
 from spatial_context.settings import Settings, read_settings
+from spatial_context.streams.playlist import FILES, Playlist
 
 PERCEPTION = PythonLaunchDescriptionSource(str(Path(__file__).with_name("perception.launch.py")))
 SENSORS = {POINTS: "rgbd", FILES: "rgbd", DEPTH: "depth", LASER: "nodding_laser"}
@@ -42,7 +42,7 @@ def actions(context):
     if asked["appearance"] or context.launch_configurations.get("classes"):
         asked["photo"] = ""
     asked |= given_parameters(context, ("photo", "detections", "masks"))
-    kinds = Playlist(PlayerParameters(**asked)).kinds()
+    kinds = Playlist(PlayerParameters(**asked), FrameParameters(), UnitParameters()).kinds()
     # Ids begin at 1 in each replay, as in a run, and yet outlast a crash.
     passed = {"input": "", "use_sim_time": "true", "id_file": f"{launch_config.log_dir}/ids"}
     passed |= dict.fromkeys(("photo", "photo_info", "detections", "masks"), "")

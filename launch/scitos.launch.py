@@ -18,7 +18,7 @@ from launch.substitutions import LaunchConfiguration
 
 import spatial_context.nodes  # noqa: F401 - first, since it finds the packages of a robot
 from launch import LaunchDescription
-from spatial_context.nodes.launching import given_parameters, is_true, map_parameters, our_node
+from spatial_context.nodes.base.launching import given_parameters, is_true, map_parameters, our_node
 
 SHARE = Path(get_package_share_directory("spatial_context"))
 PERCEPTION = str(SHARE / "launch" / "perception.launch.py")

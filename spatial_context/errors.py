@@ -8,6 +8,10 @@ class InputError(ValueError):
     """A file, message, option or store cannot be used. The text names the cause."""
 
 
+class NotYetAvailable(InputError):
+    """Something that a message needs has not come, but still may."""
+
+
 @contextmanager
 def naming(place: object) -> Iterator[None]:
     """Put ``place``, such as a file's path, in front of any complaint about the input."""

@@ -1,6 +1,7 @@
 """What a user must tell about inputs that do not say it themselves."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -49,6 +50,13 @@ class ReadOptions:
     fixed_frame: str = FrameParameters.fixed_frame
     transform_timeout: float = FrameParameters.transform_timeout
     distortion: str = UnitParameters.distortion
+
+    @classmethod
+    def of(cls, frames: FrameParameters, units: UnitParameters, **others: Any) -> "ReadOptions":
+        """What the nodes' parameters say of reading, and ``others`` on top."""
+        parameters = asdict(frames) | asdict(units)
+        parameters["depth_scale"] = units.depth_scale or None
+        return cls(**parameters | others)
 
     def __post_init__(self) -> None:
         if self.depth_scale is not None and not 0 < self.depth_scale < np.inf:

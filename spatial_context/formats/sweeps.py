@@ -12,10 +12,9 @@ import numpy as np
 
 from spatial_context.errors import InputError
 from spatial_context.formats.ros.sensor_messages import SECOND, frame_of, stamp_of
-from spatial_context.formats.transforms import TransformBuffer
+from spatial_context.formats.transforms import TIME_JUMP, TransformBuffer
 from spatial_context.geometry import Cloud, Floats
 from spatial_context.geometry.rigid import inverted, transformed
-from spatial_context.streams.timeline import TIME_JUMP
 
 # Coming back by this much ends a nod. It is well above an encoder's noise and a base's sway.
 REVERSAL = math.radians(1.0)

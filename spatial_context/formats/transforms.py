@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from spatial_context.errors import InputError
+from spatial_context.errors import InputError, NotYetAvailable
 from spatial_context.formats.ros.sensor_messages import (
     SECOND,
     frame_name,
@@ -22,9 +22,9 @@ from spatial_context.formats.ros.sensor_messages import (
 )
 from spatial_context.geometry import Floats
 from spatial_context.geometry.rigid import inverted, rigid, rotation_from_quaternion
-from spatial_context.streams.holding import NotYetAvailable
-from spatial_context.streams.timeline import TIME_JUMP
 
+# Further back than this, a stamp is a clock that was reset, not a message that came late.
+TIME_JUMP = SECOND
 # Twice tf2's, since a message may itself be held for up to ten seconds.
 HISTORY = 20 * SECOND
 # Bounds a link whose stamps crawl: the whole history at 1 kHz.
@@ -182,6 +182,9 @@ class TransformBuffer:
         while link := self._links.get(chain[-1]):
             chain.append(link.parent)
         return chain
+
+    def root(self, frame: str) -> str:
+        return self.ancestry(frame)[-1]
 
     def lookup(self, target: str, source: str, stamp: int) -> Floats:
         """The 4x4 matrix that takes points from ``source`` to ``target``."""

@@ -1,4 +1,4 @@
-"""Parts with a photo in; the same parts out, with what an image model makes of each."""
+"""Parts with a photo in; the same parts out, with an image model's embedding of each."""
 
 from functools import partial
 
@@ -19,13 +19,10 @@ class AppearanceNode(StageNode):
         super().__init__("appearance_node")
         self._model = image_model(self.parameters[ImageModelParameters])
         self._parts = self.output(Parts, "parts_with_looks")
-        self.listen_for_scans(Parts, "parts", lambda it: self.submit(partial(self._look, it)))
+        self.listen_for_scans(Parts, "parts", partial(self.submit, self._embed))
         self.start()
 
-    def _look(self, message: Parts) -> None:
+    def _embed(self, message: Parts) -> None:
         parts = with_embeddings(parts_of(message), self._model)
         self._parts.publish(parts_message(parts, placement_of(message)))
         self.health.note(*photo_notes(parts))
-
-
-NODE = AppearanceNode

@@ -16,6 +16,7 @@ from spatial_context.node_parameters import AUTOMATIC, MemoryParameters
 from spatial_context.nodes.base.id_file import IdFile
 from spatial_context.nodes.base.stage_node import StageNode
 from spatial_context.nodes.conversions.builders import make
+from spatial_context.nodes.conversions.map_messages import keyframe_message
 from spatial_context.nodes.conversions.objects_message import objects_message
 from spatial_context.nodes.conversions.parts_message import parts_of
 from spatial_context.nodes.conversions.viewpoint import placement_of
@@ -31,16 +32,17 @@ class DiscoveryNode(StageNode):
         forgetful = parameters.method == "published" and files.memory in (AUTOMATIC, "")
         memory = None if forgetful else self.store_path(files.memory, "memory.sqlite")
         self._ids = IdFile(self.store_path(files.id_file, "ids"))
-        self._discovery = Discovery(memory, parameters, self._ids.first)
+        self._discovery = self.stores.enter_context(Discovery(memory, parameters, self._ids.first))
         words = self.parameters[WordParameters]
         self._words = WordScorer(words) if words.names else None
         self._objects = self.output(Objects, "objects")
         self._boxes = self.output(Detection3DArray, "boxes")
-        self._keyframes, self._keyframe = self.create_publisher(Keyframe, "keyframes", 10), 0
+        self._keyframes = self.create_publisher(Keyframe, "keyframes", 10)
+        self._last_keyframe = 0
         self._overlay = self.create_publisher(PointCloud2, "objects_cloud", 1)
         warm_discovery(self._discovery.parameters)
 
-        self.listen_for_scans(Parts, "parts", lambda it: self.submit(partial(self._discover, it)))
+        self.listen_for_scans(Parts, "parts", partial(self.submit, self._discover))
         self.serve(ListCategories, "list_categories", self._list)
         self.serve(
             NameCategory, "name_category", lambda it, _: self._discovery.name(it.id, it.name)
@@ -57,13 +59,9 @@ class DiscoveryNode(StageNode):
         if self._words:
             self._words.reset()
 
-    def close(self) -> None:
-        super().close()
-        self._discovery.close()
-
     def _discover(self, message: Parts) -> None:
         parts, place = parts_of(message), placement_of(message)
-        self.follow(place)
+        self.follow_epoch(place.epoch)
         grouping = group_parts(parts, self._discovery.parameters)
         scene = self._discovery.observe(parts, grouping)
         if self._words:
@@ -77,13 +75,10 @@ class DiscoveryNode(StageNode):
         objects, boxes = objects_message(scene, place), boxes_message(make, scene, place)
         self._objects.publish(objects)
         self._boxes.publish(boxes)
-        if self._keyframes.get_subscription_count() and is_keyframe(place.stamp, self._keyframe):
-            self._keyframe = place.stamp
-            fields = {"parts": message, "objects": objects, "boxes": boxes}
-            owners = grouping.object_of_part.astype("i")
-            self._keyframes.publish(
-                make("spatial_context/Keyframe", **fields, object_of_part=owners)
-            )
+        is_due = is_keyframe(place.stamp, self._last_keyframe)
+        if is_due and self._keyframes.get_subscription_count():
+            self._last_keyframe = place.stamp
+            self._keyframes.publish(keyframe_message(message, objects, boxes, grouping))
         if self._overlay.get_subscription_count():
             self._overlay.publish(category_cloud(make, parts, grouping, scene, place))
 
@@ -101,6 +96,3 @@ class DiscoveryNode(StageNode):
 
     def _merge(self, request: Any, response: Any) -> None:
         response.id = int(self._discovery.merge(request.first, request.second))
-
-
-NODE = DiscoveryNode

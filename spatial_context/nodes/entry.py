@@ -13,7 +13,7 @@ from spatial_context.nodes.base.middleware import large_message_profile
 
 
 def main(executable: str) -> int:
-    """Run the node that the module of this name holds as ``NODE``.
+    """Run the node that this names, such as `ccs_node.CcsNode` for ``ccs_node``.
 
     The exit status 1 means that starting it again is of no use, and ends a launch.
     """
@@ -31,7 +31,8 @@ def main(executable: str) -> int:
         with large_message_profile(executable == "segmentation_node"):
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
             with _on_the_graph():
-                node = importlib.import_module(f"spatial_context.nodes.{executable}").NODE()
+                module = importlib.import_module(f"spatial_context.nodes.{executable}")
+                node = getattr(module, executable.title().replace("_", ""))()
     except (InputError, OSError, RuntimeError) as error:
         rclpy.logging.get_logger(executable).fatal(str(error))
         return 1

@@ -1,26 +1,24 @@
 """Keyframes in, from one sensor or several; a lasting map, its changes, and answers out."""
 
-from dataclasses import replace
+import math
 from functools import partial
 from time import monotonic
 from typing import Any
 
-import numpy as np
-
 from spatial_context.context import Bank, ContextParameters, Labeller
 from spatial_context.errors import InputError
-from spatial_context.formats.ros.detections import evidence_of
 from spatial_context.formats.ros.result_messages import Placement
 from spatial_context.map_questions import MapQuestions
 from spatial_context.mapping import ObjectMap
 from spatial_context.msg import Keyframe, MapChange
 from spatial_context.node_parameters import BankParameters, MapParameters
 from spatial_context.nodes.base.stage_node import StageNode
-from spatial_context.nodes.conversions.map_messages import change_message, finding_message
-from spatial_context.nodes.conversions.objects_message import scene_of
-from spatial_context.nodes.conversions.parts_message import parts_of
-from spatial_context.nodes.conversions.viewpoint import placement_of
-from spatial_context.nodes.map_outputs import MapOutputs
+from spatial_context.nodes.conversions.map_messages import (
+    change_message,
+    finding_message,
+    keyframe_of,
+)
+from spatial_context.nodes.map_publisher import MapPublisher
 from spatial_context.srv import EditRecord, Find, ListChanges
 from spatial_context.warm_up import warm_map
 
@@ -34,31 +32,32 @@ class MapNode(StageNode):
         super().__init__("map_node")
         parameters = self.parameters[MapParameters]
         sensors = [f"{it.strip('/')}/" for it in parameters.sensors.split()] or [""]
-        bank = self.store_path(self.parameters[BankParameters].bank, f"{sensors[0]}bank.sqlite")
-        self._bank = Bank(bank, create=True)
-        self._labeller = Labeller(self._bank, self.parameters[ContextParameters])
+        path = self.store_path(self.parameters[BankParameters].bank, f"{sensors[0]}bank.sqlite")
+        bank = self.stores.enter_context(Bank(path, create=True))
+        self._labeller = Labeller(bank, self.parameters[ContextParameters])
         self._map = ObjectMap(
             self.store_path(parameters.map_file, "map.sqlite"),
             create=True,
             label=self._labeller.label,
             least_score=self._labeller.parameters.min_score,
         )
+        self.stores.enter_context(self._map)
         self._questions = MapQuestions(self._map, self._labeller)
         self._changes = self.output(MapChange, "map_changes", depth=100)
-        self._whole_map = MapOutputs(self)
-        self._epochs: dict[str, int] = {}
-        self._heard = -np.inf
-        self._published = 0
+        self._whole_map = MapPublisher(self)
+        self._last_fused = -math.inf
+        self._published_stamp = 0
         warm_map(self._labeller)
 
         for sensor in sensors:
-            self.listen_for_scans(Keyframe, f"{sensor}keyframes", partial(self._receive, sensor))
+            fuse = partial(self.submit, self._fuse, sensor)
+            self.listen_for_scans(Keyframe, f"{sensor}keyframes", fuse)
         self.serve(Find, "find", self._find)
         self.serve(ListChanges, "changes", self._list_changes)
         self.serve(EditRecord, "name", lambda it, _: self._map.name(it.id, it.label))
         self.serve(EditRecord, "correct", lambda it, _: self._questions.correct(it.id, it.label))
         self.serve(EditRecord, "forget", lambda it, _: self._map.forget(it.id))
-        self.create_timer(_UPKEEP, lambda: self.on_worker(self._keep_up), clock=self.steady_clock)
+        self.every(_UPKEEP, lambda: self.on_worker(self._keep_up))
         self.start()
 
     def configure(self) -> None:
@@ -68,44 +67,24 @@ class MapNode(StageNode):
     def reset(self) -> None:
         self._map.restart()
 
-    def close(self) -> None:
-        super().close()
-        try:
-            self._map.close()
-        finally:
-            self._bank.close()
-
-    def _receive(self, sensor: str, message: Any) -> None:
-        self.submit(partial(self._fuse, sensor, message))
-
-    def _fuse(self, sensor: str, message: Any) -> None:
-        parts, scene = parts_of(message.parts), scene_of(message.objects)
-        object_of_part, boxes = np.array(message.object_of_part), message.boxes.detections
-        known = (object_of_part >= 0) & (object_of_part <= len(boxes))
-        if (len(known), len(boxes)) != (len(parts), len(scene.objects)) or not known.all():
-            raise InputError("the fields of a Keyframe message do not agree with each other")
+    def _fuse(self, sensor: str, message: Keyframe) -> None:
+        parts, object_of_part, scene = keyframe_of(message)
         if not parts.anchored:
             self.health.note("nothing is mapped: tf gives the sensor no fixed frame")
             return
-        epoch = placement_of(message.parts).epoch
-        if self._epochs.get(sensor, epoch) != epoch:
-            self.reset()
-        self._epochs[sensor], self._heard = epoch, monotonic()
-        objects = tuple(
-            replace(found, evidence=evidence_of(detection, ours=True))
-            for found, detection in zip(scene.objects, boxes, strict=True)
-        )
-        scene = self._labeller.label(replace(scene, objects=objects))
+        self.follow_epoch(message.parts.viewpoint.epoch, sensor)
+        self._last_fused = monotonic()
+        scene = self._labeller.label(scene)
         if note := self._map.observe(parts, object_of_part, scene, sensor):
             self.health.note(note)
         # Updates shape the map, so while keyframes come they go by the stamps, not the wall clock.
-        stamp = parts.stamp or self._published + _PUBLISH_PERIOD
-        if abs(stamp - self._published) >= _PUBLISH_PERIOD:
-            self._published = stamp
+        stamp = parts.stamp or self._published_stamp + _PUBLISH_PERIOD
+        if abs(stamp - self._published_stamp) >= _PUBLISH_PERIOD:
+            self._published_stamp = stamp
             self._publish()
 
     def _keep_up(self) -> None:
-        if monotonic() > self._heard + _IN_VIEW:
+        if monotonic() > self._last_fused + _IN_VIEW:
             self._publish()
         self._map.save_if_due()
 
@@ -127,7 +106,7 @@ class MapNode(StageNode):
         return place
 
     def _find(self, request: Any, response: Any) -> None:
-        place, recent = self._known_place(), monotonic() < self._heard + _IN_VIEW
+        place, recent = self._known_place(), monotonic() < self._last_fused + _IN_VIEW
         found = self._questions.find(
             request.words, on=request.on, near=request.near, count=request.count
         )
@@ -140,6 +119,3 @@ class MapNode(StageNode):
         place, since = self._known_place(), request.since.sec + request.since.nanosec / 1e9
         changes = self._map.history(request.id) if request.id else self._map.changes(since or None)
         response.changes = [change_message(it, place) for it in changes]
-
-
-NODE = MapNode

@@ -5,10 +5,10 @@ from itertools import cycle
 from sensor_msgs.msg import PointCloud2
 from tf2_msgs.msg import TFMessage
 
-from spatial_context.formats.ros.result_messages import cloud_message, header_message
+from spatial_context.formats.ros.result_messages import cloud_message, header_message, tf_message
 from spatial_context.geometry import Cloud
 from spatial_context.nodes.base.base_node import BaseNode
-from spatial_context.nodes.conversions.builders import make, transform_message
+from spatial_context.nodes.conversions.builders import make
 from spatial_context.simulation import drive_scans
 
 _SEED, _VIEWS = 1000, 30
@@ -24,7 +24,7 @@ class SimulatorNode(BaseNode):
         self._order = cycle([*range(_VIEWS - 1), *range(_VIEWS - 1, 0, -1)])
         self._tf = self.create_publisher(TFMessage, "/tf", 10)
         self._points = self.create_publisher(PointCloud2, "points", 1)
-        self.create_timer(_PERIOD, self._publish, clock=self.steady_clock)
+        self.every(_PERIOD, self._publish)
 
     def _publish(self) -> None:
         index = next(self._order)
@@ -32,9 +32,6 @@ class SimulatorNode(BaseNode):
             self._views.append(next(self._unrendered).cloud)
         view, stamp = self._views[index], self.get_clock().now().nanoseconds
         assert view.pose is not None
-        self._tf.publish(transform_message(_WORLD, _CAMERA, stamp, view.pose))
+        self._tf.publish(tf_message(make, stamp, {(_WORLD, _CAMERA): view.pose}))
         header = header_message(make, _CAMERA, stamp)
         self._points.publish(cloud_message(make, header, view.points, view.colors))
-
-
-NODE = SimulatorNode

@@ -1,21 +1,20 @@
 """A bag's scans, paired with their transforms exactly as the nodes would pair them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from spatial_context.errors import InputError, naming
+from spatial_context.errors import InputError, NotYetAvailable, naming
 from spatial_context.formats.bags.bag import Bag
 from spatial_context.formats.bags.storage import END_OF_TIME, Record
-from spatial_context.formats.bags.topics import DEPTH, LASER, POINTS, choose_inputs
+from spatial_context.formats.bags.topics import LASER, ScanTopics, choose_inputs
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.recording import PendingScan, Skipped, printable, unique_name
 from spatial_context.formats.ros.sensor_messages import SECOND, seconds
-from spatial_context.formats.ros.topic_names import is_rectified
-from spatial_context.streams.camera_feed import Recent
-from spatial_context.streams.holding import NotYetAvailable
-from spatial_context.streams.intake import Intake, PairedScan
+from spatial_context.streams.message_filter import TF, TF_STATIC
+from spatial_context.streams.scan_synchronizer import ScanSynchronizer
+from spatial_context.streams.synchronized_scan import SynchronizedScan
 
 # tf is read from this long before a time range, so that its first scan has a pose.
 _LEAD = 5 * SECOND
@@ -47,29 +46,26 @@ class BagRecording:
 
 
 class BagReplay:
-    """Feeds an `Intake` from a bag."""
+    """Feeds a `ScanSynchronizer` from a bag.
+
+    Attributes:
+        routes: For each of the bag's topics that is read, the nodes' inputs that it feeds.
+    """
 
     def __init__(self, bag: Bag, options: ReadOptions) -> None:
         self.bag, self.options = bag, options
         self.inputs = inputs = choose_inputs(bag, options)
+        self.routes = _routes(inputs, options)
         self.start = bag.contents.start + round(options.start * SECOND) if options.start else 0
         self.stop = END_OF_TIME
         if options.end * SECOND <= bag.contents.end - bag.contents.start:
             self.stop = bag.contents.start + round(options.end * SECOND)
-        self.intake = Intake(options.fixed_frame, options.transform_timeout, options)
-        self.intake.fixed_frame.expects_tf = bool(inputs.tf or inputs.tf_static)
-        self.intake.colors.expected = inputs.color is not None
-        self.rectified = is_rectified(inputs.scans, options.distortion)
-        camera = self.intake.camera
-        self._camera_topics: dict[str | None, Recent] = {
-            inputs.photo: camera.photos,
-            inputs.detections: camera.detections,
-            inputs.masks: camera.masks,
-        }
-        self._camera_topics.pop(None, None)
-        for recent in self._camera_topics.values():
-            recent.expected = True
-        self.photo_rectified = is_rectified(inputs.photo or inputs.scans, options.distortion)
+        self.synchronizer = ScanSynchronizer(options, inputs.scans, inputs.photo or inputs.scans)
+        self.synchronizer.expect(set().union(*self.routes.values()))
+        # A nod needs all of its lines, so a laser's stride skips whole nods instead of messages.
+        self._message_stride, self._scan_stride = options.stride, 1
+        if inputs.kind == LASER:
+            self._message_stride, self._scan_stride = 1, options.stride
         self._messages_seen = 0
 
     def expected(self) -> int | None:
@@ -84,33 +80,69 @@ class BagReplay:
     def scans(self) -> Iterator[PendingScan | InputError]:
         path, topic = self.bag.path, self.inputs.scans
         prefix = unique_name(path, self.bag.files[0], topic)
-        made, last, repeats, refused, epoch = 0, None, 0, False, self.intake.timeline.epoch
-        for item in self._arrivals():
-            if isinstance(item, InputError):
+        epoch = self.synchronizer.timeline.epoch
+        made, refused = 0, False
+        last_time, repeats = "", 0
+        for scan in self._released():
+            if isinstance(scan, InputError):
                 refused = True
-                yield (Skipped if isinstance(item, NotYetAvailable) else InputError)(
-                    f"{path}: {item}"
-                )
+                kind = Skipped if isinstance(scan, NotYetAvailable) else InputError
+                yield kind(f"{path}: {scan}")
                 continue
-            made += 1
             # Named by the time of recording, since stamps may be missing or may loop.
-            moment = f"{item.received:.3f}"
-            repeats, last = repeats + 1 if moment == last else 0, moment
-            recorded = self.bag.contents.start + round(item.received * SECOND)
-            if self.inputs.kind != LASER or (made - 1) % self.options.stride == 0:
+            time = f"{scan.received:.3f}"
+            repeats = repeats + 1 if time == last_time else 0
+            if made % self._scan_stride == 0:
                 yield PendingScan(
-                    name=f"{prefix}-{moment}" + f"-{repeats}" * bool(repeats),
-                    source=f"{printable(path)}@{seconds(item.stamp)}",
-                    load=item.decode,
-                    restarted=item.epoch != epoch,
-                    frame=item.frame,
-                    recorded=recorded,
-                    notes=item.notes,
+                    name=f"{prefix}-{time}-{repeats}" if repeats else f"{prefix}-{time}",
+                    source=f"{printable(path)}@{seconds(scan.stamp)}",
+                    load=scan.decode,
+                    restarted=scan.epoch != epoch,
+                    frame=scan.frame,
+                    recorded=self.bag.contents.start + round(scan.received * SECOND),
+                    notes=scan.notes,
                 )
-                epoch = item.epoch
+                epoch = scan.epoch
+            made, last_time = made + 1, time
         if not made:
             reason = "" if refused else f": {self._why_none()}"
             raise InputError(f"no scan could be made from {topic}{reason}")
+
+    def played(self) -> Iterator[tuple[Record, list[SynchronizedScan | InputError]]]:
+        """Each message that matters, in order, with what it lets the synchronizer release."""
+        for topic, time, data in self._records():
+            now = (time - self.bag.contents.start) / SECOND
+            refused: list[SynchronizedScan | InputError] = []
+            try:
+                if topic != self.inputs.scans or self._takes_scan_at(time):
+                    message = self.bag.decode(topic, data)
+                    for name in self.routes[topic]:
+                        self.synchronizer.add(name, message, now)
+            except InputError as error:
+                refused.append(error)
+            yield (topic, time, data), refused + self.synchronizer.release(now)
+
+    def _released(self) -> Iterator[SynchronizedScan | InputError]:
+        for _, released in self.played():
+            yield from released
+        yield from self.synchronizer.finish()
+
+    def _records(self) -> Iterator[Record]:
+        lead = max(self.start - _LEAD, 0)
+        if lead > self.bag.contents.start:
+            # These are often sent once, when the recording begins.
+            infos = [it for it in self.routes if self.bag.topics[it].type == "CameraInfo"]
+            yield from self.bag.records(self.inputs.tf_static, 0, lead)
+            yield from islice(self.bag.records(infos, 0, lead), _FIRST_INFOS)
+        stop = min(self.stop + round(self.options.transform_timeout * SECOND), END_OF_TIME)
+        yield from self.bag.records(set(self.routes), lead, stop)
+
+    def _takes_scan_at(self, time: int) -> bool:
+        """Counts a message on the scans' topic, for the stride."""
+        if not self.start <= time < self.stop:
+            return False
+        self._messages_seen += 1
+        return (self._messages_seen - 1) % self._message_stride == 0
 
     def _why_none(self) -> str:
         if self._messages_seen:
@@ -118,53 +150,21 @@ class BagReplay:
         length = (self.bag.contents.end - self.bag.contents.start) / SECOND
         return f"it has no message in the time range; the bag lasts {length:.1f} s"
 
-    def played(self) -> Iterator[tuple[Record, list[PairedScan | InputError]]]:
-        """Each message that matters, in order, with what it lets the intake release."""
-        for topic, time, data in self._records():
-            now = (time - self.bag.contents.start) / SECOND
-            refused: list[PairedScan | InputError] = []
-            try:
-                self._feed(topic, time, data, now)
-            except InputError as error:
-                refused.append(error)
-            yield (topic, time, data), refused + self.intake.release(now)
 
-    def _arrivals(self) -> Iterator[PairedScan | InputError]:
-        for _, released in self.played():
-            yield from released
-        yield from self.intake.finish()
-
-    def _records(self) -> Iterator[Record]:
-        inputs, lead = self.inputs, max(self.start - _LEAD, 0)
-        info = [inputs.camera_info] if inputs.camera_info and not self.options.intrinsics else []
-        info += inputs.photo_infos
-        if lead > self.bag.contents.start:
-            # These are often sent once, when the recording begins.
-            yield from self.bag.records(inputs.tf_static, 0, lead)
-            yield from islice(self.bag.records(info, 0, lead), _FIRST_INFOS)
-        images = filter(None, (inputs.color, *self._camera_topics))
-        topics = {inputs.scans, *inputs.tf, *inputs.tf_static, *info, *images}
-        stop = min(self.stop + round(self.options.transform_timeout * SECOND), END_OF_TIME)
-        yield from self.bag.records(topics, lead, stop)
-
-    def _feed(self, topic: str, time: int, data: bytes, now: float) -> None:
-        inputs, intake = self.inputs, self.intake
-        if topic == inputs.scans:
-            if not self.start <= time < self.stop:
-                return
-            self._messages_seen += 1
-            if inputs.kind == LASER or (self._messages_seen - 1) % self.options.stride == 0:
-                add = {POINTS: intake.add_points, DEPTH: intake.add_depth, LASER: intake.add_scan}
-                add[inputs.kind](self.bag.decode(topic, data), now)
-            return
-        message = self.bag.decode(topic, data)
-        if topic == inputs.camera_info:
-            intake.calibrations.add(message, self.rectified)
-        if topic in inputs.photo_infos:
-            intake.camera.add_info(message, self.photo_rectified)
-        if topic == inputs.color:
-            intake.colors.add(message)
-        if topic in self._camera_topics:
-            intake.camera.add(self._camera_topics[topic], message)
-        if topic in inputs.tf + inputs.tf_static:
-            intake.transforms.add_message(message, static=topic in inputs.tf_static)
+def _routes(inputs: ScanTopics, options: ReadOptions) -> dict[str, list[str]]:
+    sources: dict[str, Sequence[str | None]] = {
+        "scan" if inputs.kind == LASER else inputs.kind: [inputs.scans],
+        "camera_info": [None if options.intrinsics else inputs.camera_info],
+        "photo_info": inputs.photo_infos,
+        "color": [inputs.color],
+        "photo": [inputs.photo],
+        "detections_2d": [inputs.detections],
+        "detection_masks": [inputs.masks],
+        TF: inputs.tf,
+        TF_STATIC: inputs.tf_static,
+    }
+    routes: dict[str, list[str]] = {}
+    for name, topics in sources.items():
+        for topic in filter(None, topics):
+            routes.setdefault(topic, []).append(name)
+    return routes

@@ -5,8 +5,8 @@ An image of another moment still serves, because tf tells where its camera was t
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, Generic, NamedTuple, TypeVar
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,192 +14,122 @@ from spatial_context.errors import InputError
 from spatial_context.formats.ros.image_detections import image_detections_of, instance_pixels
 from spatial_context.formats.ros.images import color_pixels
 from spatial_context.formats.ros.lenses import Lens
-from spatial_context.formats.ros.sensor_messages import SECOND, frame_of, stamp_of
-from spatial_context.geometry import Bytes, Cloud, Floats, Ints
+from spatial_context.formats.ros.sensor_messages import SECOND
+from spatial_context.geometry import Cloud, Floats
 from spatial_context.geometry.photos import ImageDetections, Photo
 from spatial_context.geometry.rigid import inverted
+from spatial_context.streams.caches import SLOP, CameraInfoCache, MessageCache, Stamped
 from spatial_context.streams.fixed_frame import FixedFrame
-from spatial_context.streams.holding import NotYetAvailable
 from spatial_context.streams.optical_frames import OPTICAL_IN_BODY, is_body_frame
+from spatial_context.streams.synchronized_scan import SynchronizedScan
 
-Content = TypeVar("Content")
+Unpack = Callable[[], Cloud]
 
-SAME_MOMENT = SECOND // 60
-OLDEST = 2 * SECOND  # Things may have moved since an image that is older.
-_KEPT = 30
-_PROBES, _SCANS_KEPT = 12, 120
-_STILL = 0.01  # A sensor has not moved if most of its depths have changed by less than this share.
-
-
-class Heard(NamedTuple):
-    stamp: int
-    frame: str
-    content: Any
-
-
-class Recent(Generic[Content]):
-    """The latest messages of one topic.
-
-    Attributes:
-        expected: Scans wait for theirs. Waiting in vain clears it, and a timely message sets it.
-    """
-
-    def __init__(self, read: Callable[[Any], Content]) -> None:
-        self.expected = False
-        self._read = read
-        self._heard: deque[Heard] = deque(maxlen=_KEPT)
-
-    def add(self, message: Any, timely_since: int = 0) -> None:
-        heard = Heard(stamp_of(message), frame_of(message), self._read(message))
-        self._heard.append(heard)
-        self.expected |= heard.stamp >= timely_since
-
-    def wait(self, stamp: int, overdue: bool) -> None:
-        """Raises `NotYetAvailable` while a message of this moment may still come."""
-        if self.expected and not (self._heard and self._heard[-1].stamp >= stamp - SAME_MOMENT):
-            if not overdue:
-                raise NotYetAvailable("the camera's message has not come")
-            self.expected = False
-
-    def nearest(self, stamp: int, within: int = OLDEST) -> Heard | None:
-        near = (it for it in reversed(self._heard) if abs(it.stamp - stamp) <= within)
-        return min(near, key=lambda it: abs(it.stamp - stamp), default=None)
-
-    def __bool__(self) -> bool:
-        return self.expected or bool(self._heard)
-
-
-@dataclass(frozen=True, eq=False)
-class Additions:
-    """What the camera adds to one scan. Images are decoded only when they are added."""
-
-    photo: tuple[Callable[[], Bytes], Lens, Floats] | None = None
-    detections: ImageDetections | None = None
-    instances: Callable[[], Ints] | None = None
-    notes: tuple[str, ...] = ()
-
-    def added_to(self, cloud: Cloud) -> Cloud:
-        if self.photo:
-            decode, lens, pose = self.photo
-            image = np.ascontiguousarray(decode())
-            cloud = replace(cloud, photo=Photo(image, lens.camera(image.shape[:2], pose)))
-        if self.detections:
-            instances = self.instances() if self.instances else None
-            cloud = replace(cloud, detections=replace(self.detections, instances=instances))
-        return cloud
-
-
-class Moment(NamedTuple):
-    """When and where a scan was taken.
-
-    Attributes:
-        fixed_frame: Where its pose leads; None if it has no pose.
-        made_optical: Its points are in optical coordinates, though ``frame`` is a body's.
-    """
-
-    frame: str
-    stamp: int
-    fixed_frame: str | None
-    made_optical: bool
+_OLDEST = 2 * SECOND  # Things may have moved since an image that is older.
+_BRIEF = 3 * SLOP  # A sensor hardly moves in this time.
+# Without tf, thumbnails of the latest scans' depths tell whether the sensor has moved.
+_THUMBNAIL_SIDE, _THUMBNAILS_KEPT = 12, 120
+_STILL = 0.01  # It has not if most of the depths have changed by less than this share.
 
 
 class CameraFeed:
-    """Call `wait` for each scan while it raises `NotYetAvailable`, and then `additions`."""
+    """Call `wait` for each scan while it raises `NotYetAvailable`, and then `added_to`."""
 
-    def __init__(self, fixed_frame: FixedFrame) -> None:
-        self.photos, self.masks = Recent(color_pixels), Recent(instance_pixels)
-        self.detections = Recent(image_detections_of)
-        self._fixed_frame = fixed_frame
-        self._lenses: dict[str, Lens] = {}
-        self._depths: deque[tuple[int, Floats]] = deque(maxlen=_SCANS_KEPT)
-        self._timely_since = 0
+    def __init__(self, fixed_frame: FixedFrame, infos: CameraInfoCache) -> None:
+        self.photos = MessageCache(color_pixels)
+        self.detections = MessageCache(image_detections_of)
+        self.masks = MessageCache(instance_pixels)
+        self._fixed_frame, self._lenses = fixed_frame, infos.lenses
+        self._thumbnails: deque[tuple[int, Floats]] = deque(maxlen=_THUMBNAILS_KEPT)
 
-    def add_info(self, info: Any, rectified: bool) -> None:
-        self._lenses[frame_of(info)] = Lens.of(info, rectified)
-
-    def add(self, topic: Recent[Any], message: Any) -> None:
-        topic.add(message, self._timely_since)
-
-    def note_scan(self, stamp: int, timeout: float) -> None:
-        """As a scan comes in. What lags it by more than the timeout is not worth waiting for."""
-        self._timely_since = stamp - round(timeout * SECOND)
+    def give_up_before(self, stamp: int) -> None:
+        """A source whose messages lag behind this stamp is too slow to wait for."""
+        self.photos.too_late = self.detections.too_late = self.masks.too_late = stamp
 
     def wait(self, stamp: int, overdue: bool) -> None:
         self.photos.wait(stamp, overdue)
         self.detections.wait(stamp, overdue)
-        if heard := self.detections.nearest(stamp):
-            self.masks.wait(heard.stamp, overdue)
+        if detections := self.detections.nearest(stamp, _OLDEST):
+            self.masks.wait(detections.stamp, overdue)
 
-    def additions(self, scan: Moment, depths: Floats | None) -> Additions:
-        """``depths`` of an organised scan tell whether a sensor without a pose has moved."""
-        added = Additions()
-        if not (self.photos or self.detections):
-            return added
-        if depths is not None and depths.ndim == 2 and not scan.fixed_frame:
-            rows, columns = (side // _PROBES + 1 for side in depths.shape)
-            self._depths.append((scan.stamp, depths[::rows, ::columns].astype(np.float32)))
-        for name, topic, add in (
-            ("Photo", self.photos, self._with_photo),
-            ("Detections", self.detections, self._with_detections),
+    def added_to(self, scan: SynchronizedScan, depths: Floats | None) -> SynchronizedScan:
+        """The scan with the nearest photo and detections, or with a note on why they are unused."""
+        if not (self.photos.is_in_use() or self.detections.is_in_use()):
+            return scan
+        if scan.pose is None and depths is not None and depths.ndim == 2:
+            rows, columns = (side // _THUMBNAIL_SIDE + 1 for side in depths.shape)
+            self._thumbnails.append((scan.stamp, depths[::rows, ::columns].astype(np.float32)))
+        for name, cache, unpack_with in (
+            ("Photo", self.photos, self._unpack_with_photo),
+            ("Detections", self.detections, self._unpack_with_detections),
         ):
             try:
-                if heard := topic.nearest(scan.stamp):
-                    added = add(added, heard, scan)
-                elif topic:
-                    raise InputError(f"none is stamped within {OLDEST // SECOND} s of the scan")
+                if nearest := cache.nearest(scan.stamp, _OLDEST):
+                    scan = replace(scan, unpack=unpack_with(nearest, scan))
+                elif cache.is_in_use():
+                    raise InputError(f"none is stamped within {_OLDEST // SECOND} s of the scan")
             except InputError as error:
-                added = replace(added, notes=(*added.notes, f"{name} not used: {error}."))
-        return added
+                scan = replace(scan, notes=(*scan.notes, f"{name} not used: {error}."))
+        return scan
 
-    def _with_photo(self, added: Additions, photo: Heard, scan: Moment) -> Additions:
-        return replace(added, photo=(photo.content, self._lens(photo), self._pose(photo, scan)))
+    def _unpack_with_photo(self, photo: Stamped, scan: SynchronizedScan) -> Unpack:
+        return partial(_with_photo, scan.unpack, photo, self._lens(photo), self._pose(photo, scan))
 
-    def _with_detections(self, added: Additions, heard: Heard, scan: Moment) -> Additions:
-        detections: ImageDetections = heard.content
-        heard = heard._replace(frame=heard.frame or scan.frame)
-        if heard.frame in self._lenses or heard.frame != scan.frame:
-            lens = self._lens(heard)
+    def _unpack_with_detections(self, found: Stamped, scan: SynchronizedScan) -> Unpack:
+        """Without a CameraInfo, detections in the sensor's own frame are in the scan's pixels."""
+        detections: ImageDetections = found.content
+        found = found._replace(frame=found.frame or scan.sensor_frame)
+        if found.frame in self._lenses or found.frame != scan.sensor_frame:
+            lens = self._lens(found)
             if lens.shape is None:
-                raise InputError(f"the CameraInfo of '{heard.frame}' has no width and height")
-            camera = lens.camera(lens.shape, self._pose(heard, scan))
+                raise InputError(f"the CameraInfo of '{found.frame}' has no width and height")
+            camera = lens.camera(lens.shape, self._pose(found, scan))
             detections = replace(detections, camera=camera)
-        elif abs(heard.stamp - scan.stamp) > SAME_MOMENT:
-            motion = self._pose(heard, scan)
-            detections = replace(detections, motion=motion if scan.fixed_frame else None)
-        mask = self.masks.nearest(heard.stamp, SAME_MOMENT)
-        return replace(added, detections=detections, instances=mask.content if mask else None)
+        elif abs(found.stamp - scan.stamp) > SLOP:
+            motion = self._pose(found, scan)
+            detections = replace(detections, motion=None if scan.pose is None else motion)
+        mask = self.masks.nearest(found.stamp, SLOP)
+        return partial(_with_detections, scan.unpack, detections, mask)
 
-    def _lens(self, image: Heard) -> Lens:
+    def _lens(self, image: Stamped) -> Lens:
         if lens := self._lenses.get(image.frame) or self._lenses.get(""):
             return lens
         raise InputError(f"no CameraInfo has come for the camera's frame '{image.frame}'")
 
-    def _pose(self, image: Heard, scan: Moment) -> Floats:
+    def _pose(self, image: Stamped, scan: SynchronizedScan) -> Floats:
         """From the camera's optical frame, when it took the image, to the scan's frame."""
-        transforms, apart = self._fixed_frame.transforms, abs(image.stamp - scan.stamp)
-        if not scan.fixed_frame:
-            if apart > 3 * SAME_MOMENT and not self._was_still(image.stamp, scan.stamp):
+        lookup, sensor = self._fixed_frame.transforms.lookup, scan.sensor_frame
+        apart = abs(image.stamp - scan.stamp)
+        if scan.pose is None:
+            if apart > _BRIEF and not self._was_still(image.stamp, scan.stamp):
                 raise InputError(
                     "the sensor may have moved since the image was taken, and without tf only"
                     " images that come within transform_timeout can be placed"
                 )
-            same = image.frame == scan.frame
-            return np.eye(4) if same else transforms.lookup(scan.frame, image.frame, scan.stamp)
+            return np.eye(4) if image.frame == sensor else lookup(sensor, image.frame, scan.stamp)
         # Odometry does not jump between the two moments, as a localiser's frame may.
-        steady = self._fixed_frame.smooth(scan.fixed_frame, scan.frame)
-        then = transforms.lookup(
-            steady, image.frame, image.stamp if apart > SAME_MOMENT else scan.stamp
-        )
-        now = transforms.lookup(steady, scan.frame, scan.stamp)
+        steady = self._fixed_frame.odometry_or(scan.frame, sensor)
+        then = lookup(steady, image.frame, image.stamp if apart > SLOP else scan.stamp)
+        now = lookup(steady, sensor, scan.stamp)
         then = then @ OPTICAL_IN_BODY if is_body_frame(image.frame, then) else then
         return inverted(now @ OPTICAL_IN_BODY if scan.made_optical else now) @ then
 
     def _was_still(self, then: int, now: int) -> bool:
-        if not self._depths or self._depths[-1][0] != now:
+        if not self._thumbnails or self._thumbnails[-1][0] != now:
             return False
-        stamp, earlier = min(self._depths, key=lambda it: abs(it[0] - then))
-        latest = self._depths[-1][1]
-        if abs(stamp - then) > 3 * SAME_MOMENT or earlier.shape != latest.shape:
+        stamp, earlier = min(self._thumbnails, key=lambda it: abs(it[0] - then))
+        _, latest = self._thumbnails[-1]
+        if abs(stamp - then) > _BRIEF or earlier.shape != latest.shape:
             return False
         seen = (earlier > 0) & (latest > 0)
         return bool(seen.any() and np.mean(abs(latest[seen] / earlier[seen] - 1) < _STILL) > 0.75)
+
+
+def _with_photo(unpack: Unpack, photo: Stamped, lens: Lens, pose: Floats) -> Cloud:
+    cloud, image = unpack(), np.ascontiguousarray(photo.content())
+    return replace(cloud, photo=Photo(image, lens.camera(image.shape[:2], pose)))
+
+
+def _with_detections(unpack: Unpack, detections: ImageDetections, mask: Stamped | None) -> Cloud:
+    cloud, instances = unpack(), mask.content() if mask else None
+    return replace(cloud, detections=replace(detections, instances=instances))

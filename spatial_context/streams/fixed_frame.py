@@ -10,7 +10,7 @@ NO_FRAME = "none"
 _ODOMETRY_FRAMES = ("odom", "odom_combined")
 _WORLD_FRAMES = ("map", *_ODOMETRY_FRAMES, "world")
 _BODY_FRAMES = ("base_footprint", "base_link")
-# Once tf has been heard for this long, any localiser that is running has spoken.
+# Once tf has run for this long, any localiser has published its frame.
 _LOCALISER_PERIOD = SECOND // 4
 
 
@@ -35,12 +35,14 @@ class FixedFrame:
         fixed = self.choose(frame, overdue)
         if fixed is None:
             return frame, None
-        lookup, odometry = self.transforms.lookup, self.smooth(fixed, frame)
+        lookup, odometry = self.transforms.lookup, self.odometry_or(fixed, frame)
         try:
             return fixed, lookup(fixed, frame, stamp)
         except TransformError:
-            lags = self.transforms.stamps(odometry)[-1:] < [stamp]
-            if odometry == fixed or (lags and not (overdue or self._localiser_lags)):
+            corrections = self.transforms.stamps(odometry)
+            lags = not corrections or corrections[-1] < stamp
+            worth_waiting = lags and not (overdue or self._localiser_lags)
+            if odometry == fixed or worth_waiting:
                 raise
         pose = lookup(fixed, odometry, 0) @ lookup(odometry, frame, stamp)
         self._localiser_lags |= lags
@@ -50,34 +52,35 @@ class FixedFrame:
         """Raises `TransformError` while a better choice may still be on its way."""
         if self.requested:
             return None if self.requested == NO_FRAME else self.requested
-        known = self.transforms.frames()
-        best = self._connected(frame, [*known, frame], _WORLD_FRAMES)
-        may_wait = (known or self.expects_tf) and not (overdue or self._waited)
-        if may_wait and (best is None or self._may_get_a_map(best, known)):
+        world = self._connected(frame, _WORLD_FRAMES)
+        may_wait = not (overdue or self._waited) and (self.expects_tf or self.transforms.frames())
+        if may_wait and (world is None or self._may_get_a_map(world)):
             raise TransformError(f"'{frame}' is not yet connected to a fixed frame")
         self._waited = True
-        return best or self._connected(frame, [*known, frame], _BODY_FRAMES)
+        return world or self._connected(frame, _BODY_FRAMES)
 
-    def smooth(self, fixed: str, frame: str) -> str:
+    def odometry_or(self, fixed: str, frame: str) -> str:
         """The odometry's frame between the two, which never jumps; else ``fixed`` itself."""
         above = self.transforms.ancestry(frame)
         between = above[: above.index(fixed)] if fixed in above else []
         return next((other for other in between if _role(other) in _ODOMETRY_FRAMES), fixed)
 
-    def _may_get_a_map(self, best: str, known: list[str]) -> bool:
-        heard = (it[-1] - it[0] for it in map(self.transforms.stamps, known) if it)
-        return _role(best) in _ODOMETRY_FRAMES and max(heard, default=0) < _LOCALISER_PERIOD
+    def _may_get_a_map(self, world: str) -> bool:
+        histories = filter(None, map(self.transforms.stamps, self.transforms.frames()))
+        longest = max((stamps[-1] - stamps[0] for stamps in histories), default=0)
+        return _role(world) in _ODOMETRY_FRAMES and longest < _LOCALISER_PERIOD
 
-    def _connected(self, frame: str, known: list[str], roles: tuple[str, ...]) -> str | None:
+    def _connected(self, frame: str, roles: tuple[str, ...]) -> str | None:
         """Of several robots' frames, such as ``a/odom`` and ``b/odom``, the sensor's own leads."""
         above = self.transforms.ancestry(frame)
         candidates = [
             (other not in above, roles.index(_role(other)), other)
-            for other in known
-            if _role(other) in roles and self.transforms.ancestry(other)[-1] == above[-1]
+            for other in (*self.transforms.frames(), frame)
+            if _role(other) in roles and self.transforms.root(other) == above[-1]
         ]
         return min(candidates)[-1] if candidates else None
 
 
 def _role(frame: str) -> str:
+    """Its name without a robot's prefix."""
     return frame.rpartition("/")[2]

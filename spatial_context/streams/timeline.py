@@ -2,10 +2,8 @@
 
 import time
 
-from spatial_context.formats.ros.sensor_messages import SECOND
+from spatial_context.formats.transforms import TIME_JUMP
 
-# Further back than this, a stamp is a clock that was reset, not a message that came late.
-TIME_JUMP = SECOND
 _MOST_SENSORS = 64
 
 

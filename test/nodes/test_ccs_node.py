@@ -13,7 +13,7 @@ from vision_msgs.msg import Detection3DArray
 from benchmarks.node_rig import wait_for
 from spatial_context.context import Labeller
 from spatial_context.formats.files.point_records import cloud_of_records
-from spatial_context.formats.ros.result_messages import Placement, boxes_message
+from spatial_context.formats.ros.result_messages import Placement, boxes_message, tf_message
 from spatial_context.formats.ros.sensor_messages import point_records, stamp_of
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.rigid import (
@@ -24,7 +24,7 @@ from spatial_context.geometry.rigid import (
 )
 from spatial_context.geometry.scene import Scene, SceneObject
 from spatial_context.nodes.base.subscriptions import latched
-from spatial_context.nodes.conversions.builders import make, transform_message
+from spatial_context.nodes.conversions.builders import make
 
 DESK = {
     "Monitor": Box((0.8, 0.6, 0.98), (0.56, 0.22, 0.46)),
@@ -213,7 +213,7 @@ def test_with_tf_labels_are_in_the_fixed_frame_and_face_the_observer(ccs, send, 
     in_camera = detections(frame="camera_optical_frame", origin=inverted(CAMERA))
     in_world = detections(frame="odom", origin=desk)
     for frame in ("camera_optical_frame", "base_link"):
-        tf.publish(transform_message("odom", frame, stamp_of(in_camera), desk @ CAMERA))
+        tf.publish(tf_message(make, stamp_of(in_camera), {("odom", frame): desk @ CAMERA}))
     wait_for(
         lambda: ccs.call(Label, "ccs_node/label", boxes=in_camera).labels.header.frame_id == "odom",
         "tf",

@@ -11,9 +11,9 @@ from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
 from benchmarks.node_rig import wait_for
-from spatial_context.formats.ros.result_messages import cloud_message, header_message
+from spatial_context.formats.ros.result_messages import cloud_message, header_message, tf_message
 from spatial_context.nodes.base.subscriptions import latched
-from spatial_context.nodes.conversions.builders import make, transform_message
+from spatial_context.nodes.conversions.builders import make
 from spatial_context.simulation import Camera
 from spatial_context.simulation.patrols import lounge_scans
 
@@ -39,7 +39,7 @@ def test_two_visits_with_a_kill_between(rig, table):
         wait_for(lambda: tf.get_subscription_count() and points.get_subscription_count(), "readers")
         for scan in lounge_scans(1000, visit, 10, Camera(320, 240)):
             cloud, count = scan.cloud, len(keyframes)
-            tf.publish(transform_message("map", "camera_optical", cloud.stamp, cloud.pose))
+            tf.publish(tf_message(make, cloud.stamp, {("map", "camera_optical"): cloud.pose}))
             header = header_message(make, "camera_optical", cloud.stamp)
             points.publish(cloud_message(make, header, cloud.points, cloud.colors))
             wait_for(lambda count=count: len(keyframes) > count, "a keyframe")

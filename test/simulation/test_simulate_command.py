@@ -53,7 +53,7 @@ def test_a_bag_puts_the_same_points_in_the_map(options, expected, tmp_path):
     with Bag(tmp_path / "bag") as bag:
         replay = BagReplay(bag, ReadOptions(fixed_frame="map"))
         arrivals = [arrival for _, released in replay.played() for arrival in released]
-        clouds = [arrival.decode() for arrival in [*arrivals, *replay.intake.finish()]]
+        clouds = [arrival.decode() for arrival in [*arrivals, *replay.synchronizer.finish()]]
     for cloud, scan in zip(clouds, expected(), strict=True):
         read = transformed(cloud.pose, cloud.points[has_return(cloud.points)])
         true = transformed(scan.scene.sensor_pose, scan.cloud.points[has_return(scan.cloud.points)])

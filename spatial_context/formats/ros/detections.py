@@ -4,18 +4,11 @@ import math
 import zlib
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.formats.ros.result_messages import (
-    Make,
-    Placement,
-    detections_message,
-    ranked_labels,
-)
 from spatial_context.formats.ros.sensor_messages import stamp_of
 from spatial_context.geometry import UNKNOWN, Box, Floats, Scene, SceneObject
 from spatial_context.geometry.rigid import (
@@ -36,25 +29,6 @@ _STEEPEST_TILT = math.cos(math.radians(60))
 # By REP 103, y points down in an optical frame. Cameras look down more often than up.
 _OPTICAL_UP = np.array([0.0, -0.9, -0.44])
 _Z = np.array([0.0, 0.0, 1.0])
-
-
-@dataclass(frozen=True, eq=False)
-class DetectedBoxes:
-    """A Detection3DArray as it was read.
-
-    Attributes:
-        scene: An upright box for each detection, in order.
-        identified: The id and BoundingBox3D of each detection, in ``place.frame``.
-    """
-
-    scene: Scene
-    place: Placement
-    identified: list[tuple[str, Any]]
-
-    def labels_message(self, make: Make) -> Any:
-        """The boxes as they came, with the scene's labels."""
-        labels = map(ranked_labels, self.scene.objects)
-        return detections_message(make, self.place, self.identified, labels)
 
 
 def matrix_of_pose(pose: Any) -> Floats:

@@ -74,6 +74,24 @@ def pose_message(make: Make, pose: Floats) -> Any:
     return make("geometry_msgs/Pose", position=position, orientation=orientation)
 
 
+def tf_message(make: Make, stamp: int, links: dict[tuple[str, str], Floats]) -> Any:
+    """A TFMessage. ``links`` has, for each (parent, child), the child's pose in the parent."""
+    transforms = [
+        make(
+            "geometry_msgs/TransformStamped",
+            header=header_message(make, parent, stamp),
+            child_frame_id=child,
+            transform=make(
+                "geometry_msgs/Transform",
+                translation=xyz_message(make, pose[:3, 3], "Vector3"),
+                rotation=pose_message(make, pose).orientation,
+            ),
+        )
+        for (parent, child), pose in links.items()
+    ]
+    return make("tf2_msgs/TFMessage", transforms=transforms)
+
+
 def cloud_message(
     make: Make, header: Any, points: Floats, colors: Bytes | None = None, *, double: bool = False
 ) -> Any:

@@ -1,4 +1,4 @@
-"""What a node tells the log and /diagnostics about itself."""
+"""What a node counts of its scans, and what it logs of its faults."""
 
 import re
 import traceback
@@ -8,15 +8,13 @@ from statistics import median
 from time import monotonic
 from typing import Any, TypeVar
 
-from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
-
 from spatial_context.errors import InputError
 
 Item = TypeVar("Item")
 
 # Seconds: how long a fault or a drop shows, and how often one fault is logged.
-RECENT = 5.0
-# Input has stopped after this many of its usual intervals, but never sooner than `RECENT`.
+SHOWN_FOR = 5.0
+# Input has stopped after this many of its usual intervals, but never sooner than `SHOWN_FOR`.
 _MISSED_INTERVALS = 3
 _NOTES_APART = 60.0
 _OUTPUTS_KEPT = 100
@@ -30,9 +28,9 @@ class Health:
         self._logger = logger
         self.received = self._published = self._dropped = self._failed = 0
         self._last_input, self._interval = monotonic(), 0.0
-        self._last_drop = -RECENT
+        self._last_drop = -SHOWN_FOR
         self._outputs: deque[tuple[float, float]] = deque(maxlen=_OUTPUTS_KEPT)
-        self._fault = self._note = ("", -RECENT)
+        self._fault = self._note = ("", -SHOWN_FOR)
         self._logged: dict[str, float] = {}
 
     def begin(self) -> None:
@@ -74,7 +72,7 @@ class Health:
 
     def warn(self, text: str, detail: str = "") -> None:
         self._fault = (text, monotonic())
-        self._log(text, detail, RECENT)
+        self._log(text, detail, SHOWN_FOR)
 
     def note(self, *texts: str) -> None:
         """Findings about a scan. They show unless a fault does, and are logged far less often."""
@@ -84,21 +82,29 @@ class Health:
             self._log(text, "", _NOTES_APART)
 
     def is_silent(self) -> bool:
-        return monotonic() - self._last_input > max(RECENT, _MISSED_INTERVALS * self._interval)
+        patience = max(SHOWN_FOR, _MISSED_INTERVALS * self._interval)
+        return monotonic() - self._last_input > patience
 
-    def status(self, name: str, standing: str, **more: object) -> DiagnosticStatus:
-        """``standing`` is what the node itself knows to be amiss, or empty."""
-        now, outputs = monotonic(), list(self._outputs)
-        level, text = DiagnosticStatus.WARN, standing
-        if now - self._fault[1] < RECENT:
-            working = bool(outputs) and now - outputs[-1][0] < RECENT
-            level, text = level if working else DiagnosticStatus.ERROR, self._fault[0]
-        elif not (text := standing or self._remarks(now)):
-            level, text = DiagnosticStatus.OK, "running"
+    def is_failing(self) -> bool:
+        """Whether there is a fault, and nothing has come out of late."""
+        working = bool(self._outputs) and _is_recent(self._outputs[-1][0])
+        return bool(self.fault()) and not working
+
+    def fault(self) -> str:
+        """The latest, or nothing if that is long past."""
+        text, when = self._fault
+        return text if _is_recent(when) else ""
+
+    def remarks(self) -> str:
+        remarks = (("overloaded: dropping scans", self._last_drop), self._note)
+        return "; ".join(text for text, when in remarks if _is_recent(when))
+
+    def figures(self) -> dict[str, object]:
+        outputs = list(self._outputs)  # The worker may add one meanwhile.
         flowing = len(outputs) > 1 and not self.is_silent()
         rate = (len(outputs) - 1) / (outputs[-1][0] - outputs[0][0]) if flowing else 0.0
         latencies = [1000 * latency for _, latency in outputs] or [0.0]
-        values = {
+        return {
             "rate_hz": f"{rate:.1f}",
             "latency_median_ms": f"{median(latencies):.1f}",
             "latency_max_ms": f"{max(latencies):.1f}",
@@ -106,16 +112,7 @@ class Health:
             "published": self._published,
             "dropped": self._dropped,
             "failed": self._failed,
-            **more,
         }
-        pairs = [KeyValue(key=key, value=str(value)) for key, value in values.items()]
-        return DiagnosticStatus(
-            level=level, name=name, message=text, hardware_id="spatial_context", values=pairs
-        )
-
-    def _remarks(self, now: float) -> str:
-        remarks = (("overloaded: dropping scans", self._last_drop), self._note)
-        return "; ".join(text for text, when in remarks if now - when < RECENT)
 
     def _log(self, text: str, detail: str, every: float) -> None:
         """Log it, unless the same but for its numbers was logged just now."""
@@ -125,3 +122,7 @@ class Health:
                 self._logged.clear()
             self._logged[gist] = now
             self._logger.warning(text + detail)
+
+
+def _is_recent(time: float) -> bool:
+    return monotonic() - time < SHOWN_FOR

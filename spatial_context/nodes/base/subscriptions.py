@@ -10,10 +10,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 # Its home module was renamed after Humble; this one has it in every release.
 from rclpy.subscription import SubscriptionEventCallbacks
 
-from spatial_context.nodes.base.middleware import why_clouds_are_lost
-
-SMALL_MESSAGES_QUEUED = 1000
-_OUR_RESULTS = ("/parts_cloud", "/objects_cloud", "/heat_map", "/labels")
+QUEUE_DEPTH = 10
+DEEP_QUEUE = 1000  # For small messages of which none may be lost: tf, and a laser's lines.
 
 
 class AdaptiveSubscription:
@@ -27,45 +25,37 @@ class AdaptiveSubscription:
     """
 
     def __init__(
-        self, node: Node, kind: type, topic: str, callback: Callable[[Any], None], depth: int = 10
+        self, node: Node, kind: type, topic: str, callback: Callable[[Any], None], depth: int
     ) -> None:
         self.kind = kind
         self.topic: str = node.resolve_topic_name(topic)
         self.publishers = self.lost = 0
         self.other_types: set[str] = set()
-        self.reliable = True
+        self.reliable, self._latched = True, False
         self._node, self._name, self._callback, self._depth = node, topic, callback, depth
-        self._latched = False
         self._subscription: Any = None
 
-    def adapt(self) -> None:
+    def adapt(self, paused: bool = False) -> None:
         """Subscribe, or do so anew if the publishers have changed."""
+        if paused:
+            self.close()  # Large messages cost time even to receive.
+            return
         found = self._node.get_publishers_info_by_topic(self.topic)
-        offers = [it.qos_profile for it in found if _short(it.topic_type) == self.kind.__name__]
+        offers = [it.qos_profile for it in found if type_name(it.topic_type) == self.kind.__name__]
         self.publishers = len(offers)
-        self.other_types = {_short(it.topic_type) for it in found} - {self.kind.__name__}
+        self.other_types = {type_name(it.topic_type) for it in found} - {self.kind.__name__}
         reliable = all(it.reliability == ReliabilityPolicy.RELIABLE for it in offers)
-        latched = {it.durability for it in offers} == {DurabilityPolicy.TRANSIENT_LOCAL}
-        if (reliable, latched) != (self.reliable, self._latched):
-            self.reliable, self._latched = reliable, latched
+        is_latched = {it.durability for it in offers} == {DurabilityPolicy.TRANSIENT_LOCAL}
+        if (reliable, is_latched) != (self.reliable, self._latched):
+            self.reliable, self._latched = reliable, is_latched
             self.close()
         if self._subscription is None:
-            qos = QoSProfile(
-                depth=self._depth,
-                reliability=ReliabilityPolicy.RELIABLE
-                if reliable
-                else ReliabilityPolicy.BEST_EFFORT,
-                durability=DurabilityPolicy.TRANSIENT_LOCAL
-                if latched
-                else DurabilityPolicy.VOLATILE,
-            )
+            qos = latched(self._depth) if is_latched else QoSProfile(depth=self._depth)
+            on_loss = None
+            if not reliable:
+                qos.reliability, on_loss = ReliabilityPolicy.BEST_EFFORT, self._count_loss
             self._subscription = subscribe(
-                self._node,
-                self.kind,
-                self._name,
-                self._callback,
-                qos,
-                None if reliable else self._lose,
+                self._node, self.kind, self._name, self._callback, qos, on_loss
             )
 
     def close(self) -> None:
@@ -73,7 +63,7 @@ class AdaptiveSubscription:
             self._node.destroy_subscription(self._subscription)
             self._subscription = None
 
-    def _lose(self, event: Any) -> None:
+    def _count_loss(self, event: Any) -> None:
         self.lost += event.total_count_change
 
 
@@ -86,7 +76,7 @@ def subscribe(
     kind: type,
     topic: str,
     callback: Callable[[Any], None],
-    qos: QoSProfile | int,
+    qos: QoSProfile,
     on_loss: Callable[[Any], None] | None = None,
 ) -> Any:
     """Without rclpy's warning of incompatible QoS, which `AdaptiveSubscription` cures."""
@@ -95,35 +85,10 @@ def subscribe(
         return node.create_subscription(
             kind, topic, lambda message: callback(message), qos, event_callbacks=events
         )
-    except (
-        rclpy_implementation.UnsupportedEventTypeError
-    ):  # Not every middleware counts its losses.
-        return subscribe(node, kind, topic, callback, qos)
+    except rclpy_implementation.UnsupportedEventTypeError:
+        return subscribe(node, kind, topic, callback, qos)  # Not every middleware counts losses.
 
 
-def silence(node: Node, inputs: list[AdaptiveSubscription]) -> str:
-    """Why nothing comes in, as far as the graph shows."""
-    if fed := [it for it in inputs if it.publishers]:
-        text = f"no input on {fed[0].topic}, though it has a publisher"
-        if not fed[0].reliable:
-            text += f"; if its best-effort messages are large, {why_clouds_are_lost()}"
-        return text
-    if wrong := next((it for it in inputs if it.other_types), None):
-        return (
-            f"no input: {wrong.topic} carries {min(wrong.other_types)}, not {wrong.kind.__name__};"
-            " check the launch arguments sensor and input"
-        )
-    kinds = {it.kind.__name__ for it in inputs}
-    others = [
-        topic
-        for topic, types in node.get_topic_names_and_types()
-        if _short(types[0]) in kinds
-        and not topic.endswith(_OUR_RESULTS)
-        and node.count_publishers(topic)
-    ]
-    text = f"no input: nothing publishes {' or '.join(it.topic for it in inputs)}"
-    return f"{text}; topics that would fit: {', '.join(others) or 'none'}"
-
-
-def _short(type_name: str) -> str:
-    return type_name.rpartition("/")[2]
+def type_name(full_name: str) -> str:
+    """``Image`` for ``sensor_msgs/msg/Image``."""
+    return full_name.rpartition("/")[2]

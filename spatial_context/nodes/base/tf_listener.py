@@ -1,6 +1,6 @@
-"""Finding the robot's tf, and feeding it to a `FixedFrame`."""
+"""Finding the robot's tf."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,63 +9,59 @@ from tf2_msgs.msg import TFMessage
 
 from spatial_context.formats.ros.topic_names import tf_namespaces
 from spatial_context.nodes.base.subscriptions import (
-    SMALL_MESSAGES_QUEUED,
+    DEEP_QUEUE,
     AdaptiveSubscription,
     latched,
     subscribe,
 )
-from spatial_context.streams.fixed_frame import FixedFrame
+from spatial_context.streams.message_filter import TF, TF_STATIC
 
 
 class TransformListener:
     """Listens to the `tf` and `tf_static` that are nearest to the node and to ``inputs``.
 
-    If `/tf` is remapped, it listens there alone. It calls ``on_news`` after each message.
+    If `/tf` is remapped, it listens there alone. It passes each message to ``add``, after `TF` or
+    `TF_STATIC`. When it changes topics it calls ``forget``: the old ones may be another robot's.
+
+    Attributes:
+        published: Which of the two had a publisher at the last `adapt`.
     """
 
     def __init__(
         self,
         node: Node,
-        fixed_frame: FixedFrame,
-        inputs: Iterable[str],
-        on_news: Callable[[], None],
+        inputs: list[str],
+        add: Callable[[str, TFMessage], None],
+        forget: Callable[[], None],
     ) -> None:
-        self._node, self._fixed_frame, self._on_news = node, fixed_frame, on_news
-        remapped = node.resolve_topic_name("/tf") != "/tf"
-        near = node.get_fully_qualified_name(), *inputs
-        self._namespaces = [""] if remapped else tf_namespaces(*near)
-        self._moving = AdaptiveSubscription(
-            node, TFMessage, "/tf", self._add, SMALL_MESSAGES_QUEUED
-        )
+        self.published: set[str] = set()
+        self._node, self._add, self._forget = node, add, forget
+        remapped = node.resolve_topic_name(TF) != TF
+        nearby = tf_namespaces(node.get_fully_qualified_name(), *inputs)
+        self._namespaces = [""] if remapped else nearby
+        self._topics = {TF: TF, TF_STATIC: TF_STATIC}
+        self._moving: Any = None
         self._static: Any = None
-        self._topics = ("/tf", "/tf_static")
 
     def adapt(self) -> None:
-        moving, static = self._nearest("tf"), self._nearest("tf_static")
-        self._fixed_frame.expects_tf = bool(moving or static)
-        topics = (moving or self._topics[0], static or self._topics[1])
-        if topics != self._topics or self._static is None:
-            self._listen(*topics)
+        nearest = {name: topic for name in self._topics if (topic := self._nearest(name))}
+        self.published = set(nearest)
+        if self._moving is None or self._topics | nearest != self._topics:
+            self._topics |= nearest
+            self._subscribe()
         self._moving.adapt()
 
     def _nearest(self, name: str) -> str | None:
-        topics = (f"{namespace}/{name}" for namespace in self._namespaces)
+        topics = (namespace + name for namespace in self._namespaces)
         count, resolve = self._node.count_publishers, self._node.resolve_topic_name
         return next((topic for topic in topics if count(resolve(topic))), None)
 
-    def _listen(self, moving: str, static: str) -> None:
-        """What was heard elsewhere may have been another robot's."""
-        node, self._topics = self._node, (moving, static)
-        self._fixed_frame.transforms.clear()
-        self._moving.close()
-        self._moving = AdaptiveSubscription(
-            node, TFMessage, moving, self._add, SMALL_MESSAGES_QUEUED
-        )
-        if self._static is not None:
+    def _subscribe(self) -> None:
+        node, moving, static = self._node, self._topics[TF], self._topics[TF_STATIC]
+        if self._moving is not None:
+            self._moving.close()
             node.destroy_subscription(self._static)
-        add = partial(self._add, static=True)
-        self._static = subscribe(node, TFMessage, static, add, latched(SMALL_MESSAGES_QUEUED))
-
-    def _add(self, message: TFMessage, static: bool = False) -> None:
-        self._fixed_frame.transforms.add_message(message, static=static)
-        self._on_news()
+            self._forget()
+        add_moving, add_static = partial(self._add, TF), partial(self._add, TF_STATIC)
+        self._moving = AdaptiveSubscription(node, TFMessage, moving, add_moving, DEEP_QUEUE)
+        self._static = subscribe(node, TFMessage, static, add_static, latched(DEEP_QUEUE))

@@ -1,9 +1,11 @@
-"""The map's findings, changes and obstacles as messages."""
+"""The map's keyframes, findings, changes and obstacles as messages."""
 
 from typing import Any
 
 import numpy as np
 
+from spatial_context.discovery import Grouping
+from spatial_context.errors import InputError
 from spatial_context.formats.ros.result_messages import (
     Placement,
     header_message,
@@ -11,29 +13,42 @@ from spatial_context.formats.ros.result_messages import (
     time_message,
     xyz_message,
 )
-from spatial_context.geometry import Box
+from spatial_context.geometry import Box, Floats, Ints, Parts, Scene
 from spatial_context.geometry.rigid import rigid, rotation_about_z, transformed
 from spatial_context.map_questions import Finding
 from spatial_context.mapping import Change
 from spatial_context.nodes.conversions.builders import make
+from spatial_context.nodes.conversions.objects_message import scene_of, with_evidence
+from spatial_context.nodes.conversions.parts_message import parts_of
 
 _SOLID_BOX = 1  # shape_msgs/SolidPrimitive's code.
 _ADD, _REMOVE = b"\x00", b"\x01"  # moveit_msgs/CollisionObject's.
 
 
+def keyframe_message(parts: Any, objects: Any, boxes: Any, grouping: Grouping) -> Any:
+    """From the three messages of one scan."""
+    fields = {"parts": parts, "objects": objects, "boxes": boxes}
+    owners = grouping.object_of_part.astype(np.intc)
+    return make("spatial_context/Keyframe", object_of_part=owners, **fields)
+
+
+def keyframe_of(message: Any) -> tuple[Parts, Ints, Scene]:
+    """The parts, the object that each belongs to, and the objects."""
+    parts, scene = parts_of(message.parts), scene_of(message.objects)
+    object_of_part, count = np.array(message.object_of_part), len(message.boxes.detections)
+    known = (object_of_part >= 0) & (object_of_part <= count)
+    if (len(known), count) != (len(parts), len(scene.objects)) or not known.all():
+        raise InputError("the fields of a Keyframe message do not agree with each other")
+    return parts, object_of_part, with_evidence(scene, message.boxes)
+
+
 def finding_message(found: Finding, place: Placement, *, in_view: bool) -> Any:
-    # Stamp 0 means the latest transform, however much later the goal is sent.
-    header, goal = header_message(make, place.frame, 0), np.eye(4)
+    approach = make("geometry_msgs/PoseStamped")  # Without a frame, Nav2 refuses it.
     if found.approach:
         x, y, heading = found.approach
         pose = place.pose_of(Box((x, y, found.box.bottom), (0, 0, 0), heading))
-        goal = rigid(rotation_about_z(np.arctan2(pose[1, 0], pose[0, 0])), (*pose[:2, 3], 0))
-    poses = {
-        name: make("geometry_msgs/PoseStamped", header=header, pose=pose_message(make, pose))
-        for name, pose in (("pose", place.pose_of(found.box)), ("approach", goal))
-    }
-    if not found.approach:
-        poses["approach"] = make("geometry_msgs/PoseStamped")  # No frame, so Nav2 refuses it.
+        level = rigid(rotation_about_z(np.arctan2(pose[1, 0], pose[0, 0])), (*pose[:2, 3], 0))
+        approach = _pose_stamped(level, place)
     return make(
         "spatial_context/Finding",
         id=found.id or 0,
@@ -45,7 +60,8 @@ def finding_message(found: Finding, place: Placement, *, in_view: bool) -> Any:
         size=xyz_message(make, found.box.size, "Vector3"),
         approachable=found.approach is not None,
         text=found.text,
-        **poses,
+        pose=_pose_stamped(place.pose_of(found.box), place),
+        approach=approach,
     )
 
 
@@ -75,3 +91,9 @@ def collision_object(id_: int, box: Box | None, place: Placement) -> Any:
         }
     header = header_message(make, place.frame, 0)
     return make("moveit_msgs/CollisionObject", header=header, id=f"map_object_{id_}", **fields)
+
+
+def _pose_stamped(pose: Floats, place: Placement) -> Any:
+    """Stamp 0 means the latest transform, however much later the pose is used as a goal."""
+    header = header_message(make, place.frame, 0)
+    return make("geometry_msgs/PoseStamped", header=header, pose=pose_message(make, pose))

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.formats.ros.result_messages import (
-    Placement,
-)
-from spatial_context.geometry import Parts
+from spatial_context.formats.ros.result_messages import Placement
+from spatial_context.geometry import Embedding, Floats, Parts
+from spatial_context.geometry.algorithms.crops import packed_copy
 from spatial_context.geometry.algorithms.extents import WAYS
+from spatial_context.geometry.embeddings import DetectionOverlaps
 from spatial_context.geometry.parts import CONTACT_CUES, PART_CUES, PRESETS
-from spatial_context.nodes.conversions.appearance_fields import appearance_fields, appearance_of
 from spatial_context.nodes.conversions.builders import make
 from spatial_context.nodes.conversions.viewpoint import (
     checked_rows,
@@ -45,7 +44,7 @@ def parts_message(parts: Parts, place: Placement) -> Any:
     arrays: dict[str, Any] = {
         name: np.asarray(getattr(parts, name), it[0]) for name, it in _PARTS_ARRAYS.items()
     }
-    fields = shared_fields(parts, place) | appearance_fields(parts) | arrays
+    fields = shared_fields(parts, place) | _camera_fields(parts) | arrays
     return make("spatial_context/Parts", preset=parts.preset, **fields)
 
 
@@ -75,4 +74,60 @@ def parts_of(message: Any) -> Parts:
         raise InputError("the fields of a Parts message do not agree with each other")
     if samples and (np.ptp(parts.points) > _WIDEST or np.abs(parts.normals).max() > 1.01):
         raise InputError("a Parts message has points too far apart, or normals that are too long")
-    return replace(parts, **appearance_of(message, count, samples))
+    return replace(parts, **_camera_fields_of(message, count, samples))
+
+
+def _camera_fields(parts: Parts) -> dict[str, Any]:
+    """What a camera adds: the photo, the embedding and the detections."""
+    fields: dict[str, Any] = {}
+    if parts.photo is not None:
+        photo, pixels = packed_copy(parts.photo), np.asarray(parts.pixels, np.int16)
+        fields |= {"photo_width": photo.shape[1], "photo": photo, "pixels": pixels}
+    if parts.embedding:
+        fields |= {"embedding_model": parts.embedding.model, "embedding": parts.embedding.features}
+    if overlaps := parts.overlaps:
+        listed = [
+            make(
+                "spatial_context/ImageDetection",
+                box=box,
+                classes=[*scores],
+                scores=[*map(float, scores.values())],
+            )
+            for box, scores in zip(overlaps.boxes.tolist(), overlaps.scores, strict=True)
+        ]
+        fields |= {
+            "detections": listed,
+            "detection_shares": overlaps.shares,
+            "image_extents": overlaps.extents,
+        }
+    return fields
+
+
+def _camera_fields_of(message: Any, parts: int, samples: int) -> dict[str, Any]:
+    """As fields of `Parts`, for so many parts and samples."""
+    fields: dict[str, Any] = {}
+    if width := message.photo_width:
+        photo = checked_rows(message.photo, np.uint8, (3 * width,), "photo").reshape(-1, width, 3)
+        pixels = _table(message, "pixels", np.int16, samples, 2)
+        if (pixels >= photo.shape[1::-1]).any() or ((pixels[:, 0] < 0) != (pixels[:, 1] < 0)).any():
+            raise InputError("the pixels of a Parts message are not in its photo")
+        fields |= {"photo": photo, "pixels": pixels}
+    if len(message.embedding) and parts:
+        features = _table(message, "embedding", np.float32, parts, len(message.embedding) // parts)
+        fields["embedding"] = Embedding(features, message.embedding_model)
+    detections = message.detections
+    if detections and parts:
+        fields["overlaps"] = DetectionOverlaps(
+            _table(message, "detection_shares", np.float32, parts, len(detections)),
+            _table(message, "image_extents", np.float32, parts, 4),
+            checked_rows(np.ravel([it.box for it in detections]), np.float32, (4,), "box"),
+            tuple(dict(zip(it.classes, it.scores, strict=False)) for it in detections),
+        )
+    return fields
+
+
+def _table(message: Any, name: str, kind: type, rows: int, columns: int) -> Floats:
+    flat = checked_rows(getattr(message, name), kind, (), name)
+    if len(flat) != rows * columns:
+        raise InputError(f"the field {name} of a Parts message does not agree with the others")
+    return flat.reshape(rows, columns)

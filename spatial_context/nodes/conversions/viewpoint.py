@@ -6,11 +6,7 @@ import numpy as np
 
 from spatial_context.errors import InputError
 from spatial_context.formats.ros.detections import matrix_of_pose
-from spatial_context.formats.ros.result_messages import (
-    Placement,
-    header_message,
-    pose_message,
-)
+from spatial_context.formats.ros.result_messages import Placement, header_message, pose_message
 from spatial_context.formats.ros.sensor_messages import frame_of, stamp_of
 from spatial_context.geometry import Floats, Parts, Scene, Support
 from spatial_context.nodes.conversions.builders import make

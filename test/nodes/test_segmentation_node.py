@@ -11,11 +11,11 @@ from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
 from benchmarks.node_rig import wait_for
-from spatial_context.formats.ros.result_messages import cloud_message, header_message
+from spatial_context.formats.ros.result_messages import cloud_message, header_message, tf_message
 from spatial_context.formats.ros.sensor_messages import SECOND
 from spatial_context.geometry.rigid import rigid
 from spatial_context.nodes.base.subscriptions import latched
-from spatial_context.nodes.conversions.builders import make, transform_message
+from spatial_context.nodes.conversions.builders import make
 from spatial_context.nodes.conversions.parts_message import parts_of
 
 NODE = "segmentation_node"
@@ -28,7 +28,7 @@ class Robot:
         self.rig, self.desk = rig, desk
         self.parts = rig.inbox(Parts, "parts")
         static = rig.node.create_publisher(TFMessage, "/tf_static", latched(1))
-        static.publish(transform_message("base_link", "camera", 0, desk.pose))
+        static.publish(tf_message(make, 0, {("base_link", "camera"): desk.pose}))
         rig.start(NODE, fixed_frame="map", transform_timeout=2)
         rig.wait_until_ready(NODE)
         self._tf, self._points = (
@@ -37,7 +37,7 @@ class Robot:
         )
 
     def stand(self, stamp, x):
-        self._tf.publish(transform_message("map", "base_link", stamp, rigid(None, (x, 0, 0))))
+        self._tf.publish(tf_message(make, stamp, {("map", "base_link"): rigid(None, (x, 0, 0))}))
 
     def look(self, stamp, frame="camera"):
         header = header_message(make, frame, stamp)

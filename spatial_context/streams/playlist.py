@@ -19,25 +19,18 @@ class Playlist:
     """``remarks`` tell of what is there but cannot be played."""
 
     def __init__(
-        self,
-        asked: PlayerParameters,
-        frames: FrameParameters | None = None,
-        units: UnitParameters | None = None,
+        self, asked: PlayerParameters, frames: FrameParameters, units: UnitParameters
     ) -> None:
-        frames, units = frames or FrameParameters(), units or UnitParameters()
         lens, up = _numbers("intrinsics", asked.intrinsics, 4), _numbers("up", asked.up, 3)
-        self.options = ReadOptions(
+        self.options = ReadOptions.of(
+            frames,
+            units,
             intrinsics=Intrinsics(*lens) if lens else None,
-            up=(up[0], up[1], up[2]) if up else None,
+            up=tuple(up) or None,
             topic=asked.topic or None,
             photo_topic=asked.photo or None,
             detections_topic=asked.detections or None,
             masks_topic=asked.masks or None,
-            depth_scale=units.depth_scale or None,
-            unit=units.unit,
-            distortion=units.distortion,
-            fixed_frame=frames.fixed_frame,
-            transform_timeout=frames.transform_timeout,
         )
         self.remarks: list[str] = []
         found = find_recordings([Path(asked.bag).expanduser()], self.options, self.remarks.append)
