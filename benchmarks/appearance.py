@@ -1,4 +1,4 @@
-"""What the camera adds: finding, names, words, teaching by looks, a detector, and their speed."""
+"""What the camera adds: finding, names, words, teaching, a detector, and their speed."""
 
 import csv
 import tempfile
@@ -188,7 +188,7 @@ def teaching(data: Path) -> None:
         objects = tuple(replace(it, embedding=None) for it in view.scene.objects)
         vars(copy).update(vars(view), scene=replace(view.scene, objects=objects))
     trials = {
-        "All six, by looks and boxes": [taught(views, kinds, seed) for seed in range(TRIALS)],
+        "All six, by embeddings and boxes": [taught(views, kinds, seed) for seed in range(TRIALS)],
         "One kind at a time": [taught(views, [it], seed) for it in kinds for seed in range(2)],
         "All six, by boxes alone": [taught(blind, kinds, seed) for seed in range(TRIALS)],
     }
@@ -212,7 +212,7 @@ def teaching(data: Path) -> None:
 def categories(data: Path) -> None:
     frames, rows = [view.frame for view in washington(data)], []
     blind = [replace(it, parts=replace(it.parts, embedding=None)) for it in frames]
-    for name, chosen in (("Shape", blind), ("Shape and looks", frames)):
+    for name, chosen in (("Shape", blind), ("Shape and embeddings", frames)):
         trial = Trial(chosen, APPEARANCE.discovery)
         shuffled = trial.shuffled(0)
         rows.append(

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from spatial_context.appearance import add_appearance
 from spatial_context.context import Bank, ContextParameters, Labeller
 from spatial_context.context.queries import Questions
 from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
@@ -14,7 +15,6 @@ from spatial_context.formats.ros.compressed_depth import decompress_depth
 from spatial_context.formats.ros.images import cloud_of_pixels
 from spatial_context.formats.ros.lenses import Lens
 from spatial_context.geometry import Box, Cloud, Scene, SceneObject
-from spatial_context.geometry.algorithms.crops import with_own_photo
 from spatial_context.geometry.rigid import rigid, rotation_from_quaternion
 from spatial_context.mapping import ObjectMap
 from spatial_context.mapping.approach import approach_pose
@@ -72,7 +72,7 @@ def warm_segmentation(parameters: SegmentationParameters) -> None:
 def warm_discovery(parameters: DiscoveryParameters) -> None:
     """On a memory of its own, so that nothing made up is remembered."""
     segmentation = segment(cloud := sample_cloud(), SegmentationParameters())
-    parts = with_own_photo(segmentation.parts, cloud, segmentation.sources)
+    parts = add_appearance(segmentation.parts, cloud, segmentation.sources)
     tables = tuple(replace(support, floor=False) for support in parts.supports)
     group_parts(replace(parts, supports=tables), parameters)
     grouping = group_parts(parts, parameters)

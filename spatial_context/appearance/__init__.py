@@ -1,13 +1,13 @@
 """Evidence about parts from a colour camera: an image model's features, and 2D detections."""
 
 from spatial_context.appearance.dense_features import (
-    DenseModel,
     ImageModelParameters,
     image_model,
     photo_notes,
     with_embeddings,
 )
 from spatial_context.appearance.detection_overlap import with_detections
+from spatial_context.appearance.models.dinov2 import Dinov2
 from spatial_context.appearance.photo_projection import with_photo
 from spatial_context.appearance.words import WordParameters, WordScorer
 from spatial_context.geometry import Cloud, Ints, Parts
@@ -24,7 +24,7 @@ __all__ = [
 
 
 def add_appearance(
-    parts: Parts, cloud: Cloud, sources: Ints, model: DenseModel | None = None, photo: bool = True
+    parts: Parts, cloud: Cloud, sources: Ints, model: Dinov2 | None = None, photo: bool = True
 ) -> Parts:
     """The parts with the cloud's detections and photo, and with what a model makes of the photo.
 

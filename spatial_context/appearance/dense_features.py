@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Protocol
 
 import numpy as np
 
 from spatial_context.appearance.models.checkpoints import DINOV2
-from spatial_context.geometry import Bytes, Embedding, Floats, Ints, Parts
+from spatial_context.appearance.models.dinov2 import Dinov2
+from spatial_context.geometry import Embedding, Floats, Ints, Parts
 from spatial_context.geometry.arrays import sparse_matrix
 from spatial_context.networks import unit_rows
 from spatial_context.parameters import Parameters, parameter
@@ -30,42 +30,35 @@ class ImageModelParameters(Parameters):
     )
 
 
-class DenseModel(Protocol):
-    signature: str
-
-    def __call__(self, image: Bytes) -> Floats:
-        """(rows, columns, D) features, on a grid that covers the RGB image."""
-
-
 @lru_cache(maxsize=1)
-def image_model(parameters: ImageModelParameters) -> DenseModel:
+def image_model(parameters: ImageModelParameters) -> Dinov2:
     """Loaded once in each process, and downloaded once."""
-    from spatial_context.appearance.models.dinov2 import Dinov2
-
     return Dinov2(parameters.image_model, parameters.threads)
 
 
 def photo_notes(parts: Parts) -> tuple[str, ...]:
     """Why no image model can speak of these parts, if that is so."""
+    if not len(parts):
+        return ()
     if parts.pixels is None:
-        return (NO_COLOUR,) * bool(len(parts))
-    return (OUT_OF_VIEW,) * bool(len(parts) and parts.pixels.max() < 0)
+        return (NO_COLOUR,)
+    return (OUT_OF_VIEW,) if parts.pixels.max() < 0 else ()
 
 
-def with_embeddings(parts: Parts, model: DenseModel) -> Parts:
+def with_embeddings(parts: Parts, model: Dinov2) -> Parts:
     """Parts that no photo shows stay as they are."""
     if parts.photo is None or parts.pixels is None or not (parts.pixels >= 0).any():
         return parts
-    features = pooled(
-        model(np.ascontiguousarray(parts.photo, np.uint8)),
-        parts.pixels / parts.photo.shape[1::-1],
-        parts.starts,
-    )
+    grid = model(np.ascontiguousarray(parts.photo, np.uint8))
+    features = pooled(grid, parts.pixels / parts.photo.shape[1::-1], parts.starts)
     return replace(parts, embedding=Embedding(features, model.signature))
 
 
 def pooled(grid: Floats, places: Floats, starts: Ints) -> Floats:
-    """(P, D) means of the unit features, interpolated at (M, 2) shares of the width and height."""
+    """(P, D) means of the unit features, interpolated bilinearly at the samples.
+
+    ``places`` are (M, 2) shares of the image's width and height; negative for an unseen sample.
+    """
     rows, columns, _ = grid.shape
     features = unit_rows(grid.reshape(rows * columns, -1).astype(np.float32))
     last = np.array([columns - 1, rows - 1])

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from spatial_context.appearance.photo_projection import own_camera, projected
+from spatial_context.appearance.photo_projection import own_camera, own_pixels, projected
 from spatial_context.geometry import Cloud, Ints, Parts
-from spatial_context.geometry.algorithms.crops import own_pixels
-from spatial_context.geometry.embeddings import DetectionOverlaps, pixel_extents
+from spatial_context.geometry.embeddings import DetectionOverlaps
 from spatial_context.geometry.photos import ImageDetections
 
 NO_CAMERA = (
@@ -15,10 +14,10 @@ NO_CAMERA = (
     " the camera that they were made in."
 )
 LEAST_SCORE = 0.2  # Detectors give many guesses below this, which would only cut things up.
+_FAR = np.float32(1e6)  # An unseen part has the box from here back to 0, which unites with any.
 
 
 def with_detections(parts: Parts, cloud: Cloud, sources: Ints) -> Parts:
-    """``sources`` are the input points that the parts' samples stand for."""
     detections = cloud.detections
     if detections is None or not len(parts) or not detections.scores:
         return parts
@@ -41,23 +40,24 @@ def overlaps_of(
     seen = pixels[:, 0] >= 0
     if not seen.any():
         return None
-    boxes, (columns, rows) = detections.boxes.astype(np.float32), pixels.T + np.float32(0.5)
-    left, top, right, bottom = boxes.T[:, :, None]
-    inside = (columns >= left) & (columns <= right) & (rows >= top) & (rows <= bottom)
-    if (instances := detections.instances) is not None:
-        scaled = pixels.astype(np.intp) * instances.shape[::-1] // shape[::-1]
-        inside = instances[scaled[:, 1], scaled[:, 0]] == np.arange(1, len(boxes) + 1)[:, None]
+    boxes = detections.boxes.astype(np.float32)
+    if (instances := detections.instances) is None:
+        (columns, rows), (left, top, right, bottom) = pixels.T + np.float32(0.5), boxes.T[..., None]
+        inside = (columns >= left) & (columns <= right) & (rows >= top) & (rows <= bottom)
+    else:
+        columns, rows = (pixels.astype(np.intp) * instances.shape[::-1] // shape[::-1]).T
+        inside = instances[rows, columns] == np.arange(1, len(boxes) + 1)[:, None]
     counts = np.add.reduceat(inside & seen, starts[:-1], axis=1, dtype=np.float32)
     sure = [max(scores.values(), default=1) >= LEAST_SCORE for scores in detections.scores]
     kept = np.flatnonzero(counts.any(axis=1) & np.array(sure, bool))
     if not len(kept):
         return None
     shares = counts[kept] / np.add.reduceat(seen, starts[:-1], dtype=np.float32).clip(min=1)
-    extents = pixel_extents(pixels, starts)
-    least, most = pixels[seen].min(axis=0), pixels.max(axis=0) + 1
+    firsts = np.minimum.reduceat(np.where(pixels < 0, _FAR, pixels), starts[:-1])
+    lasts = np.maximum.reduceat(pixels, starts[:-1]) + 1
     return DetectionOverlaps(
-        np.ascontiguousarray(shares.T),
-        extents,
-        boxes[kept].clip(np.tile(least, 2), np.tile(most, 2)).astype(np.float32),
-        tuple(detections.scores[index] for index in kept),
+        shares=np.ascontiguousarray(shares.T),
+        extents=np.hstack([firsts, lasts]),
+        boxes=boxes[kept].clip(np.tile(firsts.min(axis=0), 2), np.tile(lasts.max(axis=0), 2)),
+        scores=tuple(detections.scores[index] for index in kept),
     )

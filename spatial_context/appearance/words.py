@@ -1,12 +1,13 @@
 """Classes by words: an image-text model scores the user's names on each object's best crop."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from spatial_context.appearance.models.checkpoints import SIGLIP
+from spatial_context.appearance.models.siglip import Siglip
 from spatial_context.errors import InputError
 from spatial_context.geometry import UNKNOWN, Scene, SceneObject
 from spatial_context.geometry.embeddings import overlaid
@@ -18,8 +19,8 @@ NONE_OF_THEM = -6.0  # The logit that a name must beat.
 VAGUE, MARGIN = ("blurry object", "blurry room", "wall", "shadow"), 1.5
 BETTER = 1.5  # A crop is scored anew if it has this many times the pixels of the last one.
 TRUNCATED_WORTH = 0.3  # Of the pixels of a crop that the edge of the view cuts.
-# In video, an object must last this many scans, and each scan has time for one crop.
-LASTING, VIDEO_GAP = 3, 1_000_000_000
+VIDEO_GAP = 1_000_000_000  # ns. Scans that are closer are video, and each has time for one crop.
+LASTING = 3  # In video, an object must be seen in so many scans before it is scored.
 _PATIENCE = 300  # Scans for which an object that is out of view keeps its scores.
 _LEAST_SCORE = 0.01
 
@@ -43,23 +44,23 @@ class WordParameters(Parameters):
 
 
 @dataclass
-class _Scored:
-    sightings: int
-    last_scan: int
-    quality: float
-    scores: dict[str, float]
+class _Followed:
+    """One object of the stream, with the quality and scores of the crop that was last scored."""
+
+    times_seen: int = 0
+    last_scan: int = 0
+    quality: float = 0.0
+    scores: dict[str, float] = field(default_factory=dict)
 
 
 class WordScorer:
     """Follows one stream of scenes, whose objects have lasting ids and crops."""
 
     def __init__(self, parameters: WordParameters) -> None:
-        from spatial_context.appearance.models.siglip import Siglip
-
         self.names = parameters.names
         self._model = Siglip(parameters.words_model)
         self._captions = self._model.of_names([*self.names, *VAGUE])
-        self._objects: dict[int, _Scored] = {}
+        self._objects: dict[int, _Followed] = {}
         self._scan = 0
         self._stamp: int | None = None
 
@@ -74,18 +75,21 @@ class WordScorer:
         self._objects = {
             id_: it for id_, it in self._objects.items() if self._scan - it.last_scan < _PATIENCE
         }
-        known = [self._sighted(found) for found in scene.objects]
-        due = [
-            (it, found)
-            for it, found in zip(known, scene.objects, strict=True)
-            if _quality(found) > BETTER * it.quality and it.sightings >= (LASTING if video else 1)
-        ]
-        due.sort(key=lambda pair: (pair[0].quality > 0, -pair[0].sightings))
-        for it, found in due[: 1 if video else None]:
-            it.quality, it.scores = _quality(found), self._scores(found)
+        due = []
+        for found in scene.objects:
+            known = self._objects.setdefault(found.id or 0, _Followed())
+            known.times_seen, known.last_scan = known.times_seen + 1, self._scan
+            if _quality(found) > BETTER * known.quality and (
+                not video or known.times_seen >= LASTING
+            ):
+                due.append((known, found))
+        # Those that were never scored come first, and of them the longest seen.
+        due.sort(key=lambda pair: (pair[0].quality > 0, -pair[0].times_seen))
+        for known, found in due[:1] if video else due:
+            known.quality, known.scores = _quality(found), self._scores(found)
         objects = (
-            replace(found, evidence=overlaid(it.scores, found.evidence))
-            for it, found in zip(known, scene.objects, strict=True)
+            replace(found, evidence=overlaid(self._objects[found.id or 0].scores, found.evidence))
+            for found in scene.objects
         )
         return replace(scene, objects=tuple(objects))
 
@@ -99,12 +103,7 @@ class WordScorer:
 
     def restore(self, snapshot: list[Any]) -> None:
         self._scan, self._stamp, objects = snapshot
-        self._objects = {id_: _Scored(*fields) for id_, *fields in objects}
-
-    def _sighted(self, found: SceneObject) -> _Scored:
-        known = self._objects.setdefault(found.id or 0, _Scored(0, 0, 0.0, {}))
-        known.sightings, known.last_scan = known.sightings + 1, self._scan
-        return known
+        self._objects = {id_: _Followed(*fields) for id_, *fields in objects}
 
     def _scores(self, found: SceneObject) -> dict[str, float]:
         assert found.crop is not None

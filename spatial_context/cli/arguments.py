@@ -243,7 +243,7 @@ def _train(parser: ArgumentParser) -> None:
     parser.set_defaults(function="experiments.train:main")
     _add_labelled_scans(parser, "--leave-out", "fit without the rooms of these folds")
     _add_file(parser, "--out", "the model to write", required=True)
-    add = parser.add_argument_group("for scans with looks or detections").add_argument
+    add = parser.add_argument_group("for scans with embeddings or detections").add_argument
     add("--appearance", action="store_true", help="fit what reads those, to frames with colour")
     add("--image-model", metavar="FOLDER", help="a DINOv2's folder or name on the hub")
     add("--model", default="", metavar="FILE", help="the geometric model that it builds on")

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry.arrays import Floats, Ints
+from spatial_context.geometry.arrays import Floats
 
 EMBEDDING_TEXT = re.compile(r"\w+-[0-9a-f]{8}:")  # How `Embedding.as_text` begins.
-FAR = 1e6  # Pixels. What is in no image has the box from here back to 0, which unites with any.
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,12 +81,6 @@ def cosines(first: Sequence[Embedding | None], second: Sequence[Embedding | None
             products = np.array([*rows.values()]) @ np.array([*columns.values()]).T
             table[np.ix_([*rows], [*columns])] = products.clip(-1, 1)
     return table
-
-
-def pixel_extents(pixels: Ints, starts: Ints) -> Floats:
-    """(P, 4) float32 boxes around the parts' pixels, of which those below 0 are left out."""
-    least = np.minimum.reduceat(np.where(pixels < 0, np.float32(FAR), pixels), starts[:-1])
-    return np.hstack([least, np.maximum.reduceat(pixels, starts[:-1]) + 1]).astype(np.float32)
 
 
 def overlaid(scores: Mapping[str, float], beneath: Mapping[str, float]) -> Mapping[str, float]:

@@ -11,7 +11,7 @@ from spatial_context.geometry import Floats
 from spatial_context.networks import Network, signed_roots
 
 RARE = 0.0005  # The share of the examples at either end of a feature that do not widen its bounds.
-SURVEYED = 50_000  # Examples from which bounds and scales are taken.
+SAMPLED = 50_000  # Examples from which bounds and scales are taken.
 BATCH = 512
 # Learning rates, and the share of the epochs at each.
 SCHEDULE = ((3e-3, 0.4), (1e-3, 0.3), (3e-4, 0.2), (5e-5, 0.1))
@@ -21,10 +21,10 @@ def fit_network(
     features: Floats, targets: Floats, hidden: Sequence[int], epochs: int, *, decay: float
 ) -> Network:
     """``targets`` are (N,) classes, or (N, K) truths that each get a logit of their own."""
-    survey = features[:: len(features) // SURVEYED + 1]
-    bounds = np.quantile(survey, [RARE, 1 - RARE], axis=0).astype(np.float32)
-    survey, inputs = signed_roots(survey, *bounds), signed_roots(features, *bounds)
-    mean, scale = survey.mean(axis=0, dtype=np.float64), survey.std(axis=0, dtype=np.float64)
+    sample = features[:: len(features) // SAMPLED + 1]
+    bounds = np.quantile(sample, [RARE, 1 - RARE], axis=0).astype(np.float32)
+    sample, inputs = signed_roots(sample, *bounds), signed_roots(features, *bounds)
+    mean, scale = sample.mean(axis=0, dtype=np.float64), sample.std(axis=0, dtype=np.float64)
     scale[scale < 1e-6] = np.inf  # A feature that never varied must not count when it does.
     inputs -= mean.astype(np.float32)
     inputs /= scale.astype(np.float32)
@@ -44,9 +44,9 @@ def fit_network(
     weights, biases = list(classifier.coefs_), list(classifier.intercepts_)
     weights[0] = weights[0] / scale[:, None]
     biases[0] = biases[0] - mean @ weights[0]
-    return Network(bounds, _single(weights), _single(biases))
+    return Network(bounds, _float32(weights), _float32(biases))
 
 
-def _single(arrays: list[Floats]) -> tuple[Floats, ...]:
+def _float32(arrays: list[Floats]) -> tuple[Floats, ...]:
     """As float32. Weights that decayed to almost 0 become 0, since those slow a processor."""
     return tuple(np.where(np.abs(it) < 1e-7, 0, it).astype(np.float32) for it in arrays)

@@ -49,7 +49,7 @@ def test_eight_bits_keep_the_features():
     assert cosines.mean() > 0.97
 
 
-def test_objects_get_looks_and_class_evidence(desk):
+def test_objects_get_embeddings_and_class_evidence(desk):
     objects = process(desk.cloud).scene.objects
     assert len(objects) >= 5
     for found in objects:

@@ -78,7 +78,7 @@ def test_a_part_has_the_mean_of_its_pixels_or_nothing():
 
 
 @given(st.integers(0, 1000))
-def test_looks_survive_as_text(seed):
+def test_embeddings_survive_as_text(seed):
     features = np.random.default_rng(seed).standard_t(3, 384)
     embedding = Embedding(features / np.linalg.norm(features), "dinov2-0123abcd")
     again = Embedding.from_text(embedding.as_text())

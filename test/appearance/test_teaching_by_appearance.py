@@ -1,4 +1,4 @@
-"""A bank with looks, on made-up vectors and on real frames."""
+"""A bank with embeddings, on made-up vectors and on real frames."""
 
 from dataclasses import replace
 from itertools import islice
@@ -84,7 +84,7 @@ def test_another_model_loses_nothing(bank, caplog):
     assert {it.objects[0].embedding.model for it in bank.scenes()} == {MODEL, other.model}
 
 
-def test_looks_pass_through_a_scene_file_and_a_user_s_own_field_stays(tmp_path):
+def test_embeddings_pass_through_a_scene_file_and_a_user_s_own_field_stays(tmp_path):
     own = SceneObject(Box((0, 0, 0), (1, 1, 1)), extra={"looks": "rather nice"})
     write_scenes(tmp_path / "a.jsonl", [scene(embedding(0.8)), Scene((own,))])
     first, second = (it.objects[0] for it in read_scenes(tmp_path / "a.jsonl"))
@@ -95,7 +95,7 @@ def test_looks_pass_through_a_scene_file_and_a_user_s_own_field_stays(tmp_path):
     assert second.embedding is None and second.extra == own.extra
 
 
-def test_looks_keep_like_shapes_in_different_categories_and_the_memory_keeps_them(desk, tmp_path):
+def test_embeddings_keep_like_shapes_apart_and_the_memory_keeps_them(desk, tmp_path):
     """The same scan twice more, as if every thing had been swapped for one of its shape."""
     found = detect(desk.cloud, Settings())
     random, categories = np.random.default_rng(0), []

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from spatial_context.appearance.models.checkpoints import Checkpoint, open_checkpoint
-from spatial_context.appearance.models.transformer import Block, Graph, layer
+from spatial_context.appearance.models.transformer import Block, Graph, layer, layers
 from spatial_context.geometry import Bytes, Floats
 
 TOKENS = 768  # An image is scaled to about so many squares: 448 by 336 pixels.
@@ -14,9 +14,7 @@ _MEAN, _SPREAD = 255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], 
 
 
 class Dinov2:
-    """Attributes:
-    signature: Features are comparable only between models that agree in this.
-    """
+    """Features are comparable only between models that have the same ``signature``."""
 
     def __init__(self, source: str, threads: int = 0, *, exact: bool = False) -> None:
         checkpoint = open_checkpoint(source, "dinov2")
@@ -44,9 +42,8 @@ def _embedded(graph: Graph, checkpoint: Checkpoint) -> str:
     positions = checkpoint["embeddings.position_embeddings"][0]
     side = math.isqrt(len(positions) - 1)
     square = positions[1:].T.reshape(1, -1, side, side)
-    patches = graph.patches(
-        graph.INPUT, layer(checkpoint, "embeddings.patch_embeddings.projection")
-    )
+    projection = layer(checkpoint, "embeddings.patch_embeddings.projection")
+    patches = graph.patches(graph.INPUT, projection)
     stretched = graph.op("Resize", square, "", "", graph.op("Shape", patches), mode="cubic")
     tokens = graph.tokens(graph.op("Add", patches, stretched))
     return graph.op("Concat", checkpoint["embeddings.cls_token"] + positions[0], tokens, axis=1)
@@ -54,8 +51,8 @@ def _embedded(graph: Graph, checkpoint: Checkpoint) -> str:
 
 def _block(checkpoint: Checkpoint, name: str) -> Block:
     heads = (f"attention.attention.{it}" for it in ("query", "key", "value"))
-    parts = "norm1", *heads, "attention.output.dense", "norm2", "mlp.fc1", "mlp.fc2"
-    block = Block(*(layer(checkpoint, f"{name}.{part}") for part in parts))
+    attention = layers(checkpoint, name, "norm1", *heads, "attention.output.dense")
+    block = Block(*attention, *layers(checkpoint, name, "norm2", "mlp.fc1", "mlp.fc2"))
     return block._replace(
         attended=block.attended.scaled(checkpoint[f"{name}.layer_scale1.lambda1"]),
         narrow=block.narrow.scaled(checkpoint[f"{name}.layer_scale2.lambda1"]),

@@ -10,36 +10,31 @@ import numpy as np
 from PIL import Image
 
 from spatial_context.appearance.models.checkpoints import SIGLIP, open_checkpoint
-from spatial_context.appearance.models.transformer import Block, Graph, Linear, layer
+from spatial_context.appearance.models.transformer import Block, Graph, Linear, layer, layers
 from spatial_context.geometry import Bytes, Floats
 from spatial_context.networks import unit_rows
 
 PROMPT = "a photo of a {}"
 _PIECES = "spiece.model"
-_BLOCK = (
-    "layer_norm1", *(f"self_attn.{it}_proj" for it in ("q", "k", "v", "out")),
-    "layer_norm2", "mlp.fc1", "mlp.fc2",
-)  # fmt: skip
-_HEADS = _LAYERS = 12  # Where the configuration is silent.
+_ATTENTION = "self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj", "self_attn.out_proj"
+_BLOCK = "layer_norm1", *_ATTENTION, "layer_norm2", "mlp.fc1", "mlp.fc2"
+_DEFAULTS = {"num_attention_heads": 12, "num_hidden_layers": 12, "image_size": 224}
 
 
 class Siglip:
     """Pictures and words become unit vectors, which `logits` compares."""
 
-    def __init__(self, source: str = SIGLIP, threads: int = 0, *, exact: bool = False) -> None:
+    def __init__(self, source: str = SIGLIP) -> None:
         self._weights = weights = open_checkpoint(source, "siglip", _PIECES)
-        self._threads, self._exact = threads, exact
         self.signature = weights.signature("text_model.head.bias")
         self._scale, self._bias = math.exp(weights["logit_scale"][0]), weights["logit_bias"][0]
-        self._side: int = weights.config.get("vision_config", {}).get("image_size", 224)
 
     def of_pictures(self, crops: Sequence[Bytes]) -> Floats:
         """(N, D) for one or more RGB images. Each is stretched to a square, as in training."""
-        size, rows = (self._side, self._side), []
+        side, rows = self._setting("vision", "image_size"), []
         for crop in crops:
-            square = np.asarray(
-                Image.fromarray(np.ascontiguousarray(crop)).resize(size, Image.Resampling.BICUBIC)
-            )
+            picture = Image.fromarray(np.ascontiguousarray(crop))
+            square = np.asarray(picture.resize((side, side), Image.Resampling.BICUBIC))
             rows.append(self._vision((square / 127.5 - 1).transpose(2, 0, 1)[None])[0, 0])
         return unit_rows(np.array(rows))
 
@@ -58,7 +53,7 @@ class Siglip:
         graph = self._graph("text")
         x = self._encoded(graph, graph.INPUT, "text", "final_layer_norm")
         x = graph.linear(x, layer(weights, "text_model.head"), exact=True)
-        run = graph.compiled(x, self._threads, input_axes=3)
+        run = graph.compiled(x, input_axes=3)
         return unit_rows(np.array([run(text[None])[0, -1] for text in texts]))
 
     def logits(self, pictures: Floats, names: Floats) -> Floats:
@@ -78,20 +73,20 @@ class Siglip:
         probe = weights[f"{head}.probe"] @ query.weight.T + query.bias
         x = graph.attention(probe, *(graph.linear(x, it, exact=True) for it in (key, value)))
         x = graph.linear(x, layer(weights, f"{head}.attention.out_proj"))
-        rest = (layer(weights, f"{head}.{it}") for it in ("layernorm", "mlp.fc1", "mlp.fc2"))
-        return graph.compiled(graph.perceptron(x, *rest), self._threads)
-
-    def _graph(self, half: str) -> Graph:
-        heads = self._weights.config.get(f"{half}_config", {}).get("num_attention_heads", _HEADS)
-        return Graph(heads, "FastGelu", exact=self._exact)
+        rest = layers(weights, head, "layernorm", "mlp.fc1", "mlp.fc2")
+        return graph.compiled(graph.perceptron(x, *rest))
 
     def _encoded(self, graph: Graph, x: str, half: str, last_norm: str) -> str:
-        weights = self._weights
-        layers = weights.config.get(f"{half}_config", {}).get("num_hidden_layers", _LAYERS)
-        for number in range(layers):
-            name = f"{half}_model.encoder.layers.{number}"
-            x = graph.block(x, Block(*(layer(weights, f"{name}.{it}") for it in _BLOCK)))
-        return graph.norm(x, layer(weights, f"{half}_model.{last_norm}"))
+        for number in range(self._setting(half, "num_hidden_layers")):
+            prefix = f"{half}_model.encoder.layers.{number}"
+            x = graph.block(x, Block(*layers(self._weights, prefix, *_BLOCK)))
+        return graph.norm(x, layer(self._weights, f"{half}_model.{last_norm}"))
+
+    def _graph(self, half: str) -> Graph:
+        return Graph(self._setting(half, "num_attention_heads"), "FastGelu")
+
+    def _setting(self, half: str, name: str) -> int:
+        return self._weights.config.get(f"{half}_config", {}).get(name, _DEFAULTS[name])
 
 
 def _spoken(name: str) -> str:

@@ -47,6 +47,10 @@ class Block(NamedTuple):
     narrow: Linear
 
 
+def layers(checkpoint: Checkpoint, prefix: str, *names: str) -> list[Linear]:
+    return [layer(checkpoint, f"{prefix}.{name}") for name in names]
+
+
 def layer(checkpoint: Checkpoint, name: str) -> Linear:
     return Linear(checkpoint[f"{name}.weight"], checkpoint[f"{name}.bias"])
 
@@ -85,9 +89,8 @@ class Graph:
         return self.op("Conv", images, *weights, strides=weights.weight.shape[2:])
 
     def tokens(self, patches: str) -> str:
-        return self.op(
-            "Transpose", self.op("Reshape", patches, np.array([0, 0, -1])), perm=(0, 2, 1)
-        )
+        in_a_row = self.op("Reshape", patches, np.array([0, 0, -1]))
+        return self.op("Transpose", in_a_row, perm=(0, 2, 1))
 
     def norm(self, x: Tensor, weights: Linear) -> str:
         return self.op("LayerNormalization", x, *weights, epsilon=1e-6)
@@ -103,29 +106,28 @@ class Graph:
         return self.op("Add", x, self.linear(active, narrow))
 
     def block(self, x: str, block: Block) -> str:
-        norm, normed = block.first_norm, self._standardised(x, block.first_norm)
-        heads = (
-            self.linear(normed, it.after(norm)) for it in (block.query, block.key, block.value)
+        normed, projections = (
+            self._standardised(x, block.first_norm),
+            (block.query, block.key, block.value),
         )
+        heads = (self.linear(normed, it.after(block.first_norm)) for it in projections)
         x = self.op("Add", x, self.linear(self.attention(*heads), block.attended))
         return self.perceptron(x, block.second_norm, block.widen, block.narrow)
 
     def compiled(
-        self, output: str, threads: int, input_axes: int = 4
+        self, output: str, threads: int = 0, input_axes: int = 4
     ) -> Callable[[Floats], Floats]:
         import onnxruntime
         from onnx import TensorProto, helper, numpy_helper
 
-        inputs, outputs = [
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)]
-            for name, shape in ((self.INPUT, [None] * input_axes), (output, None))
-        ]
+        inputs = [helper.make_tensor_value_info(self.INPUT, TensorProto.FLOAT, [None] * input_axes)]
+        outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
         model = helper.make_model(
             helper.make_graph(self._nodes, "encoder", inputs, outputs),
             opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)],
             ir_version=8,
         )
-        while self._constants:
+        while self._constants:  # One by one, so that the weights are never held twice.
             name, constant = self._constants.popitem()
             model.graph.initializer.append(numpy_helper.from_array(constant, name))
         onnxruntime.disable_telemetry_events()

@@ -3,13 +3,12 @@
 import io
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from weakref import WeakSet
 
 import numpy as np
 from PIL import Image
 
-from spatial_context.geometry import Bytes, Cloud, Ints, Parts, SceneObject
+from spatial_context.geometry import Bytes, Ints, Parts, SceneObject
 from spatial_context.kernels import kernel
 
 CROP_SIDE = 160
@@ -38,20 +37,6 @@ class KeptCrop:
 
 
 _waiting = WeakSet[KeptCrop]()
-
-
-def with_own_photo(parts: Parts, cloud: Cloud, sources: Ints) -> Parts:
-    """An organised cloud's colours are its photo. ``sources`` are the samples' input points."""
-    if cloud.colors is None or not cloud.organised or min(cloud.points.shape[:2]) < 2:
-        return parts
-    pixels = own_pixels(sources, cloud.points.shape[1])
-    return replace(parts, photo=cloud.colors.reshape(cloud.points.shape), pixels=pixels)
-
-
-def own_pixels(sources: Ints, columns: int) -> Ints:
-    """(M, 2) column and row of points in their organised cloud."""
-    row, column = np.divmod(sources, columns)
-    return np.column_stack([column, row]).astype(np.int16)
 
 
 def with_crops(

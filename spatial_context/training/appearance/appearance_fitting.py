@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spatial_context.appearance.dense_features import DenseModel
+from spatial_context.appearance.models.dinov2 import Dinov2
 from spatial_context.discovery.grouping.agglomeration import Merges
 from spatial_context.discovery.grouping.by_appearance.appearance_model import (
     AppearanceInputs,
@@ -29,7 +29,7 @@ def fit_appearance(
     files: Sequence[LabelledFile],
     intrinsics: Intrinsics | None,
     geometric: GroupingModel,
-    image_model: DenseModel,
+    image_model: Dinov2,
 ) -> AppearanceModel:
     """The probes from the frames as they were taken, and then the scorers from all variants."""
     frames = [

@@ -6,21 +6,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from spatial_context.appearance.dense_features import DenseModel, pooled
+from spatial_context.appearance.dense_features import pooled
 from spatial_context.appearance.detection_overlap import overlaps_of
+from spatial_context.appearance.models.dinov2 import Dinov2
+from spatial_context.appearance.photo_projection import own_pixels
 from spatial_context.errors import InputError
 from spatial_context.evaluation.matching import pixel_bounds
 from spatial_context.evaluation.objects import FEWEST_PIXELS
-from spatial_context.geometry import Embedding, Floats, Ints, LabelledScan
-from spatial_context.geometry.algorithms.crops import own_pixels
-from spatial_context.geometry.embeddings import DetectionOverlaps
+from spatial_context.geometry import Bools, Embedding, Floats, Ints, LabelledScan
 from spatial_context.geometry.photos import ImageDetections
 from spatial_context.training.grouping.augmentation import varied
 from spatial_context.training.grouping.targets import LabelledParts
 
-# The shares of the examples that have looks alone, marks alone, and both.
-LOOKS, MARKS = 0.5, 0.25
-# The share of the detectors that have each trait.
+# The shares of the examples that have an embedding alone, and detections alone. Others have both.
+EMBEDDING_ALONE, DETECTIONS_ALONE = 0.5, 0.25
+# The shares of the simulated detectors that miss most things, give imprecise boxes, give masks,
+# and add wrong boxes.
 SPARSE, SHAKY, MASKING, MISTAKEN = 0.25, 0.55, 0.25, 0.35
 MOST_JITTER = 0.07  # Of a box's side.
 
@@ -41,44 +42,46 @@ class LabelledPhoto:
     truth: Ints
     classes: Mapping[int, str]
 
-    def embedding(self) -> Embedding:
-        places = self.pixels / self.truth.shape[::-1]
-        return Embedding(pooled(self.grid, places, self.labelled.parts.starts), "")
+    def features(self) -> Floats:
+        """(P, D) as in `Parts.embedding`."""
+        return pooled(self.grid, self.pixels / self.truth.shape[::-1], self.labelled.parts.starts)
 
     def shares(self) -> Floats:
         """(P, I) of each part that is on each instance."""
         shared = self.labelled.shared
         return shared / shared.sum(axis=1, keepdims=True).clip(min=1)
 
+    def weights(self) -> Floats:
+        """(P, I) each part's pixels, for the instance that it is mostly on."""
+        return (self.shares() > 0.5) * self.labelled.parts.pixel_weights[:, None]
+
     def instance_means(self, features: Floats) -> Floats:
-        """(I, D) over the parts that are mostly on each instance; 0 if there are none."""
-        weights = (self.shares() > 0.5) * self.labelled.parts.pixel_weights[:, None]
+        """(I, D) means of the parts' features; 0 for an instance that has no part."""
+        weights = self.weights()
         return weights.T @ features / weights.sum(axis=0).clip(min=1e-6)[:, None]
 
-    def overlaps(self, random: Generator) -> DetectionOverlaps | None:
-        detections = _detected(self.truth, self.labelled, random)
-        return overlaps_of(detections, self.pixels, self.truth.shape, self.labelled.parts.starts)
-
     def with_random_evidence(self, random: Generator) -> LabelledParts:
-        """With looks, marks or both."""
-        kind = random.random()
-        overlaps = self.overlaps(random) if kind > LOOKS else None
-        embedding = None if overlaps and kind > 1 - MARKS else self.embedding()
-        return replace(
-            self.labelled,
-            parts=replace(self.labelled.parts, embedding=embedding, overlaps=overlaps),
-        )
+        """The parts with their embedding, a simulated detector's output, or both."""
+        parts, chance = self.labelled.parts, random.random()
+        if chance > EMBEDDING_ALONE:
+            detections = _detected(self.truth, self.labelled.structure, random)
+            overlaps = overlaps_of(detections, self.pixels, self.truth.shape, parts.starts)
+            parts = replace(parts, overlaps=overlaps)
+        if not parts.overlaps or chance <= 1 - DETECTIONS_ALONE:
+            parts = replace(parts, embedding=Embedding(self.features(), ""))
+        return replace(self.labelled, parts=parts)
 
 
 def photo_variants(
-    scan: LabelledScan, model: DenseModel, variants: int, random: Generator
+    scan: LabelledScan, model: Dinov2, variants: int, random: Generator
 ) -> Iterator[LabelledPhoto]:
-    """The model runs once. Each variant's points keep the pixels that they came from."""
+    """The frame as it was taken, and then its variants. The model runs once for all."""
     if not scan.cloud.organised or scan.cloud.colors is None:
         raise InputError(
             f"{scan.name}: appearance is fitted to frames with colour, and it has none"
         )
     grid, truth = model(scan.cloud.colors).astype(np.float16), scan.truth.astype(np.uint16)
+    # With pixel numbers as its truth, a variant tells where each of its points came from.
     numbered = replace(scan, truth=np.arange(truth.size).reshape(truth.shape))
     for number in range(variants):
         variant = varied(numbered, random, backs=False) if number else numbered
@@ -88,13 +91,12 @@ def photo_variants(
             yield LabelledPhoto(labelled, pixels, grid, truth, scan.classes)
 
 
-def _detected(truth: Ints, labelled: LabelledParts, random: Generator) -> ImageDetections:
+def _detected(truth: Ints, structure: Bools, random: Generator) -> ImageDetections:
     """What a detector of random quality would find."""
-    count = len(labelled.structure)
-    sizes = np.bincount(truth.ravel(), minlength=count)[:count]
+    sizes = np.bincount(truth.ravel(), minlength=len(structure))[: len(structure)]
     large = sizes >= FEWEST_PIXELS * random.choice([0.3, 1, 1])
     dropped = random.uniform(0.4, 0.85) if random.random() < SPARSE else random.uniform(0.05, 0.3)
-    ids = np.flatnonzero(large & ~labelled.structure & (random.random(len(sizes)) > dropped))
+    ids = np.flatnonzero(large & ~structure & (random.random(len(sizes)) > dropped))
     boxes, instances = pixel_bounds(truth, ids).reshape(-1, 4).astype(float), None
     if random.random() < MASKING:
         numbers = np.zeros(int(truth.max()) + 1, np.uint16)
@@ -111,7 +113,5 @@ def _detected(truth: Ints, labelled: LabelledParts, random: Generator) -> ImageD
 
 def _jittered(boxes: Floats, spread: float, random: Generator) -> Floats:
     corners = boxes.reshape(-1, 2, 2)
-    moved = corners + np.ptp(corners, axis=1, keepdims=True) * random.normal(
-        0, spread, corners.shape
-    )
-    return np.sort(moved, axis=1).reshape(-1, 4)
+    shifts = np.ptp(corners, axis=1, keepdims=True) * random.normal(0, spread, corners.shape)
+    return np.sort(corners + shifts, axis=1).reshape(-1, 4)

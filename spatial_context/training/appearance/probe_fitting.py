@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.random import Generator
@@ -15,11 +15,13 @@ from spatial_context.discovery.grouping.by_appearance.embedding_features import 
 from spatial_context.errors import InputError
 from spatial_context.evaluation.datasets import is_structure
 from spatial_context.geometry import UNKNOWN, Floats
+from spatial_context.networks import unit_rows
 from spatial_context.training.appearance.labelled_photos import LabelledPhoto
 
-EMBEDDING = BANDS[-1] + 36
+EMBEDDING = BANDS[-1] + 36  # The columns of `Probes.embedding`.
 SHRINKAGE = 0.3  # Of the scatter within things, toward a sphere.
-FEWEST_PIXELS, PURE = 300, 0.8  # Of an instance that teaches; the share of a part that is on it.
+FEWEST_PIXELS = 300  # Of an instance that teaches its class.
+PURE, MOST_PARTS = 0.8, 150  # A part teaches if so much of it is on one thing; so many in a frame.
 FEWEST_INSTANCES = 30  # Of a class without a built-in name, for it to get an output of its own.
 # A class with no instances has this share of `UNKNOWN`, and it halves with every so many.
 UNFAMILIAR, FAMILIAR = 0.1, 8
@@ -30,37 +32,54 @@ def fit_probes(
     examples: Sequence[LabelledPhoto], random: Generator
 ) -> tuple[Probes, tuple[str, ...], Floats]:
     """With `AppearanceModel`'s ``classes`` and ``naming``."""
-    means, names, within, between = [], [], [], []
+    named: list[tuple[str, Floats]] = []
+    within, between = [], []
     for example in examples:
-        features, labelled = example.embedding().features, example.labelled
-        shares, wholes = example.shares(), example.instance_means(features)
-        weights = (shares > 0.5) * labelled.parts.pixel_weights[:, None]
-        for id_, name in example.classes.items():
-            if labelled.true_sizes[id_] >= FEWEST_PIXELS and weights[:, id_].any():
-                piece = random.choice(len(weights), p=_shares(weights[:, id_]))
-                means += [wholes[id_], features[piece]]
-                names += [builtin_class(name) or name] * 2
+        features = example.features()
+        means = example.instance_means(features)
+        named += _named_features(example, features, means, random)
+        shares, labelled = example.shares(), example.labelled
         owners = np.where(shares.max(axis=1) > PURE, shares.argmax(axis=1), 0)
-        own = random.permutation(np.flatnonzero(owners * ~labelled.structure[owners]))[:150]
-        within.append(features[own] - wholes[owners[own]])
+        of_things = np.flatnonzero(owners * ~labelled.structure[owners])
+        taken = random.permutation(of_things)[:MOST_PARTS]
+        within.append(features[taken] - means[owners[taken]])
         a, b = owners[labelled.parts.contacts.T]
-        met = np.unique(np.sort(np.column_stack([a, b]))[(a != b) & (a * b > 0)], axis=0)
-        between.append(wholes[met[:, 0]] - wholes[met[:, 1]])
-    counts = Counter(names)
-    rare = {it for it in counts if counts[it] < 2 * FEWEST_INSTANCES and not builtin_class(it)}
-    names = [UNKNOWN if name in rare and not is_structure(name) else name for name in names]
+        touching = np.unique(np.sort(np.column_stack([a, b]))[(a != b) & (a * b > 0)], axis=0)
+        between.append(means[touching[:, 0]] - means[touching[:, 1]])
+
+    counts = Counter(name for name, _ in named)
+    names = [name if _has_own_output(name, counts[name]) else UNKNOWN for name, _ in named]
     if len(set(names)) < 3:
         raise InputError("appearance needs frames with at least three classes in NAME.json files")
-    features = np.array(means, np.float32)
+    features = np.array([row for _, row in named], np.float32)
     classifier, classes = _classifier(features, names)
-    embedding = _embedding(features.mean(axis=0), np.vstack(within), np.vstack(between))
-    structure = np.array([*map(is_structure, classes)], np.float32)
-    probes = Probes(embedding, classifier, np.zeros((len(classes), KINDS), np.float32), structure)
-    guesses = np.exp(probes.logits(features) / 2)
-    roots = guesses / np.linalg.norm(guesses, axis=1, keepdims=True)
-    directions = np.linalg.eigh(roots.T @ roots)[1][:, ::-1][:, :KINDS]
-    probes.kinds[:, : directions.shape[1]] = directions
+    probes = Probes(
+        embedding=_discriminant(features.mean(axis=0), np.vstack(within), np.vstack(between)),
+        classifier=classifier,
+        kinds=np.zeros((len(classes), KINDS), np.float32),
+        structure=np.array([is_structure(name) for name in classes], np.float32),
+    )
+    # The kinds are the principal axes of the roots of the class probabilities.
+    roots = unit_rows(np.exp(probes.logits(features) / 2))
+    axes = np.linalg.eigh(roots.T @ roots)[1][:, ::-1][:, :KINDS]
+    probes.kinds[:, : axes.shape[1]] = axes
     return probes, (*BUILTIN_CLASSES, UNKNOWN), _naming(classes, counts)
+
+
+def _named_features(
+    example: LabelledPhoto, features: Floats, means: Floats, random: Generator
+) -> Iterator[tuple[str, Floats]]:
+    """Each large instance twice with its class: as a whole, and as one random part of it."""
+    weights = example.weights().astype(float)
+    for id_, name in example.classes.items():
+        if example.labelled.true_sizes[id_] >= FEWEST_PIXELS and weights[:, id_].any():
+            part = random.choice(len(weights), p=weights[:, id_] / weights[:, id_].sum())
+            for row in (means[id_], features[part]):
+                yield builtin_class(name) or name, row
+
+
+def _has_own_output(name: str, rows: int) -> bool:
+    return bool(rows >= 2 * FEWEST_INSTANCES or builtin_class(name) or is_structure(name))
 
 
 def _naming(outputs: list[str], counts: Counter[str]) -> Floats:
@@ -83,13 +102,9 @@ def _classifier(features: Floats, names: Sequence[str]) -> tuple[Floats, list[st
     return rows.astype(np.float32), fitted.classes_.tolist()
 
 
-def _embedding(mean: Floats, within: Floats, between: Floats) -> Floats:
+def _discriminant(mean: Floats, within: Floats, between: Floats) -> Floats:
     """Fisher's discriminant, for the things that meet in a frame."""
     inner, outer = (it.T.astype(float) @ it / len(it) for it in (within, between))
     inner += SHRINKAGE * np.trace(inner) / len(inner) * np.eye(len(inner))
     directions = linalg.eigh(outer, inner)[1][:, ::-1][:, :EMBEDDING] / np.sqrt(EMBEDDING)
     return np.vstack([directions, -mean @ directions]).astype(np.float32)
-
-
-def _shares(weights: Floats) -> Floats:
-    return weights.astype(float) / weights.sum(dtype=float)

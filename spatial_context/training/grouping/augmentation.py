@@ -5,27 +5,28 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from PIL import Image
 from scipy import ndimage
 
-from spatial_context.geometry import Bools, Cloud, Floats, LabelledScan
+from spatial_context.geometry import Cloud, Floats, LabelledScan
 from spatial_context.geometry.cloud import has_return
 from spatial_context.geometry.rigid import rotation_about_z
 from spatial_context.segmentation import SegmentationParameters, segment
 
-# The share of the variants that each change is made to.
-COLOURLESS, CLOSE, RAW, COARSE, FUSED, SHUFFLED = 0.2, 0.25, 0.7, 0.15, 0.25, 0.15
-FEWEST_SHUFFLED = 4000  # Points.
+# The shares of the variants that are made by each of the functions below.
+COLOURLESS, CLOSE_UP, RAW, COARSE, FUSED, UNORGANISED = 0.2, 0.25, 0.7, 0.15, 0.25, 0.15
 ALL_ROUND = 0.4  # Likewise, of the fused ones.
+FEWEST_UNORGANISED = 4000  # Points.
 LARGEST_SYMMETRIC = 0.5  # m
 FUSED_DENSITIES = (400, 60_000)  # Points to the square metre.
 
 
 def varied(scan: LabelledScan, random: Generator, *, backs: bool = True) -> LabelledScan:
-    """Without ``backs``, no point is made up, and the truth is only carried along."""
+    """A random variant. Without ``backs`` it has no made-up points, and only copies the truth."""
     scan = _recoloured(_stretched(scan, random), random)
     if not scan.cloud.organised:
         return _thinned(_turned(scan, random), random, random.uniform(0.5, 1.3))
-    if random.random() < CLOSE:
+    if random.random() < CLOSE_UP:
         scan = _close_up(scan, random)
     kind = random.random()
     if kind < FUSED:
@@ -36,8 +37,8 @@ def varied(scan: LabelledScan, random: Generator, *, backs: bool = True) -> Labe
         scan = _taken(scan, np.s_[::step, ::step])
     if random.random() < RAW:
         scan = as_raw_depth(scan, random)
-    if random.random() < SHUFFLED / (1 - FUSED):
-        scan = _thinned(scan, random, (FEWEST_SHUFFLED / scan.truth.size) ** random.random())
+    if random.random() < UNORGANISED / (1 - FUSED):
+        scan = _thinned(scan, random, (FEWEST_UNORGANISED / scan.truth.size) ** random.random())
     return scan
 
 
@@ -114,7 +115,8 @@ def _all_round(scan: LabelledScan, random: Generator) -> LabelledScan:
     """As in a mesh: small things get backs like their fronts, and large ones get undersides."""
     things = np.flatnonzero(~np.isin(scan.truth, [0, *scan.structure]))
     scan = _taken(scan, np.append(np.arange(len(scan.truth)), things))
-    points, truth = (it[len(it) - len(things) :] for it in (scan.cloud.points, scan.truth))
+    copies = slice(len(scan.truth) - len(things), None)  # They are moved in place.
+    points, truth = scan.cloud.points[copies], scan.truth[copies]
     for thing in np.unique(truth):
         own = truth == thing
         low, high = np.quantile(points[own, :2], [0.01, 0.99], axis=0)
@@ -132,21 +134,15 @@ def as_raw_depth(scan: LabelledScan, random: Generator) -> LabelledScan:
     slope = np.hypot(*np.gradient(depth)) / np.maximum(depth, 0.1) * shape[1] / 640
     lost = ndimage.maximum_filter(slope > random.uniform(0.008, 0.04), random.integers(1, 4))
     lost |= depth > random.uniform(4, 10)
-    lost |= _blotches(random, shape, 24) + _is_dark(scan) > random.uniform(1.2, 3)
+    dark = scan.cloud.colors is not None and scan.cloud.colors[..., 1] < 30
+    lost |= _blotches(random, shape, 24) + dark > random.uniform(1.2, 3)
     noise = _blotches(random, shape, int(random.integers(1, 5))) * random.uniform(0, 0.001)
     factors = np.where(lost, np.float32(np.nan), 1 + noise * depth)
     return _with_cloud(scan, points=points * factors[..., None])
 
 
-def _is_dark(scan: LabelledScan) -> Bools | bool:
-    return scan.cloud.colors is not None and scan.cloud.colors[..., 1] < 30
-
-
 def _blotches(random: Generator, shape: tuple[int, ...], pixels: int) -> Floats:
     """Noise of about unit spread, alike over so many pixels."""
-    from PIL import Image
-
     coarse = random.standard_normal((shape[0] // pixels + 2, shape[1] // pixels + 2), np.float32)
-    return np.asarray(
-        Image.fromarray(coarse).resize((shape[1], shape[0]), Image.Resampling.BICUBIC)
-    )
+    smooth = Image.fromarray(coarse).resize((shape[1], shape[0]), Image.Resampling.BICUBIC)
+    return np.asarray(smooth)
