@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from spatial_context.evaluation.matching import contingency, renumbered
+from spatial_context.evaluation.matching import compact_contingency
 from spatial_context.geometry import Ints, LabelledScan
 
 FOUND_F = 0.75
@@ -32,9 +32,9 @@ class Overlap:
 
 def overlap(point_ids: Ints, scan: LabelledScan) -> Overlap:
     """Match objects one to one, maximising the sum of pairwise F, and score the frame."""
-    table = contingency(renumbered(point_ids)[1], scan)
-    instances = 1 + np.flatnonzero(table[:, 1:].any(axis=0))
-    shared, sizes, true_sizes = table[1:, instances], table[1:].sum(1), table[:, instances].sum(0)
+    _, instances, table = compact_contingency(point_ids, scan)
+    instances, shared = instances[1:], table[1:, 1:]
+    sizes, true_sizes = table[1:].sum(axis=1), table[:, 1:].sum(axis=0)
     pairwise_f = 2 * shared / (sizes[:, None] + true_sizes)
     pairs = linear_sum_assignment(pairwise_f, maximize=True)
     found = set(instances[pairs[1][pairwise_f[pairs] >= FOUND_F]].tolist())

@@ -16,10 +16,18 @@ MATCH_IOU = 0.5
 
 def contingency(point_ids: Ints, scan: LabelledScan) -> Ints:
     """The returns that each id (rows) shares with each true instance (columns), 0 included."""
+    returns = has_return(scan.cloud.points)
     rows = int(point_ids.max(initial=0)) + 1
     columns = max([int(scan.truth.max(initial=0)), *scan.classes]) + 1
-    cells = (point_ids.astype(np.int64) * columns + scan.truth)[has_return(scan.cloud.points)]
-    return np.bincount(cells, minlength=rows * columns).reshape(rows, columns)
+    return _cross_table(point_ids[returns], scan.truth[returns], (rows, columns))
+
+
+def compact_contingency(point_ids: Ints, scan: LabelledScan) -> tuple[Ints, Ints, Ints]:
+    """The ids and the instances that have returns, each beginning with 0; and their table."""
+    returns = has_return(scan.cloud.points)
+    ids, rows = _renumbered(point_ids[returns])
+    instances, columns = _renumbered(scan.truth[returns])
+    return ids, instances, _cross_table(rows, columns, (len(ids), len(instances)))
 
 
 def iou(shared: Floats, sizes: Floats, true_sizes: Floats) -> Floats:
@@ -27,25 +35,18 @@ def iou(shared: Floats, sizes: Floats, true_sizes: Floats) -> Floats:
     return shared / np.maximum(sizes[:, None] + true_sizes - shared, 1)
 
 
-def renumbered(point_ids: Ints) -> tuple[Ints, Ints]:
-    """The distinct ids, beginning with 0, and each point's place among them."""
-    ids = np.union1d(point_ids[point_ids != 0], 0)
-    return ids, ids.searchsorted(point_ids)
-
-
 def match_points(point_ids: Ints, scan: LabelledScan) -> dict[int, int]:
     """The true instance of each id that has one at a point IoU of `MATCH_IOU`."""
-    ids, numbers = renumbered(point_ids)
-    shared = contingency(numbers, scan)
+    ids, instances, shared = compact_contingency(point_ids, scan)
     close = iou(shared, shared.sum(axis=1), shared.sum(axis=0))[1:, 1:] >= MATCH_IOU
     # Two halves of one object can both have IoU 0.5 with it; only one may count.
     pairs = zip(*linear_sum_assignment(close, maximize=True), strict=True)
-    return {int(ids[row + 1]): int(column + 1) for row, column in pairs if close[row, column]}
+    return {int(ids[1 + i]): int(instances[1 + j]) for i, j in pairs if close[i, j]}
 
 
 def match_image_boxes(point_ids: Ints, boxes: Sequence[ImageBox]) -> list[int]:
     """For each box, the id whose pixel bounds fit it best at an IoU of `MATCH_IOU`, or 0."""
-    ids, numbers = renumbered(point_ids)
+    ids, numbers = _renumbered(point_ids)
     if len(ids) == 1 or not boxes:
         return [0] * len(boxes)
     true = np.array([(box.left, box.top, box.right + 1, box.bottom + 1) for box in boxes])
@@ -57,3 +58,14 @@ def pixel_bounds(image: Ints, ids: Iterable[int]) -> Ints:
     """(N, 4) left, top, right and bottom of the pixels that have each id."""
     spans = find_objects(image)
     return np.array([(x.start, y.start, x.stop, y.stop) for y, x in (spans[it - 1] for it in ids)])
+
+
+def _renumbered(point_ids: Ints) -> tuple[Ints, Ints]:
+    """The distinct ids, beginning with 0, and each point's place among them."""
+    ids = np.union1d(point_ids[point_ids != 0], 0)
+    return ids, ids.searchsorted(point_ids)
+
+
+def _cross_table(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Ints:
+    cells = rows.astype(np.int64) * shape[1] + columns
+    return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)

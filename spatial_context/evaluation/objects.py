@@ -7,9 +7,14 @@ from dataclasses import astuple, dataclass, field
 import numpy as np
 
 from spatial_context.context import Bank
-from spatial_context.evaluation.matching import MATCH_IOU, contingency, iou, match_points
+from spatial_context.evaluation.matching import (
+    MATCH_IOU,
+    compact_contingency,
+    contingency,
+    iou,
+    match_points,
+)
 from spatial_context.geometry import UNKNOWN, Ints, LabelledScan
-from spatial_context.geometry.cloud import has_return
 from spatial_context.pipeline import Pipeline
 from spatial_context.settings import Settings
 
@@ -39,11 +44,10 @@ class Tally:
 
 def tally(point_ids: Ints, scan: LabelledScan) -> Tally:
     """Count objects at point IoU of `MATCH_IOU`. A match to an optional one counts nowhere."""
-    returns = has_return(scan.cloud.points)
-    predicted, true = (set(np.unique(ids[returns])) - {0} for ids in (point_ids, scan.truth))
+    ids, instances, _ = compact_contingency(point_ids, scan)
     matched = set(match_points(point_ids, scan).values())
-    excused = len(matched & scan.optional)
-    return Tally(len(matched) - excused, len(predicted) - excused, len(true - scan.optional))
+    excused, required = len(matched & scan.optional), set(instances[1:].tolist()) - scan.optional
+    return Tally(len(matched) - excused, len(ids) - 1 - excused, len(required))
 
 
 @dataclass
