@@ -229,7 +229,7 @@ def scans(data: Path) -> None:
 
 def multiplied(object_map: ObjectMap, things: int) -> None:
     """Fill the map with copies of its room, in a grid of 15 m."""
-    submap, ledger = object_map.submap, object_map._ledger
+    submap, state = object_map.submap, object_map.state
     surfels, records = submap.surfels.table[submap.surfels.rows()], object_map.records()
     copies = math.ceil(things / len(records))
     for copy in range(1, copies):
@@ -237,13 +237,13 @@ def multiplied(object_map: ObjectMap, things: int) -> None:
         first, submap.next_owner = submap.next_owner, submap.next_owner + surfels["owner"].max() + 1
         added["point"] += shift
         added["owner"][added["owner"] > 0] += first
-        submap.surfels.assign(submap.surfels.add(added), added["owner"], ())
+        submap.surfels.assign(submap.surfels.add(added), added["owner"])
         for record in map(deepcopy, records):
-            record.id, record.owner, record.on = ledger.next_id, record.owner + first, None
+            record.id, record.owner, record.on = state.next_id, record.owner + first, None
             record.box = replace(record.box, center=tuple((record.box.center + shift).tolist()))
             record.points, record.rest = record.points + shift, record.box.center
             submap.records[record.owner] = record
-            ledger.enter(record)
+            state.add(record)
     submap.next_owner = int(submap.next_owner)
 
 

@@ -1,9 +1,11 @@
 """What takes both the map and knowledge of classes: finding things, and teaching names."""
 
 import io
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,18 +15,23 @@ from spatial_context.context.labels.class_names import is_class
 from spatial_context.context.queries import Questions
 from spatial_context.context.queries.wording import coordinates, noun, sentence
 from spatial_context.errors import InputError
-from spatial_context.geometry import Box
-from spatial_context.geometry.box import box_rows
+from spatial_context.geometry import Box, Floats, Vector3
+from spatial_context.geometry.box import beyond_sides, box_rows
 from spatial_context.mapping import MapRecord, ObjectMap
 from spatial_context.mapping.approach import ROBOT_RADIUS, approach_pose
+from spatial_context.mapping.records.naming import scene_to_label
+from spatial_context.mapping.submap import nearest_first
 
 if TYPE_CHECKING:
     from spatial_context.appearance.models.siglip import Siglip
 
-NEAR = 1.0  # m between two boxes.
+_NEAR = 1.0  # m between two boxes.
 _LEAST_GUESS = 0.15  # The probability from which a thing without a name may be what is sought.
 _LEAST_LOGIT, _LOGIT_SPAN = -7.0, 3.0  # Of a crop and words: at all, and below the best.
 _ROOM = 30  # Things around the robot, among which a guess is placed.
+
+# Whether a box, on this carrier or on the floor, is where the question says.
+_Condition = Callable[[Box, int | None, bool], bool]
 
 
 @dataclass(frozen=True)
@@ -68,17 +75,17 @@ class MapQuestions:
         """
         if count < 1:
             raise InputError(f"the number of answers must be at least 1, not {count}")
-        records = self.map.records()
+        records, in_view = self.map.records(), self.map.state.in_view
         fits = self._condition(records, on, near)
         label, scored = self._matching(words, records)
-        scored.sort(key=lambda it: (-round(it[1], 1), it[0].id not in self.map.in_view, -it[1]))
-        found: list[Finding] = []
-        for record, score in scored:
-            if len(found) < count and fits(record.box, record.on, record.on_floor):
-                found.append(self._seen(record, score))
+        # Among things with much the same score, those in view come first.
+        scored.sort(key=lambda it: (-round(it[1], 1), it[0].id not in in_view, -it[1]))
+        fitting = ((it, score) for it, score in scored if fits(it.box, it.on, it.on_floor))
+        found = [self._seen(*it) for it in islice(fitting, min(count, len(scored)))]
         if not found and label:
-            found = self._guesses(label, records, fits, count)[:count]
-        pose = self.map.sensor_pose
+            found = self._unnamed_things(label, records, fits)[: count // 2]
+            found = [*found, *self._usual_places(label, records, fits, count)][:count]
+        pose = self.map.state.sensor_pose
         robot = None if pose is None else pose[:3, 3]
         return [
             replace(it, approach=approach_pose(self.map.submap, it.box, robot, self.robot_radius))
@@ -92,7 +99,8 @@ class MapQuestions:
         record = self.map.record(id_)
         label = self.labeller.knowledge().vocabulary.meaning(label) or label
         if self.labeller.bank is not None:
-            scene = self.map.room_around([record])
+            state = self.map.state
+            scene = scene_to_label(state, state.submaps[record.submap].with_neighbours([record]))
             taught = replace(scene.objects[0], label=label.strip(), score=None, confirmed=True)
             others = (replace(it, confirmed=False) for it in scene.objects[1:])
             name = f"map-{self.map.identity[:8]}-{record.id}"
@@ -125,9 +133,7 @@ class MapQuestions:
         same = {it for it in labels if vocabulary.key(it) == vocabulary.key(label)}
         return label, [it for it in records if it.label in same]
 
-    def _condition(
-        self, records: list[MapRecord], on: str, near: str
-    ) -> Callable[[Box, int | None, bool], bool]:
+    def _condition(self, records: list[MapRecord], on: str, near: str) -> _Condition:
         def meant(word: str) -> list[MapRecord]:
             number = _number(word)
             return self._of_class(word, records)[1] if number is None else [self.map.record(number)]
@@ -135,86 +141,74 @@ class MapQuestions:
         floor = on.strip().casefold() == "floor"
         carriers = {it.id for it in meant(on)} if on and not floor else set()
         neighbours = box_rows([it.box for it in meant(near)] if near else [])
-        places, turns = neighbours[:, 0] + 1j * neighbours[:, 1], np.exp(-1j * neighbours[:, 6])
 
         def fits(box: Box, carrier: int | None, on_floor: bool) -> bool:
             if on and not (on_floor if floor else carrier in carriers):
                 return False
-            if not near:
-                return True
-            offsets = (complex(*box.center[:2]) - places) * turns
-            along = (abs(offsets.real) - neighbours[:, 3] / 2).clip(min=0)
-            across = (abs(offsets.imag) - neighbours[:, 4] / 2).clip(min=0)
-            gaps = np.hypot(along, across) - min(box.size[:2]) / 2
-            return bool(((gaps < NEAR) & (offsets != 0)).any())
+            return not near or _is_near(box, neighbours)
 
         return fits
 
     def _seen(self, record: MapRecord, score: float, guess: str = "") -> Finding:
-        called = f"#{record.id} may be a {noun(guess)}" if guess else _called(record)
-        carrier = self.map.carrier_of(record)
-        where = f" on {_called(carrier)}" if carrier else " on the floor" * record.on_floor
-        text = sentence(
-            f"{called}{',' if guess else ' is'}{where} at {coordinates(record.box.center)}"
-        )
-        in_view = record.id in self.map.in_view
+        """``guess`` is the class that a thing without a name may be."""
+        claim = f"#{record.id} may be a {noun(guess)}," if guess else f"{_called(record)} is"
+        if carrier := self.map.state.resolve(record.on or 0):
+            claim += f" on {_called(carrier)}"
+        elif record.on_floor:
+            claim += " on the floor"
+        text = sentence(f"{claim} at {coordinates(record.box.center)}")
+        in_view = record.id in self.map.state.in_view
         return Finding(
             record.id, record.label, score, record.box, bool(guess), text, record.last_seen, in_view
         )
 
-    def _guesses(
-        self,
-        label: str,
-        records: list[MapRecord],
-        fits: Callable[[Box, int | None, bool], bool],
-        count: int,
+    def _unnamed_things(
+        self, label: str, records: list[MapRecord], fits: _Condition
     ) -> list[Finding]:
-        """Things without a name that may be one; then the places where one usually is."""
-        unnamed = [
-            (score, record)
-            for record in records
-            for name, score in record.runners_up
-            if name == label and score > _LEAST_GUESS and not is_class(record.label)
+        """Those that may be of the class, the likeliest first."""
+        guesses = [
+            self._seen(it, score, label)
+            for it in records
+            for name, score in it.runners_up
+            if name == label and score > _LEAST_GUESS and not is_class(it.label)
+            if fits(it.box, it.on, it.on_floor)
         ]
-        unnamed = [it for it in unnamed if fits(it[1].box, it[1].on, it[1].on_floor)]
-        unnamed.sort(key=lambda it: -it[0])
-        guesses = [self._seen(record, score, label) for score, record in unnamed[: count // 2]]
+        return sorted(guesses, key=lambda it: -it.score)
+
+    def _usual_places(
+        self, label: str, records: list[MapRecord], fits: _Condition, count: int
+    ) -> Iterator[Finding]:
+        """Near where one was last, or else the robot was; but not at a place that one has left."""
         if not records or self.labeller.knowledge().vocabulary.meaning(label) is None:
-            return guesses
+            return
         gone = [it for it in self.map.gone() if it.label == label]
-        if gone:
-            middle = max(gone, key=lambda it: it.last_seen).box.center
-        else:
-            middle = max(records, key=lambda it: it.last_seen).box.center
-        here = complex(*middle[:2])
-        room = sorted(records, key=lambda it: abs(complex(*it.box.center[:2]) - here))[:_ROOM]
-        scene = self.map.scene_of(room)
-        for place in self._questions.search(scene, label, 2 * count).places:
+        latest = max(gone or records, key=lambda it: it.last_seen)
+        room = nearest_first(records, latest.box.center)[:_ROOM]
+        for place in self._questions.search(self.map.submap.scene(room), label, 2 * count).places:
             box = Box(place.position, (place.radius, place.radius, 0.1))
-            carrier = next((it.id for it in room if _carries(it.box, place.position)), None)
-            emptied = any(
-                np.linalg.norm(np.subtract(it.box.center, box.center)) < place.radius for it in gone
-            )
+            carrier = _carrier_at(place.position, room)
+            emptied = any(math.dist(it.box.center, box.center) < place.radius for it in gone)
             if fits(box, carrier, carrier is None) and not emptied:
                 text = sentence(f"a {noun(label)} may be {place.text}")
-                guesses.append(Finding(None, label, place.probability, box, True, text))
-        return guesses
+                yield Finding(None, label, place.probability, box, True, text)
 
     def _described(
         self, words: str, records: list[MapRecord], model: "Siglip"
     ) -> list[tuple[MapRecord, float]]:
+        """The things whose crops fit free words, with their scores."""
         from PIL import Image
 
         if not (pictured := [it for it in records if it.crop]):
             return []
         for record in pictured:
-            pool = record.sightings
-            if pool.caption is None or pool.captioner != model.signature:
+            views = record.views
+            if views.crop_features is None or views.crop_model != model.signature:
                 crop = np.asarray(Image.open(io.BytesIO(record.crop)).convert("RGB"))
-                pool.caption, pool.captioner = model.of_pictures([crop])[0], model.signature
-                self.map.keep([record])
-        captions = np.array([it.sightings.caption for it in pictured])
-        logits = model.logits(captions, model.of_names([words]))[:, 0]
+                views.crop_features = model.of_pictures([crop])[0]
+                views.crop_model = model.signature
+                self.map.keep_crop_features(record)
+        features = np.array([it.views.crop_features for it in pictured])
+        logits = model.logits(features, model.of_names([words]))[:, 0]
         least = max(_LEAST_LOGIT, logits.max() - _LOGIT_SPAN)
         # SigLIP's odds are against all captions on the web; here the least that counts is even.
         scores = 1 / (1 + np.exp(_LEAST_LOGIT - logits))
@@ -241,7 +235,18 @@ def _called(record: MapRecord) -> str:
     return f"{noun(record.label) if is_class(record.label) else 'object'} #{record.id}"
 
 
-def _carries(box: Box, place: tuple[float, float, float]) -> bool:
-    offset = (complex(*place[:2]) - complex(*box.center[:2])) * np.exp(-1j * box.yaw)
-    over = abs(offset.real) < box.size[0] / 2 and abs(offset.imag) < box.size[1] / 2
-    return bool(over and box.center[2] < place[2] < box.top + 0.5)
+def _is_near(box: Box, rows: Floats) -> bool:
+    """Whether a box is near any other among the `box_rows`."""
+    others = rows[(rows[:, :2] != box.center[:2]).any(axis=1)]
+    along, across = beyond_sides(np.array([box.center]), others)
+    gaps = np.hypot(along.clip(min=0), across.clip(min=0)) - min(box.size[:2]) / 2
+    return bool((gaps < _NEAR).any())
+
+
+def _carrier_at(place: Vector3, records: list[MapRecord]) -> int | None:
+    """The id of the first thing that a place is on, or not far above."""
+    (outside,) = np.maximum(*beyond_sides(np.array([place]), box_rows([it.box for it in records])))
+    for record, distance in zip(records, outside, strict=True):
+        if distance < 0 and record.box.center[2] < place[2] < record.box.top + 0.5:
+            return record.id
+    return None

@@ -95,7 +95,6 @@ def _ask(object_map: ObjectMap, arguments: Namespace) -> None:
             return
         words = " ".join(arguments.words)
         found = questions.find(words, on=arguments.on, near=arguments.near, count=arguments.count)
-        object_map.save_captions()
     if not arguments.json and (not found or found[0].guess):
         print(f"The map has no such thing now.{' Guesses:' if found else ''}")
     for it in found:

@@ -45,6 +45,13 @@ def box_rows(boxes: Sequence[Box]) -> Floats:
     return np.array([(*box.center, *box.size, box.yaw) for box in boxes], float).reshape(-1, 7)
 
 
+def beyond_sides(places: Floats, rows: Floats) -> tuple[Floats, Floats]:
+    """(N, M) how far N places are outside M `box_rows`, along and across each; negative inside."""
+    offsets = places[:, None, 0] - rows[:, 0] + 1j * (places[:, None, 1] - rows[:, 1])
+    offsets *= np.exp(-1j * rows[:, 6])
+    return abs(offsets.real) - rows[:, 3] / 2, abs(offsets.imag) - rows[:, 4] / 2
+
+
 # Pairs of indices into Box.corners(), for drawing.
 BOX_EDGES = np.array(
     [edge for i in range(4) for edge in ((i, (i + 1) % 4), (i + 4, (i + 1) % 4 + 4), (i, i + 4))]

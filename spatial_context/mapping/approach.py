@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
-from spatial_context.geometry import Box, Floats
+from spatial_context.geometry import Box, Floats, Ints
 from spatial_context.kernels import kernel
 from spatial_context.mapping.fusion.surfels import BACKGROUND
 from spatial_context.mapping.submap import Submap
 
 ROBOT_RADIUS = 0.35  # m, of a SCITOS and a hand's breadth.
-_CELL, _FARTHEST, _BEST_DISTANCE = 0.1, 2.0, 0.6  # m
+_CELL, _FARTHEST, _BEST_DISTANCE = 0.1, 2.0, 0.6  # m. The distances are from the box.
 # Metres above the floor: where obstacles begin, where what is no thing is a wall, and the robot.
 _SILL, _WALL, _HEADROOM = 0.15, 1.1, 1.8
-_FLOOR, _OBSTACLE, _WALLED = 1, 2, 4
+_FLOOR, _OBSTACLE, _WALLED = 1, 2, 4  # The bits of a cell of the occupancy grid.
 
 
 def approach_pose(
@@ -39,15 +39,16 @@ def approach_pose(
 
 
 @kernel
-def _mark(grid: Floats, table: Floats, rows: Floats, low: Floats, floor: float) -> None:
+def _mark(grid: Floats, table: Floats, rows: Ints, low: Floats, floor: float) -> None:
     for row in rows:
         surfel = table[row]
         i, j = (surfel.point[0] - low[0]) / _CELL, (surfel.point[1] - low[1]) / _CELL
         height = surfel.point[2] - floor
         if 1 <= i < grid.shape[0] - 1 and 1 <= j < grid.shape[1] - 1 and height < _HEADROOM:
             if abs(height) < _SILL:  # The floor's surfels are further apart than cells.
-                for cell in range(9):
-                    grid[int(i) - 1 + cell // 3, int(j) - 1 + cell % 3] |= _FLOOR
+                for a in range(int(i) - 1, int(i) + 2):
+                    for b in range(int(j) - 1, int(j) + 2):
+                        grid[a, b] |= _FLOOR
             else:
                 wall = height > _WALL and surfel.owner == BACKGROUND
                 grid[int(i), int(j)] |= _OBSTACLE | _WALLED * wall
@@ -57,6 +58,7 @@ def _mark(grid: Floats, table: Floats, rows: Floats, low: Floats, floor: float) 
 def _best_cell(
     grid: Floats, center: Floats, half: Floats, yaw: float, robot: Floats, radius: float
 ) -> tuple[float, float]:
+    """Its centre, in metres from the grid's corner; negative if no cell will do."""
     cos, sin, reach = math.cos(yaw), math.sin(yaw), math.ceil(radius / _CELL) + 1
     best, least = (-1.0, -1.0), np.inf
     for i in range(reach, grid.shape[0] - reach):
@@ -73,14 +75,18 @@ def _best_cell(
             cost += 0.05 * math.hypot(x - robot[0], y - robot[1])
             if cost < least and radius < gap < _FARTHEST and _has_room(grid, i, j, radius):
                 dx, dy = (sin * across - cos * along) / gap, (-sin * along - cos * across) / gap
-                walled = False
-                for half_cells in range(int(2 * gap / _CELL) - 2):
-                    step = half_cells * _CELL / 2
-                    cell = grid[int((x + step * dx) / _CELL), int((y + step * dy) / _CELL)]
-                    walled |= cell & _WALLED > 0
-                if not walled:
+                if not _meets_a_wall(grid, x, y, dx, dy, gap):
                     best, least = (x, y), cost
     return best
+
+
+@kernel
+def _meets_a_wall(grid: Floats, x: float, y: float, dx: float, dy: float, length: float) -> bool:
+    for half_cells in range(int(2 * length / _CELL) - 2):
+        step = half_cells * _CELL / 2
+        if grid[int((x + step * dx) / _CELL), int((y + step * dy) / _CELL)] & _WALLED:
+            return True
+    return False
 
 
 @kernel

@@ -7,9 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from spatial_context.geometry import Bytes, Floats, Ints, Parts, Scene
-from spatial_context.mapping.fusion.sight import FusedSight, SensorSight
-from spatial_context.mapping.fusion.surfels import COARSEST, MOST_LABELS, level_for
+from spatial_context.mapping.fusion.consensus import MOST_LABELS
+from spatial_context.mapping.fusion.data_association import (
+    NearestAssociation,
+    ProjectiveAssociation,
+)
+from spatial_context.mapping.fusion.surfels import COARSEST, level_for
 
+VIEWS_FOR_A_RECORD = 3
 _PERIOD = 145_000_000  # ns. A sensor's scans in between tell nothing new.
 # Samples. A smaller thing is too coarsely seen for the finer surfels that its size calls for.
 _FINEST_VIEW = 400
@@ -70,8 +75,19 @@ class Keyframe:
     def sensor_pose(self) -> Floats:
         return np.eye(4) if self.scene.sensor_pose is None else self.scene.sensor_pose
 
+    @property
+    def has_pose(self) -> bool:
+        """Whether its frame stays put. One such as ``base_link`` moves with the robot."""
+        on_the_robot = self.scene.frame.rpartition("/")[2].startswith("base_")
+        return not on_the_robot and (self.scene.anchored or self.fused)
+
+    @property
+    def weight(self) -> int:
+        """How many views it counts as."""
+        return VIEWS_FOR_A_RECORD if self.fused else 1
+
     @cached_property
-    def sight(self) -> FusedSight | SensorSight:
+    def association(self) -> NearestAssociation | ProjectiveAssociation:
         if self.fused:
-            return FusedSight(self.points, self.normals, self.gaps)
-        return SensorSight(self.points, self.normals, self.sensor_pose)
+            return NearestAssociation(self.points, self.normals, self.gaps)
+        return ProjectiveAssociation(self.points, self.normals, self.sensor_pose)

@@ -4,9 +4,15 @@ import numpy as np
 import pytest
 
 from spatial_context.geometry.rigid import rigid
-from spatial_context.mapping.fusion.consensus import regroup
-from spatial_context.mapping.fusion.sight import EMPTY, HIDDEN, OUT_OF_VIEW, PRESENT, SensorSight
-from spatial_context.mapping.fusion.surfels import SURFEL, VOTES, Surfels, ballot_for, cast_votes
+from spatial_context.mapping.fusion.consensus import ballot_for, cast_votes, regroup
+from spatial_context.mapping.fusion.data_association import (
+    EMPTY,
+    HIDDEN,
+    OUT_OF_VIEW,
+    PRESENT,
+    ProjectiveAssociation,
+)
+from spatial_context.mapping.fusion.surfels import SURFEL, VOTES, Surfels
 
 
 def voted(labellings, owners):
@@ -60,5 +66,5 @@ def test_a_point_is_empty_only_if_returns_came_from_behind_it():
     wall = np.ascontiguousarray(wall[np.hypot(wall[:, 0] - 0.6, wall[:, 1]) > 0.15])
     facing = np.tile(np.float32([0, 0, -1]), (len(wall), 1))
     points = np.array([(0, 0, 3), (0, 0, 2), (0, 0, 4), (0, 0, -2), (0.4, 0, 2)], float)
-    states = SensorSight(wall, facing, np.eye(4)).probe(points, facing[:5], np.eye(4)).states
+    _, states = ProjectiveAssociation(wall, facing, np.eye(4)).match(points, facing[:5], np.eye(4))
     assert states.tolist() == [PRESENT, EMPTY, HIDDEN, OUT_OF_VIEW, OUT_OF_VIEW]

@@ -202,8 +202,8 @@ def test_names_outlast_the_joining_of_two_submaps(map_file, visits, record_of):
         own = Submap(2, "odom")
         own.adopt(twin := replace(table, id=99, label="Desk"), home, ELSEWHERE)
         twin.points = transformed(ELSEWHERE, table.points)
-        object_map._ledger.enter(twin)
-        object_map._books.hand_over(own, home, inverted(ELSEWHERE))
+        object_map.state.add(twin)
+        object_map._mapper.hand_over(own, home, inverted(ELSEWHERE))
     with ObjectMap(map_file) as object_map:
         assert [object_map.record(it).label for it in (table.id, 99)] == ["Altar", "Desk"]
         np.testing.assert_allclose(object_map.record(99).box.center, table.box.center, atol=0.01)

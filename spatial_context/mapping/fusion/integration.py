@@ -1,252 +1,260 @@
 """One keyframe goes into a submap: what has left, what is new, and what belongs together."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 
 import numpy as np
 
 from spatial_context.geometry import Bools, Floats, Ints
 from spatial_context.geometry.algorithms.vectors import lengths
 from spatial_context.geometry.rigid import inverted, transformed
-from spatial_context.mapping.fusion.consensus import UNSEEN, Fragments, regroup
-from spatial_context.mapping.fusion.sight import EMPTY, FARTHEST, OUT_OF_VIEW, PRESENT, TOUCHING
+from spatial_context.mapping.fusion.consensus import (
+    UNSEEN,
+    Regrouping,
+    ballot_for,
+    cast_votes,
+    regroup,
+)
+from spatial_context.mapping.fusion.data_association import (
+    EMPTY,
+    FARTHEST,
+    HIDDEN,
+    OUT_OF_VIEW,
+    PRESENT,
+    TOUCHING,
+)
 from spatial_context.mapping.fusion.surfels import (
     BACKGROUND,
     COARSEST,
+    LEVEL_NORMAL,
     SURFEL,
-    ballot_for,
-    cast_votes,
     uncovered,
 )
-from spatial_context.mapping.keyframe import Keyframe
-from spatial_context.mapping.submap import Submap, Surroundings
+from spatial_context.mapping.keyframe import VIEWS_FOR_A_RECORD, Keyframe
+from spatial_context.mapping.submap import LocalMap
 
-VIEWS_FOR_A_RECORD = 3  # A fused scan counts as so many.
-MISSES = 2  # Views that must find a surfel empty.
-FEWEST_SURFELS = 8
-MOST_SURFELS = 300  # A thing with more is thinned,
-MATURE = 3  # of surfels that had so many votes.
+_MISSES = 2  # Views that must find a surfel empty.
+_FEWEST_SURFELS = 8  # Of a group.
+_MOST_SURFELS, _MATURE = 300, 3  # A thing with more is thinned, of surfels with so many votes.
 # The share of its votes that must be for an object: to become a record, and to stay a group.
-BACKING, LEAST_BACKING = 0.5, 0.2
+_BACKING, _LEAST_BACKING = 0.5, 0.2
 # A thing has left if this share of it was found empty, and that is so many times what is left.
-VACATED, ODDS, FUSED_ODDS = 0.3, 2.0, 0.8
-UNCOVERED = 0.4  # The share of what is around a thing that a fused scan may lack.
-STILL = 0.8  # Seconds that a thing must stay where it is. No passer-by does.
-SAME_OBJECT = 0.5  # The overlap of a sighting with what is in view of a group.
-_FLAT = 0.95
-_NEIGHBOURHOOD = 0.35  # m
-_FLOOR_BAND, _LEVEL = 0.08, 0.7
-
-
-@dataclass
-class Findings:
-    """By owner numbers.
-
-    Attributes:
-        vacated: Things whose place was seen empty. Their surfels are removed.
-        present: Those that were seen in their place.
-        eroded: For some of those, the share of the surfels that were removed.
-        heirs: For each owner that is no more, the one that took most of its surfels.
-        matches: The index of an object in the view, its owner, and their overlap.
-        ripe: Those that have what it takes for a record.
-    """
-
-    vacated: list[int] = field(default_factory=list)
-    present: list[int] = field(default_factory=list)
-    eroded: dict[int, float] = field(default_factory=dict)
-    heirs: dict[int, int] = field(default_factory=dict)
-    matches: list[tuple[int, int, float]] = field(default_factory=list)
-    ripe: list[int] = field(default_factory=list)
+_VACATED, _ODDS, _FUSED_ODDS = 0.3, 2.0, 0.8
+# A fused scan covers a thing's place if, within so many metres, it lacks less than this share.
+_NEIGHBOURHOOD, _UNCOVERED = 0.35, 0.4
+_STILL = 0.8  # Seconds that a thing must stay where it is. No passer-by does.
+_SAME_OBJECT = 0.5  # The overlap of an object in the keyframe with what is in view of a group.
+_FLAT = 0.95  # Of a normal's z.
+_FLOOR_BAND = 0.08  # m
 
 
 class Integration:
-    """The steps, in the order of `run`. ``rows`` are the surfels in view."""
+    """`run` changes the surfels, and leaves in these attributes what that means for their owners.
 
-    def __init__(
-        self, submap: Submap, view: Keyframe, around: Surroundings, clock: float, number: int
-    ) -> None:
-        self.submap, self.view, self.clock, self.number = submap, view, clock, number
-        self.surfels, self.findings = submap.surfels, Findings()
-        self.weight = VIEWS_FOR_A_RECORD if view.fused else 1
-        probe = view.sight.probe(around.points, around.normals, inverted(submap.correction))
-        seen = np.flatnonzero(probe.states != OUT_OF_VIEW)
-        self.rows, self.nearest = around.rows[seen], probe.nearest[seen]
-        self.present, self.empty = probe.states[seen] == PRESENT, probe.states[seen] == EMPTY
-        self.touching = probe.states[seen] == TOUCHING
-        self.surfels.unsaved.update(self.surfels.tiles_in(around.low, around.high))
+    Attributes:
+        vacated: Owners with a record whose place was seen empty. Their surfels are removed.
+        present: Those that were seen in their place, with the share of surfels that they lost.
+        heirs: For each owner that is no more, the one that took most of its surfels.
+        matches: The index of an object in the keyframe, its owner, and their overlap.
+        stable: The owners that stayed put, and that most views took for an object.
+    """
 
-    def run(self, *, partial: bool = False) -> Findings:
+    def __init__(self, keyframe: Keyframe, local_map: LocalMap, clock: float, number: int) -> None:
+        self.vacated: list[int] = []
+        self.present: dict[int, float] = {}
+        self.heirs: dict[int, int] = {}
+        self.matches: list[tuple[int, int, float]] = []
+        self.stable: list[int] = []
+        self._keyframe, self._clock, self._number = keyframe, clock, number
+        self._submap, self._surfels = local_map.submap, local_map.submap.surfels
+        self._surfels.unsaved.update(self._surfels.tiles_in(local_map.low, local_map.high))
+        # The surfels that are still of concern, each one's nearest sample, and its state.
+        self._rows = local_map.rows
+        self._nearest, self._states = keyframe.association.match(
+            local_map.points, local_map.normals, inverted(self._submap.correction)
+        )
+        self._keep(self._states != OUT_OF_VIEW)
+
+    def run(self, *, partial: bool) -> None:
         """A ``partial`` scan has no say in what is absent."""
-        if self.view.fused:
-            self.empty &= False if partial else self._in_covered_places()
-        self._clear_what_has_left()
-        self._add_what_is_new()
-        rows, labels = self._vote()
+        if self._keyframe.fused:
+            unjudged = True if partial else ~self._in_covered_places()
+            self._states[unjudged & (self._states == EMPTY)] = HIDDEN
+        oversized, moving = self._carve()
+        sample_labels = self._add_surfels(oversized)
+        self._color()
+        rows, labels, former = self._vote(sample_labels[self._nearest])
         if len(rows):
-            fragments = regroup(self.surfels.table, rows, labels, set(self.submap.records))
-            self._settle_owners(rows, fragments)
-        return self.findings
+            fragments = regroup(self._surfels.table, rows, labels, set(self._submap.records))
+            owners = self._assign_owners(rows, fragments, former, moving)
+            self._match_objects(fragments, owners)
 
     def _in_covered_places(self) -> Bools:
         """A fused scan has no lines of sight. It saw a thing's place if it has what is around."""
         from scipy.spatial import cKDTree
 
-        table = self.surfels.table
-        points, owners = table["point"][self.rows], table["owner"][self.rows]
+        table, empty = self._surfels.table, self._states == EMPTY
+        points, owners = table["point"][self._rows], table["owner"][self._rows]
         covered, tree = np.zeros(len(points), bool), cKDTree(points)
-        for owner in set(owners[self.empty].tolist()) - {BACKGROUND}:
+        for owner in set(owners[empty].tolist()) - {BACKGROUND}:
             own = owners == owner
             nearby = np.unique(np.concatenate(tree.query_ball_point(points[own], _NEIGHBOURHOOD)))
             nearby = nearby[~own[nearby]]
-            covered[own] = len(nearby) and np.mean(self.empty[nearby]) < UNCOVERED
+            covered[own] = len(nearby) > 0 and np.mean(empty[nearby]) < _UNCOVERED
         return covered
 
-    def _clear_what_has_left(self) -> None:
-        table, members, findings = self.surfels.table, self.surfels.members, self.findings
-        misses = np.where(self.present, 0, table["misses"][self.rows] + self.weight * self.empty)
-        table["misses"][self.rows] = misses.clip(max=MISSES)
-        owners, index = np.unique(table["owner"][self.rows], return_inverse=True)
-        present, empty, missed = (
-            np.bincount(index, it, len(owners))
-            for it in (self.present, self.empty, misses >= MISSES)
-        )
-        odds = FUSED_ODDS if self.view.fused else ODDS
-        # A record keeps its surfels until it is plain whether it has left.
-        cleared, left = np.ones(len(owners), bool), np.zeros(len(owners), bool)
-        counts = zip(
-            owners.tolist(), present.tolist(), empty.tolist(), missed.tolist(), strict=True
-        )
-        for i, (owner, there, lacking, lost) in enumerate(counts):
-            if owner not in self.submap.records:
-                continue
-            cleared[i] = odds * there > 2 * lacking
-            if cleared[i]:
-                findings.present.append(owner)
-                findings.eroded[owner] = lost / len(members[owner])
-            elif lost and lacking > odds * there:
-                left[i] = np.mean(table["misses"][members[owner]] >= MISSES) > VACATED
-        self.large = [it for it in owners.tolist() if len(members.get(it, ())) > MOST_SURFELS]
-        self.restless = set(owners[empty > 0.15 * present].tolist())
-        findings.vacated = owners[left].tolist()
-        carved = cleared[index] & (misses >= MISSES)
-        self.surfels.remove(np.append(self.rows[carved], self.surfels.of_owners(findings.vacated)))
-        findings.heirs = dict.fromkeys(set(owners.tolist()) - members.keys(), BACKGROUND)
-        self._keep(~(carved | left[index] | self.empty))
+    def _carve(self) -> tuple[list[int], set[int]]:
+        """Remove what was seen through. Returns the owners that are oversized, and that move."""
+        table, members, rows = self._surfels.table, self._surfels.members, self._rows
+        present, empty = self._states == PRESENT, self._states == EMPTY
+        misses = np.where(present, 0, table["misses"][rows] + self._keyframe.weight * empty)
+        table["misses"][rows] = misses.clip(max=_MISSES)
+        missed = misses >= _MISSES
+        owners, owner_of = np.unique(table["owner"][rows], return_inverse=True)
+        there, lacking, lost = (np.bincount(owner_of, it) for it in (present, empty, missed))
 
-    def _add_what_is_new(self) -> None:
-        view, table, to_map = self.view, self.surfels.table, self.submap.correction
-        points, usable = transformed(to_map, view.points), np.ones(len(view.points), bool)
-        if not view.fused:
-            usable = lengths(view.points - view.sensor_pose[:3, 3]) < FARTHEST
-        labels, levels = view.labels, view.levels
-        if self.submap.floor is not None:  # A single view may take the floor for a thing.
-            floor = (points[:, 2] < self.submap.floor + _FLOOR_BAND) & (view.normals[:, 2] > _LEVEL)
+        # A record keeps all its surfels until it is plain whether it has left.
+        odds = _FUSED_ODDS if self._keyframe.fused else _ODDS
+        recorded = np.array([it in self._submap.records for it in owners.tolist()], bool)
+        stayed = recorded & (odds * there > 2 * lacking)
+        left = recorded & ~stayed & (lost > 0) & (lacking > odds * there)
+        for index in np.flatnonzero(left):
+            left[index] = np.mean(table["misses"][members[owners[index]]] >= _MISSES) > _VACATED
+        self.vacated = owners[left].tolist()
+        for owner, count in zip(owners[stayed].tolist(), lost[stayed].tolist(), strict=True):
+            self.present[owner] = count / len(members[owner])
+        oversized = [it for it in owners.tolist() if len(members.get(it, ())) > _MOST_SURFELS]
+        moving = set() if self._keyframe.fused else set(owners[lacking > 0.15 * there].tolist())
+
+        carved = missed & (stayed | ~recorded)[owner_of]
+        self._surfels.remove(np.append(rows[carved], self._surfels.of_owners(self.vacated)))
+        self.heirs = dict.fromkeys(set(owners.tolist()) - members.keys(), BACKGROUND)
+        self._keep(~(carved | left[owner_of] | empty))
+        return oversized, moving
+
+    def _add_surfels(self, oversized: list[int]) -> Ints:
+        """Add some where there are none, and thin where they crowd. Returns the samples' labels."""
+        keyframe, table, to_map = self._keyframe, self._surfels.table, self._submap.correction
+        points, labels = transformed(to_map, keyframe.points), keyframe.labels
+        levels, usable = keyframe.levels, np.ones(len(points), bool)
+        if not keyframe.fused:
+            usable = lengths(keyframe.points - keyframe.sensor_pose[:3, 3]) < FARTHEST
+        if self._submap.floor is not None:  # A single view may take the floor for a thing.
+            floor = points[:, 2] < self._submap.floor + _FLOOR_BAND
+            floor &= keyframe.normals[:, 2] > LEVEL_NORMAL
             labels, levels = labels * ~floor, np.where(floor, np.int8(COARSEST), levels)
-        self.labels = labels
+
         # Fragments and false objects leave fine surfels behind, which would pile up.
-        owners, own_levels = table["owner"][self.rows], table["level"][self.rows]
-        wanted = np.where(owners == BACKGROUND, levels[self.nearest], own_levels)
-        wanted += (owners[:, None] == self.large).any(axis=1) & (own_levels < COARSEST - 1)
-        known, normals = self.surfels.geometry(self.rows)
+        rows, present = self._rows, self._states == PRESENT
+        owners, own_levels = table["owner"][rows], table["level"][rows]
+        wanted = np.where(owners == BACKGROUND, levels[self._nearest], own_levels)
+        wanted += (owners[:, None] == oversized).any(axis=1) & (own_levels < COARSEST - 1)
+        known, normals = self._surfels.geometry(rows)
         lacking, crowded = uncovered(known, wanted, points, levels, usable)
-        chosen = np.flatnonzero(lacking)
-        crowded &= self.present & (wanted > own_levels) & (table["voters"][self.rows] >= MATURE)
-        self.surfels.remove(self.rows[crowded])
+        crowded &= present & (wanted > own_levels) & (table["voters"][rows] >= _MATURE)
+        self._surfels.remove(rows[crowded])
         # Where leaves or fine shapes fill a voxel, a surfel's normal says little.
-        rough = self.touching & (np.abs(normals[:, 2]) < _FLAT)
-        self._keep((self.present | rough) & ~crowded)
+        rough = (self._states == TOUCHING) & (np.abs(normals[:, 2]) < _FLAT)
+        self._keep((present | rough) & ~crowded)
 
+        chosen = np.flatnonzero(lacking)
         new = np.zeros(len(chosen), SURFEL)
-        new["point"], new["normal"] = points[chosen], view.normals[chosen] @ to_map[:3, :3].T
-        new["level"], new["born"] = levels[chosen], self.clock
-        self.rows = np.append(self.rows, self.surfels.add(new))
-        self.nearest = np.append(self.nearest, chosen)
+        new["point"], new["normal"] = points[chosen], keyframe.normals[chosen] @ to_map[:3, :3].T
+        new["level"], new["born"] = levels[chosen], self._clock
+        self._rows = np.append(self._rows, self._surfels.add(new))
+        self._nearest = np.append(self._nearest, chosen)
+        return labels
 
-    def _vote(self) -> tuple[Ints, Ints]:
-        """Returns all surfels of the groups in view, and what this view calls each."""
-        view, table, rows = self.view, self.surfels.table, self.rows
-        if len(view.colors):
-            blank = np.flatnonzero(table["color"][rows, 3] == 0)
-            table["color"][rows[blank], :3] = view.colors[self.nearest[blank]]
-            table["color"][rows[blank], 3] = 1
-        labels, owners = self.labels[self.nearest], table["owner"][rows]
-        if not view.exhaustive:
+    def _color(self) -> None:
+        """A surfel keeps the first colour that it is seen in."""
+        if len(self._keyframe.colors):
+            colors = self._surfels.table["color"]
+            blank = np.flatnonzero(colors[self._rows, 3] == 0)
+            colors[self._rows[blank], :3] = self._keyframe.colors[self._nearest[blank]]
+            colors[self._rows[blank], 3] = 1
+
+    def _vote(self, labels: Ints) -> tuple[Ints, Ints, list[int]]:
+        """Returns all surfels of the groups in view, this view's label for each, and the owners."""
+        keyframe, table, rows = self._keyframe, self._surfels.table, self._rows
+        owners = table["owner"][rows]
+        if not keyframe.exhaustive:
             voting = (labels > 0) | (owners == BACKGROUND)
             rows, labels, owners = rows[voting], labels[voting], owners[voting]
-        pose = self.submap.correction @ view.sensor_pose
-        for repeat in range(self.weight):
-            cast_votes(table, rows, labels, ballot_for(pose, self.weight * self.number + repeat))
+        pose = self._submap.correction @ keyframe.sensor_pose
+        for repeat in range(keyframe.weight):
+            ballot = ballot_for(pose, keyframe.weight * self._number + repeat)
+            cast_votes(table, rows, labels, ballot)
 
         owned = owners != BACKGROUND
-        self.touched = np.unique(owners[owned]).tolist()
-        members, loose = np.sort(self.surfels.of_owners(self.touched)), ~owned & (labels > 0)
+        in_view, loose = np.unique(owners[owned]).tolist(), ~owned & (labels > 0)
+        members = np.sort(self._surfels.of_owners(in_view))
         their_labels = np.full(len(members), UNSEEN)
         their_labels[members.searchsorted(rows[owned])] = labels[owned]
-        return np.append(members, rows[loose]), np.append(their_labels, labels[loose])
+        return np.append(members, rows[loose]), np.append(their_labels, labels[loose]), in_view
 
-    def _settle_owners(self, rows: Ints, fragments: Fragments) -> None:
-        table, count = self.surfels.table, len(fragments.group)
-        group, seen = fragments.group[fragments.fragment], fragments.label != UNSEEN
+    def _assign_owners(
+        self, rows: Ints, fragments: Regrouping, former: list[int], moving: set[int]
+    ) -> Ints:
+        """Give the surfels the owners of their new groups. Returns each group's."""
+        table, group = self._surfels.table, fragments.group[fragments.fragment]
 
         def total(values: Floats) -> Floats:
-            return np.bincount(group, values, count)
+            return np.bincount(group, values, len(fragments.group))
 
-        backers, in_view = table["backers"][rows], seen[fragments.fragment]
+        backers, sizes = table["backers"][rows], np.bincount(group, minlength=len(fragments.group))
         backing = total(backers) / np.maximum(total(table["voters"][rows]), 1)
-        sizes = np.bincount(group, minlength=count)
-        viable = (backing > LEAST_BACKING) & (sizes >= FEWEST_SURFELS)
-        owners, apart = self._inherit(fragments, viable)
+        viable = (backing > _LEAST_BACKING) & (sizes >= _FEWEST_SURFELS)
+        owners, kept_apart = self._inherit(fragments, viable)
         assigned = owners[group]
-        for owner in apart:
+        for owner in kept_apart:
             assigned[table["owner"][rows] == owner] = owner
-        self.surfels.assign(rows, assigned, self.touched)
+        self._surfels.assign(rows, assigned, former)
 
-        sizes_in_view = total(in_view)
-        still = self.view.fused | (table["born"][rows] <= self.clock - STILL)
-        ripe = (backing > BACKING) & (total(in_view & still) > 0.5 * sizes_in_view)
-        ripe &= total(backers >= VIEWS_FOR_A_RECORD) >= np.maximum(FEWEST_SURFELS, 0.3 * sizes)
-        restless = set() if self.view.fused else self.restless
-        self.findings.ripe = [it for it in owners[ripe].tolist() if it and it not in restless]
+        in_view = fragments.label[fragments.fragment] != UNSEEN
+        still = self._keyframe.fused | (table["born"][rows] <= self._clock - _STILL)
+        stable = (backing > _BACKING) & (total(in_view & still) > 0.5 * total(in_view))
+        stable &= total(backers >= VIEWS_FOR_A_RECORD) >= np.maximum(_FEWEST_SURFELS, 0.3 * sizes)
+        self.stable = [it for it in owners[stable].tolist() if it not in moving]
+        return owners
 
-        shared = np.zeros((count, len(self.view.scene.objects) + 1))
-        np.add.at(shared, (fragments.group[seen], fragments.label[seen]), fragments.size[seen])
-        overlaps = shared / np.maximum(sizes_in_view[:, None] + shared.sum(axis=0) - shared, 1)
-        groups, labels = np.nonzero((overlaps[:, 1:] > SAME_OBJECT) & (owners[:, None] > 0))
-        columns = (labels, owners[groups], overlaps[groups, labels + 1])
-        self.findings.matches = list(zip(*(it.tolist() for it in columns), strict=True))
+    def _inherit(self, fragments: Regrouping, viable: Bools) -> tuple[Ints, list[int]]:
+        """Each group's owner, and the named records that keep their surfels whatever views say.
 
-    def _inherit(self, fragments: Fragments, viable: Bools) -> tuple[Ints, list[int]]:
-        """Each group's owner, and the records that keep their surfels whatever the views say.
-
-        A number goes where most of its surfels go, records' first.
+        An owner's number goes where most of its surfels go. Those with a record choose first.
         """
         shares: Counter[tuple[int, int]] = Counter()
-        for owner, group, size in np.column_stack(
-            [fragments.owner, fragments.group, fragments.size]
-        ).tolist():
+        columns = np.column_stack([fragments.owner, fragments.group, fragments.size])
+        for owner, group, size in columns[fragments.owner != BACKGROUND].tolist():
             shares[owner, group] += size
         destinations: dict[int, int] = {}
         for (owner, group), _ in shares.most_common():
             destinations.setdefault(owner, group)
-        destinations.pop(BACKGROUND, None)
 
-        owners, records = np.zeros(len(viable), np.int32), self.submap.records
-        apart = []
+        owners, records, kept_apart = np.zeros(len(viable), np.int32), self._submap.records, []
         for owner in sorted(destinations, key=lambda it: it not in records):
             group = destinations[owner]
-            vouched = owner in records and records[owner].confirmed
-            if vouched and owners[group] and not records[owner].may_join(records[owners[group]]):
-                apart.append(owner)
-            elif owners[group] or not (viable[group] or vouched):
-                self.findings.heirs[owner] = int(owners[group])
+            rival, named = int(owners[group]), owner in records and records[owner].confirmed
+            if named and rival and not records[owner].may_join(records[rival]):
+                kept_apart.append(owner)
+            elif rival or not (viable[group] or named):
+                self.heirs[owner] = rival
             else:
                 owners[group] = owner
         fresh = np.flatnonzero(viable & (owners == BACKGROUND))
-        owners[fresh] = self.submap.next_owner + np.arange(len(fresh))
-        self.submap.next_owner += len(fresh)
-        return owners, apart
+        owners[fresh] = self._submap.next_owner + np.arange(len(fresh))
+        self._submap.next_owner += len(fresh)
+        return owners, kept_apart
+
+    def _match_objects(self, fragments: Regrouping, owners: Ints) -> None:
+        """Pair objects and groups by their intersection over union, among the surfels in view."""
+        seen = fragments.label != UNSEEN
+        shared = np.zeros((len(owners), len(self._keyframe.scene.objects) + 1))
+        np.add.at(shared, (fragments.group[seen], fragments.label[seen]), fragments.size[seen])
+        unions = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
+        overlaps = (shared / np.maximum(unions, 1))[:, 1:]
+        for group, index in np.argwhere(overlaps > _SAME_OBJECT).tolist():
+            if owners[group] != BACKGROUND:
+                self.matches.append((index, int(owners[group]), float(overlaps[group, index])))
 
     def _keep(self, kept: Bools) -> None:
-        self.rows, self.nearest = self.rows[kept], self.nearest[kept]
-        self.present, self.empty = self.present[kept], self.empty[kept]
-        self.touching = self.touching[kept]
+        self._rows, self._nearest = self._rows[kept], self._nearest[kept]
+        self._states = self._states[kept]

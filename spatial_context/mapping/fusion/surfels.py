@@ -1,11 +1,15 @@
-"""Surfels: spots of surface, each with the votes of the views that saw it."""
+"""Surfels: spots of surface, each with the votes of the views that saw it.
+
+A surfel's *owner* is the number of the group that it belongs to. Some groups have a record.
+"""
 
 import math
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import numpy as np
 
-from spatial_context.geometry import Bools, Floats, Index, Ints
+from spatial_context.geometry import Bools, Bytes, Floats, Index, Ints
 from spatial_context.kernels import kernel
 
 # Metres between the surfels of each level. A thing gets a few hundred, whatever its size.
@@ -14,11 +18,8 @@ COARSEST = len(SPACINGS) - 1
 _SURFELS_IN_VIEW = 60
 TILE = 2.0  # m
 BACKGROUND = 0  # As an owner.
-
-# A vote is a view's rank, its number, and the label that it gave, from the top bit down.
-VOTES, LABEL_BITS, _NUMBER_BITS, _RANK_BITS = 24, 10, 10, 12
-MOST_LABELS = (1 << LABEL_BITS) - 1
-_VOTES_FROM_ONE_POSE, _POSE_STEP = 4, 0.25
+VOTES = 24  # That a surfel keeps.
+LEVEL_NORMAL = 0.7  # A surface is level if its normal has more z.
 _PRIMES = (73856093, 19349663, 83492791)  # Teschner's spatial hash.
 
 SURFEL = np.dtype(
@@ -46,6 +47,12 @@ def level_for(areas: Floats) -> Ints:
     return np.log2(spacings / SPACINGS[0]).round().clip(0, COARSEST).astype(np.int8)
 
 
+def colors_of(surfels: Floats) -> Bytes:
+    """(N, 3) RGB, or (0, 3) if none was seen in colour."""
+    colors = surfels["color"]
+    return (colors if colors[:, 3].any() else colors[:0])[:, :3].copy()
+
+
 class Surfels:
     """A table of `SURFEL` rows, found by tile and by owner, so that no step reads all of it.
 
@@ -62,7 +69,7 @@ class Surfels:
         self._free: list[int] = []
         if stored is not None:
             rows = self.add(stored)
-            self.assign(rows, stored["owner"], ())
+            self.assign(rows, stored["owner"])
             self.unsaved.clear()
 
     def __len__(self) -> int:
@@ -109,18 +116,18 @@ class Surfels:
         if not len(rows):
             return
         levels = self.table["level"]
-        levels[rows] = -1
+        levels[rows] = -1  # Marks them as removed.
         owners = set(self.table["owner"][rows].tolist()) - {BACKGROUND}
         tiles = dict(self._by_tile(rows))
-        touched: list[tuple[dict, Iterable]] = [(self.tiles, tiles), (self.members, owners)]
-        for index, keys in touched:
+        indices: list[tuple[dict, Iterable]] = [(self.tiles, tiles), (self.members, owners)]
+        for index, keys in indices:
             for key in keys:
                 index[key] = index[key][levels[index[key]] >= 0]
                 if not len(index[key]):
                     del index[key]
         self._free.extend(rows.tolist())
 
-    def assign(self, rows: Ints, owners: Ints, former: Iterable[int]) -> None:
+    def assign(self, rows: Ints, owners: Ints, former: Iterable[int] = ()) -> None:
         """Give new owners to rows, among which are all those of the ``former`` owners."""
         for owner in former:
             del self.members[owner]
@@ -147,42 +154,12 @@ def _gather(table: Floats, rows: Ints, points: Floats, normals: Floats) -> None:
 
 
 def _grouped(keys: Ints, rows: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each distinct key with its rows."""
     order = keys.argsort(kind="stable")
     keys, rows = keys[order], rows[order]
-    starts = [0, *(np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist()][: len(keys)]
-    for key, start, stop in zip(keys[starts].tolist(), starts, [*starts[1:], None], strict=False):
-        yield key, rows[start:stop].copy()
-
-
-def ballot_for(sensor_pose: Floats, number: int) -> int:
-    """A view's vote, without the label.
-
-    A full surfel keeps the votes of the lowest ranks. Ranks are a hash of the pose, so that
-    neighbours keep the same views, these are spread over all sides, and a robot that stands
-    still only replaces its own few votes.
-    """
-    pose = tuple(np.floor(sensor_pose[:3].ravel()[[2, 3, 6, 7, 11, 0, 4]] / _POSE_STEP).tolist())
-    rank = hash((*pose, number % _VOTES_FROM_ONE_POSE)) % ((1 << _RANK_BITS) - 1) + 1
-    return (rank << _NUMBER_BITS | number % (1 << _NUMBER_BITS)) << LABEL_BITS
-
-
-@kernel
-def cast_votes(table: Floats, rows: Ints, labels: Ints, ballot: int) -> None:
-    shift = LABEL_BITS + _NUMBER_BITS
-    for index in range(len(rows)):
-        surfel = table[rows[index]]
-        votes, voters = surfel.votes, np.int64(surfel.voters)
-        slot: Index = voters
-        last = 0
-        for other in range(voters):
-            if votes[other] >> shift == ballot >> shift:
-                slot = other
-            if votes[other] > votes[last]:
-                last = other
-        slot = last if slot == VOTES else slot
-        surfel.voters = max(voters, slot + 1)
-        surfel.backers += int(labels[index] > 0) - int(votes[slot] & MOST_LABELS > 0)
-        votes[slot] = ballot | labels[index]
+    starts = np.flatnonzero(np.diff(keys, prepend=np.nan)).tolist()
+    for start, stop in pairwise([*starts, len(keys)]):
+        yield keys[start].item(), rows[start:stop].copy()
 
 
 @kernel

@@ -22,7 +22,7 @@ _FLOOR = (52, 58, 76)
 def map_things(object_map: ObjectMap) -> dict[str, Any]:
     """A scene of what is there and what was just found gone: named things first, by name."""
     changed = {change.id for change in object_map.changes()}
-    records = [it for it in object_map.records(gone=True) if not it.gone or it.id in changed]
+    records = object_map.records() + [it for it in object_map.gone() if it.id in changed]
     records.sort(key=lambda it: (not is_class(it.label), it.label.casefold(), it.id))
     objects = fields_of_scene(Scene(tuple(it.scene_object() for it in records)), 3)["objects"]
     for rank, (fields, record) in enumerate(zip(objects, records, strict=True)):
@@ -35,7 +35,7 @@ def map_things(object_map: ObjectMap) -> dict[str, Any]:
 
 
 def map_view(object_map: ObjectMap) -> dict[str, Any]:
-    floor, structure = object_map.floor(), object_map.structure()
+    floor, structure = object_map.submap.background()
     if len(floor):
         structure = structure[structure[:, 2] < np.median(floor[:, 2]) + _WALL_HEIGHT]
     records = object_map.records()

@@ -1,14 +1,18 @@
-"""What a scan says of given points: a surface is there, nothing is, or it cannot tell."""
+"""What a scan says of given points: a surface is there, nothing is, or it cannot tell.
+
+``match`` takes points, their normals, and the 4x4 from their frame to the scan's. It returns
+each point's nearest sample or `NO_SAMPLE`, and its state.
+"""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from spatial_context.geometry import Floats, Index, Ints
+from spatial_context.geometry.rigid import transformed
 from spatial_context.kernels import kernel
 
-# A point is touching if a surface is there, but turned another way.
+# The states. A point is `TOUCHING` if a surface is there, but turned another way.
 OUT_OF_VIEW, HIDDEN, TOUCHING, PRESENT, EMPTY = range(5)
 NO_SAMPLE = -1
 
@@ -21,14 +25,7 @@ _FUSED_NOISE = 0.035
 _ALIGNED = 0.5  # The least cosine between the normals of one surface.
 
 
-class Probe(NamedTuple):
-    """For each point: the nearest sample or `NO_SAMPLE`, and one of the five states."""
-
-    nearest: Ints
-    states: Ints
-
-
-class SensorSight:
+class ProjectiveAssociation:
     """Samples sorted by their direction from the sensor, so that lines of sight can be followed.
 
     A point is `EMPTY` only if returns on all four sides of it came from behind it. A dark thing
@@ -39,13 +36,12 @@ class SensorSight:
         self._pose = np.ascontiguousarray(sensor_pose, float)
         self._sorted = _sort_by_direction(points, normals, self._pose)
 
-    def probe(self, points: Floats, normals: Floats, to_view: Floats) -> Probe:
-        """``to_view`` is the 4x4 from the points' frame to the scan's."""
+    def match(self, points: Floats, normals: Floats, to_view: Floats) -> tuple[Ints, Ints]:
         to_sensor = np.linalg.solve(self._pose, to_view)
-        return Probe(*_follow_sight(*self._sorted, points, normals, to_sensor))
+        return _cast_rays(*self._sorted, points, normals, to_sensor)
 
 
-class FusedSight:
+class NearestAssociation:
     """A scan without a viewpoint. `EMPTY` only means that it has no sample nearby."""
 
     def __init__(self, points: Floats, normals: Floats, gaps: Floats) -> None:
@@ -54,15 +50,15 @@ class FusedSight:
         self._points, self._normals, self._gaps = points, normals, gaps
         self._tree = cKDTree(points, balanced_tree=False)
 
-    def probe(self, points: Floats, normals: Floats, to_view: Floats) -> Probe:
-        points = points @ to_view[:3, :3].T + to_view[:3, 3]
+    def match(self, points: Floats, normals: Floats, to_view: Floats) -> tuple[Ints, Ints]:
+        points = transformed(to_view, points)
         distances, nearest = self._tree.query(points)
         theirs = self._normals[nearest]
         near = distances < self._gaps[nearest] + _FUSED_NOISE
         near &= np.abs(((points - self._points[nearest]) * theirs).sum(axis=1)) < _FUSED_NOISE
         aligned = np.abs((normals @ to_view[:3, :3].T * theirs).sum(axis=1)) > _ALIGNED
         states = np.where(near, np.where(aligned, PRESENT, TOUCHING), EMPTY)
-        return Probe(nearest.astype(np.int32), states.astype(np.int8))
+        return nearest.astype(np.int32), states.astype(np.int8)
 
 
 @kernel
@@ -89,7 +85,11 @@ def _turned(matrix: Floats, x: float, y: float, z: float) -> tuple[float, float,
 
 @kernel
 def _sort_by_direction(points: Floats, normals: Floats, pose: Floats) -> tuple[Ints, Ints, Floats]:
-    """Where each cell's samples begin; their indices; and their point, normal and place."""
+    """A counting sort of the samples by their cell of the cube.
+
+    Returns where each cell's samples begin; their indices; and (M, 8) their points and normals
+    in the sensor's frame, and their places on the cube's face.
+    """
     back, rows = pose.T, np.empty((len(points), 8), np.float32)
     cells, starts = np.empty(len(points), np.int32), np.zeros(6 * _SIDE**2 + 2, np.int32)
     for i in range(len(points)):
@@ -116,7 +116,7 @@ def _sort_by_direction(points: Floats, normals: Floats, pose: Floats) -> tuple[I
 
 
 @kernel
-def _follow_sight(
+def _cast_rays(
     starts: Ints, order: Ints, samples: Floats, points: Floats, normals: Floats, to_sensor: Floats
 ) -> tuple[Ints, Ints]:
     nearest, states = np.full(len(points), NO_SAMPLE, np.int32), np.zeros(len(points), np.int8)
@@ -166,6 +166,7 @@ def _height(samples: Floats, j: Index, x: float, y: float, z: float) -> float:
 
 @kernel
 def _seen_through(samples: Floats, runs: tuple, point: tuple, noise: float) -> bool:
+    """Whether all samples around a point's direction lie beyond it, some in each quadrant."""
     x, y, z, u, v = point
     distance, quadrants = math.sqrt(x * x + y * y + z * z), 0
     for start, stop in runs:

@@ -1,14 +1,15 @@
 """What the map holds of one thing, and what happened to it."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from spatial_context.geometry import UNKNOWN, Box, Bytes, Floats, SceneObject, Vector3
-from spatial_context.mapping.sightings import Sightings
+from spatial_context.mapping.records.pooled_views import PooledViews
 
 MOVED, NEW, GONE = "moved", "new", "gone"
+RESTING_GAP = 0.12  # m at most between a thing and the surface that it stands on.
 _SMALLEST_PIECE = 0.4  # Of a whole's diagonal, for a piece's name to hold for all of it.
 
 
@@ -38,14 +39,15 @@ class MapRecord:
         confirmed: A person gave the label.
         forgotten: A person had it forgotten. It keeps its surfels, so that it does not return.
         arrived, present: By the map's clock, when its surface was first and last seen.
-        rest: Its centre at the start of the visit, or after its last move.
+        rest: Its centre at the start of the visit, or after its last move. None before its box.
         vacated: The share of its surface that has been found empty since.
+        history: Its latest changes, oldest first.
     """
 
     id: int
     submap: int
     owner: int
-    sightings: Sightings
+    views: PooledViews
     first_seen: float
     last_seen: float
     box: Box = field(default_factory=lambda: Box((0, 0, 0), (0, 0, 0)))
@@ -62,15 +64,34 @@ class MapRecord:
     present: float = 0.0
     rest: Vector3 | None = None
     vacated: float = 0.0
+    history: tuple[Change, ...] = ()
 
     @property
     def on_floor(self) -> bool:
-        return self.on is None and self.sightings.on_floor
+        return self.on is None and self.views.on_floor
 
     @property
     def crop(self) -> bytes:
         """Its best picture as JPEG. Empty if the scans came without crops."""
-        return self.sightings.crop
+        return self.views.crop
+
+    def confirm(self, label: str) -> None:
+        self.label, self.score, self.runners_up, self.confirmed = label, 1.0, (), True
+
+    def absorb(self, piece: "MapRecord") -> None:
+        """Take over what is known of a piece of this thing."""
+        if piece.confirmed and not self.confirmed:
+            self.confirm(piece.label)
+            self.forgotten = False
+        self.views.absorb(piece.views)
+        self.first_seen = min(self.first_seen, piece.first_seen)
+        if piece.arrived < self.arrived:
+            self.history = (*(replace(it, id=self.id) for it in piece.history), *self.history)
+
+    def changes(self) -> list[Change]:
+        """Its history under today's name. The last change leads to today's box."""
+        changes = [replace(it, label=self.label) for it in self.history]
+        return changes[:-1] + [replace(it, center=self.box.center) for it in changes[-1:]]
 
     def may_join(self, whole: "MapRecord") -> bool:
         """Not if a person's name for it would be lost, or pass from a mug to its table."""

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from spatial_context.geometry import Box, Floats, Scene
+from spatial_context.geometry import Bools, Box, Floats, Ints, Scene
 from spatial_context.geometry.box import box_rows
 from spatial_context.geometry.rigid import rigid, rotation_about_z, transformed
-from spatial_context.mapping.fusion.sight import EMPTY, PRESENT
-from spatial_context.mapping.fusion.surfels import SPACINGS
+from spatial_context.mapping.fusion.data_association import EMPTY, PRESENT
+from spatial_context.mapping.fusion.surfels import SPACINGS, colors_of
 from spatial_context.mapping.keyframe import Keyframe
-from spatial_context.mapping.localisation.icp import FAR, refine
+from spatial_context.mapping.localisation.scan_matching import FAR, icp
 from spatial_context.mapping.submap import Submap
 
 _PAIRINGS, _PROPOSALS = 150, 10
@@ -20,7 +20,7 @@ _COLUMN = 0.4  # m. Two scans overlap in the columns of this width where both ha
 # What must agree: the share of the walls and of the things, and the number of things.
 _AGREEMENT, _FEWEST_THINGS = 0.55, 3
 _LEAST_OVERLAP = 0.25
-_LEVEL = 0.9
+_LEVEL = 0.9  # Of a normal's z.
 
 
 def as_fused_scan(submap: Submap) -> Keyframe:
@@ -31,7 +31,7 @@ def as_fused_scan(submap: Submap) -> Keyframe:
     return Keyframe(
         surfels["point"].copy(),
         surfels["normal"].copy(),
-        surfels["color"][: len(surfels) * surfels["color"][:, 3].any(), :3],
+        colors_of(surfels),
         labels[surfels["owner"]],
         surfels["level"].copy(),
         SPACINGS[surfels["level"]] * 0.7,
@@ -41,7 +41,7 @@ def as_fused_scan(submap: Submap) -> Keyframe:
     )
 
 
-class Comparison:
+class PlaceMatcher:
     """A scan of a place, against what a submap has. Poses lead from the scan to the submap."""
 
     def __init__(self, scan: Keyframe, known: Keyframe) -> None:
@@ -52,52 +52,54 @@ class Comparison:
         chosen = np.unique(areas.cumsum().searchsorted(np.linspace(0, areas.sum(), _POINTS)[:-1]))
         self._points, self._normals = scan.points[chosen], scan.normals[chosen]
         self._labels = scan.labels[chosen]
-        # Floors and table tops fit one another however they are turned.
-        self._telling = np.abs(self._normals[:, 2]) < _LEVEL
 
     def overlaps(self, pose: Floats) -> bool:
         ours = np.unique(_columns_of(transformed(pose, self._points)))
         shared = np.isin(ours, self._columns).sum()
         return bool(shared > _LEAST_OVERLAP * min(len(ours), len(self._columns)))
 
-    def best(self, guesses: Iterable[Floats], *, search: bool = True) -> Floats | None:
+    def best_pose(self, guesses: Iterable[Floats]) -> Floats | None:
         """The first guess that holds once refined; else the best pose that the objects suggest."""
         for guess in guesses:
-            agreement, pose = self._tried(guess, things=1)
+            agreement, pose = self._verified(guess, things=1)
             if agreement > _AGREEMENT:
                 return pose
-        boxes = ([it.box for it in view.scene.objects] for view in (self._scan, self._known))
-        tried = [self._tried(it, _FEWEST_THINGS) for it in (_proposals(*boxes) if search else ())]
-        agreement, pose = max(tried, key=lambda it: it[0], default=(0.0, np.eye(4)))
+        boxes = ([it.box for it in scan.scene.objects] for scan in (self._scan, self._known))
+        verified = [self._verified(it, _FEWEST_THINGS) for it in _proposals(*boxes)]
+        agreement, pose = max(verified, key=lambda it: it[0], default=(0.0, np.eye(4)))
         return pose if agreement > _AGREEMENT else None
 
-    def _tried(self, pose: Floats, things: int) -> tuple[float, Floats]:
+    def _verified(self, pose: Floats, things: int) -> tuple[float, Floats]:
+        """The agreement, 0 unless so many ``things`` are found again; and the refined pose."""
         if not self.overlaps(pose):
             return 0.0, pose
         some = np.flatnonzero(self._shared(pose))[::2]
-        pose = refine(self._known, self._points[some], self._normals[some], pose, FAR)
-        states, shared = (
-            self._known.sight.probe(self._points, self._normals, pose).states,
-            self._shared(pose),
-        )
-        walls, of_things = shared & self._telling, shared & (self._labels > 0)
+        pose = icp(self._known, self._points[some], self._normals[some], pose, FAR)
+        _, states = self._known.association.match(self._points, self._normals, pose)
+        shared = self._shared(pose)
+        # Floors and table tops fit one another however they are turned.
+        walls = shared & (np.abs(self._normals[:, 2]) < _LEVEL)
+        of_things = shared & (self._labels > 0)
         found = np.bincount(self._labels, of_things & (states != EMPTY), 1)
         sizes = np.bincount(self._labels, minlength=1)
         if (found > np.maximum(0.6 * sizes, 2)).sum() < things or not walls.any():
             return 0.0, pose
         return min(np.mean(states[walls] == PRESENT) + 0.1, found.sum() / of_things.sum()), pose
 
-    def _shared(self, pose: Floats) -> Floats:
+    def _shared(self, pose: Floats) -> Bools:
         return np.isin(_columns_of(transformed(pose, self._points)), self._columns)
 
 
-def _columns_of(points: Floats) -> Floats:
+def _columns_of(points: Floats) -> Ints:
     x, y = (points[:, :2] // _COLUMN).astype(np.int64).T
     return (x << 32) + y
 
 
 def _proposals(seen: Sequence[Box], known: Sequence[Box]) -> list[Floats]:
-    """RANSAC: any two pairs of like boxes that keep their distance propose a pose."""
+    """RANSAC: any two pairs of like boxes that keep their distance propose a pose.
+
+    Places in the plane are complex numbers, so a pose is ``turn * place + shift``, and a rise.
+    """
     if min(len(seen), len(known)) < _FEWEST_THINGS:
         return []
     ours, theirs = box_rows(seen), box_rows(known)
@@ -122,6 +124,7 @@ def _proposals(seen: Sequence[Box], known: Sequence[Box]) -> list[Floats]:
     for index in set(first.tolist()):
         scores += fits[:, first == index].max(axis=1)
 
+    # The best first, each suppressing those that are much the same.
     poses: list[Floats] = []
     middles = turns * source.mean() + shifts
     while len(poses) < _PROPOSALS and scores.max(initial=0) > 1.5:
