@@ -16,10 +16,10 @@ from spatial_context.evaluation.true_up import floor_normal, plane_normal
 from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.geometry import LabelledScan
 from spatial_context.geometry.cloud import Cloud
-from spatial_context.segmentation.sampling.patches import find_patches
+from spatial_context.segmentation.patches.local_shape import estimate_local_shape
+from spatial_context.segmentation.patches.region_growing import find_patches
 from spatial_context.segmentation.sampling.returns import read_returns
-from spatial_context.segmentation.sampling.samples import estimate_local_shape
-from spatial_context.segmentation.stage import sample
+from spatial_context.segmentation.sampling.sampler import sample_cloud
 from spatial_context.segmentation.structure.upright import find_upright
 
 NYU = Intrinsics(518.86, 519.47, 324.58, 252.74)
@@ -74,12 +74,9 @@ def _against_floor(cloud, find, floor, random) -> Iterator[tuple[str, float]]:
 
 def _finder(cloud: Cloud):
     """From a given up, or none, to the up that is used."""
-    returns = read_returns(cloud.points)
-    samples = sample(cloud, returns)
-    patches = find_patches(samples, estimate_local_shape(samples), np.empty((0, 3), np.uint8))
-    return lambda up=None: find_upright(
-        replace(cloud, up=up), returns.origin, samples, patches
-    ).sensor_pose[2, :3]
+    samples = sample_cloud(Cloud(cloud.points), read_returns(cloud.points))
+    patches = find_patches(samples, estimate_local_shape(samples))
+    return lambda up=None: find_upright(replace(cloud, up=up), samples, patches).up
 
 
 def _angle(first, second) -> float:

@@ -23,12 +23,12 @@ from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.geometry import Box, Cloud, Floats
 from spatial_context.geometry.algorithms.vectors import as_tuple
 from spatial_context.networks import Network
-from spatial_context.segmentation.sampling.patches import find_patches
+from spatial_context.segmentation.patches.local_shape import estimate_local_shape
+from spatial_context.segmentation.patches.region_growing import find_patches
 from spatial_context.segmentation.sampling.returns import read_returns
-from spatial_context.segmentation.sampling.samples import estimate_local_shape
-from spatial_context.segmentation.stage import sample
-from spatial_context.segmentation.structure.up_features import Survey
-from spatial_context.segmentation.structure.vertical_axes import candidate_axes, plane_weights
+from spatial_context.segmentation.sampling.sampler import sample_cloud
+from spatial_context.segmentation.structure.up_features import SampleSubset
+from spatial_context.segmentation.structure.vertical_axes import candidate_axes, weighted_normals
 from spatial_context.simulation import Camera, fused_room
 from spatial_context.simulation.furnishing.materials import WHITE
 from spatial_context.simulation.furnishing.rooms import LevelArea
@@ -51,7 +51,7 @@ class UpExample:
     It is used ``copies`` times, and ``blind`` more times as if it had no viewpoint.
     """
 
-    survey: Survey
+    subset: SampleSubset
     axes: Floats
     right: Floats
     copies: int
@@ -71,14 +71,14 @@ def _fit_one(examples: Sequence[UpExample], random: Generator) -> Network:
     """Each copy of a view has other samples and another scale."""
     features, targets = [], []
     for example in examples:
-        survey, cosines = example.survey, example.axes @ example.right
+        subset, cosines = example.subset, example.axes @ example.right
         right = (cosines == cosines.max()) & (cosines > math.cos(math.radians(RIGHT)))
         clear = right | (cosines < math.cos(math.radians(WRONG)))
         for copy in range(example.copies + example.blind):
-            picked = random.integers(len(survey.points), size=len(survey.points))
-            points = survey.points[picked] * random.lognormal(0, 0.2)
-            oriented = survey.oriented and copy < example.copies
-            varied = Survey(points, survey.normals[picked], oriented)
+            picked = random.integers(len(subset.points), size=len(subset.points))
+            points = subset.points[picked] * random.lognormal(0, 0.2)
+            oriented = subset.oriented and copy < example.copies
+            varied = SampleSubset(points, subset.normals[picked], oriented)
             features.append(varied.features(example.axes[clear]).astype(np.float32))
             targets.append(right[clear])
     return fit_network(
@@ -93,7 +93,7 @@ def real_examples(
     random = np.random.default_rng(0)
     for file in files:
         scan = file.read(intrinsics)
-        cloud = scan.cloud
+        cloud = Cloud(scan.cloud.points)  # Without colour, which would split the planes.
         for whole in _example(cloud, floor_normal(scan), 7, 4 if cloud.organised else 30):
             yield whole
             yield from _cropped(cloud.points, whole.right, random)
@@ -189,15 +189,19 @@ def _simulated(
 
 def _example(cloud: Cloud, up: Floats | None, copies: int, blind: int = 0) -> Iterator[UpExample]:
     """If up is not known, it is the best aligned of the axes near the conventional one."""
-    samples, no_colors = sample(cloud, read_returns(cloud.points)), np.empty((0, 3), np.uint8)
-    if samples and (patches := find_patches(samples, estimate_local_shape(samples), no_colors)):
-        normals, weights = patches.normals[: patches.flat], plane_weights(patches)
-        axes = candidate_axes(normals, weights, as_tuple(samples.likely_up))
-        if up is None:
-            rises = (axes @ normals.T) ** 2
-            aligned = (np.minimum(rises, 1 - rises) < 0.005) @ weights
-            up = axes[(aligned * (axes @ samples.likely_up > math.cos(math.radians(45)))).argmax()]
-        yield UpExample(Survey.of(samples, patches), axes, up, copies, blind)
+    samples = sample_cloud(cloud, read_returns(cloud.points))
+    if samples is None:
+        return
+    patches = find_patches(samples, estimate_local_shape(samples))
+    if not len(patches.sizes):
+        return
+    normals, weights = weighted_normals(patches)
+    axes = candidate_axes(normals, weights, as_tuple(samples.likely_up))
+    if up is None:
+        rises = (axes @ normals.T) ** 2
+        aligned = (np.minimum(rises, 1 - rises) < 0.005) @ weights
+        up = axes[(aligned * (axes @ samples.likely_up > math.cos(math.radians(45)))).argmax()]
+    yield UpExample(SampleSubset.of(samples, patches), axes, up, copies, blind)
 
 
 if __name__ == "__main__":

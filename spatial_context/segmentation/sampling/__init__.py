@@ -1,1 +1,1 @@
-"""From a cloud of any kind to surface samples, and from those to planar patches."""
+"""From a cloud of any kind to a graph of surface samples. Start at sampler.py."""

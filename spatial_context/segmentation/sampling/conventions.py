@@ -10,7 +10,8 @@ LEVEL_SHARE = 0.3  # Of the points, that a table's top has.
 LEVEL_THICKNESS = 0.01  # m
 TABLE_THICKNESS = 0.05  # m
 LOWEST_STOREY = 2.0  # m from a map's origin to the floor above it, or to the ceiling below.
-SLAB_SHARE, COVERED_SHARE = 0.08, 0.7  # Of the points: in that floor; and straight behind it.
+SLAB_SHARE = 0.08  # Of the points, that such a floor has.
+COVERED_SHARE = 0.7  # Of the points behind that floor, that it would hide from the origin.
 SLAB_MARGIN = 0.2  # Of its sides. A few points of a floor stop short of the walls.
 
 

@@ -47,77 +47,59 @@ def image_grid(returns: Returns, rows: int, columns: int) -> RangeImage | None:
     if steps is None:
         return None
     row_angle, column_angle, image_down = steps
-    sights = returns.probe - viewpoint
-    wanted = math.sqrt(row_angle * column_angle * rows * columns / CELLS)
-    wanted = max(wanted, finest_angle(sights))
-    height, width = (max(1, round(wanted / step)) for step in (row_angle, column_angle))
+    rays = returns.probe - viewpoint
+    wanted = max(math.sqrt(row_angle * column_angle * rows * columns / CELLS), finest_angle(rays))
+    height, width = max(1, round(wanted / row_angle)), max(1, round(wanted / column_angle))
     angle = max(height * row_angle, width * column_angle)
-
-    source = np.full((-(-rows // height), -(-columns // width)), NONE, np.int32)
-    means = np.empty((source.size, 3), np.float32)
-    _pool_blocks(
-        returns.points, returns.reach, columns, height, width, as_tuple(viewpoint), angle,
-        means, source,
-    )  # fmt: skip
-    likely_up = _likely_up(image_down, sights, rows > 2 * columns)
-    return RangeImage(
-        means,
-        source,
-        _blocks(rows, columns, height, width),
-        angle,
-        BLIND_MARGIN,
-        viewpoint,
-        likely_up,
-    )
+    means, source = _pool_blocks(returns, columns, height, width, as_tuple(viewpoint), angle)
+    cell_of_point = _block_of_pixel(rows, columns, height, width)
+    likely_up = _likely_up(image_down, rays, tall=rows > 2 * columns)
+    return RangeImage(means, source, cell_of_point, angle, BLIND_MARGIN, viewpoint, likely_up)
 
 
 def _pixel_steps(
     returns: Returns, columns: int, viewpoint: Floats
-) -> tuple[float, float, Floats] | None:
+) -> tuple[float, float, Vector3] | None:
     """The angles between rows and between columns, and which way the rows count.
 
     None unless the steps are even, as they are only when seen from the sensor.
     """
     for count in (100, 5000):
         pixels = scattered(len(returns.points) - columns, count)
-        angles = np.empty((2, len(pixels)))
-        found, down = _measure_steps(
-            returns.points, returns.reach, pixels, columns, as_tuple(viewpoint), angles
-        )
+        angles, down = _measure_steps(returns, pixels, columns, as_tuple(viewpoint))
+        found = len(angles)
         if found >= FEWEST_PAIRS:
-            ranks = [found // 10, found // 2, -found // 10]
-            low, typical, high = np.sort(angles[:, :found])[:, ranks].T
+            low, typical, high = np.sort(angles, axis=0)[[found // 10, found // 2, -found // 10]]
             even = (high - low < 2 * EVEN_STEPS * typical).all()
-            return (float(typical[0]), float(typical[1]), np.array(down)) if even else None
+            return (float(typical[0]), float(typical[1]), down) if even else None
     return None
 
 
 @kernel
 def _measure_steps(
-    points: Floats, reach: float, pixels: Ints, columns: int, viewpoint: Vector3, angles: Floats
-) -> tuple[int, Vector3]:
-    """Note the angles to the next row and column, where all three pixels are returns."""
-    found, down = 0, ZERO
+    returns: Returns, pixels: Ints, columns: int, viewpoint: Vector3
+) -> tuple[Floats, Vector3]:
+    """(n, 2) angles to the next row and column, where all three pixels are returns; and down."""
+    points, reach = returns.points, returns.reach
+    angles, found, down = np.empty((len(pixels), 2)), 0, ZERO
     for pixel in pixels:
         if (pixel + 1) % columns == 0:
             continue
         here, below, right = at(points, pixel), at(points, pixel + columns), at(points, pixel + 1)
         if is_return(here, reach) and is_return(below, reach) and is_return(right, reach):
-            sight = unit(minus(here, viewpoint))
-            step = minus(unit(minus(below, viewpoint)), sight)
-            angles[0, found] = math.sqrt(squared(step))
-            angles[1, found] = math.sqrt(squared(minus(unit(minus(right, viewpoint)), sight)))
+            ray = unit(minus(here, viewpoint))
+            step = minus(unit(minus(below, viewpoint)), ray)
+            angles[found, 0] = math.sqrt(squared(step))
+            angles[found, 1] = math.sqrt(squared(minus(unit(minus(right, viewpoint)), ray)))
             found, down = found + 1, plus(down, step)
-    return found, down
+    return angles[:found], unit(down)
 
 
 def _meeting_of_rays(returns: Returns, columns: int) -> Floats:
     """The viewpoint: the pixels on either side of a jump in depth lie on a ray from it."""
     pixels = np.tile(scattered(len(returns.points) - columns, 20_000), 2)
     next_pixels = pixels + np.repeat([1, columns], len(pixels) // 2)
-    starts, ends = (
-        returns.points[:, :3][index].astype(np.float64) for index in (pixels, next_pixels)
-    )
+    starts, ends = returns.points[[pixels, next_pixels], :3].astype(np.float64)
     valid = are_returns(starts, returns.reach) & are_returns(ends, returns.reach)
     starts, ends = starts[valid], ends[valid]
     jumps = lengths(ends - starts)
@@ -126,6 +108,7 @@ def _meeting_of_rays(returns: Returns, columns: int) -> Floats:
     if not len(longest):
         return np.zeros(3)
     starts, rays = starts[longest], (ends - starts)[longest] / jumps[longest, None]
+    # The point nearest to the rays, by least squares that are reweighted against outliers.
     across = np.eye(3) - rays[:, :, None] * rays[:, None, :]
     weights = np.ones(len(rays))
     for _ in range(20):
@@ -137,49 +120,40 @@ def _meeting_of_rays(returns: Returns, columns: int) -> Floats:
     return viewpoint
 
 
-def _likely_up(image_down: Floats, sights: Floats, tall: bool) -> Floats:
-    """The top of the image; but z in a frame that looks along its own horizon, as a laser's does.
+def _likely_up(image_down: Vector3, rays: Floats, tall: bool) -> Floats:
+    """Toward the top of the image, except for two kinds of laser, whose frames have z up.
 
-    A nodding laser's rows count upward in every other nod. A spinning one may have a row for
-    each bearing, as Velodyne's driver has, and then the cloud is ``tall``.
+    A spinning one may have a row for each bearing, as Velodyne's driver has, and then the cloud
+    is ``tall``. A nodding one's rows count upward in every other nod.
     """
-    if tall and np.abs(sights[:, 2]).sum() < 0.5 * lengths(sights).sum():
+    if tall and np.abs(rays[:, 2]).sum() < 0.5 * lengths(rays).sum():
         return np.eye(3)[2]
-    down, ahead = np.array(unit(as_tuple(image_down))), sights.sum(axis=0)
+    down, ahead = np.array(image_down), rays.sum(axis=0)
     if down[2] > 0.7 and abs(ahead[2]) < math.hypot(*ahead[:2]):
         return down
     return -down
 
 
 @lru_cache(maxsize=4)
-def _blocks(rows: int, columns: int, height: int, width: int) -> Ints:
-    """The block of each pixel."""
+def _block_of_pixel(rows: int, columns: int, height: int, width: int) -> Ints:
     down, across = np.arange(rows) // height, np.arange(columns) // width
     return (down[:, None] * (across[-1] + 1) + across).astype(np.int32).ravel()
 
 
 @kernel
 def _pool_blocks(
-    points: Floats,
-    reach: float,
-    columns: int,
-    height: int,
-    width: int,
-    viewpoint: Vector3,
-    angle: float,
-    means: Floats,
-    source: Ints,
-) -> None:
+    returns: Returns, columns: int, height: int, width: int, viewpoint: Vector3, angle: float
+) -> tuple[Floats, Ints]:
     """Average each block's middle pixel with those of four around it that are on its surface."""
-    rows = len(points) // columns
+    points, reach, rows = returns.points, returns.reach, len(returns.points) // columns
+    source = np.full((math.ceil(rows / height), math.ceil(columns / width)), NONE, np.int32)
+    means = np.empty((source.size, 3), np.float32)
     for block_row in range(source.shape[0]):
         upper, middle_row, lower = _three_within(block_row, height, rows)
+        above, below = upper * columns, lower * columns
         for block_column in range(source.shape[1]):
             left, middle_column, right = _three_within(block_column, width, columns)
-            around = (
-                upper * columns + left, upper * columns + right,
-                lower * columns + left, lower * columns + right,
-            )  # fmt: skip
+            around = above + left, above + right, below + left, below + right
             chosen = middle_row * columns + middle_column
             for pixel in around:
                 if is_return(at(points, chosen), reach):
@@ -197,6 +171,7 @@ def _pool_blocks(
             source[block_row, block_column] = chosen
             cell = block_row * source.shape[1] + block_column
             put(means, cell, plus(middle, times(total, 1 / count)))
+    return means, source
 
 
 @kernel

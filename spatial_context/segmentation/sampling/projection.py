@@ -37,16 +37,14 @@ POINTS_PER_CELL = 1.3  # This leaves many cells empty, and links step over them.
 MOST_HIDDEN = 0.12  # Share of points behind others. One view has them only along edges.
 MOST_UNEVEN = 0.75  # Interquartile range over median of the points in a direction.
 CURVED_MARGIN = 0.2  # The edges of a view come out curved, by up to this share of a side.
-SURVEY_SIDE = 16
+COARSE_CELLS = 16  # Along the longer side of the view, for judging how densely the beams fall.
 # The grid's axis and cells change in steps, so that a few points more or fewer leave it as it is.
 AXIS_STEP, ANGLE_STEP = 0.5, 2**0.25
 
 
 def projected_grid(returns: Returns) -> RangeImage | None:
     """None if the points do not look as if they were all seen from the origin."""
-    if len(returns.points) < FEWEST_POINTS:
-        return None
-    if lies_beneath_table(returns.probe):
+    if len(returns.points) < FEWEST_POINTS or lies_beneath_table(returns.probe):
         return None
     likely_up = camera_up(returns.probe)
     if likely_up is None:
@@ -54,11 +52,9 @@ def projected_grid(returns: Returns) -> RangeImage | None:
     directions = returns.probe / lengths(returns.probe)[:, None]
     ahead = np.round(np.array(unit(as_tuple(directions.sum(axis=0)))) / AXIS_STEP)
     axes = _view_axes(ahead, likely_up)
-    places = np.empty((len(returns.points), 3), np.float32)
-    if (directions @ axes[2]).min() > WIDEST_VIEW:
-        _project(returns.points, returns.reach, axes, places)
-    else:
-        _unroll(returns.points, returns.reach, places)
+    all_ahead = (directions @ axes[2]).min() > WIDEST_VIEW
+    places = _stereographic(returns, axes) if all_ahead else _equirectangular(returns)
+
     low, high = np.reshape(_bounds(places), (2, 2))
     angle = _cell_angle(places, low, high)
     if angle is None:
@@ -67,16 +63,14 @@ def projected_grid(returns: Returns) -> RangeImage | None:
     angle = FINEST_ANGLE * ANGLE_STEP ** round(math.log(coarser, ANGLE_STEP))
     low = np.floor(low / angle) * angle
     columns, rows = ((high - low) / angle).astype(int) + 1
-    cell_of_point = np.empty(len(places), np.int32)
-    nearest = np.full(rows * columns + 1, np.inf, np.float32)
-    _assign_cells(places, low[0], low[1], angle, columns, cell_of_point, nearest)
-    sums, source = np.zeros((len(nearest), 4), np.float32), np.full(len(nearest), NONE, np.int32)
-    hidden = _pool_nearest(returns.points, places, cell_of_point, nearest, angle, sums, source)
+
+    cell_of_point, nearest = _z_buffer(places, low, angle, rows, columns)
+    sums, source, hidden = _pool_nearest(returns.points, places, cell_of_point, nearest, angle)
     if hidden > MOST_HIDDEN * sums[:, 3].sum():
         return None
     means = sums[:-1, :3] / np.maximum(sums[:-1, 3:], 1)
-    sources = source[:-1].reshape(rows, columns)
-    return RangeImage(means, sources, cell_of_point, angle, CURVED_MARGIN, np.zeros(3), likely_up)
+    source = source[:-1].reshape(rows, columns)
+    return RangeImage(means, source, cell_of_point, angle, CURVED_MARGIN, np.zeros(3), likely_up)
 
 
 def _view_axes(ahead: Floats, likely_up: Floats) -> Floats:
@@ -90,11 +84,10 @@ def _view_axes(ahead: Floats, likely_up: Floats) -> Floats:
 
 def _cell_angle(places: Floats, low: Floats, high: Floats) -> float | None:
     """From how densely the beams fall. None if unevenly, as when seen from elsewhere."""
-    side = (high - low).max() / SURVEY_SIDE
+    side = (high - low).max() / COARSE_CELLS
     if not side > 0:
         return None
-    counts = np.zeros((SURVEY_SIDE + 1, SURVEY_SIDE + 1), np.int64)
-    _survey(places, low[0], low[1], side, counts)
+    counts = _coarse_counts(places, low[0], low[1], side)
     counts = np.sort(counts[counts > 0])
     lower, typical, upper = counts[np.array([1, 2, 3]) * len(counts) // 4]
     if upper - lower > MOST_UNEVEN * typical:
@@ -103,32 +96,30 @@ def _cell_angle(places: Floats, low: Floats, high: Floats) -> float | None:
 
 
 @kernel
-def _survey(places: Floats, low_u: float, low_v: float, side: float, counts: Ints) -> None:
-    for index in range(len(places)):
-        u, v, distance = at(places, index)
-        counts[int((u - low_u) / side), int((v - low_v) / side)] += distance > 0
-
-
-@kernel
-def _project(points: Floats, reach: float, axes: Floats, places: Floats) -> None:
-    """Give each point its stereographic place and its range, which is 0 if it is no return."""
+def _stereographic(returns: Returns, axes: Floats) -> Floats:
+    """(N, 3) places: each point's u and v in the view, and its range; zeros for no return."""
     across, up, ahead = at(axes, 0), at(axes, 1), at(axes, 2)
-    for index in range(len(points)):
-        point = at(points, index)
+    places = np.empty((len(returns.points), 3), np.float32)
+    for index in range(len(places)):
+        point = at(returns.points, index)
         distance, depth = math.sqrt(squared(point)), dot(point, ahead)
         scale = 2 / (distance + depth)
         place = dot(point, across) * scale, dot(point, up) * scale, distance
-        put(places, index, place if is_return(point, reach) and depth > -0.5 * distance else ZERO)
+        in_view = is_return(point, returns.reach) and depth > -0.5 * distance
+        put(places, index, place if in_view else ZERO)
+    return places
 
 
 @kernel
-def _unroll(points: Floats, reach: float, places: Floats) -> None:
-    """The same by bearing and elevation, for a scanner that turns all the way round z."""
-    for index in range(len(points)):
-        point = at(points, index)
+def _equirectangular(returns: Returns) -> Floats:
+    """Places by bearing and elevation, for a scanner that turns all the way round z."""
+    places = np.empty((len(returns.points), 3), np.float32)
+    for index in range(len(places)):
+        point = at(returns.points, index)
         distance = math.sqrt(squared(point))
         place = math.atan2(point[1], point[0]), math.asin(point[2] / distance), distance
-        put(places, index, place if is_return(point, reach) else ZERO)
+        put(places, index, place if is_return(point, returns.reach) else ZERO)
+    return places
 
 
 @kernel
@@ -141,33 +132,35 @@ def _bounds(places: Floats) -> tuple[float, float, float, float]:
 
 
 @kernel
-def _assign_cells(
-    places: Floats,
-    low_u: float,
-    low_v: float,
-    angle: float,
-    columns: int,
-    cell_of: Ints,
-    nearest: Floats,
-) -> None:
+def _coarse_counts(places: Floats, low_u: float, low_v: float, side: float) -> Ints:
+    counts = np.zeros((COARSE_CELLS + 1, COARSE_CELLS + 1), np.int64)
+    for index in range(len(places)):
+        u, v, distance = at(places, index)
+        counts[int((u - low_u) / side), int((v - low_v) / side)] += distance > 0
+    return counts
+
+
+@kernel
+def _z_buffer(
+    places: Floats, low: Floats, angle: float, rows: int, columns: int
+) -> tuple[Ints, Floats]:
+    """Each point's cell, and the least range in each cell. The last entry is for cell `NONE`."""
+    cell_of, low_u, low_v = np.empty(len(places), np.int32), low[0], low[1]
+    nearest = np.full(rows * columns + 1, np.inf, np.float32)
     for index in range(len(places)):
         u, v, distance = at(places, index)
         cell = int((v - low_v) / angle) * columns + int((u - low_u) / angle) if distance else NONE
         cell_of[index] = cell
         nearest[cell] = min(nearest[cell], distance)
+    return cell_of, nearest
 
 
 @kernel
 def _pool_nearest(
-    points: Floats,
-    places: Floats,
-    cell_of: Ints,
-    nearest: Floats,
-    angle: float,
-    sums: Floats,
-    source: Ints,
-) -> int:
-    """Sum the points of each cell's nearest surface, and count those well behind it."""
+    points: Floats, places: Floats, cell_of: Ints, nearest: Floats, angle: float
+) -> tuple[Floats, Ints, int]:
+    """Each cell's sum and count of its nearest surface; its nearest point; how many are hidden."""
+    sums, source = np.zeros((len(nearest), 4), np.float32), np.full(len(nearest), NONE, np.int32)
     hidden = 0
     for index in range(len(points)):
         cell = cell_of[index]
@@ -176,7 +169,7 @@ def _pool_nearest(
             for axis in range(3):
                 sums[cell, axis] += points[index, axis]
             sums[cell, 3] += 1
-            if behind == 0:
-                source[cell] = index
+            # With an `if` here, which is hard to predict, the loop takes three times as long.
+            source[cell] += (index - source[cell]) * (behind == 0)
         hidden += behind > 5 * POOLING_DEPTH * angle
-    return hidden
+    return sums, source, hidden

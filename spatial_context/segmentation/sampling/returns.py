@@ -1,32 +1,30 @@
-"""A cloud's points, checked and laid out for the kernels."""
+"""A cloud's points laid out for the kernels, and which of them are real returns."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from spatial_context.errors import InputError
-from spatial_context.geometry import Bools, Floats, Ints, Vector3
-from spatial_context.geometry.algorithms.vectors import at, dot, lengths, squared
-from spatial_context.geometry.cloud import MAX_POINTS
+from spatial_context.geometry import Bools, Floats, Vector3
+from spatial_context.geometry.algorithms.vectors import at, dot, lengths, put, squared
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.estimates import median, scattered
 
-# Half the points of a scan in metres lie within so many of its middle: of a hall; of anything.
-FLAT_SPREAD, MAX_SPREAD = 50.0, 250.0
-TALLEST_HALL = 20.0  # m
-FAR_FROM_ORIGIN = 200.0  # m. Past this, coordinates are a map's, and float32 is too coarse.
-NEAR_ORIGIN = 10.0  # m. Past this they are too, if the cloud is too small to be a sensor's view:
-NARROWEST_VIEW = 0.2  # its spread is less than this share of its distance.
+MAX_SPREAD = 250.0  # m. A scan with a wider spread is not in metres.
+FLAT_SPREAD, TALLEST_HALL = 50.0, 20.0  # m. Nor is one that exceeds both, in spread and height.
+FAR_FROM_ORIGIN = 200.0  # m. A cloud that lies farther out is in a map's coordinates.
+# So is one past this many metres whose spread is less than this share of its distance.
+NEAR_ORIGIN, NARROWEST_VIEW = 10.0, 0.2
 STRAY_RANGE = 1000.0  # m. No indoor scan reaches so far.
 SHORTEST_MAX_RANGE = 4.0  # m. A pile of returns at a shorter range is a real surface.
 PROBE_SIZE = 300
-ORIGIN_STEP = 2.24  # m
+ORIGIN_STEP = 2.24  # m. A whole number of voxels of any size, so voxels do not move with it.
+ORIGIN_OFFSET = 0.4321  # m. No round figure, since a point that falls on the origin is no return.
 
 
-@dataclass(frozen=True, eq=False)
-class Returns:
+class Returns(NamedTuple):
     """The input's points in input order, about an origin that is near them.
 
     Attributes:
@@ -55,28 +53,22 @@ def are_returns(points: Floats, reach: float) -> Bools:
 
 
 def read_returns(points: Floats) -> Returns:
-    """Check a cloud's size and scale. Packed float32 points are not copied."""
-    if points.ndim not in (2, 3) or points.shape[-1] != 3:
-        raise InputError(f"points must have shape (N, 3) or (rows, columns, 3), not {points.shape}")
-    if points.size > 3 * MAX_POINTS:
-        raise InputError(
-            f"the cloud has {points.size // 3:,} points, and the limit is {MAX_POINTS:,}: "
-            "thin it or split it"
-        )
-    listed, points = points.ndim == 2 or len(points) == 1, points.reshape(-1, 3)
+    """Check a cloud's scale, and find its origin and reach. Float32 points are seldom copied."""
+    unorganised = points.ndim == 2 or len(points) == 1
+    points = points.reshape(-1, 3)
     probe, origin, spread = _probe(points), np.zeros(3), 0.0
     if len(probe):
         middle = median(probe)
-        spread = float(median(lengths(probe - middle)))
+        spread = _spread_about(middle, probe)
         _check_scale(probe, spread)
         if _in_map_coordinates(math.hypot(*middle), spread):
-            origin = _round_origin(middle)
+            origin = np.round(middle / ORIGIN_STEP) * ORIGIN_STEP + ORIGIN_OFFSET
             points, probe = _recentred(points, origin), probe - origin
     points = _packed(points)
-    if listed and len(points) > 4 * PROBE_SIZE:
+    if unorganised and len(points) > 4 * PROBE_SIZE:
         steady = _probe_by_position(points)
-        if len(steady) > len(probe) / 2:
-            probe, spread = steady, float(median(lengths(steady - median(steady))))
+        if len(probe) / 2 < len(steady) < 2 * PROBE_SIZE:
+            probe, spread = steady, _spread_about(median(steady), steady)
     ranges = lengths(probe)
     reach = _reach(ranges)
     return Returns(points, origin, reach, spread, probe.compress(ranges < reach, axis=0))
@@ -93,29 +85,21 @@ def _probe(points: Floats) -> Floats:
         size *= 16
 
 
-def _probe_by_position(points: Floats) -> Floats:
-    """The same returns, in whatever order they come and whichever others are missing."""
-    chosen = np.empty(2 * PROBE_SIZE, np.int32)
-    count = _choose_by_position(points, PROBE_SIZE / len(points), chosen)
-    return points[chosen[: count * (count < len(chosen))], :3].astype(np.float64)
-
-
 @kernel
-def _choose_by_position(points: Floats, share: float, chosen: Ints) -> int:
-    count = 0
+def _probe_by_position(points: Floats) -> Floats:
+    """Returns picked by a hash of their position, so the same ones in any order of the cloud."""
+    picked, count, share = np.empty((2 * PROBE_SIZE, 3)), 0, PROBE_SIZE / len(points)
     for index in range(len(points)):
-        scrambled = dot(at(points, index), (73856.093, 19349.663, 83492.791))
-        if scrambled - np.floor(scrambled) < share and is_return(at(points, index), np.inf):
-            chosen[min(count, len(chosen) - 1)], count = index, count + 1
-    return count
+        point = at(points, index)
+        scrambled = dot(point, (73856.093, 19349.663, 83492.791))
+        if scrambled - np.floor(scrambled) < share and is_return(point, np.inf):
+            put(picked, min(count, len(picked) - 1), point)
+            count += 1
+    return picked[:count]
 
 
-def _round_origin(middle: Floats) -> Floats:
-    """Near the middle, at no round figure, as a point at zero would be no return.
-
-    Its steps are a whole number of voxels of any size, so a voxel has the same points from all.
-    """
-    return np.round(middle / ORIGIN_STEP) * ORIGIN_STEP + 0.4321
+def _spread_about(middle: Floats, probe: Floats) -> float:
+    return float(median(lengths(probe - middle)))
 
 
 def _check_scale(probe: Floats, spread: float) -> None:
@@ -128,7 +112,7 @@ def _check_scale(probe: Floats, spread: float) -> None:
 
 
 def _in_map_coordinates(distance: float, spread: float) -> bool:
-    """If so, ranges and directions from the origin say nothing of the sensor."""
+    """If so, the origin says nothing of the sensor, and float32 may be too coarse."""
     return distance > min(max(NEAR_ORIGIN, spread / NARROWEST_VIEW), FAR_FROM_ORIGIN)
 
 
@@ -150,7 +134,7 @@ def _reach(ranges: Floats) -> float:
 
 
 def _packed(points: Floats) -> Floats:
-    """A view whose rows take in a message's other fields, so all layouts are one to Numba."""
+    """A contiguous view whose rows include a message's other fields: one type for all kernels."""
     step, field_step = points.strides
     in_place = points.dtype == np.float32 and field_step == 4 and step >= 12 and step % 4 == 0
     if not (in_place and points.flags.aligned):

@@ -9,7 +9,7 @@ from spatial_context.geometry import Bools, Floats, Ints
 from spatial_context.geometry.algorithms.extents import COMPASS, WAYS, gap_between, widths
 from spatial_context.geometry.algorithms.vectors import at, dot, minus
 from spatial_context.kernels import kernel
-from spatial_context.segmentation.sampling.patches import Patches
+from spatial_context.segmentation.patches.region_growing import Patches
 from spatial_context.segmentation.sampling.samples import NONE
 from spatial_context.segmentation.structure.patch_geometry import PatchGeometry
 
@@ -19,15 +19,15 @@ SMALLEST = 0.04  # m^2 in view.
 SMALLEST_SEED = 0.02  # m^2
 ALIGNED = math.cos(math.radians(20))
 HIDDEN_WALL = 0.6  # m of a wall that things may hide.
-WARP = 0.015  # Depth cameras bend planes by about this much for each metre,
-LONGEST_WARP = 4.0  # over at most so many.
+WARP = 0.015  # Depth cameras bend planes by about this much for each metre.
+LONGEST_WARP = 4.0  # m over which that adds up.
 
 
 @dataclass(frozen=True, eq=False)
 class Plane:
-    """``center`` and ``normal`` are those of its largest patch."""
+    """A level plane. ``center`` and ``normal`` are those of the largest of its ``patches``."""
 
-    members: Ints
+    patches: Ints
     center: Floats
     normal: Floats
     area: float
@@ -44,7 +44,7 @@ class Plane:
 
 
 def horizontal_planes(patches: Patches, geometry: PatchGeometry) -> list[Plane]:
-    """Those that face up and are not too small. Thin, so that a keyboard is not the table."""
+    """Those that face up and are not too small. They are thin, so a keyboard is not the table."""
     level = geometry.normals[:, 2] > LEVEL
     plane_of = _plane_of(patches, geometry, level, gap=0.35, thickness=1.3)
     areas = np.bincount(plane_of + 1, geometry.areas)[1:]
@@ -58,7 +58,7 @@ def horizontal_planes(patches: Patches, geometry: PatchGeometry) -> list[Plane]:
 
 
 def vertical_plane_of(patches: Patches, geometry: PatchGeometry) -> Ints:
-    """Thicker, since walls are far away and have things pinned to them."""
+    """As `_plane_of`. These planes are thicker, since walls are far and have things on them."""
     plumb = np.abs(geometry.normals[:, 2]) < PLUMB
     return _plane_of(patches, geometry, plumb, gap=HIDDEN_WALL, thickness=1.8)
 
@@ -76,35 +76,23 @@ def _plane_of(
     """
     seeds = np.flatnonzero((facing & (geometry.areas > SMALLEST_SEED))[: patches.flat])
     seeds = seeds[np.argsort(-patches.sizes[seeds], kind="stable")]
-    extents = geometry.extents
     gaps = np.minimum(gap, 2 * np.sqrt(geometry.areas) + 3 * patches.spacing)
     drift = WARP + thickness / 3 * patches.tolerance / np.sqrt(geometry.areas)
-    plane_of = np.full(len(patches), NONE)
-    _join_coplanar(
-        geometry.centers, geometry.normals, thickness * patches.tolerance, drift, extents.reaches,
-        extents.bottoms, extents.tops, seeds, gaps, np.empty_like(plane_of), plane_of,
-    )  # fmt: skip
-    return plane_of
+    return _join_coplanar(geometry, seeds, thickness * patches.tolerance, drift, gaps)
 
 
 @kernel
 def _join_coplanar(
-    centers: Floats,
-    normals: Floats,
-    thickness: Floats,
-    drift: Floats,
-    reaches: Floats,
-    bottoms: Floats,
-    tops: Floats,
-    seeds: Ints,
-    gaps: Floats,
-    queue: Ints,
-    plane_of: Ints,
-) -> None:
-    """Name each plane by its seed. The queue holds its members, then those that yet may be.
+    geometry: PatchGeometry, seeds: Ints, thickness: Floats, drift: Floats, gaps: Floats
+) -> Ints:
+    """Grow a plane from each free seed, over the coplanar patches and across gaps between them.
 
     Beyond the seed's own extent its plane is less sure, by ``drift`` for each metre.
     """
+    centers, normals = geometry.centers, geometry.normals
+    reaches, _, bottoms, tops = geometry.extents
+    plane_of = np.full(len(centers), NONE)
+    queue = np.empty_like(plane_of)  # The plane's patches so far, then the other coplanar ones.
     for seed in seeds:
         if plane_of[seed] != NONE:
             continue
@@ -133,3 +121,4 @@ def _join_coplanar(
                 if above < gap and gap_between(reaches, patch, member) < gap:
                     plane_of[patch] = seed
                     queue[place], queue[size], size = queue[size], patch, size + 1
+    return plane_of

@@ -8,9 +8,12 @@ import numpy as np
 from spatial_context.geometry import Floats, Ints, Vector3
 from spatial_context.geometry.algorithms.vectors import as_tuple, at, minus, squared
 from spatial_context.kernels import kernel
-from spatial_context.segmentation.sampling.patches import Patches
-from spatial_context.segmentation.sampling.samples import NONE, LocalShape, Samples
+from spatial_context.segmentation.patches.local_shape import LocalShape
+from spatial_context.segmentation.patches.region_growing import Patches
+from spatial_context.segmentation.sampling.samples import NONE, Samples
 from spatial_context.segmentation.structure.patch_geometry import PatchGeometry
+from spatial_context.segmentation.structure.supports import SupportMap
+from spatial_context.segmentation.structure.walls import WallCues
 
 BINS = 20  # N in Eq. 4 and 5.
 STANDING_OUT = 2.5  # Tolerances from the background, at which local saliency is full.
@@ -31,14 +34,15 @@ class Saliency:
     blend: Floats
 
 
-def adapted_saliency(patches: Patches, geometry: PatchGeometry, clearance: Floats) -> Saliency:
-    """``clearance`` is how many metres each patch lies from the nearest wall or support."""
+def adapted_saliency(
+    patches: Patches, geometry: PatchGeometry, support_map: SupportMap, walls: WallCues
+) -> Saliency:
+    clearance = np.minimum(support_map.height, walls.wall_clearance)
     local = (clearance / (STANDING_OUT * patches.tolerance)).clip(0, 1)
-    if geometry.viewpoint is None:
+    if not geometry.has_viewpoint:
         return Saliency(local, np.zeros_like(local), local)
     global_ = _global_saliency(geometry.centers, as_tuple(geometry.viewpoint))
-    weight = _local_weight(local, global_, patches.sizes)
-    return Saliency(local, global_, weight * local + (1 - weight) * global_)
+    return Saliency(local, global_, _blend(local, global_, patches.sizes))
 
 
 def published_saliency(samples: Samples, shape: LocalShape, patches: Patches) -> Floats:
@@ -47,13 +51,20 @@ def published_saliency(samples: Samples, shape: LocalShape, patches: Patches) ->
     protrusion = shape.protrusion[inside].astype(np.float64)
     local = (protrusion - protrusion.min()) / (np.ptp(protrusion) or 1)  # Eq. 1 may be negative.
     points = samples.points[inside].astype(np.float64)
-    sensor = points.mean(axis=0) if samples.viewpoint is None else samples.viewpoint
+    sensor = samples.viewpoint if samples.has_viewpoint else points.mean(axis=0)
     global_ = _global_saliency(points, as_tuple(sensor))
-    weight = _local_weight(local, global_, np.ones(len(points), np.int64))
-    blend = weight * local + (1 - weight) * global_
+    blend = _blend(local, global_, np.ones(len(points), np.int64))
     means = np.bincount(patches.of_sample[inside], blend) / patches.sizes
     sizes = (patches.sizes - patches.sizes.mean()) / max(patches.sizes.std(), 1)
     return np.exp(-(sizes**2)) * means  # Eq. 3
+
+
+def _blend(local: Floats, global_: Floats, counts: Ints) -> Floats:
+    """The kind of saliency with the lower entropy says more, and so weighs more."""
+    local_entropy, global_entropy = _entropy(local, counts), _entropy(global_, counts)
+    total = local_entropy + global_entropy
+    weight = global_entropy / total if total > 1e-9 else 0.5
+    return weight * local + (1 - weight) * global_
 
 
 @kernel
@@ -67,14 +78,6 @@ def _global_saliency(points: Floats, sensor: Vector3) -> Floats:
         saliency[index] = math.sqrt(squared(minus(at(points, index), farthest)))
         most = max(most, saliency[index])
     return saliency / most
-
-
-@kernel
-def _local_weight(local: Floats, global_: Floats, counts: Ints) -> float:
-    """The kind of saliency with the lower entropy says more, and so weighs more."""
-    local_entropy, global_entropy = _entropy(local, counts), _entropy(global_, counts)
-    total = local_entropy + global_entropy
-    return global_entropy / total if total > 1e-9 else 0.5
 
 
 @kernel

@@ -7,8 +7,7 @@ import numpy as np
 
 from spatial_context.geometry import Floats, Ints, Support
 from spatial_context.geometry.algorithms.polygons import distance_outside
-from spatial_context.kernels import kernel
-from spatial_context.segmentation.sampling.patches import Patches
+from spatial_context.segmentation.patches.region_growing import Patches
 from spatial_context.segmentation.structure.patch_geometry import PatchGeometry
 from spatial_context.segmentation.structure.planes import Plane, horizontal_planes
 from spatial_context.segmentation.structure.walls import FAR
@@ -52,55 +51,41 @@ class SupportMap:
 def find_supports(patches: Patches, geometry: PatchGeometry, anchored: bool) -> SupportMap:
     raised = _possible_supports(patches, geometry)
     floor = _floor_planes(raised, geometry, anchored)
-    supports, piece_of = [], np.zeros(len(patches), np.int32)
-    height, aside = np.full((2, len(patches)), np.inf)
+    supports, piece_of = [], np.zeros(len(patches.sizes), np.int32)
+    height, aside = np.full((2, len(piece_of)), np.inf)
     if floor:
-        members = np.concatenate([plane.members for plane in floor])
-        supports.append(Support(1, floor[0].height, None, geometry.extents.outline(members), True))
-        piece_of[members], height = 1, floor[0].ahead(geometry.centers)
+        pieces = np.concatenate([plane.patches for plane in floor])
+        supports.append(Support(1, floor[0].height, None, geometry.extents.outline(pieces), True))
+        piece_of[pieces], height = 1, floor[0].ahead(geometry.centers)
         raised = [plane for plane in raised if plane.height > floor[0].height + FLOOR_WARP]
-    slack = 2 * patches.tolerance
+
+    slack, tops = 2 * patches.tolerance, geometry.extents.tops
     raised.sort(key=lambda plane: plane.height)
     for number, plane in enumerate(raised, len(supports) + 1):
         supports.append(Support(number, plane.height, None, plane.outline))
-        piece_of[plane.members] = number
+        piece_of[plane.patches] = number
         outside = distance_outside(plane.outline, geometry.centers, FAR)
         above = plane.ahead(geometry.centers)
-        _measure_from(plane.height, above, outside, geometry.extents.tops, slack, height, aside)
+        not_beneath = (above > -slack) | (tops > plane.height + OVERHANG + slack)
+        # Things hide the table behind them, so it may go on beyond its outline.
+        over = not_beneath & (outside < np.maximum(OVERHANG, np.minimum(HIDDEN, aside)))
+        np.abs(above, out=height, where=over)
+        np.minimum(aside, outside, out=aside, where=not_beneath)
     return SupportMap(tuple(supports), piece_of, height, aside)
-
-
-@kernel
-def _measure_from(
-    level: float,
-    above: Floats,
-    outside: Floats,
-    tops: Floats,
-    slack: Floats,
-    height: Floats,
-    aside: Floats,
-) -> None:
-    """Update ``height`` and ``aside`` for the patches that are not beneath a support."""
-    for patch in range(len(above)):
-        if above[patch] > -slack[patch] or tops[patch] > level + OVERHANG + slack[patch]:
-            # Things hide the table behind them, so it may go on beyond its outline.
-            if outside[patch] < max(OVERHANG, min(HIDDEN, aside[patch])):
-                height[patch] = abs(above[patch])
-            aside[patch] = min(aside[patch], outside[patch])
 
 
 def _possible_supports(patches: Patches, geometry: PatchGeometry) -> list[Plane]:
     """Level planes, largest first. The largest and the lowest count, however short."""
     planes = horizontal_planes(patches, geometry)
-    planes = [plane for plane in planes if patches.sizes[plane.members].sum() >= FEWEST_SAMPLES]
-    if geometry.viewpoint is None:
+    planes = [plane for plane in planes if patches.sizes[plane.patches].sum() >= FEWEST_SAMPLES]
+    if not geometry.has_viewpoint:
         planes = [it for it in planes if not any(_is_underside(it, top) for top in planes)]
     planes.sort(key=lambda plane: -plane.area)
     kept, lowest = planes[:1], min((plane.height for plane in planes), default=0.0)
     for plane in planes[1:]:
         rise = plane.height - lowest
         shortest = SHORTEST_TABLE if rise > LOWEST_TABLE else SHORTEST
-        if geometry.truncated[plane.members].any() and rise > LOWEST_TABLE:
+        if geometry.truncated[plane.patches].any() and rise > LOWEST_TABLE:
             shortest /= 2
         if (rise == 0 or plane.length > shortest) and not any(_lies_on(plane, s) for s in kept):
             kept.append(plane)
@@ -134,9 +119,10 @@ def _floor_planes(planes: list[Plane], geometry: PatchGeometry, anchored: bool) 
     if largest.length > LONGEST_TABLE:
         lowest = largest.height  # Anything beneath it is a reflection, or down the stairs.
     if max(plane.height for plane in planes) < lowest + LOWEST_TABLE:
+        # Nothing stands at a table's height above it, so the lowest may itself be a table.
         if anchored and LOWEST_TABLE < lowest < HIGHEST_TABLE:
             return []
-        far_below = geometry.viewpoint is not None and geometry.viewpoint[2] > lowest + LOWEST_EYE
+        far_below = geometry.has_viewpoint and geometry.viewpoint[2] > lowest + LOWEST_EYE
         at_zero = anchored and abs(lowest) < FLOOR_HEIGHT
         if not (far_below or at_zero or _holds_everything(largest, geometry)):
             return []

@@ -13,11 +13,11 @@ from spatial_context.geometry import Floats, Ints, Vector3
 from spatial_context.geometry.algorithms.vectors import ZERO, at, dot, minus, plus, put, unit
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.estimates import scattered
-from spatial_context.segmentation.sampling.patches import Patches
+from spatial_context.segmentation.patches.region_growing import Patches
 from spatial_context.segmentation.sampling.samples import Samples
 from spatial_context.segmentation.structure.vertical_axes import agreement, perpendiculars
 
-SURVEYED = 320  # Samples.
+SUBSET_SIZE = 320  # Samples.
 # Metres above the main level plane, and above the lowest point, at which bands of height end.
 ABOVE_PLANE = (-0.9, -0.5, -0.1, -0.025, 0.025, 0.08, 0.2, 0.5, 1.0, 1.8)
 ABOVE_BOTTOM = (0.12, 0.35, 0.6, 0.85, 1.2, 1.7, 2.2, 3.0)
@@ -33,7 +33,7 @@ _PLANE_BAND, _BOTTOM_BAND = (np.searchsorted(it, _HEIGHTS) for it in (ABOVE_PLAN
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class SampleSubset:
     """A few samples from all over a scan.
 
     Attributes:
@@ -47,13 +47,13 @@ class Survey:
     oriented: bool
 
     @classmethod
-    def of(cls, samples: Samples, patches: Patches) -> "Survey":
-        picked = scattered(len(samples), SURVEYED)
+    def of(cls, samples: Samples, patches: Patches) -> "SampleSubset":
+        picked = scattered(len(samples.points), SUBSET_SIZE)
         points, owners = samples.points.take(picked, axis=0), patches.of_sample.take(picked)
         flat = (owners >= 0) & (owners < patches.flat)
-        origin = points[0].astype(float) if samples.viewpoint is None else samples.viewpoint
+        origin = samples.viewpoint if samples.has_viewpoint else points[0].astype(float)
         normals = patches.normals.take(owners, axis=0) * flat[:, None]
-        return cls(points - origin, normals, samples.viewpoint is not None)
+        return cls(points - origin, normals, samples.has_viewpoint)
 
     @cached_property
     def ahead(self) -> Vector3:
@@ -62,9 +62,7 @@ class Survey:
 
     def features(self, ups: Floats) -> Floats:
         """(len(ups), `UP_FEATURES`)."""
-        features = np.zeros((len(ups), UP_FEATURES))
-        _describe(self.points, self.normals, self.oriented, self.ahead, ups, features)
-        return features
+        return _describe(self.points, self.normals, self.oriented, self.ahead, ups)
 
 
 @kernel
@@ -77,8 +75,10 @@ def _mean_direction(points: Floats) -> Vector3:
 
 @kernel
 def _describe(
-    points: Floats, normals: Floats, oriented: bool, ahead: Vector3, ups: Floats, rows: Floats
-) -> None:
+    points: Floats, normals: Floats, oriented: bool, ahead: Vector3, ups: Floats
+) -> Floats:
+    """For each up: seven overall heights, the slopes, the outlines, and two height histograms."""
+    rows = np.zeros((len(ups), UP_FEATURES))
     places, facings = np.empty((len(points), 3)), np.empty((len(points), 3))
     kinds = np.empty(len(points), np.int64)
     for number in range(len(ups)):
@@ -96,18 +96,20 @@ def _describe(
         _count_slopes(facings, kinds, row[_SLOPES:])
         plane = _main_level(places[:, 2], kinds, bottom)
         for index in range(len(points)):
-            over_plane = _PLANE_BAND[_step(places[index, 2] - plane)]
-            over_bottom = _BOTTOM_BAND[_step(places[index, 2] - bottom)]
+            over_plane = _PLANE_BAND[_height_index(places[index, 2] - plane)]
+            over_bottom = _BOTTOM_BAND[_height_index(places[index, 2] - bottom)]
             row[_BY_PLANE + 3 * over_plane + kinds[index]] += 1 / len(points)
             row[_BY_BOTTOM + 3 * over_bottom + kinds[index]] += 1 / len(points)
         _compare_outlines(places, kinds, plane, row[_OUTLINES:])
         row[0], row[1] = plane - bottom, top - bottom
         if oriented:
             row[2], row[3], row[4], row[5], row[6] = 1.0, plane, bottom, top, dot(ahead, up)
+    return rows
 
 
 @kernel
-def _step(height: float) -> int:
+def _height_index(height: float) -> int:
+    """Into `_HEIGHTS`."""
     return int(min(max(200 * height + 201, 0.0), len(_HEIGHTS) - 1))
 
 
@@ -130,13 +132,17 @@ def _count_slopes(normals: Floats, kinds: Ints, shares: Floats) -> None:
             shares[3 if rise > 0 else 4] += share * agreement(1 - rise * rise)
         else:
             shares[5 if rise > 0 else 6] += share
-    # Not parallel to the others, and not square to them: things stand turned any way about up.
+    # The plumb shares that are not parallel, and not square, to the others. Only about the true
+    # up do things stand turned any way.
     shares[7], shares[8] = shares[2] - share * abs(twice), shares[2] - share * abs(fourfold)
 
 
 @kernel
 def _compare_outlines(places: Floats, kinds: Ints, plane: float, figures: Floats) -> None:
-    """A table lies all round the things on it. A wall does not, round the things before it."""
+    """How the samples above the main plane lie to the ellipse that the plane itself covers.
+
+    A table lies all round the things on it, whereas a wall does not surround the things before it.
+    """
     sums = np.zeros((2, 6))
     for index in range(len(places)):
         x, y, height = at(places, index)

@@ -18,24 +18,25 @@ from spatial_context.geometry.algorithms.vectors import (
     unit,
 )
 from spatial_context.kernels import kernel
-from spatial_context.segmentation.sampling.patches import Patches
+from spatial_context.segmentation.patches.region_growing import Patches
 
 LARGEST = 32  # Planes that propose axes.
 DIRECTIONS = 4  # Distinct normals that are tried.
 PARALLEL = math.cos(math.radians(8))
 DISTINCT = math.cos(math.radians(5))
 CORNER = 0.5  # Sine. Two walls that meet at a flatter angle do not show a vertical.
-SLACK = math.sin(math.radians(7))  # A plane that is so far from level has a quarter of its say.
+SLACK = math.sin(math.radians(7))  # A plane that is so far from level has a quarter of its weight.
 WALL_WEIGHT = 0.1  # Chair backs and screens lean, and things stand on what is level.
 DAMPING = 0.001  # Of all planes' weight. A lone wall leaves the axis free to turn about it.
+STEPS = 4  # Of Gauss and Newton, in aligning an axis.
 WELL_FITTED = 100  # Samples. A smaller patch's normal is unsure.
-EXACT = math.sin(math.radians(2.5))
+EXACT = math.sin(math.radians(2.5))  # A plane so near level or plumb fits an axis.
 
 
-def plane_weights(patches: Patches) -> Floats:
-    """Nearly their sizes, so that it matters little where a plane was cut into patches."""
+def weighted_normals(patches: Patches) -> tuple[Floats, Floats]:
+    """Of the flat patches. Weights are nearly sizes, so it matters little where a plane was cut."""
     sizes = patches.sizes[: patches.flat]
-    return sizes * sizes / (sizes + WELL_FITTED)
+    return patches.normals[: patches.flat], sizes * sizes / (sizes + WELL_FITTED)
 
 
 @kernel
@@ -58,7 +59,7 @@ def candidate_axes(normals: Floats, weights: Floats, expected: Vector3) -> Float
     for proposal in proposals:
         if squared(proposal) < CORNER**2:
             continue
-        axis = aligned_axis(normals, weights, unit(proposal), 4)
+        axis = aligned_axis(normals, weights, unit(proposal))
         likeness = 0.0
         for other in range(0, count, 2):
             likeness = max(likeness, abs(dot(axis, at(axes, other))))
@@ -70,10 +71,10 @@ def candidate_axes(normals: Floats, weights: Floats, expected: Vector3) -> Float
 
 
 @kernel
-def aligned_axis(normals: Floats, weights: Floats, axis: Vector3, steps: int) -> Vector3:
+def aligned_axis(normals: Floats, weights: Floats, axis: Vector3) -> Vector3:
     """The nearby axis that the planes are best level or plumb to, by robust least squares."""
     damping = DAMPING * weights.sum() + 1e-9
-    for _ in range(steps):
+    for _ in range(STEPS):
         east, north = perpendiculars(axis)
         xx, xy, yy, pull_x, pull_y = damping, 0.0, damping, 0.0, 0.0
         for plane in range(len(weights)):
@@ -125,8 +126,8 @@ def agreement(squared_sine: float) -> float:
 
 @kernel
 def _shared_normals(normals: Floats, weights: Floats) -> list[Vector3]:
-    """The most common first."""
-    weights, shared = weights.copy(), [ZERO][:0]
+    """The directions that most planes face or face away from, the most common first."""
+    weights, shared = weights.copy(), [ZERO][:0]  # An empty list whose type Numba knows.
     for _ in range(DIRECTIONS):
         best, most = ZERO, 0.0
         for plane in range(len(weights)):

@@ -1,0 +1,1 @@
+"""From samples to nearly planar patches, and the contacts between those."""
