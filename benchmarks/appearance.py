@@ -22,7 +22,7 @@ from spatial_context.appearance.models.dinov2 import TOKENS, Dinov2
 from spatial_context.context import Bank, Labeller, builtin_class
 from spatial_context.context.labels.vocabulary import word_key
 from spatial_context.evaluation import datasets
-from spatial_context.evaluation.category_trials import Frame, Trial
+from spatial_context.evaluation.category_trials import MatchedFrame, Trial
 from spatial_context.evaluation.datasets import labelled_files
 from spatial_context.evaluation.objects import ThingCounts
 from spatial_context.geometry.scene import Scene
@@ -100,7 +100,7 @@ class View:
     """
 
     def __init__(
-        self, frame: Frame, scene: Scene, point_ids: np.ndarray, boxes: list[dict]
+        self, frame: MatchedFrame, scene: Scene, point_ids: np.ndarray, boxes: list[dict]
     ) -> None:
         self.frame, self.scene, self.within = frame, scene, defaultdict(set)
         self.kinds = {index: it.category.replace("_", " ") for index, it in frame.truth.items()}
@@ -125,7 +125,7 @@ def washington(data: Path) -> list[View]:
     with Pipeline(APPEARANCE) as pipeline:
         for scan in datasets.washington(data):
             found = detect(scan.cloud, APPEARANCE)
-            frame = Frame.matched(found.parts, found.grouping, found.point_ids, scan)
+            frame = MatchedFrame.matched(found.parts, found.grouping, found.point_ids, scan)
             scene = pipeline.discovery.observe(found.parts, found.grouping)
             own = [box for box in boxes if box["frame"] == scan.name]
             views.append(View(frame, replace(scene, name=scan.name), found.point_ids, own))

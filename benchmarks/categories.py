@@ -17,7 +17,7 @@ from spatial_context import simulation
 from spatial_context.context import Labeller
 from spatial_context.discovery import Discovery
 from spatial_context.evaluation import datasets
-from spatial_context.evaluation.category_trials import Frame, Identity, Trial
+from spatial_context.evaluation.category_trials import MatchedFrame, RealObject, Trial
 from spatial_context.evaluation.discovery_experiments import SCORES, methods
 from spatial_context.geometry.arrays import Ints
 from spatial_context.geometry.scene import SceneObject
@@ -164,7 +164,7 @@ def _stretched(detections: Iterable[Detection]) -> Iterator[Detection]:
 
 def _shared(trial: Trial, categories: Ints, kind: str) -> str:
     """Whether the instances of a class have one commonest category, which no other has."""
-    counts = defaultdict[Identity, Counter[int]](Counter)
+    counts = defaultdict[RealObject, Counter[int]](Counter)
     for real, category in trial.found(categories):
         counts[real][category] += 1
     commonest = {real: count.most_common(1)[0][0] for real, count in counts.items()}
@@ -198,7 +198,7 @@ def _naming_one_mug(trial: Trial) -> Iterator[tuple[str, float, float, float]]:
         )
 
 
-def _without_color(frame: Frame) -> Frame:
+def _without_color(frame: MatchedFrame) -> MatchedFrame:
     return replace(frame, parts=replace(frame.parts, colors=frame.parts.colors[:0]))
 
 

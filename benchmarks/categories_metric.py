@@ -15,10 +15,10 @@ import numpy as np
 
 from benchmarks.tables import print_table
 from spatial_context import simulation
-from spatial_context.discovery.class_graph import group_means
+from spatial_context.discovery.categories.class_graph import group_means
 from spatial_context.discovery.description import descriptors
-from spatial_context.discovery.description.observations import Observations
-from spatial_context.discovery.description.shape_features import NAMES, shape_features
+from spatial_context.discovery.description.observations import describe
+from spatial_context.discovery.description.shape_features import NAMES
 from spatial_context.evaluation.category_trials import Trial
 from spatial_context.geometry.arrays import Floats, Ints
 from spatial_context.segmentation import SegmentationParameters
@@ -46,9 +46,7 @@ def offices(seeds: Iterable[int]) -> list[Trial]:
 def labelled_features(trials: Iterable[Trial]) -> tuple[Floats, Ints]:
     """A row for each sighting of a real object, and its class."""
     frames = [frame for trial in trials for frame in trial.frames]
-    tables = [
-        shape_features(Observations.of(one.parts, one.grouping))[[*one.truth]] for one in frames
-    ]
+    tables = [describe(one.parts, one.grouping).features[[*one.truth]] for one in frames]
     classes = [real.category for frame in frames for real in frame.truth.values()]
     return np.concatenate(tables), np.array(classes)
 

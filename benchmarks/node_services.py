@@ -72,7 +72,10 @@ def kills(folder: Path, clouds: list[PointCloud2], rounds: int) -> None:
                 with Bank(bank) as stored, Discovery(memory) as discovery:
                     lost += len(taught - {scene.name for scene in stored.scenes()})
                     kept = {it.id: it.name for it in discovery.categories()}
-                    lost += kept.get(discovery.resolve(category)) not in (name, unanswered)
+                    lost += kept.get(discovery.catalogue.resolve(category)) not in (
+                        name,
+                        unanswered,
+                    )
             except InputError:
                 unopened += 1
     print_table(

@@ -2,9 +2,8 @@
 
 from spatial_context.discovery.categories.category import Category
 from spatial_context.discovery.categories.memory import edit_memory, read_memory
-from spatial_context.discovery.discovery import Discovery
+from spatial_context.discovery.discovery import Discovery, group_parts
 from spatial_context.discovery.grouping import Grouping
-from spatial_context.discovery.method import group_parts
 from spatial_context.discovery.parameters import DiscoveryParameters
 
 __all__ = [

@@ -35,7 +35,9 @@ class DiscoveryParameters(GroupingParameters):
         bounds=(0.1, 10.0),
     )
     node_weight: float = parameter(
-        200.0, "How much a node's own looks count in belief propagation.", bounds=(0.01, 10_000.0)
+        200.0,
+        "How much a node's own features count in belief propagation.",
+        bounds=(0.01, 10_000.0),
     )
     edge_weight: float = parameter(
         40.0, "How much each neighbour counts in belief propagation.", bounds=(0.0, 10_000.0)

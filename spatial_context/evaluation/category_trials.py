@@ -10,14 +10,15 @@ import numpy as np
 from sklearn.metrics import v_measure_score
 
 from spatial_context.discovery import Discovery, DiscoveryParameters, Grouping, group_parts
+from spatial_context.discovery.categories.class_graph import distances
 from spatial_context.discovery.categories.clustering import cluster_examples
-from spatial_context.discovery.class_graph import distances
-from spatial_context.discovery.description.descriptors import Descriptors, describe
-from spatial_context.discovery.description.observations import Observations
+from spatial_context.discovery.description.observations import describe
 from spatial_context.discovery.published.affinity import cluster
-from spatial_context.discovery.published.batch import Batch
-from spatial_context.discovery.published.global_classes import ClassGraph
-from spatial_context.discovery.tracking.keyframes import enrich
+from spatial_context.discovery.published.global_classes import (
+    ClassGraph,
+    DiscoveredObject,
+    discovered_objects,
+)
 from spatial_context.discovery.tracking.tracker import Tracker
 from spatial_context.evaluation.matching import match_image_boxes, match_points
 from spatial_context.evaluation.objects import Tally
@@ -28,15 +29,15 @@ from spatial_context.settings import Settings
 
 
 @dataclass(frozen=True)
-class Identity:
-    """A real object. ``instance`` tells it from the others of its class, in all scans."""
+class RealObject:
+    """``instance`` tells it from the others of its class, in all scans."""
 
     category: str
     instance: Hashable
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class MatchedFrame:
     """The objects found in one scan.
 
     Attributes:
@@ -47,21 +48,21 @@ class Frame:
 
     parts: Parts
     grouping: Grouping
-    truth: dict[int, Identity]
+    truth: dict[int, RealObject]
     excused: frozenset[int]
     labelled: int
 
     @classmethod
     def matched(
         cls, parts: Parts, grouping: Grouping, point_ids: Ints, scan: LabelledScan | BoxedScan
-    ) -> "Frame":
+    ) -> "MatchedFrame":
         if isinstance(scan, BoxedScan):
             pairs = zip(match_image_boxes(point_ids, scan.boxes), scan.boxes, strict=True)
-            truth = {id_ - 1: Identity(box.category, box.instance) for id_, box in pairs if id_}
+            truth = {id_ - 1: RealObject(box.category, box.instance) for id_, box in pairs if id_}
             return cls(parts, grouping, truth, frozenset(), len(scan.boxes))
         place = scan.scene.group if scan.scene else scan.name
         sought = {
-            instance: Identity(name, (place, instance))
+            instance: RealObject(name, (place, instance))
             for instance, name in scan.classes.items()
             if instance not in scan.optional
         }
@@ -78,7 +79,7 @@ class Trial:
     With ``tracked`` false, no object is followed from one frame to the next.
     """
 
-    frames: Sequence[Frame]
+    frames: Sequence[MatchedFrame]
     parameters: DiscoveryParameters
     tracked: bool = True
 
@@ -91,13 +92,13 @@ class Trial:
     ) -> list["Trial"]:
         """A trial on the objects that each method finds, from one segmentation."""
         variants = [replace(settings.discovery, method=method) for method in methods]
-        frames: list[list[Frame]] = [[] for _ in variants]
+        frames: list[list[MatchedFrame]] = [[] for _ in variants]
         for scan in scans:
             segmentation = segment(scan.cloud, settings.segmentation)
             for own, parameters in zip(frames, variants, strict=True):
                 grouping = group_parts(segmentation.parts, parameters)
                 point_ids = segmentation.spread(grouping.object_of_part)
-                own.append(Frame.matched(segmentation.parts, grouping, point_ids, scan))
+                own.append(MatchedFrame.matched(segmentation.parts, grouping, point_ids, scan))
         return [cls(own, parameters) for own, parameters in zip(frames, variants, strict=True)]
 
     def shuffled(self, seed: int) -> "Trial":
@@ -127,35 +128,36 @@ class Trial:
 
     def batch(self) -> Ints:
         """Our own clustering, of all tracks at once when the last frame has been seen."""
-        tracker, patience, ids = Tracker(), self.parameters.track_patience, []
-        shapes: dict[int, Floats] = {}
-        weights: dict[int, float] = {}
-        for frame, seen, embedding in zip(self.frames, self._sightings, self._looks, strict=True):
+        tracker, parameters, ids = Tracker(), self.parameters, []
+        latest: dict[int, Floats] = {}
+        for frame in self.frames:
             if not self.tracked:
                 tracker.reset()
-            rows = tracker.follow(seen, embedding, frame.parts.anchored, patience)
-            keyframes = enrich(tracker.tracks, rows, seen, embedding.shapes)
-            ids += (in_view := tracker.tracks["id"][rows].tolist())
-            shapes.update(zip(in_view, keyframes.shapes, strict=True))
-            weights.update(zip(in_view, keyframes.weights.clip(max=1), strict=True))
+            seen = describe(frame.parts, frame.grouping, parameters.furniture_metric)
+            for track in tracker.follow(seen, frame.parts.anchored, parameters.track_patience):
+                ids.append(track["id"])
+                latest[track["id"]] = track
         if not ids:
             return np.zeros(0, np.int64)
-        table, unknown = np.array([*shapes.values()]), np.zeros(len(shapes), np.int64)
-        clusters = cluster_examples(table, np.array([*weights.values()]), unknown, self.parameters)
-        category_of = dict(zip(shapes, clusters + 1, strict=True))
-        return np.array([category_of[id_] for id_ in ids])
+        tracks, unknown = np.array([*latest.values()]), np.zeros(len(latest), np.int64)
+        weights = tracks["weight"].clip(max=1)
+        clusters = cluster_examples(tracks["shape"], weights, unknown, parameters)
+        return clusters[np.array(ids) - 1] + 1  # Ids count from 1, in the order of `latest`.
 
     def plain(self) -> Ints:
-        """Affinity propagation on our descriptors of all sightings."""
-        shapes = [embedding.shapes for embedding in self._looks]
+        """Affinity propagation on our descriptors of all objects in all frames."""
+        metric = self.parameters.furniture_metric
+        shapes = [describe(frame.parts, frame.grouping, metric).shapes for frame in self.frames]
         return cluster(np.concatenate(shapes).astype(np.float64), distances) + 1
 
     def published(self, *, smoothed: bool = True, **changes: Any) -> Ints:
-        if self._class_graph is None:
+        objects, graph = self._class_graph
+        if graph is None:
             return np.zeros(0, np.int64)
         if not smoothed:
-            return self._class_graph.clustered()
-        return self._class_graph.smoothed(replace(self.parameters, **changes))
+            return graph.clusters[graph.node_of_object] + 1
+        parameters = replace(self.parameters, **changes)
+        return graph.smoothed(parameters).classify(objects, parameters)
 
     def v_measure(self, categories: Ints) -> float:
         """Over the real objects that were found. One without a category is its own cluster."""
@@ -176,7 +178,7 @@ class Trial:
             true=sum(frame.labelled for frame in self.frames),
         )
 
-    def found(self, categories: Ints) -> list[tuple[Identity, int]]:
+    def found(self, categories: Ints) -> list[tuple[RealObject, int]]:
         """Each sighting of a real object, with its category."""
         starts = np.cumsum([0, *(len(frame.grouping.objects) for frame in self.frames)])
         return [
@@ -195,17 +197,8 @@ class Trial:
         return sum(kept) / len(kept) if kept else float("nan")
 
     @cached_property
-    def _sightings(self) -> list[Observations]:
-        return [Observations.of(frame.parts, frame.grouping) for frame in self.frames]
-
-    @cached_property
-    def _looks(self) -> list[Descriptors]:
-        metric = self.parameters.furniture_metric
-        return [describe(seen, metric) for seen in self._sightings]
-
-    @cached_property
-    def _class_graph(self) -> ClassGraph | None:
-        batch = Batch(most=None)
-        for frame, seen in zip(self.frames, self._sightings, strict=True):
-            batch.add(frame.parts, frame.grouping, seen)
-        return ClassGraph(batch.objects) if batch.objects else None
+    def _class_graph(self) -> tuple[list[DiscoveredObject], ClassGraph | None]:
+        objects = []
+        for number, frame in enumerate(self.frames):
+            objects += discovered_objects(frame.parts, frame.grouping, number)
+        return objects, ClassGraph(objects) if objects else None

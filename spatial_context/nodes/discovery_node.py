@@ -69,7 +69,7 @@ class DiscoveryNode(StageNode):
             self.health.note(*photo_notes(parts))
         self._ids.reserve(max((found.id or 0 for found in scene.objects), default=0))
         self.health.note(*grouping_notes(parts, grouping, self._discovery.parameters))
-        if fault := self._discovery.memory_fault:
+        if fault := self._discovery.memory.fault:
             self.health.note(f"{fault}; what is learned now will be lost at a restart")
         # In this order, so that ccs_node has the objects by the time their boxes come.
         objects, boxes = objects_message(scene, place), boxes_message(make, scene, place)

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spatial_context.discovery.belief_propagation import propagate
+from spatial_context.discovery.categories.class_graph import propagate
 from spatial_context.networks import softmax
 
 

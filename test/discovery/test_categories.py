@@ -64,7 +64,7 @@ def test_consolidation_merges_what_new_examples_bridge_and_the_old_id_resolves(t
         alone(discovery, scan, thing("screen", step, scale=scale))
     settle(discovery, scan)
     (merged,) = discovery.categories()
-    assert discovery.resolve(1) == discovery.resolve(2) == merged.id
+    assert discovery.catalogue.resolve(1) == discovery.catalogue.resolve(2) == merged.id
 
 
 def test_consolidation_splits_a_category_and_the_larger_part_keeps_the_id(thing, scan):
@@ -96,7 +96,7 @@ def test_a_persons_merge_outlasts_consolidation(thing, scan, pairs):
     for step in range(8):
         kind = ("book", "carton")[step % 2]
         assert alone(discovery, scan, thing(kind, step, scale=1.15)).category == 2
-    assert discovery.resolve(3) == 2
+    assert discovery.catalogue.resolve(3) == 2
     assert [(one.id, one.name) for one in discovery.categories()] == [(1, None), (2, "Paper")]
 
 

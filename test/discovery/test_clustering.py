@@ -3,9 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.cluster.hierarchy import fcluster, linkage
 
+from spatial_context.discovery.categories.class_graph import distances
 from spatial_context.discovery.categories.clustering import average_linkage
 from spatial_context.discovery.categories.exemplars import Exemplar, Exemplars
-from spatial_context.discovery.class_graph import distances
+from spatial_context.discovery.description.descriptors import SHAPE_FEATURES
 
 seeds = st.integers(0, 10**6)
 
@@ -30,9 +31,9 @@ def test_average_linkage_of_identical_items():
 @given(seeds, st.integers(0, 150), st.integers(1, 6))
 def test_near_equals_a_full_search_after_removals(seed, count, most):
     shapes = np.random.default_rng(seed).normal(size=(count + 1, 3)).astype(np.float32)
-    examples = Exemplars(3)
+    shapes, examples = np.pad(shapes, ((0, 0), (0, SHAPE_FEATURES - 3))), Exemplars()
     for index in range(count):
-        examples.add(Exemplar(index, None), shapes[index], 0)
+        examples.add(Exemplar(index, shapes[index], None))
     for index in range(0, count, 3):
         examples.remove(examples.by_id[index])
     apart = np.linalg.norm(shapes[:-1] - shapes[-1], axis=1)

@@ -1,12 +1,10 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spatial_context.discovery.description.descriptors import describe
-from spatial_context.discovery.description.observations import Observations
+from spatial_context.discovery.description.descriptors import shape_descriptors
+from spatial_context.discovery.description.observations import describe
 from spatial_context.discovery.published.part_features import part_features
 
 KINDS = ("mug", "can", "book", "carton", "screen")
@@ -14,12 +12,12 @@ places = st.floats(-5e6, 5e6)
 
 
 def shapes(parts, grouping):
-    return describe(Observations.of(parts, grouping), "fitted").shapes
+    return describe(parts, grouping).shapes
 
 
 def room_shapes(parts, grouping):
-    seen = Observations.of(parts, grouping)
-    return describe(replace(seen, furniture=np.ones(len(seen), bool)), "fitted").shapes
+    features = describe(parts, grouping).features
+    return shape_descriptors(features, np.ones(len(features), bool), "fitted")
 
 
 def of_parts(parts, _):

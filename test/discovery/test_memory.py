@@ -62,7 +62,7 @@ def test_what_was_acknowledged_outlasts_a_kill(tmp_path, thing, scan, pairs):
     child = subprocess.run([sys.executable, "-c", KILLED, path], input=pickle.dumps(scans))
     assert child.returncode == -9
     with Discovery(path) as discovery:
-        assert discovery.resolve(3) == 2
+        assert discovery.catalogue.resolve(3) == 2
     assert listed(path) == [(1, "Mug"), (2, None), (4, None)]
 
 
@@ -182,7 +182,7 @@ def test_every_id_handed_out_resolves_through_learning_edits_and_restarts(
             discovery.merge(first, second)
             discovery.name(third, "Named")
             living = {one.id for one in discovery.categories()}
-            resolved = {category: discovery.resolve(category) for category in handed_out}
+            resolved = {category: discovery.catalogue.resolve(category) for category in handed_out}
         assert set(resolved.values()) <= living
         stored = read_memory(path)
         assert {category: stored.resolve(category) for category in handed_out} == resolved
@@ -207,10 +207,10 @@ def test_on_a_full_disk_learning_goes_on_and_edits_leave_no_trace(memory, thing,
             for edit, *words in [("name", 1, "Mug"), ("merge", 1, 2), ("forget", 3)]:
                 with pytest.raises(InputError, match="cannot write"):
                     getattr(discovery, edit)(*words)
-        assert f"{memory}: cannot write" in discovery.memory_fault
+        assert f"{memory}: cannot write" in discovery.memory.fault
         for _ in range(30):
             discovery.observe(*screens)
-        assert not discovery.memory_fault
+        assert not discovery.memory.fault
         assert listed(memory) == [(category, None) for category in (1, 2, 3, 4)]
 
 

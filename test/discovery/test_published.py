@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
-from spatial_context.discovery.class_graph import distances, node_posterior, similar_pairs, smooth
+from spatial_context.discovery.categories.class_graph import distances, similar_pairs, smooth
 from spatial_context.discovery.published import affinity
+from spatial_context.discovery.published.global_classes import node_posterior
 from spatial_context.errors import InputError
 
 PUBLISHED = DiscoveryParameters(method="published", part_distance=1.0)

@@ -4,7 +4,7 @@ import pytest
 from spatial_context.cli.main import main
 from spatial_context.discovery import DiscoveryParameters, Grouping
 from spatial_context.evaluation import datasets
-from spatial_context.evaluation.category_trials import Frame, Identity, Trial
+from spatial_context.evaluation.category_trials import MatchedFrame, RealObject, Trial
 from spatial_context.evaluation.discovery_experiments import methods
 from spatial_context.evaluation.objects import Tally
 from spatial_context.geometry.cloud import Cloud
@@ -15,8 +15,10 @@ from spatial_context.settings import Settings
 @pytest.fixture
 def trial():
     """Two frames, each with a mug, a cap, an optional thing and a false one; a can is missed."""
-    truth = {0: Identity("mug", 1), 1: Identity("cap", 1)}
-    frame = Frame(None, Grouping(None, (None,) * 4, (), None), truth, frozenset({2}), labelled=3)
+    truth = {0: RealObject("mug", 1), 1: RealObject("cap", 1)}
+    frame = MatchedFrame(
+        None, Grouping(None, (None,) * 4, (), None), truth, frozenset({2}), labelled=3
+    )
     return Trial([frame, frame], DiscoveryParameters())
 
 

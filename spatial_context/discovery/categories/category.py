@@ -1,13 +1,61 @@
-"""What a person is shown of a category."""
+"""What a person is shown of a category, and the view of an object that pictures it."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from spatial_context.discovery.categories.exemplars import BestView
+from spatial_context.discovery.description.observations import Observations
 from spatial_context.geometry import Bytes, Floats, Vector3
+from spatial_context.geometry.algorithms.crops import KeptCrop
 from spatial_context.geometry.rigid import rotation_about_z
+
+# How far the box of an object that has not moved may wander, as a share of its diagonal.
+_SAME_PLACE = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class BestView:
+    """One object's row of `Observations`, kept for its picture.
+
+    Attributes:
+        view: (3,) its viewpoint.
+        size: (3,) of its box.
+        crop: Its photo; empty if no camera saw it.
+    """
+
+    quality: float
+    view: Floats
+    size: Floats
+    points: Floats
+    colors: Bytes
+    crop: KeptCrop
+
+    @classmethod
+    def of(cls, seen: Observations, index: int) -> "BestView":
+        return cls(
+            seen.qualities[index],
+            seen.viewpoints[index].copy(),
+            seen.boxes[index, 3:6].copy(),
+            seen.points[index].copy(),
+            seen.colors[index].copy(),
+            KeptCrop(seen.objects[index].crop),
+        )
+
+    def is_elsewhere(self, viewpoint: Floats) -> bool:
+        """False for what may be this very object, lost and found again by a still sensor."""
+        diagonal = math.hypot(*self.size.tolist())
+        return math.dist(self.view.tolist(), viewpoint.tolist()) > _SAME_PLACE * diagonal
+
+    def as_record(self) -> dict[str, Any]:
+        return vars(self) | {"crop": np.frombuffer(self.crop.jpeg(), np.uint8)}
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "BestView":
+        arrays = {name: record[name] for name in ("view", "size", "points", "colors")}
+        return cls(float(record["quality"]), **arrays, crop=KeptCrop(bytes(record["crop"])))
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spatial_context.discovery.class_graph import distances, similar_pairs, smooth
+from spatial_context.discovery.categories.class_graph import distances, similar_pairs, smooth
 from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel

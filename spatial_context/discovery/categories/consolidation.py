@@ -6,11 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from spatial_context.discovery.categories.catalogue import Catalogue
+from spatial_context.discovery.categories.class_graph import distances
 from spatial_context.discovery.categories.clustering import cluster_examples
-from spatial_context.discovery.categories.exemplars import NO_CATEGORY, Exemplar, Exemplars
-from spatial_context.discovery.class_graph import distances
+from spatial_context.discovery.categories.exemplars import NO_CATEGORY, Exemplar
 from spatial_context.discovery.parameters import DiscoveryParameters
-from spatial_context.geometry import Floats, Ints
 
 # The cost of a step is quadratic in the first. The second leaves room for several categories.
 _MOST_EXAMPLES = 128
@@ -22,22 +21,18 @@ _MOST_OBJECTS = 10
 def consolidate(
     catalogue: Catalogue, seed: Exemplar, parameters: DiscoveryParameters
 ) -> list[Exemplar]:
-    """Cluster the categories nearest to one example again. Gives the examples looked at."""
-    examples = catalogue.examples
-    rows = _surroundings(examples, seed)
-    rows = rows[[_model_of(examples.rows[row]) == _model_of(seed) for row in rows.tolist()]]
-    chosen = [examples.rows[row] for row in rows.tolist()]
-    weights = influence(chosen)
-    clusters = cluster_examples(
-        examples.features(rows), weights, examples.categories[rows], parameters
-    )
-    _relabel(catalogue, chosen, clusters.tolist(), weights.tolist())
+    """Cluster the categories nearest to one example again. Gives the examples that took part."""
+    around = _surroundings(catalogue, seed)
+    if seed.embedding:
+        chosen = [one for one in around if seed.embedding.compares_with(one.embedding)]
+    else:
+        chosen = [one for one in around if not one.embedding]
+    # One that was seen only in truncated views has a weight below 1.
+    weights = [min(one.weight, 1.0) * min(one.objects, _MOST_OBJECTS) for one in chosen]
+    features, categories = catalogue.examples.features(chosen), [one.category for one in chosen]
+    clusters = cluster_examples(features, np.array(weights), np.array(categories), parameters)
+    _relabel(catalogue, chosen, clusters.tolist(), weights)
     return chosen
-
-
-def influence(examples: Sequence[Exemplar]) -> Floats:
-    """How much each example counts. A truncated view counts for little."""
-    return np.array([min(one.weight, 1.0) * min(one.objects, _MOST_OBJECTS) for one in examples])
 
 
 def seen_twice(group: Sequence[Exemplar]) -> bool:
@@ -48,62 +43,63 @@ def seen_twice(group: Sequence[Exemplar]) -> bool:
     )
 
 
-def _model_of(example: Exemplar) -> tuple[str, int] | None:
-    return (example.embedding.model, len(example.embedding.features)) if example.embedding else None
-
-
-def _surroundings(examples: Exemplars, seed: Exemplar) -> Ints:
-    """Rows of whole categories, the nearest first. Of a large one, an even sample."""
+def _surroundings(catalogue: Catalogue, seed: Exemplar) -> list[Exemplar]:
+    """The examples of whole categories, the nearest first. Of a large one, an even sample."""
+    examples = catalogue.examples
     if len(examples) <= _MOST_EXAMPLES:
-        return np.arange(len(examples))
-    apart = distances(examples.shapes, examples.shapes[seed.row, None])[:, 0]
+        return examples.rows
+    apart = distances(examples.shapes, seed.shape[None])[:, 0]
     nearest = np.argpartition(apart, _MOST_EXAMPLES)[:_MOST_EXAMPLES]
-    nearest = nearest[np.argsort(apart[nearest])]
-    rows: list[int] = []
+    around: list[Exemplar] = []
     taken = set()
-    for row, category in zip(nearest.tolist(), examples.categories[nearest].tolist(), strict=True):
-        if category in taken:
+    for row in nearest[np.argsort(apart[nearest])].tolist():
+        example = examples.rows[row]
+        if example.category in taken:
             continue
-        members = [row]
-        if category:
-            taken.add(category)
-            others = np.flatnonzero(examples.categories == category)
-            others = others[others != row]
-            members += others[:: len(others) // _MOST_OF_ONE_CATEGORY + 1].tolist()
-        if len(rows) + len(members) > _MOST_EXAMPLES:
+        sample = [example]
+        if example.category:
+            taken.add(example.category)
+            others = catalogue.members(example.category)
+            others.remove(example)
+            sample += others[:: len(others) // _MOST_OF_ONE_CATEGORY + 1]
+        if len(around) + len(sample) > _MOST_EXAMPLES:
             break
-        rows += members
-    return np.array(rows)
+        around += sample
+    return around
 
 
 def _relabel(
     catalogue: Catalogue, chosen: list[Exemplar], clusters: list[int], weights: list[float]
 ) -> None:
-    """Give each cluster an id. An old id goes with most of its examples, its home."""
-    examples = catalogue.examples
+    """Give each cluster a category, so that as many examples as possible keep theirs.
+
+    The *home* of a category is the cluster with most of its weight. A cluster takes the category
+    of a pinned member, or else the heaviest that is at home in it, or else a new one.
+    """
     groups = defaultdict[int, list[Exemplar]](list)
     overlap = defaultdict[tuple[int, int], float](float)
-    heirs: dict[int, int] = {}
+    category_of: dict[int, int] = {}
     for example, cluster, weight in zip(chosen, clusters, weights, strict=True):
         groups[cluster].append(example)
-        if category := examples.category(example):
-            overlap[category, cluster] += weight
+        if example.category:
+            overlap[example.category, cluster] += weight
             if example.pinned:
-                heirs.setdefault(cluster, category)
+                category_of.setdefault(cluster, example.category)
     homes: dict[int, int] = {}
     for category, cluster in sorted(overlap, key=lambda pair: (-overlap[pair], pair)):
         if homes.setdefault(category, cluster) == cluster:
-            heirs.setdefault(cluster, category)
+            category_of.setdefault(cluster, category)
 
     for cluster, group in groups.items():
-        if cluster not in heirs:
-            heirs[cluster] = catalogue.new_category() if seen_twice(group) else NO_CATEGORY
+        if cluster not in category_of:
+            category_of[cluster] = catalogue.new_category() if seen_twice(group) else NO_CATEGORY
         for example in group:
-            if not example.pinned and homes.get(examples.category(example)) != cluster:
-                catalogue.assign(example, heirs[cluster])
-    # Last, so that a merged id resolves to its home; and with the members left out of the sample.
-    for category, cluster in homes.items():
-        members = examples.members(category) if heirs[cluster] != category else []
+            if not example.pinned and homes.get(example.category) != cluster:
+                catalogue.assign(example, category_of[cluster])
+    # Those at home move last, so that a merged id resolves to its home's category. The members
+    # that were left out of the sample go with them.
+    for category, home in homes.items():
+        members = catalogue.members(category) if category_of[home] != category else []
         if not any(example.pinned for example in members):
             for example in members:
-                catalogue.assign(example, heirs[cluster])
+                catalogue.assign(example, category_of[home])

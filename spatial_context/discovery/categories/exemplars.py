@@ -1,60 +1,27 @@
-"""Exemplars, the nodes of the online class graph, in a table that is quick to search."""
+"""Examples, the nodes of the online class graph, and the search for the nearest ones."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from spatial_context.discovery.description.observations import Observations
-from spatial_context.geometry import Bytes, Embedding, Floats, Ints
-from spatial_context.geometry.algorithms.crops import KeptCrop
+from spatial_context.discovery.categories.category import BestView
+from spatial_context.discovery.description.descriptors import SHAPE_FEATURES
+from spatial_context.geometry import Embedding, Floats
 from spatial_context.geometry.embeddings import cosines
 from spatial_context.kernels import kernel
 
 NO_CATEGORY = 0
-# How far the box of an object that has not moved may wander, as a share of its diagonal.
-_SAME_PLACE = 0.2
-# Between two that have looks: what shape counts, and how far unrelated looks set them apart.
-SHAPE_BESIDE_EMBEDDING, UNRELATED_LOOKS = 0.6, 1.15
-_CANDIDATES = 48  # The nearest in shape, whose looks are compared.
-
-
-@dataclass(frozen=True, eq=False)
-class BestView:
-    """One view of an example, kept for its picture.
-
-    Attributes:
-        quality: Higher for a fuller view.
-        view: (3,) where the sensor was, from the object's centre.
-        size: (3,) of its box.
-        points: (N, 3) float32, from the middle of its bottom.
-        colors: (N, 3) uint8, or (0, 3).
-        crop: Its photo; empty if no camera saw it.
-    """
-
-    quality: float
-    view: Floats
-    size: Floats
-    points: Floats
-    colors: Bytes
-    crop: KeptCrop
-
-    @classmethod
-    def of(cls, seen: Observations, index: int) -> "BestView":
-        return cls(
-            seen.qualities[index],
-            seen.views[index].copy(),
-            seen.boxes[index, 3:6].copy(),
-            seen.points[index].copy(),
-            seen.colors[index].copy(),
-            KeptCrop(seen.crops[index]),
-        )
-
-    def is_elsewhere(self, view: Floats) -> bool:
-        """False for what may be this very object, lost and found again by a still sensor."""
-        diagonal = math.hypot(*self.size.tolist())
-        return math.dist(self.view.tolist(), view.tolist()) > _SAME_PLACE * diagonal
+# Between two that have embeddings: what shape counts, and how far apart orthogonal ones are.
+_SHAPE_WEIGHT, _EMBEDDING_WEIGHT = 0.6, 1.15
+# Only so many of the nearest in shape have their embeddings compared.
+_CANDIDATES = 48
+_SCALARS = {
+    "id": int, "category": int, "objects": int, "sightings": int, "weight": float,
+    "repeated": bool, "pinned": bool, "last_scan": int,
+}  # fmt: skip
 
 
 @dataclass(eq=False, slots=True)
@@ -62,17 +29,20 @@ class Exemplar:
     """One object over all its views, or several that look just the same.
 
     Attributes:
+        shape: Its mean descriptor. This is a view of its ``row`` in the table: change it in place.
+        embedding: The mean over its views, if an image model has seen it.
         objects: How many tracks have joined it.
         weight: How many distinct views it has had.
         repeated: It was seen as two objects, or from two clearly different views.
         pinned: A person has named or merged its category, so it stays there.
         last_scan: When it was last seen, counted over the memory's life.
-        row: Its place in the table.
-        looks: Their mean over its views, if an image model has seen it.
     """
 
     id: int
+    shape: Floats
     best_view: BestView
+    embedding: Embedding | None = None
+    category: int = NO_CATEGORY
     objects: int = 1
     sightings: int = 0
     weight: float = 0.0
@@ -80,17 +50,34 @@ class Exemplar:
     pinned: bool = False
     last_scan: int = 0
     row: int = 0
-    embedding: Embedding | None = None
+
+    def as_record(self) -> dict[str, Any]:
+        """An exact copy as plain values and arrays, for the memory file and for snapshots."""
+        record = {name: getattr(self, name) for name in _SCALARS} | self.best_view.as_record()
+        record["shape"] = self.shape.copy()
+        record["embedding"] = self.embedding and vars(self.embedding)
+        return record
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "Exemplar":
+        return cls(
+            shape=record["shape"],
+            best_view=BestView.from_record(record),
+            embedding=record["embedding"] and Embedding(**record["embedding"]),
+            **{name: kind(record[name]) for name, kind in _SCALARS.items()},
+        )
+
+
+Neighbours = list[tuple[float, Exemplar]]
 
 
 class Exemplars:
-    """The examples, with their shapes and categories as arrays in the same order."""
+    """The examples, with their shapes in one table that is quick to search."""
 
-    def __init__(self, features: int) -> None:
+    def __init__(self) -> None:
         self.rows: list[Exemplar] = []
         self.by_id: dict[int, Exemplar] = {}
-        self._shapes = np.zeros((64, features), np.float32)
-        self._categories = np.zeros(64, np.int64)
+        self._shapes = np.zeros((64, SHAPE_FEATURES), np.float32)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -102,69 +89,54 @@ class Exemplars:
     def shapes(self) -> Floats:
         return self._shapes[: len(self.rows)]
 
-    @property
-    def categories(self) -> Ints:
-        return self._categories[: len(self.rows)]
-
-    def category(self, example: Exemplar) -> int:
-        return int(self._categories[example.row])
-
-    def members(self, category: int) -> list[Exemplar]:
-        return [self.rows[row] for row in np.flatnonzero(self.categories == category)]
-
-    def add(self, example: Exemplar, shape: Floats, category: int) -> None:
-        example.row = len(self.rows)
-        if example.row == len(self._shapes):
+    def add(self, example: Exemplar) -> None:
+        if len(self.rows) == len(self._shapes):
             self._shapes = np.concatenate([self._shapes, self._shapes])
-            self._categories = np.concatenate([self._categories, self._categories])
-        self._shapes[example.row], self._categories[example.row] = shape, category
+            for other in self.rows:
+                other.shape = self._shapes[other.row]
         self.rows.append(example)
         self.by_id[example.id] = example
+        self._place(example, len(self.rows) - 1)
 
     def remove(self, example: Exemplar) -> None:
-        last = self.rows.pop()
-        if last is not example:
-            self._shapes[example.row] = self._shapes[last.row]
-            self._categories[example.row] = self._categories[last.row]
-            last.row, self.rows[example.row] = example.row, last
-        del self.by_id[example.id]
+        self._place(self.rows[-1], example.row)
+        del self.rows[-1], self.by_id[example.id]
 
     def near(
         self, shape: Floats, radius: float, most: int, embedding: Embedding | None = None
-    ) -> list[tuple[float, Exemplar]]:
+    ) -> Neighbours:
         """Up to ``most`` examples within the radius, with their distances, nearest first."""
         if embedding is None:
-            return self._near_in_shape(shape, radius, most)
-        near = self._near_in_shape(shape, radius / SHAPE_BESIDE_EMBEDDING, _CANDIDATES)
+            found = np.full((most + 1, 2), radius)
+            count = _nearest(self.shapes, shape, found)
+            return [(distance, self.rows[int(row)]) for distance, row in found[:count].tolist()]
+        near = self.near(shape, radius / _SHAPE_WEIGHT, _CANDIDATES)
         apart = np.array([distance for distance, _ in near])
-        unlike = UNRELATED_LOOKS * np.sqrt(
-            1 - cosines([embedding], [it.embedding for _, it in near])[0]
-        )
-        apart = np.where(np.isnan(unlike), apart, np.hypot(SHAPE_BESIDE_EMBEDDING * apart, unlike))
+        likeness = cosines([embedding], [example.embedding for _, example in near])[0]
+        unlike = _EMBEDDING_WEIGHT * np.sqrt(1 - likeness)
+        apart = np.where(np.isnan(unlike), apart, np.hypot(_SHAPE_WEIGHT * apart, unlike))
         nearest = np.argsort(apart, kind="stable")[:most].tolist()
         return [(float(apart[it]), near[it][1]) for it in nearest if apart[it] < radius]
 
-    def features(self, rows: Ints) -> Floats:
-        """Vectors that lie as far apart as `near` has it. All these rows have looks, or none."""
-        if not (embedding := [it.features for row in rows if (it := self.rows[row].embedding)]):
-            return self.shapes[rows]
-        scaled = (
-            SHAPE_BESIDE_EMBEDDING * self.shapes[rows],
-            UNRELATED_LOOKS * 0.5**0.5 * np.array(embedding),
-        )
-        return np.hstack(scaled)
+    def features(self, examples: Sequence[Exemplar]) -> Floats:
+        """Vectors that lie as far apart as `near` has it. All must have embeddings, or none."""
+        shapes = self._shapes[[example.row for example in examples]]
+        embeddings = np.array([it.embedding.features for it in examples if it.embedding])
+        if not len(embeddings):
+            return shapes
+        return np.hstack([_SHAPE_WEIGHT * shapes, _EMBEDDING_WEIGHT * 0.5**0.5 * embeddings])
 
-    def _near_in_shape(
-        self, shape: Floats, radius: float, most: int
-    ) -> list[tuple[float, Exemplar]]:
-        found = np.full((most + 1, 2), radius)
-        count = _nearest(self.shapes, shape, found)
-        return [(distance, self.rows[int(row)]) for distance, row in found[:count].tolist()]
+    def _place(self, example: Exemplar, row: int) -> None:
+        self.rows[row], self._shapes[row] = example, example.shape
+        example.row, example.shape = row, self._shapes[row]
 
 
 @kernel
 def _nearest(shapes: Floats, shape: Floats, found: Floats) -> int:
-    """Insert (distance, row) into ``found``, which starts full of the radius; its end is spare."""
+    """Keep the nearest in ``found`` as sorted rows of distance and index, and give their number.
+
+    ``found`` starts full of the radius, and has one spare row for what is pushed out.
+    """
     most, count = len(found) - 1, 0
     for row in range(len(shapes)):
         limit, square = found[most - 1, 0] ** 2, 0.0

@@ -1,133 +1,112 @@
 """The memory: a catalogue kept in one SQLite file, by one writer at a time."""
 
-import sqlite3
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from spatial_context.discovery.categories.catalogue import Catalogue
 from spatial_context.discovery.categories.memory_tables import (
-    CROPS,
-    IDENTITY,
-    LOOKS,
-    SCHEMA,
+    MEMORY_FORMAT,
+    agreed_metric,
     read_catalogue,
     write_changes,
 )
-from spatial_context.discovery.description.descriptors import descriptor_version
-from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.errors import InputError
-from spatial_context.store import StoreFormat, is_read_only, lock_for_writing
+from spatial_context.store import StoreFile
 
-FORMAT = StoreFormat("category memory", 0x53434D45, (SCHEMA, IDENTITY, CROPS, LOOKS))
+# A kill loses the examples of at most this many scans. A new category is written at once.
+_SAVE_INTERVAL = 30
 
 
 class Memory:
-    """A memory file, open for writing. If it cannot be written, that shows on saving.
+    """A catalogue, and the file that keeps it if there is a path.
 
     Args:
         metric: The setting of `furniture_metric`, which must be the file's. None takes the
             file's, and so needs one that exists.
-
-    Attributes:
-        catalogue: What the file held when it was opened.
-        writer: Marks the file as last written by this run.
     """
 
-    def __init__(self, path: Path, metric: str | None) -> None:
-        self._path = path
-        self.writer = uuid.uuid4().hex
-        with ExitStack() as stack, _naming(path):
-            self._connection = FORMAT.open(path, create=metric is not None)
-            stack.callback(self._connection.close)
-            metric = _agreed_metric(self._connection, path, metric)
-            self._descriptors = (descriptor_version(metric), metric)
-            _check(self._connection)
-            if not is_read_only(self._connection):
-                stack.enter_context(lock_for_writing(self._connection, path, "memory"))
-            self.catalogue = read_catalogue(self._connection)
-            self._open = stack.pop_all()
+    def __init__(self, path: Path | None, metric: str | None) -> None:
+        self.catalogue = Catalogue()
+        self._writer = uuid.uuid4().hex  # Marks the file as last written by this run.
+        self._file: StoreFile | None = None
+        if path is not None:
+            self._file = StoreFile(MEMORY_FORMAT, Path(path), create=metric is not None)
+            with self._file.reading() as sql:  # Before locking, which may change the file.
+                self._metric = agreed_metric(sql, path, metric)
+            self._file.lock()
+            with self._file.reading() as sql:
+                self.catalogue = read_catalogue(sql)
+
+    @property
+    def fault(self) -> str:
+        """Why the file could not be written, until it can."""
+        return self._file.fault if self._file else ""
 
     def save(self, *, durable: bool = False) -> None:
-        """Write what has changed. That survives a kill; if ``durable``, a power cut too."""
-        with _naming(self._path, "cannot write the"):
-            # Waiting for the disk would stall a scan.
-            self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            with self._connection:
-                write_changes(self._connection, self.catalogue, (*self._descriptors, self.writer))
+        if self._file:
+            with self._file.writing(durable=durable) as sql:
+                write_changes(sql, self.catalogue, self._metric, self._writer)
         self.catalogue.forget_changes()
 
-    def rewind(self, catalogue: Catalogue, writer: str | None) -> None:
-        """Go back to an earlier catalogue of the run that wrote last."""
-        with _naming(self._path):
-            if self._connection.execute("SELECT writer FROM state").fetchone() != (writer,):
-                raise InputError(f"{self._path}: the memory has changed since that run")
-            catalogue.changed_examples = {
-                *catalogue.examples.by_id,
-                *self.catalogue.examples.by_id,
-            }
-            made = max(catalogue.categories_made, self.catalogue.categories_made)
-            catalogue.changed_categories = set(range(1, made + 1))
-        catalogue.identity = self.catalogue.identity
-        self.catalogue, self.writer = catalogue, str(writer)
+    def save_if_due(self) -> None:
+        """Call it after each scan. What goes wrong shows in `fault`."""
+        urgent = self.catalogue.changed_categories and not self.fault
+        if urgent or self.catalogue.scans % _SAVE_INTERVAL == 0:
+            with suppress(InputError):
+                self.save()
+
+    @contextmanager
+    def editing(self) -> Iterator[Catalogue]:
+        """An edit is on disk afterwards, or else leaves no trace."""
+        before = self.catalogue.snapshot()
+        yield self.catalogue
+        try:
+            self.save(durable=True)
+        except InputError:
+            self.catalogue.restore(before)
+            raise
+
+    def snapshot(self) -> dict[str, Any]:
+        self.save()
+        return {"catalogue": self.catalogue.snapshot(), "writer": self._writer}
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        """Go back to a snapshot, the file too, unless another run has written that since."""
+        if self._file:
+            with self._file.reading() as sql:
+                last_writer = sql.execute("SELECT writer FROM state").fetchone()
+            if last_writer != (snapshot["writer"],):
+                raise InputError(f"{self._file.path}: the memory has changed since that run")
+        self._writer = snapshot["writer"]
+        self.catalogue.restore(snapshot["catalogue"])
         self.save()
 
     def close(self) -> None:
-        with self._open:
+        try:
             if self.catalogue.changed_examples or self.catalogue.changed_categories:
                 self.save()
+        finally:
+            if self._file:
+                self._file.close()
+            self._file = None
 
 
 @contextmanager
 def edit_memory(path: Path) -> Iterator[Catalogue]:
     """An existing memory's catalogue, whatever its settings. Saved unless the block fails."""
-    memory = Memory(path, None)
-    try:
-        yield memory.catalogue
-        memory.save(durable=True)
-    finally:
-        memory.catalogue.forget_changes()
-        memory.close()
+    with closing(Memory(path, None)) as memory:
+        try:
+            yield memory.catalogue
+            memory.save(durable=True)
+        finally:
+            memory.catalogue.forget_changes()
 
 
 def read_memory(path: Path) -> Catalogue:
     """What a memory holds now. A writer may have it open."""
-    with _naming(path), closing(FORMAT.open(path, create=False)) as connection:
-        connection.execute("BEGIN")
-        _check(connection)
-        _agreed_metric(connection, path, None)
-        return read_catalogue(connection)
-
-
-def _agreed_metric(connection: sqlite3.Connection, path: Path, wanted: str | None) -> str:
-    """The file's metric, if its descriptors can be compared with today's."""
-    state = connection.execute("SELECT descriptor_version, furniture_metric FROM state").fetchone()
-    if state is None:
-        return wanted or DiscoveryParameters().furniture_metric
-    version, metric = state
-    if wanted not in (None, metric):
-        raise InputError(
-            f"{path}: the memory was made with other descriptors: furniture_metric was {metric},"
-            f" and is now {wanted}"
-        )
-    if version != descriptor_version(metric):
-        raise InputError(
-            f"{path}: the memory was made with descriptors of version {version}, and this release"
-            f" has {descriptor_version(metric)}; start a new memory"
-        )
-    return str(metric)
-
-
-def _check(connection: sqlite3.Connection) -> None:
-    (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
-    if verdict != "ok":
-        raise sqlite3.DatabaseError(f"it is damaged: {verdict}")
-
-
-@contextmanager
-def _naming(path: Path, fault: str = "not a usable") -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.Error as error:
-        raise InputError(f"{path}: {fault} {FORMAT.name}: {error}") from error
+    with closing(StoreFile(MEMORY_FORMAT, path, create=False)) as file, file.reading() as sql:
+        agreed_metric(sql, path, None)
+        return read_catalogue(sql)

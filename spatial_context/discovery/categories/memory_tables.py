@@ -1,16 +1,20 @@
 """A catalogue as SQL tables. docs/categories.md describes the format."""
 
 import sqlite3
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from spatial_context.discovery.categories.catalogue import Catalogue
-from spatial_context.discovery.categories.exemplars import NO_CATEGORY, BestView, Exemplar
-from spatial_context.discovery.description.descriptors import SHAPE_FEATURES
-from spatial_context.geometry import Embedding, Floats
-from spatial_context.geometry.algorithms.crops import KeptCrop
+from spatial_context.discovery.categories.exemplars import NO_CATEGORY, Exemplar
+from spatial_context.discovery.description.descriptors import SHAPE_FEATURES, descriptor_version
+from spatial_context.discovery.parameters import DiscoveryParameters
+from spatial_context.errors import InputError
+from spatial_context.geometry import Embedding
+from spatial_context.store import StoreFormat
 
-SCHEMA = """
+_SCHEMA = """
 CREATE TABLE state (
     id INTEGER PRIMARY KEY CHECK (id = 1),
     descriptor_version TEXT NOT NULL,
@@ -37,110 +41,109 @@ CREATE TABLE examples (
     colors BLOB NOT NULL
 )
 """
-IDENTITY = "CREATE TABLE identity AS SELECT lower(hex(randomblob(8))) AS value"
-CROPS = "ALTER TABLE examples ADD COLUMN crop BLOB NOT NULL DEFAULT x''"
-LOOKS = "ALTER TABLE examples ADD COLUMN looks TEXT"
+_MIGRATIONS = (
+    _SCHEMA,
+    "CREATE TABLE identity AS SELECT lower(hex(randomblob(8))) AS value",
+    "ALTER TABLE examples ADD COLUMN crop BLOB NOT NULL DEFAULT x''",
+    "ALTER TABLE examples ADD COLUMN looks TEXT",
+)
+MEMORY_FORMAT = StoreFormat("category memory", 0x53434D45, _MIGRATIONS)
+
+# The type and shape of the array in each blob of an example.
+_BLOBS = {
+    "shape": ("<f4", (SHAPE_FEATURES,)),
+    "view": ("<f4", (3,)),
+    "size": ("<f4", (3,)),
+    "points": ("<f4", (-1, 3)),
+    "colors": ("u1", (-1, 3)),
+    "crop": ("u1", (-1,)),
+}
 
 
-def write_changes(
-    connection: sqlite3.Connection, catalogue: Catalogue, header: tuple[str, str, str]
-) -> None:
-    """``header`` holds the descriptors' version and metric, and the writer."""
-    connection.execute(
-        "REPLACE INTO state VALUES (1, ?, ?, ?, ?, ?)",
-        (*header, catalogue.scans, catalogue.examples_made),
-    )
-    connection.executemany(
-        "REPLACE INTO categories VALUES (?, ?, ?)",
-        (
-            (category, catalogue.names.get(category), catalogue.successors.get(category))
-            for category in catalogue.changed_categories
-        ),
-    )
-    connection.execute("DELETE FROM categories WHERE id > ?", (catalogue.categories_made,))
-    changed, by_id = catalogue.changed_examples, catalogue.examples.by_id
-    connection.executemany(
-        "DELETE FROM examples WHERE id = ?", ((gone,) for gone in changed if gone not in by_id)
-    )
-    connection.executemany(
-        f"REPLACE INTO examples VALUES ({', '.join('?' * 16)})",
-        (_row(catalogue, by_id[kept]) for kept in changed if kept in by_id),
-    )
+def write_changes(sql: sqlite3.Connection, catalogue: Catalogue, metric: str, writer: str) -> None:
+    state = (descriptor_version(metric), metric, writer, catalogue.scans, catalogue.examples_made)
+    sql.execute("REPLACE INTO state VALUES (1, ?, ?, ?, ?, ?)", state)
+    categories = catalogue.category_rows(catalogue.changed_categories)
+    sql.executemany("REPLACE INTO categories VALUES (?, ?, ?)", categories)
+    sql.execute("DELETE FROM categories WHERE id > ?", (catalogue.categories_made,))
+    for id_ in catalogue.changed_examples:
+        if example := catalogue.examples.by_id.get(id_):
+            sql.execute(
+                "REPLACE INTO examples VALUES (:id, :category, :objects, :sightings, :weight,"
+                " :repeated, :pinned, :last_scan, :shape, :quality, :view, :size, :points,"
+                " :colors, :crop, :looks)",
+                _encoded(example),
+            )
+        else:
+            sql.execute("DELETE FROM examples WHERE id = ?", (id_,))
 
 
-def read_catalogue(connection: sqlite3.Connection) -> Catalogue:
-    catalogue = Catalogue(SHAPE_FEATURES)
-    try:
-        (catalogue.identity,) = connection.execute("SELECT value FROM identity").fetchone()
-        for state in connection.execute("SELECT scans, examples_made FROM state").fetchall():
-            catalogue.scans, catalogue.examples_made = map(int, state)
-        for category, name, successor in connection.execute("SELECT * FROM categories").fetchall():
-            catalogue.categories_made = max(category, catalogue.categories_made)
-            if name is not None:
-                catalogue.names[category] = str(name)
-            if successor is not None:
-                catalogue.successors[category] = successor
-        for row in connection.execute("SELECT * FROM examples").fetchall():
-            _add_example(catalogue, row)
-        _check_categories(catalogue)
-    except (TypeError, ValueError) as error:
-        raise sqlite3.DatabaseError(f"it is damaged: {error}") from error
+def agreed_metric(sql: sqlite3.Connection, path: Path, wanted: str | None) -> str:
+    """The file's furniture metric, if the file is sound and its descriptors compare with ours."""
+    (verdict,) = sql.execute("PRAGMA quick_check(1)").fetchone()
+    if verdict != "ok":
+        raise ValueError(verdict)
+    state = sql.execute("SELECT descriptor_version, furniture_metric FROM state").fetchone()
+    if state is None:
+        return wanted or DiscoveryParameters().furniture_metric
+    version, metric = state
+    if wanted not in (None, metric):
+        raise InputError(
+            f"{path}: the memory was made with other descriptors: furniture_metric was {metric},"
+            f" and is now {wanted}"
+        )
+    if version != descriptor_version(metric):
+        raise InputError(
+            f"{path}: the memory was made with descriptors of version {version}, and this release"
+            f" has {descriptor_version(metric)}; start a new memory"
+        )
+    return str(metric)
+
+
+def read_catalogue(sql: sqlite3.Connection) -> Catalogue:
+    """Raises `ValueError` or `TypeError` if the file holds what no catalogue could."""
+    counters = sql.execute("SELECT scans, examples_made FROM state").fetchone() or (0, 0)
+    examples = sql.cursor()
+    examples.row_factory = sqlite3.Row
+    tables = {
+        "counters": [*map(int, counters)],
+        "categories": sql.execute("SELECT * FROM categories").fetchall(),
+        "examples": [*map(_decoded, examples.execute("SELECT * FROM examples").fetchall())],
+    }
+    catalogue = Catalogue()
+    (catalogue.identity,) = sql.execute("SELECT value FROM identity").fetchone()
+    catalogue.restore(tables)
+    catalogue.forget_changes()
+    _check(catalogue)
     return catalogue
 
 
-def _row(catalogue: Catalogue, example: Exemplar) -> tuple:
-    best_view = example.best_view
-    return (
-        example.id,
-        catalogue.examples.category(example),
-        example.objects,
-        example.sightings,
-        example.weight,
-        example.repeated,
-        example.pinned,
-        example.last_scan,
-        _blob(catalogue.examples.shapes[example.row]),
-        best_view.quality,
-        _blob(best_view.view),
-        _blob(best_view.size),
-        _blob(best_view.points),
-        best_view.colors.tobytes(),
-        best_view.crop.jpeg(),
-        example.embedding and example.embedding.as_text(),
-    )
+def _encoded(example: Exemplar) -> dict[str, Any]:
+    row = example.as_record()
+    for name, (dtype, _) in _BLOBS.items():
+        row[name] = np.asarray(row[name], dtype).tobytes()
+    row["looks"] = example.embedding and example.embedding.as_text()
+    return row
 
 
-def _add_example(catalogue: Catalogue, row: tuple) -> None:
-    example_id, category, objects, sightings, weight, repeated, pinned, last_scan = row[:8]
-    shape, quality, view, size, points, colors, crop, embedding = row[8:]
-    best_view = BestView(
-        float(quality),
-        _floats(view, 3),
-        _floats(size, 3),
-        _floats(points, -1, 3),
-        np.frombuffer(colors, np.uint8).reshape(-1, 3),
-        KeptCrop(bytes(crop)),
-    )
-    if not (objects > 0 and weight > 0 and example_id <= catalogue.examples_made):
-        raise ValueError(f"example {example_id} has impossible counts")
-    example = Exemplar(
-        example_id,
-        best_view,
-        objects,
-        int(sightings),
-        weight,
-        bool(repeated),
-        bool(pinned),
-        int(last_scan),
-        embedding=Embedding.from_text(str(embedding)) if embedding else None,
-    )
-    catalogue.examples.add(example, _floats(shape, SHAPE_FEATURES), category)
+def _decoded(row: sqlite3.Row) -> dict[str, Any]:
+    record = dict(row)
+    for name, (dtype, shape) in _BLOBS.items():
+        record[name] = np.frombuffer(record[name], dtype).reshape(shape)
+        if dtype == "<f4" and not np.isfinite(record[name]).all():
+            raise ValueError("it holds numbers that are not finite")
+    text = record["looks"]
+    record["embedding"] = vars(Embedding.from_text(str(text))) if text else None
+    return record
 
 
-def _check_categories(catalogue: Catalogue) -> None:
-    """Each id has examples, or leads to one that has, or is forgotten."""
-    living = set(catalogue.examples.categories.tolist()) | {NO_CATEGORY}
-    pinned = {catalogue.examples.category(one) for one in catalogue.examples if one.pinned}
+def _check(catalogue: Catalogue) -> None:
+    """Counts are possible, and each id has examples, or leads to one that has, or is forgotten."""
+    for one in catalogue.examples:
+        if not (one.objects > 0 and one.weight > 0 and one.id <= catalogue.examples_made):
+            raise ValueError(f"example {one.id} has impossible counts")
+    living = {one.category for one in catalogue.examples} | {NO_CATEGORY}
+    pinned = {one.category for one in catalogue.examples if one.pinned}
     if living & catalogue.successors.keys() or max(living) > catalogue.categories_made:
         raise ValueError("an example has no living category")
     if not pinned >= catalogue.names.keys():
@@ -153,14 +156,3 @@ def _check_categories(catalogue: Catalogue) -> None:
             path.add(category)
             category = catalogue.successors[category]
         living |= path
-
-
-def _blob(values: Floats) -> bytes:
-    return values.astype("<f4").tobytes()
-
-
-def _floats(blob: bytes, *shape: int) -> Floats:
-    values = np.frombuffer(blob, "<f4").reshape(shape)
-    if not np.isfinite(values).all():
-        raise ValueError("it holds numbers that are not finite")
-    return values

@@ -1,21 +1,19 @@
-"""What objects look like, scaled so that a distance of 1 is a clear difference."""
+"""Descriptors of shape and colour, scaled so that a distance of 1 is a clear difference."""
 
 import json
 import math
 import zlib
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from spatial_context.discovery.description.observations import SAMPLES, Observations
-from spatial_context.discovery.description.shape_features import NAMES, shape_features
-from spatial_context.geometry import Bytes, Floats
+from spatial_context.discovery.description.shape_features import NAMES, SAMPLES
+from spatial_context.geometry import Bools, Bytes, Floats
 from spatial_context.kernels import kernel
 
 SHAPE_FEATURES = 1 + len(NAMES)
-TINT_FEATURES = 4
+COLOR_FEATURES = 4
 METRIC_FILE = Path(__file__).with_name("furniture_metric.json")
 
 # Goes up whenever a feature changes its meaning, so that older memories are refused.
@@ -48,33 +46,17 @@ _WEIGHTS = {
 _FURNITURE_OFFSET = 30.0
 
 
-@dataclass(frozen=True, eq=False)
-class Descriptors:
-    """A float32 row for each object.
-
-    Attributes:
-        shapes: What decides the category.
-        tints: Colour, which only tells one object from another. All 0 without colour.
-        features: The `shape_features` that ``shapes`` were made from.
-    """
-
-    shapes: Floats
-    tints: Floats
-    features: Floats
-
-
-def describe(seen: Observations, furniture_metric: str) -> Descriptors:
-    features, shapes = shape_features(seen), np.empty((len(seen), SHAPE_FEATURES), np.float32)
-    small, large = (features @ _metric(scale, furniture_metric) for scale in _WEIGHTS)
-    shapes[:, 0] = _FURNITURE_OFFSET * seen.furniture
-    shapes[:, 1:] = np.where(seen.furniture[:, None], large, small)
-    tints = np.zeros((len(seen), TINT_FEATURES), np.float32)
-    _tints(seen.colors, tints)
-    return Descriptors(shapes, tints, features.astype(np.float32))
+def shape_descriptors(features: Floats, is_furniture: Bools, furniture_metric: str) -> Floats:
+    """(K, SHAPE_FEATURES) float32, from the `shape_features` of K objects."""
+    on_desks, furniture = (features @ _metric(scale, furniture_metric) for scale in _WEIGHTS)
+    shapes = np.empty((len(features), SHAPE_FEATURES), np.float32)
+    shapes[:, 0] = _FURNITURE_OFFSET * is_furniture
+    shapes[:, 1:] = np.where(is_furniture[:, None], furniture, on_desks)
+    return shapes
 
 
 def descriptor_version(furniture_metric: str) -> str:
-    """The same only where shapes can be compared."""
+    """Shape descriptors can be compared only if they were made under the same version."""
     metrics = np.array([_metric(scale, furniture_metric) for scale in _WEIGHTS], "<f4")
     return f"{_VERSION}-{zlib.crc32(metrics.tobytes()):08x}"
 
@@ -89,16 +71,13 @@ def _metric(scale: str, furniture_metric: str) -> Floats:
 
 
 @kernel
-def _tints(colors: Bytes, tints: Floats) -> None:
-    """Mean lightness, two opponent colours, and the spread of lightness."""
-    for index in range(len(colors)):
+def color_descriptors(colors: Bytes) -> Floats:
+    """Each object's mean lightness, two opponent colours, and spread of lightness; or else 0."""
+    moments = np.zeros((len(colors), COLOR_FEATURES), np.float32)
+    for index, samples in enumerate(colors):
         light = squares = red = blue = 0.0
-        for sample in range(colors.shape[1]):
-            r, g, b = (
-                1.0 * colors[index, sample, 0],
-                colors[index, sample, 1],
-                colors[index, sample, 2],
-            )
+        for sample in range(len(samples)):
+            r, g, b = 1.0 * samples[sample, 0], samples[sample, 1], samples[sample, 2]
             # The addend keeps the hue of dark pixels, which is noise, near grey.
             total = 30 + r + g + b
             brightness = total / (30 + 3 * 255)
@@ -106,7 +85,8 @@ def _tints(colors: Bytes, tints: Floats) -> None:
             squares += brightness
             red += (r - g) / total
             blue += (b - (r + g) / 2) / total
-        tints[index, 0] = 3 * light / SAMPLES
-        tints[index, 1] = 4 * red / SAMPLES
-        tints[index, 2] = 4 * blue / SAMPLES
-        tints[index, 3] = 3 * math.sqrt(max(squares / SAMPLES - (light / SAMPLES) ** 2, 0.0))
+        moments[index, 0] = 3 * light / SAMPLES
+        moments[index, 1] = 4 * red / SAMPLES
+        moments[index, 2] = 4 * blue / SAMPLES
+        moments[index, 3] = 3 * math.sqrt(max(squares / SAMPLES - (light / SAMPLES) ** 2, 0.0))
+    return moments

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from spatial_context.geometry import Floats
-from spatial_context.networks import Network
+from spatial_context.networks import Network, softmax
 
 SHIPPED_SHAPES = Path(__file__).with_name("shape_classifier.npz")
 # How many classes are passed on for each object, and to how many digits.
@@ -16,20 +16,18 @@ _LISTED, _DIGITS = 6, 3
 
 @dataclass(frozen=True, eq=False)
 class ShapeClassifier:
-    """A network on `Grouping.features` and then `shape_features`, with an output for each of
-    ``classes``."""
+    """A network on `Grouping.features` followed by `shape_features`, with an output per class."""
 
     network: Network
     classes: tuple[str, ...]
 
     def scores(self, features: Floats) -> list[dict[str, float]]:
-        """The likeliest classes of each row, best first. None for another method's features."""
+        """The likeliest classes of each row, best first. Empty for another method's features."""
         if features.shape[1] != self.network.bounds.shape[1]:
             return [{} for _ in features]
-        logits = self.network(features).astype(float)
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        best = (-odds).argsort(axis=1)[:, :_LISTED]
-        shares = odds[np.arange(len(odds))[:, None], best] / odds.sum(axis=1, keepdims=True)
+        probabilities = softmax(self.network(features).astype(float))
+        best = (-probabilities).argsort(axis=1)[:, :_LISTED]
+        shares = probabilities[np.arange(len(best))[:, None], best]
         return [
             {self.classes[column]: share for column, share in zip(*row, strict=True) if share}
             for row in zip(best.tolist(), shares.round(_DIGITS).tolist(), strict=True)

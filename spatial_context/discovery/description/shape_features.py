@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from spatial_context.discovery.description.observations import SAMPLES, Observations
 from spatial_context.geometry import Floats, Vector3
 from spatial_context.geometry.algorithms.vectors import at, put
 from spatial_context.kernels import add_to_row, kernel
 
-BANDS = 4
+SAMPLES = 256  # Of each object's surface.
+BANDS = 4  # Of height, in its profile.
 _SIZES = ("height", "length", "width")
 _SURFACE = ("hollow", "square", "flat", "sloping", "level_top")
 _PROFILE = ("level", "long", "wide", "share", "outward", "wall_area", "level_area", "span", "depth")
@@ -22,18 +22,21 @@ NAMES = (
 
 # Sizes are logarithms, with so many metres added, so that smaller differences count for little.
 _FINE, _COARSE = 0.02, 0.5
-# So many samples of nothing, which keep the means of a nearly empty band near 0.
+# Added to the count under each mean, so that the means of a nearly empty band stay near 0.
 _PRIOR = 2.0
 
 
-def shape_features(seen: Observations) -> Floats:
-    """(K, len(NAMES)): sizes, the surface as a whole, and its profile from bottom to top."""
-    count, sizes = len(seen), ordered_sizes(seen.boxes)
+def shape_features(points: Floats, normals: Floats, boxes: Floats, areas: Floats) -> Floats:
+    """(K, len(NAMES)): sizes, the surface as a whole, and its profile from bottom to top.
+
+    The arguments are as in `Observations`, with a normal for each point.
+    """
+    count, sizes = len(boxes), ordered_sizes(boxes)
     surfaces, moments = np.zeros((count, len(_SURFACE))), np.zeros((count * BANDS, 9))
     profiles = np.zeros((count * BANDS, len(_PROFILE)))
-    _surfaces(seen.points, seen.normals, sizes, surfaces)
-    _band_moments(seen.points, seen.normals, sizes, moments)
-    _profiles(moments, seen.areas / SAMPLES, sizes, profiles)
+    _surfaces(points, normals, sizes, surfaces)
+    _band_moments(points, normals, sizes, moments)
+    _profiles(moments, areas / SAMPLES, sizes, profiles)
     by_band = profiles.reshape(count, BANDS, len(_PROFILE))
     by_name = by_band.transpose(0, 2, 1).reshape(count, BANDS * len(_PROFILE))
     return np.concatenate([np.log(sizes + _FINE), np.log(sizes + _COARSE), surfaces, by_name], 1)

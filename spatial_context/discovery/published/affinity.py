@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.cluster import affinity_propagation
 from sklearn.exceptions import ConvergenceWarning
 
-from spatial_context.discovery.class_graph import Metric
+from spatial_context.discovery.categories.class_graph import Metric
 from spatial_context.geometry import Floats, Ints
 
 # Cost is quadratic. Past this many items, an even sample chooses the exemplars.

@@ -5,20 +5,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.discovery.belief_propagation import softmax
-from spatial_context.discovery.class_graph import (
+from spatial_context.discovery.categories.class_graph import (
     ACCEPTED,
     distances,
     group_means,
-    node_posterior,
     similar_pairs,
     smooth,
 )
+from spatial_context.discovery.grouping import Grouping
 from spatial_context.discovery.parameters import DiscoveryParameters
+from spatial_context.discovery.published import LENGTH_UNIT
 from spatial_context.discovery.published.affinity import cluster
-from spatial_context.geometry import Floats, Ints
+from spatial_context.discovery.published.part_features import part_features
+from spatial_context.geometry import Floats, Ints, Parts
+from spatial_context.networks import softmax
 
-_SHAPE = 3
+_SHAPE = 3  # The last features of an object are its shape vector.
 # Without a limit, a still camera would join every node to every other.
 _MOST_EDGES = 20
 
@@ -38,26 +40,33 @@ class DiscoveredObject:
     local_class: tuple[int, int]
 
 
+def discovered_objects(parts: Parts, grouping: Grouping, scan: int) -> list[DiscoveredObject]:
+    grouped = grouping.object_of_part > 0
+    features, owners = part_features(parts, grouped), grouping.object_of_part[grouped]
+    heights = {support.id: support.height for support in grouping.supports}
+    objects = []
+    for number, found in enumerate(grouping.objects, 1):
+        length, width, height = found.box.size
+        elevation = found.box.bottom - heights.get(found.support or 0, found.box.bottom)
+        shape = np.array([max(length, width), height, elevation + height / 2])
+        shape /= LENGTH_UNIT[parts.preset]
+        local_class = (scan, found.local_class or number)
+        objects.append(DiscoveredObject(features[owners == number], shape, local_class))
+    return objects
+
+
 class ClassGraph:
     """The local classes of all scans, as mean object features, and their first clustering."""
 
     def __init__(self, objects: Sequence[DiscoveredObject]) -> None:
         self.words, self.spread = _vocabulary(objects)
-        self.features = _object_features(objects, self.words, self.spread)
+        features = _object_features(objects, self.words, self.spread)
         classes = [found.local_class for found in objects]
         self.node_of_object = np.unique(classes, axis=0, return_inverse=True)[1].ravel()
-        self.nodes = group_means(self.features, self.node_of_object)
+        self.nodes = group_means(features, self.node_of_object)
         self.clusters = cluster(self.nodes, _distance)
 
-    def clustered(self) -> Ints:
-        """Each object's category from 1, by plain clustering."""
-        return self.clusters[self.node_of_object] + 1
-
-    def smoothed(self, parameters: DiscoveryParameters) -> Ints:
-        """Each object's category from 1 after smoothing, or 0 if none is likely enough."""
-        return self.classifier(parameters).of_features(self.features, parameters)
-
-    def classifier(self, parameters: DiscoveryParameters) -> "CategoryClassifier":
+    def smoothed(self, parameters: DiscoveryParameters) -> "CategoryClassifier":
         threshold = parameters.object_distance
         category_given_node = smooth(
             self.nodes,
@@ -79,17 +88,21 @@ class CategoryClassifier:
     nodes: Floats
     category_given_node: Floats
 
-    def of_objects(
+    def classify(
         self, objects: Sequence[DiscoveredObject], parameters: DiscoveryParameters
     ) -> Ints:
-        return self.of_features(_object_features(objects, self.words, self.spread), parameters)
-
-    def of_features(self, features: Floats, parameters: DiscoveryParameters) -> Ints:
-        apart = _distance(features, self.nodes)
+        """Each object's cluster, counted from 1, or 0 if none is likely enough."""
+        apart = _distance(_object_features(objects, self.words, self.spread), self.nodes)
         node_given_object = node_posterior(apart, parameters.object_distance)
         category_given_object = node_given_object @ self.category_given_node  # Eq. 9
         accepted = category_given_object.max(axis=1) > ACCEPTED
         return (category_given_object.argmax(axis=1) + 1) * accepted
+
+
+def node_posterior(apart: Floats, threshold: float) -> Floats:
+    """p(node | object) of Eq. 9, from (N, M) distances. Nodes past the threshold have none."""
+    likeness = np.exp(-apart) * (apart < threshold)
+    return likeness / np.maximum(likeness.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)
 
 
 def _vocabulary(objects: Sequence[DiscoveredObject]) -> tuple[Floats, float]:

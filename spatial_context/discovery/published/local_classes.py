@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from spatial_context.discovery.belief_propagation import propagate
-from spatial_context.discovery.class_graph import distances, group_means
+from spatial_context.discovery.categories.class_graph import distances, group_means, propagate
 from spatial_context.discovery.grouping import Grouping, place_objects
 from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.discovery.published import LENGTH_UNIT

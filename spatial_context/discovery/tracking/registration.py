@@ -4,15 +4,20 @@ Scans are upright already, so a motion is a turn and a shift in the plane. Place
 plane are complex numbers here: a motion takes ``place`` to ``turn * place + shift``.
 """
 
+import cmath
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_context.geometry import Floats
+from spatial_context.discovery.tracking.association import DRIFT, NOISE
+from spatial_context.discovery.tracking.tracks import diagonal
+from spatial_context.geometry import Floats, Vector3
+from spatial_context.geometry.algorithms.vectors import as_tuple, minus, squared
 from spatial_context.kernels import kernel
 
-# The likeliest pairings of a layout, any two of which propose a motion.
+_MOST_PAIRINGS = 2000
+# Any two among this many of a layout's likeliest pairings propose a motion.
 _SEEDS = 48
 # Any two objects can be made to fit, and a third often does by chance.
 _CONVINCING_FIT = 3.0
@@ -23,11 +28,11 @@ _SMALL_MOTION = 0.3
 # rises with the motion, as the chance of a false match does.
 _FIT_AT_REST, _FIT_PER_MOTION = 0.25, 1.75
 
-# A guess that a remembered object is in view. Places are relative to the sensor as it is now.
-PAIRING = np.dtype(
+# A guess that a track is one of the objects in view. Places are relative to the sensor.
+_PAIRING = np.dtype(
     [
-        ("layout", np.int64),  # Objects of one layout are remembered in one frame.
-        ("sighting", np.int64),
+        ("layout", np.int64),
+        ("object", np.int64),
         ("before", np.complex128),
         ("after", np.complex128),
         ("rise", np.float64),
@@ -66,17 +71,34 @@ class PlanarMotion:
         return self.fit >= _CONVINCING_FIT and self.found > _LEAST_SHARE * expected
 
     def continues(self, expected: int) -> bool:
-        """Whether it fits well enough for the next frame of a film."""
+        """Whether it fits well enough for the next frame of a video."""
         return self.small and self.fit >= (_FIT_AT_REST + _FIT_PER_MOTION * self.size) * expected
 
+    def move(self, tracks: Floats, sensor: Floats) -> None:
+        """Apply it to the tracks of its layout, in place."""
+        rows, pivot = np.flatnonzero(tracks["layout"] == self.layout), complex(*sensor[:2])
+        boxes, viewpoints = tracks["box"][rows], tracks["viewpoints"][rows]
+        places = self.turn * (boxes[:, 0] + 1j * boxes[:, 1] - pivot) + self.shift + pivot
+        boxes[:, 0], boxes[:, 1] = places.real, places.imag
+        boxes[:, 2] += self.rise
+        boxes[:, 6] += cmath.phase(self.turn)
+        turned = self.turn * (viewpoints[..., 0] + 1j * viewpoints[..., 1])
+        viewpoints[..., 0], viewpoints[..., 1] = turned.real, turned.imag
+        tracks["box"][rows], tracks["viewpoints"][rows] = boxes, viewpoints
 
-def register(pairings: Floats, sightings: int) -> PlanarMotion:
-    """The motion that explains most pairings.
 
-    Args:
-        pairings: One `PAIRING` at least; layout by layout, the likeliest first.
-    """
-    scores, fits = np.zeros(sightings), np.zeros(len(pairings))
+def register(
+    tracks: Floats, observed: Floats, unlike: Floats, sensor: Floats
+) -> PlanarMotion | None:
+    """The motion that brings most tracks onto objects that are like them. None if none are."""
+    pairings = np.empty(np.count_nonzero(unlike < 1), _PAIRING)
+    if not len(pairings):
+        return None
+    doubts = _pair_up(tracks, observed, unlike, as_tuple(sensor), pairings)
+    likeliest = doubts.argsort(kind="stable")[:_MOST_PAIRINGS]
+    pairings = pairings.take(likeliest[pairings["layout"][likeliest].argsort(kind="stable")])
+
+    scores, fits = np.zeros(len(observed)), np.zeros(len(pairings))
     _search(pairings, scores, fits)
     turn, shift, move = _least_squares(pairings, fits)
     agreeing = fits.nonzero()[0]
@@ -91,14 +113,38 @@ def register(pairings: Floats, sightings: int) -> PlanarMotion:
     )
 
 
-def in_plane(places: Floats) -> Floats:
-    """The first two columns as complex numbers."""
-    return places[..., 0] + 1j * places[..., 1]
+@kernel
+def _pair_up(
+    tracks: Floats, observed: Floats, unlike: Floats, sensor: Vector3, pairings: Floats
+) -> Floats:
+    """Fill in a pairing wherever ``unlike`` is below 1, and give how doubtful each is."""
+    doubts, count = np.empty(len(pairings)), 0
+    for index, seen in enumerate(observed):
+        for row, track in enumerate(tracks):
+            if unlike[index, row] < 1:
+                old, new, pairing = track["box"], seen["box"], pairings[count]
+                before = minus((old[0], old[1], old[2]), sensor)
+                after = minus((new[0], new[1], new[2]), sensor)
+                move = minus(after, before)
+                pairing["layout"], pairing["object"] = track["layout"], index
+                pairing["before"] = complex(before[0], before[1])
+                pairing["after"], pairing["rise"] = complex(after[0], after[1]), move[2]
+                pairing["squared_move"], pairing["squared_range"] = squared(move), squared(after)
+                pairing["tolerance"] = NOISE + DRIFT / 2 * diagonal(new)
+                pairing["likeness"] = 1 - unlike[index, row]
+                # Among objects that look alike, the one that moved least is the likeliest.
+                moved = squared(move) / (squared(after) + NOISE)
+                doubts[count] = min(moved, 0.1) - pairing["likeness"]
+                count += 1
+    return doubts
 
 
 @kernel
 def _search(pairings: Floats, scores: Floats, fits: Floats) -> None:
-    """Try each seed alone, and each two that keep their distance. Leaves the best one's fits."""
+    """Try each seed alone, and each two that keep their distance. The best is left as by `_fit`.
+
+    The pairings come layout by layout, and within each the likeliest first.
+    """
     start, best_score, best = 0, 0.0, (0, 0, 1 + 0j, 0j)
     while start < len(pairings):
         stop = start
@@ -125,7 +171,10 @@ def _search(pairings: Floats, scores: Floats, fits: Floats) -> None:
 
 @kernel
 def _fit(pairings: Floats, proposal: tuple, scores: Floats, fits: Floats) -> float:
-    """How well a motion fits each pairing of its layout, each sighting at best, and all."""
+    """Put a motion's fit to each pairing in ``fits``, and each object's best in ``scores``.
+
+    The proposal is a layout's range of pairings, a turn and a shift. Gives the sum of the scores.
+    """
     start, stop, turn, shift = proposal
     scores[:] = total = 0.0
     for index in range(start, stop):
@@ -133,8 +182,8 @@ def _fit(pairings: Floats, proposal: tuple, scores: Floats, fits: Floats) -> flo
         miss = turn * pairing["before"] + shift - pairing["after"]
         square = (miss.real**2 + miss.imag**2) / pairing["tolerance"] ** 2
         fits[index] = max(1 - square, 0.0) * pairing["likeness"]
-        gain = max(fits[index] - scores[pairing["sighting"]], 0.0)
-        scores[pairing["sighting"]] += gain
+        gain = max(fits[index] - scores[pairing["object"]], 0.0)
+        scores[pairing["object"]] += gain
         total += gain
     return total
 

@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spatial_context.context.labels.vocabulary import BUILTIN_CLASSES, NO_BUILTIN
-from spatial_context.discovery.description.observations import Observations
+from spatial_context.discovery.description.observations import describe
 from spatial_context.discovery.description.shape_classifier import ShapeClassifier
-from spatial_context.discovery.description.shape_features import shape_features
 from spatial_context.evaluation.matching import contingency, match_image_boxes
 from spatial_context.geometry import UNKNOWN, Floats, Ints, LabelledScan, Scene
 from spatial_context.geometry.truth import BoxedScan
@@ -47,7 +46,7 @@ def detected(
         if objects := found.grouping.objects:
             scene = Scene(objects, found.grouping.supports, sensor_pose=found.parts.sensor_pose)
             classes = true_classes(found.point_ids, seen, len(objects))
-            shapes = shape_features(Observations.of(found.parts, found.grouping))
+            shapes = describe(found.parts, found.grouping).features
             features = np.hstack([found.grouping.features, shapes.astype(np.float32)])
             yield DetectedScan(room, Sample(scene, classes), features)
 
