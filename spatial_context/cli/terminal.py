@@ -24,3 +24,7 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
         cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
         print(f"| {' | '.join(cells)} |")
     print(flush=True)
+
+
+def centimetres(metres: Iterable[float]) -> str:
+    return " x ".join(f"{100 * side:.0f}" for side in metres)

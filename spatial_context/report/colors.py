@@ -3,6 +3,10 @@
 import colorsys
 from typing import TypeAlias
 
+import numpy as np
+
+from spatial_context.geometry import Bytes, Floats, Ints
+
 Color: TypeAlias = tuple[int, int, int]
 
 # Steps of the golden ratio never fall in with a period, such as the rows of an image.
@@ -20,7 +24,10 @@ def _nth_color(index: int) -> Color:
 
 
 PALETTE: tuple[Color, ...] = tuple(map(_nth_color, range(360)))
+_PALETTE_LEVELS = np.array(PALETTE, np.float32)
 NEUTRAL: Color = (176, 182, 192)
+BACKGROUND, UNCOLORED = (20, 23, 31), (150, 156, 170)
+DARK_TEXT, LIGHT_TEXT = (14, 16, 22), (236, 239, 245)
 
 # From cold to hot, evenly spaced, and ever lighter so that the order survives in grey.
 HEAT: tuple[Color, ...] = (
@@ -37,6 +44,21 @@ def category_color(category: int | None) -> Color:
     return NEUTRAL if category is None else PALETTE[(category - 1) % len(PALETTE)]
 
 
+def with_object_colors(colors: Bytes, ids: Ints, strength: float) -> Bytes:
+    """A copy of (..., 3) RGB with each object's colour mixed in where ``ids`` has that object."""
+    mixed = np.array(colors, order="C")
+    flat, owned = mixed.reshape(-1, 3), np.flatnonzero(ids)
+    palette = _PALETTE_LEVELS * np.float32(strength)
+    added = palette.take((ids.reshape(-1)[owned] - 1) % len(PALETTE), axis=0)
+    flat[owned] = flat.take(owned, axis=0) * np.float32(1 - strength) + added
+    return mixed
+
+
+def brightened(colors: Bytes, contrast: Floats | float = 0.83) -> Bytes:
+    """A scan's colours, with black raised to a grey that shows against the background."""
+    return (colors * contrast + 42).astype(np.uint8)
+
+
 def heat_color(share: float) -> Color:
     """RGB from 0 to 255 for a value from 0 to 1, such as a saliency or a likelihood."""
     position = min(max(share, 0.0), 1.0) * (len(HEAT) - 1)
@@ -46,3 +68,11 @@ def heat_color(share: float) -> Color:
         for cold, hot in zip(HEAT[step], HEAT[step + 1], strict=True)
     )
     return red, green, blue
+
+
+_HEAT_SHADES = np.array([heat_color(level / 255) for level in range(256)], np.uint8)
+
+
+def heat_colors(shares: Floats) -> Bytes:
+    """(..., 3) RGB for an array of such values, in 256 shades."""
+    return _HEAT_SHADES[(255 * np.clip(shares, 0, 1)).astype(int)]

@@ -12,16 +12,14 @@ from spatial_context.context.queries import HeatMap, Search
 from spatial_context.context.queries.room_layout import furnished
 from spatial_context.geometry import Floats, Scene
 from spatial_context.geometry.rigid import rotation_about_z
-from spatial_context.report.colors import HEAT, NEUTRAL, heat_color
+from spatial_context.report.colors import BACKGROUND, HEAT, LIGHT_TEXT, NEUTRAL, heat_colors
 from spatial_context.report.rendering.callouts import Callout, draw_callouts
-from spatial_context.report.rendering.drawing import PAPER, draw_lines, draw_text, save, shortened
-from spatial_context.report.rendering.splats import BACKGROUND
+from spatial_context.report.rendering.drawing import draw_lines, draw_text, save, shortened
 
 _WIDTH, _TALLEST = 1120, 700
 _MARGIN = 48
 _TEXT_SIZE = 18
 _MOST_SURFACES = 3
-_SHADES = np.array([heat_color(level / 255) for level in range(256)], np.uint8)
 _CIRCLE = np.column_stack([turn(np.linspace(0, 2 * np.pi, 48)) for turn in (np.cos, np.sin)])
 
 
@@ -37,19 +35,19 @@ def draw_search(path: Path, scene: Scene, search: Search) -> None:
         sheet.paste(panel, (0, top))
         top += panel.height
     if not panels:
-        draw_text(sheet, (_MARGIN, 14), search.text, PAPER, _TEXT_SIZE, "la")
+        draw_text(sheet, (_MARGIN, 14), search.text, LIGHT_TEXT, _TEXT_SIZE, "la")
     save(sheet, path)
 
 
 def _panel(scene: Scene, search: Search, heat: HeatMap, hottest: float) -> Image.Image:
+    """One surface. ``hottest`` is the greatest probability on a square metre in any panel."""
     rows, columns = heat.probability.shape
     zoom = min((_WIDTH - 2 * _MARGIN) / columns, _TALLEST / rows)
     width, height = max(round(columns * zoom), 1), max(round(rows * zoom), 1)
     left = (_WIDTH - width) // 2
     image = Image.new("RGB", (_WIDTH, height + 2 * _MARGIN), BACKGROUND)
     # The square root lets the lesser hills show.
-    levels = np.sqrt(heat.probability[::-1] / heat.cell**2 / hottest) * 255
-    shades = _SHADES[levels.astype(int)]
+    shades = heat_colors(np.sqrt(heat.probability[::-1] / heat.cell**2 / hottest))
     shades[heat.probability[::-1] == 0] = BACKGROUND
     smooth = Image.fromarray(shades).resize((width, height), Image.Resampling.BICUBIC)
     image.paste(smooth, (left, _MARGIN))
@@ -70,7 +68,7 @@ def _panel(scene: Scene, search: Search, heat: HeatMap, hottest: float) -> Image
         for rank, place in enumerate(search.places, 1)
         if place.support == heat.support
     ] + [
-        Callout(shortened(found.label or ""), NEUTRAL, edges(found.box.footprint()), quiet=True)
+        Callout(shortened(found.label or ""), NEUTRAL, edges(found.box.footprint()), small=True)
         for found in scene.objects
         if found.support == heat.support and not box_fault(found.box)
     ]
@@ -80,7 +78,7 @@ def _panel(scene: Scene, search: Search, heat: HeatMap, hottest: float) -> Image
 
     share = f"surface {heat.support}, {heat.probability.sum():.0%}" if len(search.maps) > 1 else ""
     title = ", ".join(filter(None, [f"Where to look for: {shortened(search.label)}", share]))
-    draw_text(image, (left, _MARGIN / 2), title, PAPER, _TEXT_SIZE, "lm")
+    draw_text(image, (left, _MARGIN / 2), title, LIGHT_TEXT, _TEXT_SIZE, "lm")
     caption = f"front edge, {columns * heat.cell:.1f} m"
     draw_text(image, (_WIDTH / 2, image.height - _MARGIN / 2), caption, NEUTRAL, 13, "mm")
     return image

@@ -15,15 +15,14 @@ from spatial_context.formats.ros.result_messages import (
 )
 from spatial_context.geometry import Bytes, Floats, Parts, Scene
 from spatial_context.geometry.rigid import transformed
-from spatial_context.report.colors import category_color, heat_color
+from spatial_context.report.colors import category_color, heat_colors
 
-_HEAT = np.array([heat_color(step / 255) for step in range(256)], np.uint8)
 _FAINTEST = 0.02  # Of the peak. Cells below it are left out, so that the desk shows.
 
 
 def saliency_cloud(make: Make, parts: Parts, place: Placement) -> Any:
     saliency = np.repeat(parts.saliency, parts.sizes)
-    return _cloud(make, place, parts.points, _heat(saliency))
+    return _cloud(make, place, parts.points, heat_colors(saliency))
 
 
 def category_cloud(
@@ -38,11 +37,7 @@ def heat_cloud(make: Make, maps: Sequence[HeatMap], place: Placement) -> Any:
     points = np.vstack([np.empty((0, 3)), *(it.centers().reshape(-1, 3) for it in maps)])
     heat = np.hstack([np.empty(0), *(it.probability.ravel() for it in maps)])
     shown = heat > _FAINTEST * heat.max(initial=0)
-    return _cloud(make, place, points[shown], _heat(heat[shown] / heat.max(initial=0)))
-
-
-def _heat(shares: Floats) -> Bytes:
-    return _HEAT[(255 * np.clip(shares, 0, 1)).astype(int)]
+    return _cloud(make, place, points[shown], heat_colors(heat[shown] / heat.max(initial=0)))
 
 
 def _cloud(make: Make, place: Placement, points: Floats, colors: Bytes) -> Any:

@@ -35,16 +35,14 @@ def annotated(view: Backdrop, scene: Scene) -> Image.Image:
     size = (max(round(view.image.width * scale), 1), max(round(view.image.height * scale), 1))
     image = view.image.resize(size, Image.Resampling.BILINEAR)
     camera = view.camera.resized(size)
-    eye = camera.position
     ranked = sorted(scene.objects, key=_prominence, reverse=True)
     callouts = []
     for rank, found in reversed(list(enumerate(ranked))):
-        quiet = rank >= _MOST_BOLD or _certainty(found) < _BOLD_FROM
-        edges = _draw_box(image, camera, eye, found.box, category_color(found.id), quiet=quiet)
+        bold = rank < _MOST_BOLD and _certainty(found) >= _BOLD_FROM
+        color = category_color(found.id)
+        edges = _draw_box(image, camera, found.box, color, bold=bold)
         if len(edges) and rank < _MOST_CALLOUTS:
-            callouts.append(
-                Callout(_caption(found, bold=not quiet), category_color(found.id), edges, quiet)
-            )
+            callouts.append(Callout(_caption(found, bold=bold), color, edges, small=not bold))
     draw_callouts(image, callouts[::-1], _TEXT_SIZE)
     return image
 
@@ -58,19 +56,19 @@ def _prominence(found: SceneObject) -> tuple[float, float]:
 
 
 def _draw_box(
-    image: Image.Image, camera: PinholeCamera, eye: Floats, box: Box, color: Color, *, quiet: bool
+    image: Image.Image, camera: PinholeCamera, box: Box, color: Color, *, bold: bool
 ) -> Floats:
     """Draw the edges ahead of the camera, the far ones faintly. Returns their (E, 2, 2) ends."""
     corners = box.corners()
     pixels, depths = camera.project(corners)
     edges = BOX_EDGES[(depths[BOX_EDGES] > _NEAR).all(axis=1)]
-    far = (edges == np.linalg.norm(corners - eye, axis=1).argmax()).any(axis=1)
-    if quiet:  # Most boxes of a room are, and smoothing their lines would be half of the work.
+    far = (edges == np.linalg.norm(corners - camera.position, axis=1).argmax()).any(axis=1)
+    if bold:
+        draw_lines(image, color, [(pixels[edges[far]], 1.0, 0.45), (pixels[edges[~far]], 2.5, 1.0)])
+    else:  # Most boxes of a room are not, and smoothing their lines would be half of the work.
         pen = ImageDraw.Draw(image, "RGBA")
         for line, behind in zip(pixels[edges].reshape(-1, 4).tolist(), far, strict=True):
             pen.line(line, (*color, 80 if behind else 200))
-    else:
-        draw_lines(image, color, [(pixels[edges[far]], 1.0, 0.45), (pixels[edges[~far]], 2.5, 1.0)])
     return pixels[edges]
 
 

@@ -51,8 +51,8 @@ class _SharedPickle:
 class LocalPool:
     """Forked workers, which inherit the kernels that are loaded by now.
 
-    Sending a cloud down a pipe costs as much as segmenting it. So the arrays of each task
-    and of its result lie in one of ``capacity`` shared slots, which are used in turn.
+    The arrays of each task and of its result lie in one of ``capacity`` shared slots, which are
+    used in turn. That costs this process 2.6 ms for a 640x480 cloud, and a pipe 6.6 ms.
     """
 
     def __init__(self, workers: int, capacity: int) -> None:
@@ -61,15 +61,15 @@ class LocalPool:
         context = multiprocessing.get_context("fork")
         self._executor = ProcessPoolExecutor(workers, context, _start_worker, (self._slots,))
 
-    def submit(self, task: Callable[[], Any]) -> "Future[_SharedPickle]":
+    def submit(self, task: Callable[[], Any]) -> Future[_SharedPickle]:
         """At most ``capacity`` tasks may be submitted and not yet collected, oldest first."""
         slot = self._submitted % len(self._slots)
         self._submitted += 1
         return self._executor.submit(_work, _SharedPickle(slot).pack(task, self._slots[slot]))
 
-    def collect(self, future: "Future[_SharedPickle]") -> Any:
-        parcel = future.result()
-        return parcel.unpack(self._slots[parcel.slot], copy=True)
+    def collect(self, future: Future[_SharedPickle]) -> Any:
+        result = future.result()
+        return result.unpack(self._slots[result.slot], copy=True)
 
     def close(self) -> None:
         self._executor.shutdown(cancel_futures=True)
@@ -78,7 +78,9 @@ class LocalPool:
 
 def _work(task: _SharedPickle) -> _SharedPickle:
     memory = _inherited[task.slot]
-    return _SharedPickle(task.slot, task.end).pack(task.unpack(memory, copy=False)(), memory)
+    call = task.unpack(memory, copy=False)
+    # The result goes after the task's arrays, since it may hold views of them.
+    return _SharedPickle(task.slot, task.end).pack(call(), memory)
 
 
 def _start_worker(slots: list[mmap.mmap]) -> None:

@@ -1,6 +1,5 @@
 """A run's output folder. It replaces only files that a run wrote and nobody has changed."""
 
-import io
 import json
 import os
 import re
@@ -10,27 +9,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.lib import format as npy
-
 from spatial_context.errors import InputError
 from spatial_context.formats.recording import RUN_RECORD
-from spatial_context.geometry import Ints
-from spatial_context.report.page import Report
-from spatial_context.runs.run_record import (
-    UNFINISHED,
-    DamagedRecord,
-    RunRecord,
-    digest_of,
-    digest_of_file,
-)
+from spatial_context.report.page import Report, replacing_whole
+from spatial_context.runs.run_record import DamagedRecord, RunRecord, digest_of
 
 
 class OutputFolder:
     """``scans.jsonl`` grows by a line for each scan, once that scan's other files are whole.
 
     Attributes:
-        set_aside: Where ``restart`` has moved a damaged record, and the files that it vouched for.
+        set_aside: Where ``restart`` has moved a damaged record, and the files that it listed.
     """
 
     def __init__(self, path: Path, *, with_bag: bool = False, restart: bool = False) -> None:
@@ -38,10 +27,9 @@ class OutputFolder:
             raise InputError(f"{path}: the output must be a folder, and this is a file")
         self.path = path
         self.scans_file = path / "scans.jsonl"
-        self.result_bag = path / "results"
-        self.result_files = [self.result_bag / "results.db3", self.result_bag / "metadata.yaml"]
+        self.bag_files = [path / "results/results.db3", path / "results/metadata.yaml"]
         self._with_bag = with_bag
-        self.report = Report(path)
+        self.report = Report(path, self.replacing)
         self.set_aside: Path | None = None
         record = path / RUN_RECORD
         if restart and record.exists() and not record.stat().st_size:
@@ -56,9 +44,6 @@ class OutputFolder:
 
     def labels_file(self, number: int) -> Path:
         return self.path / f"labels/{number:06}.npy"
-
-    def has_labels(self, count: int) -> bool:
-        return all(self.labels_file(number).exists() for number in range(count))
 
     def lines(self) -> Iterator[dict[str, Any]]:
         """What ``scans.jsonl`` holds."""
@@ -81,17 +66,17 @@ class OutputFolder:
         for path in self._in_the_way(kept):
             path.unlink()
         if kept:
-            self.replace_scans(line for line, _ in self.record.scans())
+            self.replace_scans(self.record.lines())
         else:
             self.record.drop_files()
 
-    def write_labels(self, number: int, point_ids: Ints, largest: int) -> Path:
-        """Flat, in the smallest integer type that holds the ids."""
-        header, path = io.BytesIO(), self.labels_file(number)
-        ids = point_ids.astype(np.min_scalar_type(largest)).reshape(-1)
-        npy.write_array_header_1_0(header, npy.header_data_from_array_1_0(ids))
-        self._write(path, [header.getvalue(), ids.tobytes()])
-        return path
+    @contextmanager
+    def replacing(self, path: Path) -> Iterator[Path]:
+        """Like `replacing_whole`. After a kill, the old file and the new one both count as ours."""
+        self._check(path)
+        with replacing_whole(path) as partial:
+            yield partial
+            self.record.claim(path, digest_of(partial))
 
     def add_scan(self, number: int, line: bytes, place: str) -> None:
         self.record.add_scan(number, line, place)
@@ -99,47 +84,26 @@ class OutputFolder:
             file.write(line)
 
     def replace_scans(self, lines: Iterable[bytes]) -> None:
-        self._write(self.scans_file, lines)
-
-    @contextmanager
-    def writing(self, *paths: Path) -> Iterator[None]:
-        """Files that the block creates at these paths are ours."""
-        for path in paths:
-            self._check(path)
-            self.record.claim(path, UNFINISHED)
-        try:
-            yield
-        finally:
-            for path in paths:
-                self.record.claim(path, digest_of_file(path) if path.exists() else digest_of([]))
+        with self.replacing(self.scans_file) as partial, partial.open("wb") as file:
+            file.writelines(lines)
 
     def close(self) -> None:
         self.record.close()
 
     def _set_aside(self) -> None:
-        """Any of them may hold a person's corrections, so none is deleted."""
+        """Any of the outputs may hold a person's corrections, so none is deleted."""
         self.set_aside = Path(tempfile.mkdtemp(prefix="before-restart-", dir=self.path))
-        for path in [*self._outputs(0, self.result_files), *self.path.glob(f"{RUN_RECORD}*")]:
+        for path in [*self._outputs(0, self.bag_files), *self.path.glob(f"{RUN_RECORD}*")]:
             moved = self.set_aside / path.relative_to(self.path)
             moved.parent.mkdir(exist_ok=True)
             path.rename(moved)
-
-    def _write(self, path: Path, pieces: Iterable[bytes]) -> None:
-        """A kill at any moment leaves the old file or the new one, and either is ours."""
-        self._check(path)
-        path.parent.mkdir(exist_ok=True)
-        partial = path.with_name(".spatial-context.partial")
-        with partial.open("wb") as file:
-            digest = digest_of(piece for piece in pieces if file.write(piece))
-        self.record.claim(path, digest)
-        partial.replace(path)
 
     def _check(self, path: Path) -> None:
         if not os.path.lexists(path) or self.record.owns(path):
             return
         if path == self.scans_file and self._holds_only_our_lines():
             return
-        ours = self.record.knows(path) or (path == self.scans_file and any(self.record.scans()))
+        ours = self.record.digests(path) or (path == self.scans_file and any(self.record.lines()))
         story = "has been changed since a run wrote it" if ours else "was not written by a run"
         raise InputError(f"{path} {story}, and is left as it is: move it, or choose another --out")
 
@@ -148,12 +112,12 @@ class OutputFolder:
         if self.scans_file.is_symlink() or not self.scans_file.is_file():
             return False
         with self.scans_file.open("rb") as file:
-            lines = (line for line, _ in self.record.scans())
+            lines = self.record.lines()
             return all(next(lines, b"").startswith(written) for written in file)
 
     def _in_the_way(self, kept: int) -> Iterator[Path]:
         """The files that exist under names that a run may write after ``kept`` scans."""
-        bag = [path for path in self.result_files if self._with_bag or self.record.knows(path)]
+        bag = [path for path in self.bag_files if self._with_bag or self.record.digests(path)]
         return self._outputs(kept, bag)
 
     def _outputs(self, kept: int, bag: list[Path]) -> Iterator[Path]:

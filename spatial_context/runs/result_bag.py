@@ -17,20 +17,18 @@ from spatial_context.runs.output_folder import OutputFolder
 def write_result_bag(folder: OutputFolder) -> None:
     """Messages keep the input bag's times, so both play side by side; files get a second each."""
     with tempfile.TemporaryDirectory(prefix=".", dir=folder.path) as scratch:
-        built = Path(scratch, folder.result_bag.name)
+        built = Path(scratch, "results")
         with BagWriter(built) as bag, folder.scans_file.open(encoding="utf-8") as lines:
-            places = (json.loads(place) for _, place in folder.record.scans())
-            for number, (line, (frame, pose, recorded)) in enumerate(
-                zip(lines, places, strict=False), 1
-            ):
+            places = map(json.loads, folder.record.places())
+            for number, (line, place) in enumerate(zip(lines, places, strict=False), 1):
+                frame, pose, recorded = place
                 scene = scene_from_json(line)
                 assert scene.sensor_pose is not None
                 time = number * SECOND if recorded is None else recorded
                 stamp = time if scene.stamp is None else scene.stamp
-                place = Placement.of(frame, stamp, pose and np.array(pose), scene.sensor_pose)
-                bag.write("/labels", time, labels_message(bag.make, scene, place))
-                bag.write("/markers", time, scene_markers(bag.make, scene, place))
-        folder.result_bag.mkdir(exist_ok=True)
-        with folder.writing(*folder.result_files):
-            for path in folder.result_files:
-                (built / path.name).replace(path)
+                placement = Placement.of(frame, stamp, pose and np.array(pose), scene.sensor_pose)
+                bag.write("/labels", time, labels_message(bag.make, scene, placement))
+                bag.write("/markers", time, scene_markers(bag.make, scene, placement))
+        for path in folder.bag_files:
+            with folder.replacing(path) as partial:
+                (built / path.name).replace(partial)

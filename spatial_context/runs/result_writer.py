@@ -1,8 +1,13 @@
 """What a run writes for each scan, and at its end."""
 
+import io
 import json
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from spatial_context.discovery import Discovery
 from spatial_context.formats.recording import PendingScan
@@ -17,60 +22,90 @@ from spatial_context.runs.output_folder import OutputFolder
 _FEW_FILES = 40
 # A micrometre: far below any sensor's noise, and short enough for a person to edit.
 _DIGITS = 6
+_MOST_QUEUED = 16
 
 
 class ResultWriter:
     def __init__(self, folder: OutputFolder, options: RunOptions, input_files: int) -> None:
-        self.folder, self.options = folder, options
+        self._folder, self._options = folder, options
         self._few_files = input_files <= _FEW_FILES
+        self._thread = ThreadPoolExecutor(1)
+        self._queued: deque[Future[None]] = deque()
 
-    def add(self, number: int, pending: PendingScan, scan: Scan, pose: Floats | None) -> None:
-        folder = self.folder
-        extra: dict[str, Any] = {"source": pending.source, **scan.scene.extra}
-        if self.options.point_labels:
-            largest = max((item.id or 0 for item in scan.scene.objects), default=0)
-            labels = folder.write_labels(number, scan.point_ids, largest)
-            extra["labels"] = labels.relative_to(folder.path).as_posix()
-        if notes := pending.notes + scan.parts.notes:
-            extra["notes"] = list(notes)
-        extra["ms"] = {"objects": round(scan.ms_objects, 3), "total": round(scan.ms_total, 3)}
-        scene = replace(scan.scene, name=pending.name, extra=extra)
-        if self._is_pictured(number, pending):
-            with folder.writing(*folder.report.paths(number)):
-                folder.report.add(number, pending.load(), scene, scan.point_ids)
-        elif self.options.pictures == "some" and (
-            crops := folder.report.better_crops(number, scene)
-        ):
-            with folder.writing(folder.report.paths(number)[1]):
-                folder.report.add_preview(number, scene, crops)
-        place = [pending.frame, None if pose is None else pose.tolist(), pending.recorded]
-        line = scene_to_json(scene, digits=_DIGITS)
-        folder.add_scan(number, f"{line}\n".encode(), json.dumps(place))
+    def add(
+        self, number: int, pending: PendingScan, scan: Scan, pose: Floats | None, *, in_thread: bool
+    ) -> None:
+        """Write one scan's results: now, or in a thread after all earlier ones."""
+
+        def write(earlier: Future[None] | None) -> None:
+            if earlier:
+                earlier.result()  # Nothing is written after a write that failed.
+            self._write(number, pending, scan, pose)
+
+        if in_thread:
+            self.wait(_MOST_QUEUED)
+            last = self._queued[-1] if self._queued else None
+            self._queued.append(self._thread.submit(write, last))
+        else:
+            write(None)
+
+    def wait(self, remaining: int = 0) -> None:
+        """Until at most so many scans are still to be written. Raises what writing raised."""
+        while len(self._queued) > remaining:
+            self._queued.popleft().result()
 
     def conclude(self, pipeline: Pipeline) -> None:
         """Bring every category up to date, and write the report."""
-        folder, discovery = self.folder, pipeline.discovery
-        folder.replace_scans(_recategorised(line, discovery) for line, _ in folder.record.scans())
-        with folder.writing(folder.report.page):
-            folder.report.write(
-                folder.lines(),
-                discovery.categories(),
-                bank=pipeline.labeller.bank,
-                memory=self.options.memory,
-                map_file=self.options.map,
-            )
-        if self.options.result_bag:
+        folder, options, discovery = self._folder, self._options, pipeline.discovery
+        folder.replace_scans(_recategorised(line, discovery) for line in folder.record.lines())
+        folder.report.write(
+            folder.lines(),
+            discovery.categories(),
+            bank=pipeline.labeller.bank,
+            memory=options.memory,
+            map_file=options.map,
+        )
+        if options.result_bag:
             from spatial_context.runs.result_bag import write_result_bag
 
             write_result_bag(folder)
 
-    def _is_pictured(self, number: int, pending: PendingScan) -> bool:
-        if self.options.pictures != "some":
-            return self.options.pictures == "all"
-        return is_pictured(number) or (self._few_files and pending.recorded is None)
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    def _write(self, number: int, pending: PendingScan, scan: Scan, pose: Floats | None) -> None:
+        extra: dict[str, Any] = {"source": pending.source, **scan.scene.extra}
+        if self._options.point_labels:
+            extra["labels"] = self._write_labels(number, scan)
+        if notes := pending.notes + scan.parts.notes:
+            extra["notes"] = list(notes)
+        extra["ms"] = {"objects": round(scan.ms_objects, 3), "total": round(scan.ms_total, 3)}
+        scene = replace(scan.scene, name=pending.name, extra=extra)
+
+        pictures = self._options.pictures
+        affordable = is_pictured(number) or (self._few_files and pending.recorded is None)
+        if pictures == "all" or (pictures == "some" and affordable):
+            self._folder.report.add(number, pending.load(), scene, scan.point_ids)
+        elif pictures == "some":
+            self._folder.report.add_crops(number, scene)
+
+        place = [pending.frame, None if pose is None else pose.tolist(), pending.recorded]
+        line = scene_to_json(scene, digits=_DIGITS)
+        self._folder.add_scan(number, f"{line}\n".encode(), json.dumps(place))
+
+    def _write_labels(self, number: int, scan: Scan) -> str:
+        """Flat, in the smallest integer type that holds the ids. Returns the file's name."""
+        path = self._folder.labels_file(number)
+        largest = max((found.id or 0 for found in scan.scene.objects), default=0)
+        content = io.BytesIO()  # Saving to the file itself, NumPy would not say why that failed.
+        np.save(content, scan.point_ids.astype(np.min_scalar_type(largest)).reshape(-1))
+        with self._folder.replacing(path) as partial:
+            partial.write_bytes(content.getbuffer())
+        return path.relative_to(self._folder.path).as_posix()
 
 
 def _recategorised(line: bytes, discovery: Discovery) -> bytes:
+    """A scan's line, with the categories that its objects have at the end of the run."""
     fields, changed = json.loads(line), False
     for item in fields["objects"]:
         category = discovery.category_of(item["id"], item["category"])

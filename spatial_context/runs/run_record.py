@@ -3,16 +3,15 @@
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterator
 from pathlib import Path
 
 from spatial_context.errors import InputError
 from spatial_context.formats.recording import RUN_RECORD
-from spatial_context.store import StoreFormat
+from spatial_context.store import StoreFile, StoreFormat
 
-# The digest of a file that is being written, and so may hold anything.
-UNFINISHED = "unfinished"
+# In folders of earlier releases: the digest of a file whose writing was cut short.
+_UNFINISHED = "unfinished"
 
 _FORMAT = StoreFormat(
     "record of a run",
@@ -27,80 +26,84 @@ _FORMAT = StoreFormat(
 )
 
 
-def digest_of(pieces: Iterable[bytes]) -> str:
+def digest_of(path: Path) -> str:
     size = checksum = 0
-    for piece in pieces:
-        size, checksum = size + len(piece), zlib.crc32(piece, checksum)
-    return f"{size}:{checksum:08x}"
-
-
-def digest_of_file(path: Path) -> str:
     with path.open("rb") as file:
-        return digest_of(iter(lambda: file.read(1 << 20), b""))
+        while piece := file.read(1 << 20):
+            size, checksum = size + len(piece), zlib.crc32(piece, checksum)
+    return f"{size}:{checksum:08x}"
 
 
 class DamagedRecord(InputError):
     """Nothing tells any more which files a run wrote."""
 
 
-class RunRecord:
+class RunRecord(StoreFile):
     """Opening it locks the folder against a second run."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        path = folder / RUN_RECORD
+        self._folder, path = folder, folder / RUN_RECORD
         try:
-            with ExitStack() as opened:
-                self._sql = opened.enter_context(closing(_FORMAT.open(path, create=True)))
+            super().__init__(_FORMAT, path, create=True)
+            with self._refusing():
                 self._sql.executescript(
                     "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"
                     "PRAGMA synchronous = NORMAL; BEGIN EXCLUSIVE; COMMIT"
                 )
                 if self._sql.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
                     raise sqlite3.DatabaseError("it is damaged")
-                opened.pop_all()
-        except (InputError, sqlite3.Error) as error:
-            cause = str(error) if isinstance(error, InputError) else f"{path}: {error}"
-            if "is locked" in cause:
+        except InputError as error:
+            if "is locked" in str(error):
                 raise InputError(f"{folder}: another run is writing there") from error
-            if "is newer" in cause or not os.access(path, os.W_OK):
-                raise InputError(cause) from error
-            raise DamagedRecord(f"{cause}; --restart sets it aside, and starts over") from error
+            if "is newer" in str(error) or not os.access(path, os.W_OK):
+                raise
+            raise DamagedRecord(f"{error}; --restart sets it aside, and starts over") from error
 
     def claim(self, path: Path, digest: str) -> None:
-        """Call it before writing: until then, what the file held before still counts as ours."""
-        with self._writing():
-            self._sql.execute(
+        """Call it before the file is replaced. Its old content and its new both count as ours."""
+        with self.writing() as sql:
+            sql.execute(
                 "INSERT INTO files VALUES (?, ?, NULL) ON CONFLICT (name)"
                 " DO UPDATE SET earlier = digest, digest = excluded.digest",
-                (self._name(path), digest),
+                (self._name_of(path), digest),
             )
 
-    def knows(self, path: Path) -> bool:
-        return self._digests(path) is not None
+    def digests(self, path: Path) -> tuple[str | None, ...]:
+        """The last two that were claimed for this file. Empty if no run wrote it."""
+        query = "SELECT digest, earlier FROM files WHERE name = ?"
+        return self._sql.execute(query, (self._name_of(path),)).fetchone() or ()
 
     def owns(self, path: Path) -> bool:
         """Whether a run wrote this file, and nobody has changed it since."""
-        digests = self._digests(path)
-        if digests is None or path.is_symlink() or not path.is_file():
+        digests = self.digests(path)
+        if not digests or path.is_symlink() or not path.is_file():
             return False
-        return digests[0] == UNFINISHED or digest_of_file(path) in digests
+        return digests[0] == _UNFINISHED or digest_of(path) in digests
+
+    def drop_files(self) -> None:
+        with self.writing() as sql:
+            sql.execute("DELETE FROM files")
 
     def add_scan(self, number: int, line: bytes, place: str) -> None:
-        with self._writing():
-            self._sql.execute("INSERT INTO scans VALUES (?, ?, ?)", (number, line, place))
+        with self.writing() as sql:
+            sql.execute("INSERT INTO scans VALUES (?, ?, ?)", (number, line, place))
 
-    def scans(self) -> Iterator[tuple[bytes, str]]:
-        return self._sql.execute("SELECT line, place FROM scans ORDER BY number")
+    def lines(self) -> Iterator[bytes]:
+        """Of ``scans.jsonl``, as they were first written."""
+        return (line for (line,) in self._sql.execute("SELECT line FROM scans ORDER BY number"))
+
+    def places(self) -> Iterator[str]:
+        """For each scan, what the result bag needs to put it in its frame and time."""
+        return (place for (place,) in self._sql.execute("SELECT place FROM scans ORDER BY number"))
 
     def drop_scans(self, first: int) -> None:
-        with self._writing():
-            self._sql.execute("DELETE FROM scans WHERE number >= ?", (first,))
+        with self.writing() as sql:
+            sql.execute("DELETE FROM scans WHERE number >= ?", (first,))
 
     def save_checkpoint(self, fingerprint: str, state: bytes) -> None:
-        with self._writing():
-            self._sql.execute("DELETE FROM checkpoint")
-            self._sql.execute("INSERT INTO checkpoint VALUES (?, ?)", (fingerprint, state))
+        with self.writing() as sql:
+            sql.execute("DELETE FROM checkpoint")
+            sql.execute("INSERT INTO checkpoint VALUES (?, ?)", (fingerprint, state))
 
     def checkpoint(self) -> tuple[str, bytes] | None:
         """The fingerprint and the state of an unfinished run."""
@@ -108,29 +111,8 @@ class RunRecord:
 
     def drop_progress(self) -> None:
         """Keep only which files are ours."""
-        with self._writing():
-            self._sql.executescript(
-                "BEGIN; DELETE FROM checkpoint; DELETE FROM scans; COMMIT; VACUUM"
-            )
+        with self.writing() as sql:
+            sql.executescript("BEGIN; DELETE FROM checkpoint; DELETE FROM scans; COMMIT; VACUUM")
 
-    def drop_files(self) -> None:
-        with self._writing():
-            self._sql.execute("DELETE FROM files")
-
-    def close(self) -> None:
-        self._sql.close()
-
-    def _digests(self, path: Path) -> tuple[str, str | None] | None:
-        query = "SELECT digest, earlier FROM files WHERE name = ?"
-        return self._sql.execute(query, (self._name(path),)).fetchone()  # type: ignore[no-any-return]
-
-    def _name(self, path: Path) -> str:
-        return path.relative_to(self.folder).as_posix()
-
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            with self._sql:
-                yield
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"{self.folder / RUN_RECORD}: {error}") from error
+    def _name_of(self, path: Path) -> str:
+        return path.relative_to(self._folder).as_posix()

@@ -2,26 +2,22 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from spatial_context.errors import InputError
-from spatial_context.runs.dask_cluster import DaskCluster
 from spatial_context.runs.local_pool import LocalPool
-
-Key = TypeVar("Key")
-Result = TypeVar("Result")
+from spatial_context.runs.tasks import Task, TaskResult
 
 # Enough to keep a worker busy while a picture is drawn, and few enough to hold in memory.
 _AHEAD_PER_WORKER, _MOST_AHEAD = 4, 32
-_MOST_ASIDE = 16
 # Dask spends milliseconds on each task, as much as a scan takes.
 _CLUSTER_BATCH = 4
-_POLL_SECONDS = 0.2
+_CONNECT_SECONDS, _POLL_SECONDS = 10, 0.2
 
 
 class WorkersLost(InputError):
@@ -31,78 +27,72 @@ class WorkersLost(InputError):
 class Workers:
     """This process alone, ``jobs`` local ones, or those of the Dask cluster at ``scheduler``."""
 
-    def __init__(self, jobs: int = 1, scheduler: str | None = None) -> None:
-        self._jobs = min(jobs, _MOST_AHEAD)
-        self._pool: DaskCluster | LocalPool | None = DaskCluster(scheduler) if scheduler else None
-        self._thread = ThreadPoolExecutor(1)
-        self._aside: deque[Future[None]] = deque()
+    def __init__(self, jobs: int, scheduler: str | None) -> None:
+        cluster = _DaskCluster(scheduler) if scheduler else None
+        self._pool: _DaskCluster | LocalPool | None = cluster
+        self._count = cluster.workers if cluster else min(jobs, _MOST_AHEAD)
+        self._batch = _CLUSTER_BATCH if cluster else 1
+        self._ahead = min(_AHEAD_PER_WORKER * self._count, _MOST_AHEAD)
+
+    @property
+    def started(self) -> bool:
+        """Other processes are at work. Before that, a thread would make forking them unsafe."""
+        return self._pool is not None
 
     def in_order(
-        self, tasks: Iterable[tuple[Key, Callable[[], Result]]], stop: threading.Event
-    ) -> Iterator[tuple[Key, Result]]:
-        """Each key with its task's result, until ``stop`` is set. Only tasks are sent away."""
-        for pair in self._results(iter(tasks), stop):
-            yield pair
-            if stop.is_set():
+        self, tasks: Iterator[Task], stop: threading.Event
+    ) -> Iterator[tuple[Task, TaskResult | InputError]]:
+        """Each task with its result. Waiting for one ends when ``stop`` is set."""
+        if not self.started:
+            # The first is done here, so that the workers need not load or compile kernels.
+            for task in tasks if self._count == 1 else islice(tasks, 1):
+                yield task, task.do()
+        running: deque[tuple[list[Task], Future[Any]]] = deque()
+        while not stop.is_set():
+            while len(running) < self._ahead and (batch := list(islice(tasks, self._batch))):
+                self._pool = self._pool or LocalPool(self._count, self._ahead)
+                with _losing_workers():
+                    running.append((batch, self._pool.submit(partial(_do_all, batch))))
+            if not running or self._pool is None:
                 return
-
-    def aside(self, call: Callable[[], None]) -> None:
-        """Make a call, after all earlier ones: in a thread if several cores are in use."""
-        if self._pool is None:
-            call()
-        else:
-            self.settle(_MOST_ASIDE)
-            self._aside.append(
-                self._thread.submit(_after, self._aside[-1] if self._aside else None, call)
-            )
-
-    def settle(self, remaining: int = 0) -> None:
-        """Wait for the calls put aside, and raise what they raised."""
-        while len(self._aside) > remaining:
-            self._aside.popleft().result()
+            batch, future = running[0]
+            wait([future], _POLL_SECONDS)
+            if future.done():
+                running.popleft()
+                with _losing_workers():
+                    results = self._pool.collect(future)
+                yield from zip(batch, results, strict=True)
 
     def close(self) -> None:
-        self._thread.shutdown()
         if self._pool:
             self._pool.close()
 
-    def _results(
-        self, tasks: Iterator[tuple[Key, Callable[[], Result]]], stop: threading.Event
-    ) -> Iterator[tuple[Key, Result]]:
-        if isinstance(self._pool, DaskCluster):
-            batch, workers = _CLUSTER_BATCH, self._pool.workers
-        else:
-            batch, workers = 1, self._jobs
-            # The first is done here, so that the workers need not load or compile kernels.
-            for key, task in tasks if workers == 1 else islice(tasks, 1):
-                yield key, task()
-        ahead = min(_AHEAD_PER_WORKER * workers, _MOST_AHEAD)
-        running: deque[tuple[tuple[Key, ...], Future[Any]]] = deque()
-        while not stop.is_set():
-            while len(running) < ahead and (taken := list(islice(tasks, batch))):
-                self._pool = self._pool or LocalPool(workers, ahead)
-                keys, calls = zip(*taken, strict=True)
-                with _losing_workers():
-                    running.append((keys, self._pool.submit(partial(_call_all, calls))))
-            if not running or self._pool is None:
-                return
-            wait([running[0][1]], _POLL_SECONDS)
-            if running[0][1].done():
-                keys, future = running.popleft()
-                with _losing_workers():
-                    results = self._pool.collect(future)
-                yield from zip(keys, results, strict=True)
+
+class _DaskCluster:
+    """The workers of an existing cluster. Dask itself gives a lost worker's tasks to another."""
+
+    def __init__(self, scheduler: str) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise InputError("--scheduler needs Dask: pip install 'distributed>=2024.1'") from None
+        try:
+            client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from error
+        self.submit: Callable[..., Future[Any]] = client.get_executor(pure=False).submit
+        self.close: Callable[[], None] = client.close
+        self.workers: int = sum(client.nthreads().values())
+        if not self.workers:
+            self.close()
+            raise InputError(f"the Dask cluster at {scheduler} has no workers")
+
+    def collect(self, future: Future[Any]) -> Any:
+        return future.result()
 
 
-def _call_all(calls: Iterable[Callable[[], Result]]) -> list[Result]:
-    return [call() for call in calls]
-
-
-def _after(earlier: "Future[None] | None", call: Callable[[], None]) -> None:
-    """Nothing is written after a write that failed."""
-    if earlier:
-        earlier.result()
-    call()
+def _do_all(tasks: list[Task]) -> list[TaskResult | InputError]:
+    return [task.do() for task in tasks]
 
 
 @contextmanager

@@ -10,10 +10,10 @@ import pytest
 from shapely.geometry import Point, Polygon
 
 from spatial_context.cli.main import main
+from spatial_context.cli.running.demo import lounge_visit
 from spatial_context.context import Bank
 from spatial_context.formats.scene_files import scene_from_json
 from spatial_context.mapping import ObjectMap
-from spatial_context.runs.demo_recording import SimulatedVisit
 from spatial_context.runs.options import RunOptions
 from spatial_context.runs.run import Run
 
@@ -118,7 +118,7 @@ def test_an_edit_is_on_disk_before_the_map_is_closed(map_file, named, tmp_path):
 def test_a_run_that_is_resumed_is_one_visit(tmp_path):
     options = RunOptions(map=tmp_path / "map", pictures="none")
     for attempt in range(2):
-        with Run([SimulatedVisit(1000, 0, 8)], tmp_path / "out", options) as run:
+        with Run([lounge_visit(1000, 0, 8)], tmp_path / "out", options) as run:
             for _ in run.steps():
                 if run.scans == 3 and not attempt:
                     run.stop.set()

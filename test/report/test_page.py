@@ -83,7 +83,7 @@ def test_a_category_is_shown_by_its_typical_pictured_objects(tmp_path, desk, lin
     unseen = replace(mug, id=92, crop=None)
     scene = replace(desk[1], objects=(giant, mug, replace(mug, id=91), unseen))
     report = Report(tmp_path)
-    report.add_preview(0, scene, report.better_crops(0, scene))
+    report.add_crops(0, scene)
     (card,) = blocks(report.write(lines_of(scene, 500)))["run"]["categories"]
     assert {example["id"] for example in card["examples"]} == {mug.id, 91}
     assert card["sightings"] == 2000
@@ -93,9 +93,8 @@ def test_an_object_is_cropped_again_only_when_it_is_seen_far_better(tmp_path, de
     def crops(index, side):
         report = Report(tmp_path)  # A new one each time, as after a resume.
         scene = replace(desk[1], objects=(cropped(desk[1].objects[0], side),))
-        if better := report.better_crops(index, scene):
-            report.add_preview(index, scene, better)
-        return bool(better)
+        report.add_crops(index, scene)
+        return report.paths(index)[1].exists()
 
     assert [*map(crops, range(5), (20, 30, 10, 40, 40))] == [True, False, False, True, False]
 

@@ -12,7 +12,7 @@ from spatial_context.geometry.box import Box
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.rigid import transformed
 from spatial_context.geometry.scene import Scene, SceneObject
-from spatial_context.report.colors import HEAT, NEUTRAL, category_color, heat_color
+from spatial_context.report.colors import BACKGROUND, HEAT, NEUTRAL, category_color, heat_color
 from spatial_context.report.gallery import draw_gallery
 from spatial_context.report.page import Report
 from spatial_context.report.picture import draw_scan
@@ -20,7 +20,7 @@ from spatial_context.report.rendering import drawing
 from spatial_context.report.rendering.backdrops import backdrop_of
 from spatial_context.report.rendering.callouts import place_callouts
 from spatial_context.report.rendering.pinhole import fitted_camera, framing_camera
-from spatial_context.report.rendering.splats import BACKGROUND, render_points
+from spatial_context.report.rendering.splats import render_points
 
 seeds = st.integers(0, 2**31)
 

@@ -4,7 +4,6 @@ import re
 import signal
 import sys
 import threading
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -48,36 +47,38 @@ def watch(recordings: Sequence[Recording | InputError], out: Path, options: RunO
 
 
 def _follow(run: Run) -> None:
-    """A fault that a recording repeats in scan after scan is shown once, and then counted."""
-    repeats: Counter[str] = Counter()
+    """Show a bar and the problems. A fault that scan after scan repeats is shown only once."""
+    shown: set[tuple[int, str]] = set()
+    hidden = 0
     # In a log, a bar that redraws itself is only noise.
     with tqdm(initial=run.scans, unit=" scans", disable=None, leave=False) as bar:
         kernels.log.addFilter(lambda _: bar.clear() or True)
         for problem in run.steps():
-            recording = run.recordings[run.position[0]]
-            if problem:
-                kind = f"{run.position[0]}:{re.sub(r'[0-9]+', '', str(problem))}"
-                repeats[kind] += isinstance(recording, BagRecording) or isinstance(problem, Skipped)
-                if repeats[kind] <= 1:
-                    with tqdm.external_write_mode(sys.stderr):
-                        complain(problem)
-            if bar.total is None or run.position[1] == 1:
+            number = run.progress.recording
+            kind = number, re.sub("[0-9]+", "", str(problem))
+            if kind in shown:
+                hidden += 1
+            elif problem:
+                with tqdm.external_write_mode(sys.stderr):
+                    complain(problem)
+                if isinstance(run.recordings[number], BagRecording) or isinstance(problem, Skipped):
+                    shown.add(kind)
+            if bar.total is None or run.progress.items == 1:
                 bar.total = _expected(run)
             bar.update(run.scans - bar.n)
-    if hidden := sum(count - 1 for count in repeats.values() if count):
+    if hidden:
         complain(f"{hidden} more scans were skipped for the same reasons")
 
 
 def _expected(run: Run) -> int | None:
-    """Unknown until the last bag has been opened."""
-    number, count = run.position
+    """How many scans the whole run has. Unknown until the last bag has been opened."""
     ahead = 0
-    for recording in islice(run.recordings, number, None):
+    for recording in islice(run.recordings, run.progress.recording, None):
         if not isinstance(recording, InputError):
             if recording.expected is None:
                 return None
             ahead += recording.expected
-    return run.scans + max(ahead - count, 0)
+    return run.scans + max(ahead - run.progress.items, 0)
 
 
 def _scans(count: int) -> str:

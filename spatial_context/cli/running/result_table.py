@@ -1,15 +1,15 @@
 """The short table that tells what a run found."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from spatial_context.cli.terminal import aligned
-from spatial_context.geometry import UNKNOWN
+from spatial_context.cli.terminal import aligned, centimetres
+from spatial_context.geometry import UNKNOWN, Floats
 
 _MOST_ROWS = 25
 _CATEGORIES_SHOWN = 4
@@ -17,83 +17,80 @@ _CATEGORIES_SHOWN = 4
 Line = Mapping[str, Any]
 
 
+class _Object(NamedTuple):
+    id: int
+    label: str
+    score: float
+    size: list[float]  # Length, width and height, whichever way the box is turned.
+    category: int | None
+
+
 @dataclass
-class _Label:
+class _LabelTotals:
     boxes: int = 0
     scans: int = 0
-    scores: float = 0.0
-    sizes: Any = 0.0
+    score: float = 0.0
+    size: Floats = field(default_factory=lambda: np.zeros(3))
     categories: Counter[int] = field(default_factory=Counter)
 
 
-def tabulate(lines: Iterable[Line]) -> str:
+def tabulate(lines: Iterator[Line]) -> str:
     """A row for each object of a single scan; for several scans, a row for each label."""
-    lines = iter(lines)
     first = list(islice(lines, 2))
-    rows = _object_rows(first[0]) if len(first) == 1 else _label_rows(chain(first, lines))
+    rows = list(_object_rows(first[0]) if len(first) == 1 else _label_rows(chain(first, lines)))
     if len(rows) == 1:
         return "No objects were found."
     text = aligned(rows)[: 1 + _MOST_ROWS]
-    hidden = len(rows) - len(text)
-    return "\n".join(text + [f"... and {hidden} more"] * bool(hidden))
+    if len(rows) > len(text):
+        text.append(f"... and {len(rows) - len(text)} more")
+    return "\n".join(text)
 
 
-def _object_rows(line: Line) -> list[list[str]]:
-    ranked = sorted(line["objects"], key=lambda item: (_name(item) == UNKNOWN, -_score(item)))
-    return [["id", "label", "score", "size (cm)", "category"]] + [
-        [
-            str(item["id"]),
-            _name(item),
-            f"{_score(item):.2f}",
-            _centimetres(_extents(item)),
-            str(item["category"] or "-"),
+def _object_rows(line: Line) -> Iterator[list[str]]:
+    yield ["id", "label", "score", "size (cm)", "category"]
+    for it in sorted(_objects(line), key=lambda it: (it.label == UNKNOWN, -it.score)):
+        yield [
+            str(it.id),
+            it.label,
+            f"{it.score:.2f}",
+            centimetres(it.size),
+            str(it.category or "-"),
         ]
-        for item in ranked
+
+
+def _label_rows(lines: Iterable[Line]) -> Iterator[list[str]]:
+    totals: defaultdict[str, _LabelTotals] = defaultdict(_LabelTotals)
+    for objects in map(_objects, lines):
+        for found in objects:
+            total = totals[found.label]
+            total.boxes += 1
+            total.score += found.score
+            total.size += found.size
+            if found.category:
+                total.categories[found.category] += 1
+        for label in {found.label for found in objects}:
+            totals[label].scans += 1
+    yield ["label", "boxes", "scans", "mean score", "mean size (cm)", "categories"]
+    for label, total in sorted(totals.items(), key=lambda it: (it[0] == UNKNOWN, -it[1].boxes)):
+        means = f"{total.score / total.boxes:.2f}", centimetres(total.size / total.boxes)
+        yield [label, str(total.boxes), str(total.scans), *means, _commonest(total.categories)]
+
+
+def _objects(line: Line) -> list[_Object]:
+    return [
+        _Object(
+            it["id"],
+            " ".join((it.get("label") or UNKNOWN).split()),
+            it.get("score") or 0,
+            [*sorted(it["size"][:2], reverse=True), it["size"][2]],
+            it["category"],
+        )
+        for it in line["objects"]
     ]
-
-
-def _label_rows(lines: Iterable[Line]) -> list[list[str]]:
-    labels: defaultdict[str, _Label] = defaultdict(_Label)
-    for line in lines:
-        for item in line["objects"]:
-            label = labels[_name(item)]
-            label.boxes += 1
-            label.scores += _score(item)
-            label.sizes += np.array(_extents(item))
-            label.categories.update(filter(None, [item["category"]]))
-        for name in set(map(_name, line["objects"])):
-            labels[name].scans += 1
-    ranked = sorted(labels.items(), key=lambda pair: (pair[0] == UNKNOWN, -pair[1].boxes))
-    return [["label", "boxes", "scans", "mean score", "mean size (cm)", "categories"]] + [
-        [
-            name,
-            str(label.boxes),
-            str(label.scans),
-            f"{label.scores / label.boxes:.2f}",
-            _centimetres(label.sizes / label.boxes),
-            _commonest(label.categories),
-        ]
-        for name, label in ranked
-    ]
-
-
-def _name(item: Line) -> str:
-    return " ".join((item.get("label") or UNKNOWN).split())
-
-
-def _score(item: Line) -> float:
-    return float(item.get("score") or 0)
-
-
-def _extents(item: Line) -> list[float]:
-    """Length, width and height, whichever way the box is turned."""
-    return [*sorted(item["size"][:2], reverse=True), item["size"][2]]
-
-
-def _centimetres(extents: Sequence[float]) -> str:
-    return " x ".join(f"{100 * extent:.0f}" for extent in extents)
 
 
 def _commonest(categories: Counter[int]) -> str:
     shown = [str(category) for category, _ in categories.most_common(_CATEGORIES_SHOWN)]
-    return ", ".join(shown + ["..."] * (len(categories) > len(shown))) or "-"
+    if len(categories) > len(shown):
+        shown.append("...")
+    return ", ".join(shown) or "-"

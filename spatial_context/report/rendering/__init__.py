@@ -1,1 +1,1 @@
-"""From points to pixels: thinning, a pinhole camera, splats, backdrops, lines and callouts."""
+"""From points to pixels: samples, a viewpoint, a camera, splats, backdrops, lines, callouts."""

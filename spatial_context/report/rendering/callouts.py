@@ -7,25 +7,26 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from spatial_context.geometry import Floats
-from spatial_context.report.colors import Color
-from spatial_context.report.rendering.drawing import INK, draw_lines, typeset
+from spatial_context.report.colors import DARK_TEXT, Color
+from spatial_context.report.rendering.drawing import draw_lines, typeset
 
 _GAP = 4
 # Places tried: these directions from the thing, best first, at these distances in callout heights.
 _DIRECTIONS = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1)])
 _DISTANCES = np.array([-1.0, 0.15, 1.3, 2.5, 4.0])
+_COST_OF_PLACE = (np.abs(_DISTANCES)[:, None] + 0.12 * np.arange(len(_DIRECTIONS))).ravel()
 # Hiding a whole object is as bad as standing this many callout heights away.
 _COST_OF_HIDING = 4.0
 
 
 @dataclass(frozen=True, eq=False)
 class Callout:
-    """Text for the thing that is drawn with the (E, 2, 2) ``edges``. A quiet callout is small."""
+    """Text for the thing that is drawn with the (E, 2, 2) ``edges``."""
 
     text: str
     color: Color
     edges: Floats
-    quiet: bool = False
+    small: bool = False
 
     @property
     def bounds(self) -> Floats:
@@ -34,27 +35,24 @@ class Callout:
 
 def draw_callouts(image: Image.Image, callouts: Sequence[Callout], text_size: int) -> None:
     """Earlier callouts get the better places. One that finds no room is left out."""
-    faces = [
-        typeset(callout.text, round(text_size * (0.72 if callout.quiet else 1)))
-        for callout in callouts
-    ]
-    heights = [text_size * (1.1 if callout.quiet else 1.5) for callout in callouts]
-    sizes = [
-        (face.getlength(text) + 0.6 * height, height)
-        for (text, face), height in zip(faces, heights, strict=True)
-    ]
-    places = place_callouts(
-        np.array([callout.bounds for callout in callouts]), np.array(sizes), image.size
-    )
-    placed = [each for each in zip(callouts, faces, places, strict=True) if each[2] is not None]
-    for callout, _, place in placed:
-        _draw_leader(image, callout, np.asarray(place))
+    lettering, sizes = [], []
+    for callout in callouts:
+        text, font = typeset(callout.text, round(text_size * (0.72 if callout.small else 1)))
+        height = text_size * (1.1 if callout.small else 1.5)
+        lettering.append((text, font))
+        sizes.append((font.getlength(text) + 0.6 * height, height))
+    things = np.array([callout.bounds for callout in callouts])
+    places = place_callouts(things, np.array(sizes), image.size)
+    for callout, place in zip(callouts, places, strict=True):
+        if place is not None:
+            _draw_leader(image, callout, place)
     pen = ImageDraw.Draw(image)
-    for callout, (text, face), place in placed:
-        left, top, right, bottom = np.round(np.asarray(place)).tolist()
-        fill, ink = (INK, callout.color) if callout.quiet else (callout.color, INK)
-        pen.rounded_rectangle((left, top, right, bottom), text_size // 4, fill)
-        pen.text(((left + right) / 2, (top + bottom) / 2), text, ink, face, anchor="mm")
+    for callout, (text, font), place in zip(callouts, lettering, places, strict=True):
+        if place is not None:
+            left, top, right, bottom = np.round(place).tolist()
+            fill, ink = (DARK_TEXT, callout.color) if callout.small else (callout.color, DARK_TEXT)
+            pen.rounded_rectangle((left, top, right, bottom), text_size // 4, fill)
+            pen.text(((left + right) / 2, (top + bottom) / 2), text, ink, font, anchor="mm")
 
 
 def place_callouts(things: Floats, sizes: Floats, canvas: tuple[int, int]) -> list[Floats | None]:
@@ -71,9 +69,8 @@ def place_callouts(things: Floats, sizes: Floats, canvas: tuple[int, int]) -> li
         steps = _DIRECTIONS * (reach + _DISTANCES[:, None, None] * size[1])
         corner = np.clip(middle + steps.reshape(-1, 2) - size / 2, _GAP, canvas - size - _GAP)
         options = np.hstack([corner, corner + size])
-        cost = (np.abs(_DISTANCES)[:, None] + 0.12 * np.arange(len(_DIRECTIONS))).ravel()
         hidden = _overlaps(options, things) / np.maximum(areas, size.prod())
-        cost = cost + _COST_OF_HIDING * hidden.sum(axis=1)
+        cost = _COST_OF_PLACE + _COST_OF_HIDING * hidden.sum(axis=1)
         cost[_overlaps(options, taken).any(axis=1) | (corner < 0).any(axis=1)] = np.inf
         best = options[cost.argmin()] if np.isfinite(cost.min()) else None
         places.append(best)
@@ -90,6 +87,7 @@ def _overlaps(first: Floats, second: Floats) -> Floats:
 
 
 def _draw_leader(image: Image.Image, callout: Callout, place: Floats) -> None:
+    """The shortest line from the callout's rectangle to one of its thing's edges."""
     spots = np.linspace(callout.edges[:, 0], callout.edges[:, 1], 9).reshape(-1, 2)
     nearest = np.clip(spots, place[:2], place[2:])
     shortest = np.linalg.norm(nearest - spots, axis=1).argmin()

@@ -13,20 +13,15 @@ from spatial_context.errors import InputError
 from spatial_context.geometry import Floats
 from spatial_context.report.colors import Color
 
-INK = (14, 16, 22)
-PAPER = (236, 239, 245)
-
 # Pillow's lines are jagged, so they are drawn this much larger and then reduced.
 _OVERSAMPLING = 2
-_LONGEST_NAME = 28
 _USUAL_FONT = "DejaVuSans-Bold.ttf"
-
 
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 
 @functools.cache
-def font(size: int, file: str = _USUAL_FONT) -> Font:
+def _font(size: int, file: str = _USUAL_FONT) -> Font:
     try:
         layout = ImageFont.Layout.BASIC if file == _USUAL_FONT else None
         return ImageFont.truetype(file, size, layout_engine=layout)
@@ -37,8 +32,8 @@ def font(size: int, file: str = _USUAL_FONT) -> Font:
 def typeset(text: str, size: int) -> tuple[str, Font]:
     """A user's text with a font that has all its letters. If none is installed, it is romanised."""
     if file := _font_with(frozenset(letter for letter in text if not letter.isascii())):
-        return text, font(size, file)
-    return anyascii(text), font(size)
+        return text, _font(size, file)
+    return anyascii(text), _font(size)
 
 
 def draw_text(
@@ -67,7 +62,7 @@ def _preference(file: str) -> tuple[bool, bool, bool, str]:
     return name != _USUAL_FONT, "Sans" not in name, "Bold" not in name, name
 
 
-def shortened(name: str, longest: int = _LONGEST_NAME) -> str:
+def shortened(name: str, longest: int = 28) -> str:
     """A user's text on one line of bounded length."""
     name = " ".join(name.split())
     return name if len(name) <= longest else name[: longest - 1] + "…"

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,7 +22,7 @@ class PinholeCamera:
     matrix: Floats
     size: tuple[int, int]
 
-    @property
+    @cached_property
     def position(self) -> Floats:
         return -np.linalg.lstsq(self.matrix[:, :3], self.matrix[:, 3], rcond=None)[0]
 

@@ -6,24 +6,21 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image
 
-from spatial_context.geometry import Bytes, Floats, Ints
+from spatial_context.geometry import Bools, Bytes, Floats, Ints
+from spatial_context.report.colors import BACKGROUND
 from spatial_context.report.rendering.pinhole import PinholeCamera, framing_camera
-
-BACKGROUND = (20, 23, 31)
-UNCOLORED = (150, 156, 170)
 
 # A pixel's key is its depth above its point's index, so that the least key is the nearest point.
 _INDEX_BITS = 19
 _DEPTH_LEVELS = 4000
 _EMPTY = np.iinfo(np.int32).max
-MOST_POINTS = 1 << _INDEX_BITS
 # A point this many depth levels behind its neighbours is seen through a hole between them.
 _SAME_SURFACE = 60
 _WIDEST_HOLE = 12
 
 
 def render_points(points: Floats, colors: Bytes, camera: PinholeCamera) -> Bytes:
-    """(height, width, 3) RGB of at most `MOST_POINTS` points."""
+    """(height, width, 3) RGB of at most 2 ** `_INDEX_BITS` points."""
     pixels, depths = camera.project(points)
     inside = (depths > 0) & ((pixels >= 0) & (pixels < camera.size)).all(axis=1)
     depths = depths[inside]
@@ -38,11 +35,6 @@ def render_object(points: Floats, colors: Bytes, heading: float, side: int) -> I
     subject = points if len(points) else np.zeros((1, 3))
     camera = framing_camera(subject, heading, math.radians(32), (side, side), fill=0.8)
     return Image.fromarray(render_points(points, colors, camera))
-
-
-def lifted(colors: Bytes, contrast: Floats | float = 0.83) -> Bytes:
-    """A scan's colours, with black lifted to a grey that shows against the backdrop."""
-    return (colors * contrast + 42).astype(np.uint8)
 
 
 def shaded(image: Bytes, depth: Floats, camera: PinholeCamera) -> Bytes:
@@ -68,10 +60,10 @@ def _nearest_points(pixels: Ints, depths: Floats, size: tuple[int, int]) -> Ints
         reach = _hole_reach(keys != _EMPTY)
         closed = _spread(_spread(keys, reach, np.minimum), reach // 2, np.maximum)
         keys = np.where(keys - closed > _SAME_SURFACE << _INDEX_BITS, closed, keys)
-    return np.where(keys == _EMPTY, -1, keys & (MOST_POINTS - 1))
+    return np.where(keys == _EMPTY, -1, keys & ((1 << _INDEX_BITS) - 1))
 
 
-def _hole_reach(hit: Ints) -> int:
+def _hole_reach(hit: Bools) -> int:
     """Pixels by which to grow the points so that they meet, from how sparse they lie."""
     rows, columns = np.nonzero(hit)
     block = 2 * _WIDEST_HOLE
@@ -81,7 +73,7 @@ def _hole_reach(hit: Ints) -> int:
 
 
 def _spread(keys: Ints, reach: int, pick: Callable[..., Ints]) -> Ints:
-    """The least or greatest key within ``reach`` pixels, in a nearly round window."""
+    """The least or greatest key within ``reach`` pixels, in an octagon. SciPy takes 4x as long."""
     for step in range(reach):
         before, keys = keys, keys.copy()
         pick(keys[1:], before[:-1], out=keys[1:])

@@ -7,11 +7,12 @@ import numpy as np
 
 from spatial_context.context.labels.class_names import is_class
 from spatial_context.formats.scene_files.fields import fields_of_scene
-from spatial_context.geometry import Scene
+from spatial_context.geometry import Bytes, Scene
 from spatial_context.geometry.algorithms.crops import as_jpeg
 from spatial_context.mapping import MapRecord, ObjectMap
-from spatial_context.report.rendering.splats import UNCOLORED, render_object
-from spatial_context.report.rendering.thinning import DrawnPoints, evenly
+from spatial_context.report.colors import UNCOLORED
+from spatial_context.report.rendering.drawn_points import DrawnPoints, evenly
+from spatial_context.report.rendering.splats import render_object
 from spatial_context.report.review.previews import RENDERED_SIDE, encoded, packed_cloud
 
 _MOST_PICTURED, _MOST_POINTS = 2000, 300_000
@@ -35,6 +36,7 @@ def map_things(object_map: ObjectMap) -> dict[str, Any]:
 
 
 def map_view(object_map: ObjectMap) -> dict[str, Any]:
+    """One cloud of the floor, the walls and the things, and the latest visit's changes."""
     floor, structure = object_map.submap.background()
     if len(floor):
         structure = structure[structure[:, 2] < np.median(floor[:, 2]) + _WALL_HEIGHT]
@@ -48,7 +50,7 @@ def map_view(object_map: ObjectMap) -> dict[str, Any]:
     return {"cloud": cloud, "changes": [asdict(change) for change in object_map.changes()]}
 
 
-def _colors(record: MapRecord) -> np.ndarray:
+def _colors(record: MapRecord) -> Bytes:
     return record.colors if len(record.colors) else np.tile(UNCOLORED, (len(record.points), 1))
 
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from spatial_context.geometry import Cloud, Floats, Ints, Scene, SceneObject
 from spatial_context.geometry.algorithms.crops import as_jpeg, crop_jpeg
-from spatial_context.report.rendering.backdrops import Backdrop, viewpoint
+from spatial_context.report.rendering.backdrops import Backdrop
+from spatial_context.report.rendering.drawn_points import DrawnPoints, evenly, sampled
 from spatial_context.report.rendering.splats import render_object
-from spatial_context.report.rendering.thinning import DrawnPoints, evenly, sampled
+from spatial_context.report.rendering.viewpoint import viewpoint_of
 
 _CANDIDATES = 50_000
 # For the objects and for their surroundings: the most points, and voxels from middle to rim.
@@ -18,23 +19,28 @@ _MOST_POINTS, _VOXELS = (18_000, 12_000), (200, 110)
 # The surroundings are kept out to this many radii of what the objects span, and at least so far.
 _SURROUNDINGS, _LEAST_REACH = 1.5, 0.4
 RENDERED_SIDE = 96
+# The pixels of an object that the edge of the view cuts off count so much in its crop's quality.
 _CUT_OFF_WORTH = 0.25
 
+# The JSON of a scan: its "crops" and, if it was pictured, its "cloud" and "picture".
+Preview = dict[str, Any]
 
-def preview(backdrop: Backdrop, cloud: Cloud, scene: Scene, point_ids: Ints) -> dict[str, Any]:
+
+def preview_of(backdrop: Backdrop, cloud: Cloud, scene: Scene, point_ids: Ints) -> Preview:
+    """An object that no camera saw is rendered from its points, as good as they are many."""
     every = sampled(cloud, scene, point_ids, _CANDIDATES)
-    points, subject, heading, _ = viewpoint(every, scene)
+    view = viewpoint_of(every, scene)
     crops = photo_crops(scene.objects)
     for found in scene.objects:
-        if found.crop is None and len(own := every[np.flatnonzero(every.ids == found.id)]):
-            image = render_object(own.points, own.painted(), heading, RENDERED_SIDE)
+        if found.crop is None and len(indices := np.flatnonzero(every.ids == found.id)):
+            own = every[indices]
+            image = render_object(own.points, own.painted(), view.heading, RENDERED_SIDE)
             crops[str(found.id)] = [len(own), encoded(as_jpeg(image))]
-    picture = not backdrop.rendered and {
-        "jpeg": encoded(as_jpeg(backdrop.image)),
-        "camera": backdrop.camera.matrix.tolist(),
-        "size": backdrop.camera.size,
-    }
-    return {"cloud": packed_cloud(points, subject), "picture": picture or None, "crops": crops}
+    picture = None
+    if not backdrop.rendered:
+        jpeg, camera = encoded(as_jpeg(backdrop.image)), backdrop.camera
+        picture = {"jpeg": jpeg, "camera": camera.matrix.tolist(), "size": camera.size}
+    return {"cloud": packed_cloud(view.shown, view.subject), "picture": picture, "crops": crops}
 
 
 def photo_crops(objects: Iterable[SceneObject]) -> dict[str, list[Any]]:

@@ -37,6 +37,7 @@ class _CategoryTally:
     def __init__(self) -> None:
         self.labels: Counter[str] = Counter()
         self.size: Sequence[float] = ()
+        # A heap of (random priority, number in the order of offering, object).
         self._reservoir: list[tuple[float, int, _PicturedObject]] = []
         self._offered = 0
 
@@ -47,8 +48,9 @@ class _CategoryTally:
 
     def typical(self) -> list[_PicturedObject]:
         """One picture each of the objects that are nearest to the usual size, nearest first."""
-        if not (pool := [each for _, _, each in sorted(self._reservoir, key=lambda lot: lot[1])]):
+        if not self._reservoir:
             return []
+        pool = [each for _, _, each in sorted(self._reservoir, key=lambda entry: entry[1])]
         sizes = np.log(np.maximum([each.found["size"] for each in pool], 0.01))
         sizes[:, :2].sort(axis=1)
         costs = np.linalg.norm(sizes - np.median(sizes, axis=0), axis=1)
@@ -61,11 +63,13 @@ class _CategoryTally:
 
 
 class Summary:
+    """Takes a run's scans one at a time, and keeps little of each."""
+
     def __init__(self) -> None:
         self.classes: set[str] = set()
         self._scans: dict[str, list[Any]] = {"objects": [], "msObjects": [], "msTotal": []}
         self._categories: defaultdict[int, _CategoryTally] = defaultdict(_CategoryTally)
-        self._sightings: Counter[int] = Counter()
+        self._times_seen: Counter[int] = Counter()
         self._best_crops: dict[int, tuple[float, int]] = {}
 
     def add(self, line: Mapping[str, Any], crops: Mapping[str, Sequence[Any]]) -> None:
@@ -76,7 +80,7 @@ class Summary:
         for found in line["objects"]:
             id_, label = found["id"], found.get("label") or UNKNOWN
             self.classes.add(label)
-            self._sightings[id_] += 1
+            self._times_seen[id_] += 1
             if crop := crops.get(str(id_)):
                 self._best_crops[id_] = max((crop[0], scan), self._best_crops.get(id_, (0, 0)))
             if found.get("category") is not None:
@@ -89,7 +93,7 @@ class Summary:
     def best_crops(self, most: int) -> dict[int, list[int]]:
         """For each scan, the objects that it pictures best, of those that were seen most often."""
         ids = defaultdict(list)
-        for id_ in heapq.nlargest(most, self._best_crops, key=self._sightings.__getitem__):
+        for id_ in heapq.nlargest(most, self._best_crops, key=self._times_seen.__getitem__):
             ids[self._best_crops[id_][1]].append(id_)
         return ids
 

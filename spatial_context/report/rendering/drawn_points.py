@@ -7,10 +7,7 @@ import numpy as np
 from spatial_context.geometry import Bools, Bytes, Cloud, Floats, Ints, Scene
 from spatial_context.geometry.cloud import has_return
 from spatial_context.geometry.rigid import transformed
-from spatial_context.report.colors import GOLDEN, PALETTE
-from spatial_context.report.rendering.splats import UNCOLORED, lifted
-
-_TINTS = np.array(PALETTE, np.float32)
+from spatial_context.report.colors import GOLDEN, UNCOLORED, brightened, with_object_colors
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +27,11 @@ class DrawnPoints:
         return DrawnPoints(self.points[chosen], self.indices[chosen], self.ids[chosen], colors)
 
     def painted(self) -> Bytes:
-        """(N, 3) RGB: the scan's own colours or clay, with the objects tinted."""
+        """(N, 3) RGB: the scan's own colours or grey, with the objects' mixed in."""
         if self.colors is None:
-            return tinted(np.full((len(self), 3), UNCOLORED, np.uint8), self.ids, 0.85)
+            return with_object_colors(np.full((len(self), 3), UNCOLORED, np.uint8), self.ids, 0.85)
         surroundings_dimmed = np.where(self.ids > 0, np.float32(0.83), np.float32(0.5))[:, None]
-        return tinted(lifted(self.colors, surroundings_dimmed), self.ids, 0.25)
+        return with_object_colors(brightened(self.colors, surroundings_dimmed), self.ids, 0.25)
 
 
 def sampled(cloud: Cloud, scene: Scene, point_ids: Ints, most: int) -> DrawnPoints:
@@ -58,13 +55,3 @@ def evenly(total: int, most: int) -> Ints:
 
 def sensor_pose(scene: Scene) -> Floats:
     return np.eye(4) if scene.sensor_pose is None else scene.sensor_pose
-
-
-def tinted(colors: Bytes, ids: Ints, strength: float) -> Bytes:
-    """A copy of (..., 3) RGB with each object's colour mixed in where ``ids`` has that object."""
-    mixed = np.array(colors, order="C")
-    flat, owned = mixed.reshape(-1, 3), np.flatnonzero(ids)
-    tints = _TINTS * np.float32(strength)
-    tint = tints.take((ids.reshape(-1)[owned] - 1) % len(PALETTE), axis=0)
-    flat[owned] = flat.take(owned, axis=0) * np.float32(1 - strength) + tint
-    return mixed
