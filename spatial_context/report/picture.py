@@ -11,8 +11,8 @@ from spatial_context.geometry.box import BOX_EDGES
 from spatial_context.report.colors import Color, category_color
 from spatial_context.report.rendering.backdrops import Backdrop, backdrop_of
 from spatial_context.report.rendering.callouts import Callout, draw_callouts
+from spatial_context.report.rendering.cameras import PinholeCamera
 from spatial_context.report.rendering.drawing import draw_lines, save, shortened
-from spatial_context.report.rendering.pinhole import PinholeCamera
 
 _LONG_SIDE = 1120
 _TEXT_SIZE = 17

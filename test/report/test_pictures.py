@@ -19,7 +19,7 @@ from spatial_context.report.picture import draw_scan
 from spatial_context.report.rendering import drawing
 from spatial_context.report.rendering.backdrops import backdrop_of
 from spatial_context.report.rendering.callouts import place_callouts
-from spatial_context.report.rendering.pinhole import fitted_camera, framing_camera
+from spatial_context.report.rendering.cameras import fitted_camera, framing_camera
 from spatial_context.report.rendering.splats import render_points
 
 seeds = st.integers(0, 2**31)

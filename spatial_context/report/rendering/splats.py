@@ -8,7 +8,7 @@ from PIL import Image
 
 from spatial_context.geometry import Bools, Bytes, Floats, Ints
 from spatial_context.report.colors import BACKGROUND
-from spatial_context.report.rendering.pinhole import PinholeCamera, framing_camera
+from spatial_context.report.rendering.cameras import PinholeCamera, framing_camera
 
 # A pixel's key is its depth above its point's index, so that the least key is the nearest point.
 _INDEX_BITS = 19

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from spatial_context.geometry import Bools, Floats, Scene
+from spatial_context.report.rendering.cameras import PinholeCamera
 from spatial_context.report.rendering.drawn_points import DrawnPoints, sensor_pose
-from spatial_context.report.rendering.pinhole import PinholeCamera
 
 # A sensor faces one way if the mean of its level lines of sight is this long.
 _ONE_WAY = 0.6
