@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from math import radians
 from pathlib import Path
@@ -18,7 +19,7 @@ from spatial_context.evaluation.naming import protocol
 from spatial_context.evaluation.naming.protocol import PAPER_CLASSES, Split, keeping
 from spatial_context.evaluation.naming.trials import Outcome, mean_recall, outcome_of, taught
 from spatial_context.formats.scene_files import read_scenes
-from spatial_context.geometry.scene import UNKNOWN, Scene
+from spatial_context.geometry.scene import DEFAULT_FRONT, UNKNOWN, Scene
 
 Row = tuple[object, ...]
 # The weights and widths were chosen on folds drawn with seeds below this.
@@ -31,6 +32,15 @@ def kth(data: Path) -> list[Scene]:
 
 def twelve(splits: Sequence[Split]) -> list[Split]:
     return [(keeping(a, PAPER_CLASSES), keeping(b, PAPER_CLASSES)) for a, b in splits]
+
+
+def with_wrong_front(scene: Scene, angle: float) -> Scene:
+    def turned(front: tuple[float, float] | None) -> tuple[float, float]:
+        wrong = complex(*(front or scene.front or DEFAULT_FRONT)) * np.exp(1j * angle)
+        return float(wrong.real), float(wrong.imag)
+
+    supports = tuple(replace(each, front=turned(each.front)) for each in scene.supports)
+    return replace(scene, front=turned(None), supports=supports)
 
 
 def trees_on_size(splits: Sequence[Split], random: np.random.Generator) -> float:
@@ -85,7 +95,7 @@ def default(scenes: list[Scene], random: np.random.Generator) -> Iterator[Row]:
 
     trials = list(taught(twelve(by_chance)))
     for degrees in (45, 90, 180):
-        wrong = outcome_of(trials, partial(protocol.with_wrong_front, angle=radians(degrees)))
+        wrong = outcome_of(trials, partial(with_wrong_front, angle=radians(degrees)))
         lost = 100 * (outcomes["random"].accuracy - wrong.accuracy)
         yield f"Points lost with `front` {degrees}° off", lost, at_most(lost, 3) * (degrees == 45)
 

@@ -1,6 +1,6 @@
 """What teaching buys: corrections on a bank with wrong labels, and a few scenes of a new desk."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +19,18 @@ def confirmed(scene: Scene) -> Scene:
     return replace(scene, objects=tuple(replace(found, confirmed=True) for found in scene.objects))
 
 
+def with_wrong_labels(
+    scene: Scene, classes: Sequence[str], random: np.random.Generator, fraction: float
+) -> Scene:
+    objects = tuple(
+        replace(found, label=str(random.choice([name for name in classes if name != found.label])))
+        if random.random() < fraction
+        else found
+        for found in scene.objects
+    )
+    return replace(scene, objects=objects)
+
+
 def corrections(scenes: list[Scene], random: np.random.Generator) -> Iterator[tuple[object, ...]]:
     """In each random fold, a hundred training scenes are set aside as the corrections."""
     clean, spoiled, set_aside = [], [], []
@@ -26,7 +38,7 @@ def corrections(scenes: list[Scene], random: np.random.Generator) -> Iterator[tu
         shuffled = [training[index] for index in random.permutation(len(training))]
         set_aside.append([confirmed(scene) for scene in shuffled[:CORRECTED_SCENES]])
         rest = shuffled[CORRECTED_SCENES:]
-        wrong = [protocol.with_wrong_labels(s, PAPER_CLASSES, random, WRONG_SHARE) for s in rest]
+        wrong = [with_wrong_labels(s, PAPER_CLASSES, random, WRONG_SHARE) for s in rest]
         clean.append((rest, test))
         spoiled.append((wrong, test))
     trials = list(taught(spoiled))

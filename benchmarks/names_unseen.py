@@ -13,7 +13,8 @@ from spatial_context.context.builtin import room_features
 from spatial_context.context.builtin.builtin_model import BuiltinModel
 from spatial_context.discovery.description.shape_classifier import ShapeClassifier
 from spatial_context.evaluation.datasets import NYU_CAMERA, fold_of, labelled_files
-from spatial_context.evaluation.naming.name_measures import Names, names_given, reliability_png
+from spatial_context.evaluation.naming.experiment_report import reliability_png
+from spatial_context.evaluation.naming.name_measures import Names, names_given
 from spatial_context.evaluation.naming.protocol import ground_truth
 from spatial_context.evaluation.objects import ThingCounts
 from spatial_context.formats.scene_files import read_scenes

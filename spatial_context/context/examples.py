@@ -2,29 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from spatial_context.context.labels.class_names import class_key, is_class
-from spatial_context.context.layout.arrangement import (
-    MOST_PARTNERS,
-    Arrangement,
-    concatenated,
-    starts_of,
-)
-from spatial_context.geometry import Bools, Embedding, Floats, Ints
+from spatial_context.context.layout.arrangement import Arrangement, concatenated, starts_of
+from spatial_context.context.layout.neighbours import MOST_NEIGHBOURS
+from spatial_context.context.layout.surfaces import arrangement_of
+from spatial_context.geometry import Bools, Floats, Ints, Scene
 
 UNLABELLED = -1
-
-
-class TaughtView(NamedTuple):
-    """How a box looked when a person labelled it."""
-
-    label: str
-    embedding: Embedding
-    size: Floats
-    truncated: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,30 +20,40 @@ class Examples(Arrangement):
     """N remembered boxes. Those without a label still serve as context.
 
     Attributes:
-        classes: The labels that ``label`` indexes. `UNKNOWN` and denials may be among them.
-        scene_names: The names that ``scene`` indexes.
-        groups: Likewise, the desk or room that each scene says it shows.
         label: (N,) class, or `UNLABELLED`.
         weight: (N,) how much its vote counts; 1 until corrections say otherwise.
         builtin: (N,) it was generated, not taught.
-        views: Of the labelled boxes that an image model saw, as the bank gave them.
+        embedding: (N,) its `Embedding` when it was labelled, or None.
+        classes: The labels that ``label`` indexes. `UNKNOWN` and denials may be among them.
+        scene_names: The names that ``scene`` indexes.
+        groups: Likewise, the desk or room that each scene says it shows.
     """
 
-    classes: tuple[str, ...]
-    scene_names: tuple[str, ...]
-    groups: tuple[str | None, ...]
     label: Ints
     weight: Floats
     builtin: Bools
-    views: tuple[TaughtView, ...] = ()
+    embedding: np.ndarray
+    classes: tuple[str, ...] = ()
+    scene_names: tuple[str, ...] = ()
+    groups: tuple[str | None, ...] = ()
+
+    @classmethod
+    def unlabelled(cls, boxes: Arrangement, **fields: Any) -> "Examples":
+        return cls(
+            **boxes.columns(),
+            **fields,
+            label=np.full(len(boxes), UNLABELLED),
+            weight=np.ones(len(boxes)),
+            builtin=np.zeros(len(boxes), bool),
+            embedding=np.full(len(boxes), None),
+        )
 
     def subset(self, kept: Bools) -> "Examples":
         """These rows, and the classes that are left."""
-        own = {"label": self.label, "weight": self.weight, "builtin": self.builtin}
-        rows: dict[str, Any] = {name: it[kept] for name, it in (self.columns() | own).items()}
-        used = set(np.unique(rows["label"]).tolist())
-        names = [name if index in used else None for index, name in enumerate(self.classes)]
-        return replace(self, **rows).renamed(names)
+        subset = replace(self, **{name: column[kept] for name, column in self.columns().items()})
+        used = set(np.unique(subset.label).tolist())
+        names = [name if label in used else None for label, name in enumerate(self.classes)]
+        return subset.renamed(names)
 
     def of_classes(self) -> "Examples":
         """Without the labels that only say what a box is not."""
@@ -70,17 +68,11 @@ class Examples(Arrangement):
         return replace(self, classes=tuple(spelling[key] for key in index), label=label)
 
     def joined(self, other: "Examples") -> "Examples":
-        columns: dict[str, Any] = concatenated([self, other]).columns()
-        columns["scene"] = np.append(self.scene, other.scene + len(self.scene_names))
-        shifted = np.where(other.label < 0, UNLABELLED, other.label + len(self.classes))
-        return Examples(
-            **columns,
-            classes=self.classes + other.classes,
+        shifted = np.where(other.label == UNLABELLED, UNLABELLED, other.label + len(self.classes))
+        return replace(
+            concatenated([self, replace(other, label=shifted)]),
             scene_names=self.scene_names + other.scene_names,
             groups=self.groups + other.groups,
-            label=np.append(self.label, shifted),
-            weight=np.append(self.weight, other.weight),
-            builtin=np.append(self.builtin, other.builtin),
         ).renamed(self.classes + other.classes)
 
     def balanced(self) -> "Examples":
@@ -100,9 +92,13 @@ class Examples(Arrangement):
 
     def pairs(self, rows: Ints) -> tuple[Ints, Ints]:
         """Each of these rows as trajector, with each labelled landmark on its surface."""
-        start, end = (bound[rows] for bound in self.spans(MOST_PARTNERS + 1))
+        start, end = (bound[rows] for bound in self.spans(MOST_NEIGHBOURS + 1))
         counts = end - start
         trajectors = np.repeat(rows, counts)
         landmarks = np.arange(counts.sum()) + np.repeat(start - np.cumsum(counts) + counts, counts)
         kept = (landmarks != trajectors) & (self.label[landmarks] != UNLABELLED)
         return landmarks[kept], trajectors[kept]
+
+
+def no_examples() -> Examples:
+    return Examples.unlabelled(arrangement_of(Scene()))

@@ -13,7 +13,7 @@ from spatial_context.pipeline import Pipeline
 from spatial_context.simulation import Camera, desk_scans
 from spatial_context.training.naming.detected_scans import detected
 from spatial_context.training.naming.knowledge_fit import Sources, fit_knowledge
-from spatial_context.training.naming.scene_variants import Drawing
+from spatial_context.training.naming.scene_variants import DrawnBoxes
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +41,7 @@ def test_a_new_fit_learns_its_examples_and_can_be_saved(scans, office, tmp_path)
         return replace(office(seed), objects=tuple(replace(it, label=name) for it, name in pairs))
 
     random = np.random.default_rng(0)
-    desks = [(str(seed), Drawing.of(swapped(seed))) for seed in range(40)]
+    desks = [(str(seed), DrawnBoxes.of(swapped(seed))) for seed in range(40)]
     found = [it for n, scan in enumerate(scans) for it in detected(scan, str(n), 1, random)]
     shapes, model = fit_knowledge(Sources(desks, desks * 3, found), passes=25)
     shapes.save(tmp_path / "shapes.npz")

@@ -217,7 +217,8 @@ def test_joint_inference_says_when_it_is_unproven(office):
 
 
 def test_the_best_labellings_start_with_the_answer(dinners, dinner):
-    best = Labeller(dinners, ContextParameters(features="ifrc")).best_labellings(dinner(), 5)
+    labeller = Labeller(dinners, ContextParameters(features="ifrc"))
+    best = labeller.knowledge().published.best_labellings(dinner(), 5, labeller.parameters)
     assert list(best[0]) == labels(dinner())
     assert len(set(best)) == 5
 

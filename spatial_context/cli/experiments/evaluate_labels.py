@@ -22,7 +22,7 @@ def main(arguments: Namespace) -> int:
     if arguments.subsets < 1 or arguments.seed < 0:
         raise InputError("--subsets must be 1 or more, and --seed 0 or more")
     source = SceneInput()
-    scenes = ground_truth([scene for path in arguments.scenes for scene in source.read(path)])
+    scenes = ground_truth(source.read(*arguments.scenes))
     if source.status and not scenes:
         return source.status
     classes = _classes(scenes, arguments.classes)
@@ -34,7 +34,8 @@ def main(arguments: Namespace) -> int:
     every: dict[str, list[Point]] = {split: [] for split in splits}
     for name in dict.fromkeys(arguments.experiments):
         curves = {}
-        for split in splits if arguments.splits or name in ("classes", "confusion") else splits[:1]:
+        on_every_split = arguments.splits or name in ("classes", "confusion")
+        for split in splits if on_every_split else splits[:1]:
             run = Experiments(
                 scenes, classes, split, seed=arguments.seed, subsets=arguments.subsets
             )
@@ -46,7 +47,8 @@ def main(arguments: Namespace) -> int:
             progress = tqdm(getattr(run, name)(), f"{name}, {split}", leave=False, disable=None)
             curves[split] = points = list(progress)
             every[split] += points
-            print(text := report.markdown(points, split), flush=True)
+            text = report.markdown(points, split)
+            print(text, flush=True)
             tables += text + "\n"
         if any(curves.values()):
             write(f"{name}.png", report.curves_png(curves))
@@ -65,6 +67,8 @@ def _classes(scenes: list[Scene], chosen: list[str] | None) -> list[str]:
 
 
 class _Writer:
+    """Writes into a folder, and refuses one in which it could replace the user's own files."""
+
     def __init__(self, folder: Path) -> None:
         self._folder, self._manifest = folder, folder / _MANIFEST
         folder.mkdir(parents=True, exist_ok=True)

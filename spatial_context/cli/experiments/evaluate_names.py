@@ -6,13 +6,13 @@ from contextlib import nullcontext
 from spatial_context.cli.scenes.scene_input import SceneInput
 from spatial_context.context import Bank, Labeller
 from spatial_context.errors import InputError
-from spatial_context.evaluation.naming.name_measures import names_given, reliability_png
+from spatial_context.evaluation.naming.name_measures import names_given
 from spatial_context.evaluation.naming.protocol import ground_truth
 
 
 def main(arguments: Namespace) -> int:
     source = SceneInput()
-    scenes = ground_truth([scene for path in arguments.scenes for scene in source.read(path)])
+    scenes = ground_truth(source.read(*arguments.scenes))
     with Bank(arguments.bank) if arguments.bank else nullcontext() as bank:
         names = names_given(Labeller(bank), scenes)
     if not len(names.truth):
@@ -21,5 +21,7 @@ def main(arguments: Namespace) -> int:
     for measure, value in names.measures().items():
         print(f"{value:.3f}  {measure}")
     if arguments.plot:
+        from spatial_context.evaluation.naming.experiment_report import reliability_png
+
         arguments.plot.write_bytes(reliability_png({"all boxes": names}))
     return source.status

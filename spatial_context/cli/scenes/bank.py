@@ -48,7 +48,7 @@ def _list_classes(bank: Bank) -> None:
     labels = bank.labels()
     vocabulary = Vocabulary(list(labels), bank.synonyms(), builtin=True)
     names = [*vocabulary.classes, *(name for name in labels if not is_class(name))]
-    builtin = set(vocabulary.of_builtin.tolist()) - {len(vocabulary.classes)}
+    builtin = set(vocabulary.of_builtin.tolist()) - {vocabulary.unknown}
     taught = {class_key(name): count for name, count in labels.items()}
     width = max(map(len, ["class", *names]))
     print(f"{'class':{width}}  taught  built in")
@@ -70,7 +70,7 @@ def _fit_builtin(paths: list[Path]) -> int:
     from spatial_context.training.naming.desk_table import fit_table, table_text
 
     source = SceneInput()
-    scenes = [scene for path in paths for scene in source.read(path, whole=True)]
+    scenes = source.read(*paths, whole=True)
     if not source.status:
         print(table_text(fit_table(scenes, PAPER_CLASSES)), end="")
     return source.status

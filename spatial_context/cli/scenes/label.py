@@ -23,7 +23,7 @@ def main(arguments: Namespace) -> int:
     source = SceneInput()
     with Bank(arguments.bank) if arguments.bank else nullcontext() as bank:
         labeller = Labeller(bank, replace(parameters, **chosen))
-        for path in (file for given in arguments.scenes for file in files_at(given)):
+        for path in files_at(*arguments.scenes):
             labeller.reset()
             for scene in source.read(path):
                 try:

@@ -2,7 +2,6 @@
 
 import json
 from argparse import Namespace
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -17,24 +16,26 @@ from spatial_context.context.labels.vocabulary import builtin_class
 from spatial_context.errors import InputError, naming
 from spatial_context.geometry import UNKNOWN, Scene
 
-# For the identity of each run's memory, the names that were given to its categories.
-CategoryNames = dict[str, dict[int, str]]
+# The names that were given to categories, by the identity of a run's memory and the category's id.
+CategoryNames = dict[tuple[str, int], str]
+# Gives a label its new name, or None to leave it out.
+Relabel = Callable[[str], str | None]
 
 
 def main(arguments: Namespace) -> int:
     source, relabel = SceneInput(), _relabelling(arguments.rename, arguments.keep)
-    category_names: CategoryNames = defaultdict(dict)
+    category_names: CategoryNames = {}
     with ExitStack() as stack:
         # An unusable bank is refused before anything is read; a new one is made only if needed.
-        bank = (
-            stack.enter_context(Bank(arguments.bank, create=True))
-            if arguments.bank.exists()
-            else None
-        )
-        for path in (file for given in arguments.scenes for file in files_at(given)):
-            named: CategoryNames = defaultdict(dict)
-            of_maps: list[Scene] = []
-            scenes = _prepared(source.stream(path), relabel, named, of_maps)
+        bank = None
+        if arguments.bank.exists():
+            bank = stack.enter_context(Bank(arguments.bank, create=True))
+        for path in files_at(*arguments.scenes):
+            file_names: CategoryNames = {}
+            map_corrections: list[Scene] = []
+            scenes = _for_the_bank(source.stream(path), file_names, map_corrections)
+            if relabel:
+                scenes = (_relabelled(scene, relabel) for scene in scenes)
             try:
                 first = list(islice(scenes, 1))
                 if bank is None:
@@ -43,16 +44,15 @@ def main(arguments: Namespace) -> int:
             except (InputError, OSError) as error:
                 source.fail(f"{error}; nothing of {path.name} was learned")
                 continue
-            for identity, names in named.items():
-                category_names[identity] |= names
-            for scene in of_maps:
+            category_names |= file_names
+            for scene in map_corrections:
                 _correct_map(arguments.map, scene, bank, source)
         if bank is not None:
             print(f"{arguments.bank}: {len(bank)} scenes, {len(bank.classes())} classes")
     if category_names and arguments.memory:
         _name_categories(arguments.memory, category_names)
-    elif count := sum(map(len, category_names.values())):
-        print(f"To keep the names of {count} categories too, add --memory FILE")
+    elif category_names:
+        print(f"To keep the names of {len(category_names)} categories too, add --memory FILE")
     return source.status
 
 
@@ -67,55 +67,55 @@ def _report(path: Path, changes: Changes) -> None:
         print(f"  another scene is called {name!r}, so this one is {new_name!r}; see --replace")
 
 
-def _prepared(
-    scenes: Iterable[Scene],
-    relabel: Callable[[str], str | None] | None,
-    named: CategoryNames,
-    of_maps: list[Scene],
+def _for_the_bank(
+    scenes: Iterable[Scene], category_names: CategoryNames, map_corrections: list[Scene]
 ) -> Iterator[Scene]:
-    """With their labels mapped. Names of categories and corrections of maps are set aside."""
+    """A report also saves names of categories and corrections of a map. Those are set aside."""
     for scene in scenes:
         if "corrects_map" in scene.extra:
-            of_maps.append(scene)
+            map_corrections.append(scene)
             continue
         for found in scene.objects:
             name = found.extra.get("category_name")
             if found.category is not None and isinstance(name, str):
-                named[str(scene.extra.get("memory"))][found.category] = name
-        if scene.objects and all(
-            "category_name" in it.extra and not it.label for it in scene.objects
-        ):
-            continue
-        if relabel:
-            objects = (replace(it, label=it.label and relabel(it.label)) for it in scene.objects)
-            scene = replace(scene, objects=tuple(objects))
-        yield scene
+                category_names[str(scene.extra.get("memory")), found.category] = name
+        only_names = all("category_name" in it.extra and not it.label for it in scene.objects)
+        if not (scene.objects and only_names):
+            yield scene
 
 
-def _relabelling(table: str | None, kept: list[str] | None) -> Callable[[str], str | None] | None:
+def _relabelled(scene: Scene, relabel: Relabel) -> Scene:
+    objects = (replace(it, label=it.label and relabel(it.label)) for it in scene.objects)
+    return replace(scene, objects=tuple(objects))
+
+
+def _relabelling(table: str | None, kept: list[str] | None) -> Relabel | None:
+    """What ``--rename`` and ``--keep`` do to a label, if anything."""
     if kept == [] and table is None:
         raise InputError("--keep needs names of classes, or --rename")
     if kept is None and table is None:
         return None
-    names = {} if table in (None, "builtin") else _read_map(Path(str(table)))
-    names = {class_key(word): name for word, name in names.items()}
-    keys = {class_key(name) for name in kept or ()}
+    names = {} if table is None or table == "builtin" else _read_table(Path(table))
+    kept_keys = {class_key(name) for name in kept or ()}
 
     def relabel(label: str) -> str | None:
-        mapped = builtin_class(label) if table == "builtin" else names.get(class_key(label))
-        wanted = kept is None or (class_key(mapped or label) in keys if keys else mapped)
-        return mapped or label if wanted or not is_class(label) else None
+        renamed = builtin_class(label) if table == "builtin" else names.get(class_key(label))
+        name = renamed or label
+        if kept is None or not is_class(label) or class_key(name) in kept_keys:
+            return name
+        return None if kept else renamed or None
 
     return relabel
 
 
-def _read_map(path: Path) -> dict[str, str]:
+def _read_table(path: Path) -> dict[str, str]:
+    """The class of each word, by the word's `class_key`."""
     with naming(path):
         try:
             table = json.loads(path.read_bytes())
             if not all(isinstance(words, list) for words in table.values()):
                 raise ValueError("each class needs a list")
-            return {word.strip(): name for name, words in table.items() for word in [name, *words]}
+            return {class_key(it): name for name, words in table.items() for it in [name, *words]}
         except (AttributeError, ValueError) as error:
             raise InputError(f'expected {{"Sofa": ["couch", ...], ...}}: {error}') from error
 
@@ -125,15 +125,15 @@ def _name_categories(memory: Path, names: CategoryNames) -> None:
     from spatial_context.discovery import edit_memory
 
     with edit_memory(memory) as catalogue:
-        own = names.pop(catalogue.identity, {})
+        own = {key: name for (owner, key), name in names.items() if owner == catalogue.identity}
         for category, name in own.items():
             catalogue.name(category, name)
     if own:
         print(f"{memory}: named {len(own)} categories")
-    if names:
+    if len(own) < len(names):
         raise InputError(
             f"{memory}: not the memory of the run that was corrected, so the names of"
-            f" {sum(map(len, names.values()))} categories were left out; labels are learned"
+            f" {len(names) - len(own)} categories were left out; labels are learned"
         )
 
 

@@ -1,21 +1,22 @@
 """Scene files on the command line: faults are reported, and the rest goes on."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from spatial_context.cli.terminal import complain
-from spatial_context.context.layout.arrangement import scene_faults
+from spatial_context.context.layout.arrangement import box_fault
 from spatial_context.errors import InputError
 from spatial_context.formats.scene_files import iter_scenes, scene_files_in
 from spatial_context.geometry import Scene
 
 
-def files_at(path: Path) -> list[Path]:
-    """A folder's scene files. Anything else stands for itself, and reading it names its fault."""
-    with suppress(OSError):
-        return scene_files_in(path) or [path]
-    return [path]
+def files_at(*paths: Path) -> Iterator[Path]:
+    """The scene files of folders. Anything else stands for itself; reading it names its fault."""
+    for path in paths:
+        try:
+            yield from scene_files_in(path) or [path]
+        except OSError:
+            yield path
 
 
 class SceneInput:
@@ -28,19 +29,21 @@ class SceneInput:
         complain(error)
         self.status = 1
 
-    def read(self, path: Path, *, whole: bool = False) -> list[Scene]:
-        """The scenes that can be read; with ``whole``, none unless all of a file's can."""
-        if (files := files_at(path)) != [path]:
-            return [scene for file in files for scene in self.read(file, whole=whole)]
-        try:
-            return list(self.stream(path, whole=whole))
-        except (InputError, OSError) as error:
-            self.fail(error)
-            return []
+    def read(self, *paths: Path, whole: bool = False) -> list[Scene]:
+        """The scenes that can be read; with ``whole``, none of a file's unless all can."""
+        scenes = []
+        for file in files_at(*paths):
+            try:
+                scenes += list(self.stream(file, whole=whole))
+            except (InputError, OSError) as error:
+                self.fail(error)
+        return scenes
 
     def stream(self, path: Path, *, whole: bool = True) -> Iterator[Scene]:
         """One file's scenes, one at a time. With ``whole``, a malformed one raises."""
         for number, scene in enumerate(iter_scenes(path, None if whole else self.fail), 1):
-            for fault in scene_faults(scene):
-                complain(f"{path}: scene {repr(scene.name) if scene.name else number}, {fault}")
+            name = repr(scene.name) if scene.name else number
+            for index, found in enumerate(scene.objects):
+                if fault := box_fault(found.box):
+                    complain(f"{path}: scene {name}, object {index}: {fault}")
             yield scene

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
+from typing import Any
 
 from spatial_context.context.bank import bank_tables
 from spatial_context.context.bank.merging import (
@@ -17,7 +18,7 @@ from spatial_context.context.bank.merging import (
     merged,
 )
 from spatial_context.context.bank.reweighing import Reweigher
-from spatial_context.context.bank.scene_records import Record, record_of, scene_of
+from spatial_context.context.bank.scene_records import SceneRecord, record_of, scene_of
 from spatial_context.context.examples import Examples
 from spatial_context.context.labels.class_names import (
     class_key,
@@ -52,8 +53,7 @@ class Bank:
     @property
     def revision(self) -> int:
         """Rises with every change, whichever process makes it."""
-        with self._transaction() as sql:
-            return int(self._writes + sql.execute("PRAGMA data_version").fetchone()[0])
+        return int(self._query("PRAGMA data_version")[0][0] + self._writes)
 
     def teach(self, scenes: Iterable[Scene]) -> Changes:
         """Store the scenes that have a label from a person.
@@ -81,8 +81,9 @@ class Bank:
         with self._transaction(write=True) as sql:
             reweigher = Reweigher(sql, self._working_set)
             for scene, record in _with_labels(scenes, changes):
-                name, before = record.name, _stored_scene(sql, record.name)
-                if not replacing:
+                if replacing:
+                    name, before = record.name, _stored_scene(sql, record.name)
+                else:
                     name, before = _own_place(sql, record.name, scene)
                 if name != record.name:
                     changes.renamed[record.name] = name
@@ -97,17 +98,15 @@ class Bank:
         return changes
 
     def has_scene(self, name: str) -> bool:
-        with self._transaction() as sql:
-            return bool(sql.execute("SELECT 1 FROM scenes WHERE name = ?", (name,)).fetchone())
+        return bool(self._query("SELECT 1 FROM scenes WHERE name = ?", name))
 
     def taught(self, scene: Scene) -> tuple[SceneObject | None, ...]:
         """For each of a scene's objects, the labelled box that the bank holds for it, if any."""
         with self._transaction() as sql:
-            before = _own_place(sql, scene.name, scene)[1]
-        pairs = counterparts(before, scene) if before else {}
-        held = {index: before.objects[other] for index, other in pairs.items() if before}
-        labelled = {index: found for index, found in held.items() if found.label}
-        return tuple(map(labelled.get, range(len(scene.objects))))
+            before = _own_place(sql, scene.name, scene)[1] or Scene()
+        pairs = counterparts(before, scene).items()
+        held = {new: before.objects[old] for new, old in pairs if before.objects[old].label}
+        return tuple(map(held.get, range(len(scene.objects))))
 
     def prune(self, size: int) -> int:
         """Keep ``size`` scenes, and say how many went.
@@ -136,7 +135,7 @@ class Bank:
 
     def rename_scene(self, name: str, new_name: str) -> None:
         with self._transaction(write=True) as sql:
-            taken = sql.execute("SELECT 1 FROM scenes WHERE name = ?", (new_name,)).fetchone()
+            taken = self.has_scene(new_name)
             if taken or not new_name:
                 raise InputError(f"the name {new_name!r} is {'in use' if taken else 'empty'}")
             renaming = sql.execute("UPDATE scenes SET name = ? WHERE name = ?", (new_name, name))
@@ -170,18 +169,12 @@ class Bank:
 
     def synonyms(self) -> dict[str, str | None]:
         """What built-in classes and detectors' words are called here; None if forgotten."""
-        with self._transaction() as sql:
-            return dict(sql.execute("SELECT original, name FROM builtin_names ORDER BY original"))
+        return dict(self._query("SELECT original, name FROM builtin_names ORDER BY original"))
 
     def labels(self) -> dict[str, int]:
         """The taught labels, with `UNKNOWN` and denials, and how many examples each has."""
-        with self._transaction() as sql:
-            return dict(
-                sql.execute(
-                    "SELECT name, count(*) FROM classes JOIN examples ON class = id"
-                    " GROUP BY id ORDER BY key"
-                )
-            )
+        query = "SELECT name, count(*) FROM classes JOIN examples ON class = id GROUP BY id"
+        return dict(self._query(f"{query} ORDER BY key"))
 
     def classes(self) -> dict[str, int]:
         """The taught classes, and how many examples each has."""
@@ -190,22 +183,17 @@ class Bank:
     def scenes(self) -> Iterator[Scene]:
         """All scenes that are taught by now, oldest first. Each is built when it is reached."""
         with self._transaction() as sql:
-            rows = sql.execute("SELECT id, name, boxes, detail FROM scenes ORDER BY id")
-            records = {key: Record(name, boxes, detail, {}) for key, name, boxes, detail in rows}
-            for scene, slot, name in sql.execute(
-                "SELECT scene, slot, name FROM examples JOIN classes ON class = id"
-            ):
-                records[scene].labels[slot] = name
-        return map(scene_of, records.values())
+            names = self._query("SELECT name FROM scenes ORDER BY id")
+            records = [bank_tables.stored(sql, name) for (name,) in names]
+        return map(scene_of, filter(None, records))
 
     def examples(self) -> Examples:
-        """The working set."""
+        """The boxes of the working set: the bounded choice of scenes that labels come from."""
         with self._transaction() as sql:
             return self._working_set.read(sql)
 
     def __len__(self) -> int:
-        with self._transaction() as sql:
-            return int(sql.execute("SELECT count(*) FROM scenes").fetchone()[0])
+        return int(self._query("SELECT count(*) FROM scenes")[0][0])
 
     def close(self) -> None:
         with self._lock:
@@ -223,7 +211,7 @@ class Bank:
         return [*filter(None, builtin), *self.classes()]
 
     def _rename(self, name: str, new_name: str | None) -> None:
-        """In the examples, the denials, the built-in classes and the synonyms."""
+        """Rename a class, or forget it, in the examples, the denials and the synonyms."""
         with self._transaction(write=True) as sql:
             key = class_key(known_class(name, [*self._known_names(), *self.labels()]))
             words = {name: name for name in BUILTIN_CLASSES} | self.synonyms()
@@ -238,8 +226,13 @@ class Bank:
                 elif denied != denied_classes(label):
                     bank_tables.relabel(sql, label, denial(filter(None, denied)))
 
+    def _query(self, statement: str, *values: object) -> list[Any]:
+        with self._transaction() as sql:
+            return sql.execute(statement, values).fetchall()
+
     @contextmanager
     def _transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
+        """One that is nested joins the outer one. A write ends by dropping unused classes."""
         sql = self._connection
         with self._lock:
             if sql.in_transaction:
@@ -262,7 +255,8 @@ class Bank:
                 raise InputError(f"{self.path}: cannot use the knowledge bank: {error}") from error
 
 
-def _with_labels(scenes: Iterable[Scene], changes: Changes) -> Iterator[tuple[Scene, Record]]:
+def _with_labels(scenes: Iterable[Scene], changes: Changes) -> Iterator[tuple[Scene, SceneRecord]]:
+    """Those that teach or take back something. The others are counted as skipped."""
     for scene in scenes:
         record = record_of(scene)
         if record.labels or any(map(is_retracted, scene.objects)):

@@ -2,17 +2,16 @@
 
 import sqlite3
 import zlib
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
-from spatial_context.context.bank.scene_records import Record, unpacked
-from spatial_context.context.examples import UNLABELLED, Examples, TaughtView
+from spatial_context.context.bank.scene_records import SceneRecord, unpacked
+from spatial_context.context.examples import Examples, no_examples
 from spatial_context.context.labels.class_names import class_key
-from spatial_context.context.layout.arrangement import Arrangement, concatenated, starts_of
-from spatial_context.context.layout.surfaces import arrangement_of
+from spatial_context.context.layout.arrangement import concatenated, starts_of
 from spatial_context.errors import InputError
-from spatial_context.geometry import Embedding, Scene
 from spatial_context.store import StoreFormat
 
 BANK_FORMAT = StoreFormat(
@@ -62,7 +61,7 @@ class WorkingSet:
     """
 
     def __init__(self) -> None:
-        self._unpacked: dict[int, tuple[Arrangement, str | None, dict[int, Embedding]]] = {}
+        self._unpacked: dict[int, Examples] = {}
 
     def read(self, sql: sqlite3.Connection) -> Examples:
         names = dict(sql.execute(_WORKING_SET))
@@ -71,40 +70,24 @@ class WorkingSet:
             key: self._unpacked.get(key) or unpacked(*sql.execute(query, (key,)).fetchone())
             for key in names
         }
-        parts = [boxes for boxes, *_ in self._unpacked.values()]
-        boxes = concatenated(parts) if parts else arrangement_of(Scene(), [])
+        scenes = list(self._unpacked.values())
+        examples = concatenated(scenes or [no_examples()])
+
         classes = dict(sql.execute("SELECT id, name FROM classes ORDER BY id"))
-        rows = sql.execute(
+        table = sql.execute(
             "SELECT scene, slot, class, weight FROM examples"
             f" WHERE scene IN ({','.join(map(str, names))})"
         )
-        scene, slot, class_, weights = (
-            np.fromiter(chain.from_iterable(rows), float).reshape(-1, 4).T
-        )
-        firsts = np.searchsorted(boxes.scene, np.searchsorted(list(names), scene))
-        labelled = firsts + slot.astype(int)
-        label, weight = np.full(len(boxes), UNLABELLED), np.ones(len(boxes))
-        label[labelled], weight[labelled] = np.searchsorted(list(classes), class_), weights
-        labels, starts = list(classes.values()), starts_of(boxes.scene)
-        views = tuple(
-            TaughtView(labels[label[row]], embedding, boxes.rows[row, 3:6], boxes.truncated[row])
-            for start, (*_, of_slot) in zip(starts, self._unpacked.values(), strict=False)
-            for place, embedding in of_slot.items()
-            if label[row := start + place] != UNLABELLED
-        )
-        return Examples(
-            **boxes.columns(),
-            classes=tuple(classes.values()),
-            scene_names=tuple(names.values()),
-            groups=tuple(group for _, group, _ in self._unpacked.values()),
-            label=label,
-            weight=weight,
-            builtin=np.zeros(len(boxes), bool),
-            views=views,
-        ).renamed(list(classes.values()))
+        values = np.fromiter(chain.from_iterable(table), float)
+        scene, slot, class_, weight = values.reshape(-1, 4).T
+        rows = starts_of(examples.scene)[np.searchsorted(list(names), scene)] + slot.astype(int)
+        examples.label[rows], examples.weight[rows] = np.searchsorted(list(classes), class_), weight
+        groups = tuple(it.groups[0] for it in scenes)
+        examples = replace(examples, scene_names=tuple(names.values()), groups=groups)
+        return examples.renamed(list(classes.values()))
 
 
-def class_id(sql: sqlite3.Connection, name: str) -> int:
+def _class_id(sql: sqlite3.Connection, name: str) -> int:
     key = class_key(name)
     sql.execute("INSERT OR IGNORE INTO classes (key, name) VALUES (?, ?)", (key, name))
     return int(sql.execute("SELECT id FROM classes WHERE key = ?", (key,)).fetchone()[0])
@@ -113,7 +96,7 @@ def class_id(sql: sqlite3.Connection, name: str) -> int:
 def relabel(sql: sqlite3.Connection, label: str, new_label: str | None) -> None:
     """Give the examples with one label another, or none."""
     if new_label:
-        target = class_id(sql, new_label)
+        target = _class_id(sql, new_label)
         sql.execute("UPDATE classes SET name = ? WHERE id = ?", (new_label, target))
         sql.execute(
             "UPDATE examples SET class = ? WHERE class = (SELECT id FROM classes WHERE key = ?)",
@@ -124,8 +107,9 @@ def relabel(sql: sqlite3.Connection, label: str, new_label: str | None) -> None:
         sql.execute("DELETE FROM scenes WHERE id NOT IN (SELECT scene FROM examples)")
 
 
-def store(sql: sqlite3.Connection, record: Record) -> None:
-    class_ids = {name: class_id(sql, name) for name in dict.fromkeys(record.labels.values())}
+def store(sql: sqlite3.Connection, record: SceneRecord) -> None:
+    """Replace the scene of that name. A record without labels only removes it."""
+    class_ids = {name: _class_id(sql, name) for name in dict.fromkeys(record.labels.values())}
     if (count := sql.execute("SELECT count(*) FROM classes").fetchone()[0]) > MOST_CLASSES:
         raise InputError(f"that would make {count} classes; a bank holds {MOST_CLASSES}")
     sql.execute("DELETE FROM scenes WHERE name = ?", (record.name,))
@@ -141,11 +125,11 @@ def store(sql: sqlite3.Connection, record: Record) -> None:
     )
 
 
-def stored(sql: sqlite3.Connection, name: str) -> Record | None:
+def stored(sql: sqlite3.Connection, name: str) -> SceneRecord | None:
     row = sql.execute("SELECT id, boxes, detail FROM scenes WHERE name = ?", (name,)).fetchone()
     if row is None:
         return None
     labels = sql.execute(
         "SELECT slot, name FROM examples JOIN classes ON class = id WHERE scene = ?", row[:1]
     )
-    return Record(name, row[1], row[2], dict(labels))
+    return SceneRecord(name, row[1], row[2], dict(labels))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from spatial_context.context.bank.scene_records import Record, scene_of
+from spatial_context.context.bank.scene_records import SceneRecord, scene_of
 from spatial_context.context.labels.class_names import (
     class_key,
     denial,
@@ -41,15 +41,15 @@ class Changes:
     kept: int = 0
     renamed: dict[str, str] = field(default_factory=dict)
 
-    def count(self, before: Scene | None, after: Record) -> bool:
-        """Take in one scene, and say whether any of its labels is another now."""
+    def count(self, before: Scene | None, after: SceneRecord) -> bool:
+        """Take in one scene, and say whether any of its labels has changed."""
         self.scenes += 1
         if before is None:
             self.added.update(after.labels.values())
             return True
         scene = scene_of(after)
         old = {index: found.label for index, found in enumerate(before.objects) if found.label}
-        counterpart, kept, had = counterparts(before, scene), 0, len(old)
+        counterpart, kept = counterparts(before, scene), 0
         for index, found in enumerate(scene.objects):
             if not found.label:
                 continue
@@ -62,7 +62,7 @@ class Changes:
                 kept += 1
         self.removed.update(old.values())
         self.kept += kept
-        return not kept == had == len(after.labels)
+        return bool(old) or kept < len(after.labels)
 
     def __str__(self) -> str:
         kinds = {"added": self.added, "changed": self.changed, "removed": self.removed}
@@ -107,19 +107,12 @@ def merged(before: Scene, after: Scene) -> Scene:
     """
     counterpart, objects = counterparts(before, after), list(after.objects)
     for index, other in counterpart.items():
-        old, new = before.objects[other].label, taught_label(objects[index])
-        if is_retracted(objects[index]):
-            continue
-        if denied := denied_classes(new):
-            # Saying what a box is not leaves standing what it was said to be, unless it is that.
-            if denied_classes(old):
-                new = denial([*denied_classes(old), *denied])
-            elif old and class_key(old) not in map(class_key, denied):
-                new = old
-        if label := new or old:
-            embedding = objects[index].embedding or before.objects[other].embedding
+        old, new = before.objects[other], objects[index]
+        label = _merged_label(old.label, taught_label(new))
+        if label and not is_retracted(new):
+            embedding = new.embedding or old.embedding
             objects[index] = replace(
-                objects[index], label=label, score=None, confirmed=True, embedding=embedding
+                new, label=label, score=None, confirmed=True, embedding=embedding
             )
     if is_correction(after):
         matched = set(counterpart.values())
@@ -129,6 +122,16 @@ def merged(before: Scene, after: Scene) -> Scene:
             if found.label and index not in matched
         ]
     return replace(after, objects=tuple(objects))
+
+
+def _merged_label(old: str | None, new: str | None) -> str | None:
+    """The new one wins. But denials add up, and leave standing a class that they do not deny."""
+    denied = denied_classes(new)
+    if denied and denied_classes(old):
+        return denial([*denied_classes(old), *denied])
+    if denied and old and class_key(old) not in map(class_key, denied):
+        return old
+    return new or old
 
 
 def _commonest(counts: Counter[str], most: int = 5) -> str:

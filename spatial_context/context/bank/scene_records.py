@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from spatial_context.context.examples import Examples
 from spatial_context.context.labels.class_names import is_class, taught_label
-from spatial_context.context.layout.arrangement import EITHER, FLOOR, TABLE, Arrangement, turn_of
+from spatial_context.context.layout.arrangement import EITHER, FLOOR, TABLE, turn_of
 from spatial_context.context.layout.surfaces import arranged, surfaces_of
 from spatial_context.geometry import Box, Embedding, Floats, Scene, SceneObject, Support
 
@@ -26,16 +27,17 @@ BOX_RECORD = np.dtype(
         ("truncated", "?"),
     ]
 )
+_EMBEDDINGS = "looks"  # Their key in a record's detail.
 
 
 @dataclass(frozen=True)
-class Record:
+class SceneRecord:
     """One scene, ready to be written.
 
     Attributes:
         boxes: `BOX_RECORD` for each usable box, surface after surface.
-        detail: JSON of the rest of the scene, with the looks of its labelled boxes.
-        labels: The taught ones, by index into ``boxes``.
+        detail: JSON of the rest of the scene, with the embeddings of its labelled boxes.
+        labels: The taught ones, by slot: the index into ``boxes``.
     """
 
     name: str
@@ -44,7 +46,7 @@ class Record:
     labels: dict[int, str]
 
 
-def record_of(scene: Scene) -> Record:
+def record_of(scene: Scene) -> SceneRecord:
     surfaces = surfaces_of(scene)
     measured = scene.sensor_pose is not None
     boxes = np.array(
@@ -64,26 +66,24 @@ def record_of(scene: Scene) -> Record:
         ],
         BOX_RECORD,
     )
-    taught = (taught_label(scene.objects[index]) for index in boxes["position"])
-    labels = {slot: label for slot, label in enumerate(taught) if label}
+    objects = [scene.objects[index] for index in boxes["position"].tolist()]
+    labels = {slot: label for slot, label in enumerate(map(taught_label, objects)) if label}
+    supports = [surface.support for surface in surfaces]
     detail: dict[str, Any] = {
         "group": scene.group,
         "sensor_pose": scene.sensor_pose,
         "anchored": bool(scene.anchored),
-        "supports": [
-            (each.id, each.height, each.front, each.outline, each.floor)
-            for each in (surface.support for surface in surfaces)
-        ],
+        "supports": [(it.id, it.height, it.front, it.outline, it.floor) for it in supports],
     }
-    embedding = {slot: scene.objects[boxes["position"][slot]].embedding for slot in labels}
-    if texts := {slot: it.as_text() for slot, it in embedding.items() if it}:
-        detail["looks"] = texts
+    for slot in labels:
+        if embedding := objects[slot].embedding:
+            detail.setdefault(_EMBEDDINGS, {})[slot] = embedding.as_text()
     name = scene.name or "unnamed-" + hashlib.sha256(boxes.tobytes()).hexdigest()[:12]
     text = json.dumps(detail, default=lambda array: array.tolist())
-    return Record(name, boxes.tobytes(), text, labels)
+    return SceneRecord(name, boxes.tobytes(), text, labels)
 
 
-def scene_of(record: Record) -> Scene:
+def scene_of(record: SceneRecord) -> Scene:
     """The scene as it was taught. Supports that were inferred are left to be inferred again."""
     detail = json.loads(record.detail)
     supports = _supports(detail)
@@ -91,13 +91,13 @@ def scene_of(record: Record) -> Scene:
     inferred = set(boxes["surface"][boxes["ground"] == EITHER].tolist())
     fronts = {support.front for support in supports}
     implicit = len(inferred) == len(supports) and len(fronts) == 1
-    rows, embedding = boxes["row"].tolist(), _looks(detail)
+    rows, embeddings = boxes["row"].tolist(), _embeddings(detail)
     objects = tuple(
         SceneObject(
             Box(tuple(rows[slot][:3]), tuple(rows[slot][3:6]), rows[slot][6]),
             support=None if implicit else supports[boxes["surface"][slot]].id,
             truncated=bool(boxes["truncated"][slot]),
-            embedding=embedding.get(slot),
+            embedding=embeddings.get(slot),
             label=record.labels.get(slot),
             confirmed=slot in record.labels and not is_class(record.labels[slot]),
         )
@@ -114,8 +114,8 @@ def scene_of(record: Record) -> Scene:
     )
 
 
-def unpacked(packed: bytes, text: str) -> tuple[Arrangement, str | None, dict[int, Embedding]]:
-    """A record's boxes, group and looks, without the cost of building its scene."""
+def unpacked(packed: bytes, text: str) -> Examples:
+    """A record's boxes and detail, without labels, and without the cost of building its scene."""
     boxes, detail = np.frombuffer(packed, BOX_RECORD), json.loads(text)
     arrangement = arranged(
         np.array(boxes["row"]),
@@ -126,11 +126,15 @@ def unpacked(packed: bytes, text: str) -> tuple[Arrangement, str | None, dict[in
         measured=detail["sensor_pose"] is not None,
         anchored=detail.get("anchored", False),
     )
-    return arrangement, detail["group"], _looks(detail)
+    examples = Examples.unlabelled(arrangement, groups=(detail["group"],))
+    for slot, embedding in _embeddings(detail).items():
+        examples.embedding[slot] = embedding
+    return examples
 
 
-def _looks(detail: dict[str, Any]) -> dict[int, Embedding]:
-    return {int(slot): Embedding.from_text(text) for slot, text in detail.get("looks", {}).items()}
+def _embeddings(detail: dict[str, Any]) -> dict[int, Embedding]:
+    texts = detail.get(_EMBEDDINGS, {})
+    return {int(slot): Embedding.from_text(text) for slot, text in texts.items()}
 
 
 def _supports(detail: dict[str, Any]) -> list[Support]:

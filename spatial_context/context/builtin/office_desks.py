@@ -5,6 +5,7 @@ without a keyboard, and Gaussian modes of its size and of its place relative to 
 """
 
 import json
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -32,11 +33,8 @@ def desk_table() -> Figures:
 
 @cache
 def desk_examples() -> Examples:
-    return generate(desk_table())
-
-
-def generate(table: Figures, count: int = GENERATED_SCENES) -> Examples:
-    """``count`` desks, the same on every call. The anchor class comes first in the table."""
+    """The same desks on every call. The keyboard, their anchor, comes first in the table."""
+    table, count = desk_table(), GENERATED_SCENES
     random = np.random.default_rng(0)
     anchored = random.random(count) < table["anchor_share"]
     placed = np.empty((count, 0, 7))  # `box_rows`; NaN where a desk lacks that box
@@ -53,24 +51,23 @@ def generate(table: Figures, count: int = GENERATED_SCENES) -> Examples:
             labels.append(label)
     present = ~np.isnan(placed[..., 0])
     scene, slot = np.nonzero(present)
-    classes = tuple(table["classes"])
-    position, whole = np.cumsum(present, axis=1)[present] - 1, np.zeros(len(scene), bool)
+    position, truncated = np.cumsum(present, axis=1)[present] - 1, np.zeros(len(scene), bool)
     desks = [Support(1, 0.0)] * count
-    boxes = arranged(placed[present], desks, scene, position, whole, measured=False, anchored=False)
-    return Examples(
-        **(boxes.columns() | {"scene": scene}),
-        classes=classes,
+    boxes = arranged(
+        placed[present], desks, scene, position, truncated, measured=False, anchored=False
+    )
+    return replace(
+        Examples.unlabelled(boxes),
+        scene=scene,
+        label=np.array(labels)[slot],
+        builtin=np.ones(len(scene), bool),
         scene_names=tuple(f"built-in desk {number + 1}" for number in range(count)),
         groups=(None,) * count,
-        label=np.array(labels)[slot],
-        weight=np.ones(len(scene)),
-        builtin=np.ones(len(scene), bool),
-        views=(),
-    ).renamed(classes)
+    ).renamed(list(table["classes"]))
 
 
 def _place(figures: Figures, placed: Floats, random: np.random.Generator) -> Floats:
-    """One more box of a class on every desk."""
+    """(desks, 7) `box_rows` of one more box of a class on every desk."""
     count = len(placed)
     size = np.exp(_draw(figures["log_size"], count, random))
     poses = _draw(figures["pose"], count * _TRIES, random).reshape(count, _TRIES, 3)
@@ -85,6 +82,7 @@ def _place(figures: Figures, placed: Floats, random: np.random.Generator) -> Flo
 
 
 def _draw(modes: list[Figures], count: int, random: np.random.Generator) -> Floats:
+    """(count, 3) samples of a mixture of Gaussians."""
     shares = np.array([mode["share"] for mode in modes])
     chosen = random.choice(len(modes), count, p=shares / shares.sum())
     means = np.array([mode["mean"] for mode in modes])

@@ -1,7 +1,7 @@
 """What the built-in networks see of a box: itself, its place in the room, and its neighbours.
 
 A pair of boxes is described by its IFRC vector and by their heights. From those come the
-degrees of a few relations, and under each relation a box hears what its neighbours may be.
+degrees of a few relations, and under each relation a box is told what its neighbours may be.
 """
 
 import math
@@ -18,22 +18,27 @@ from spatial_context.context.layout.arrangement import (
     WIDTH,
     YAW,
     Arrangement,
-    nearest_partners,
-    partner_pairs,
     starts_of,
+)
+from spatial_context.context.layout.neighbours import (
+    MOST_NEIGHBOURS,
+    nearest_neighbours,
+    neighbour_pairs,
 )
 from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel
 
+RELATIONS = 11
 # How a box stands to a neighbour. It is AT one that it shares its space with, as a chair
 # does with a table, and it HOLDS one that is on or at it.
-ON, AT, OVER, HOLDS, UNDER, BEHIND, BEFORE, LEFT, RIGHT, NEAR, ALIKE = range(RELATIONS := 11)
+ON, AT, OVER, HOLDS, UNDER, BEHIND, BEFORE, LEFT, RIGHT, NEAR, ALIKE = range(RELATIONS)
 # Under these, the boxes of the strongest neighbour are described too, whatever it may be.
 _DESCRIBED = np.array([ON, AT, OVER, HOLDS, UNDER, NEAR])
 # Metres: how far a bottom may be from the top that it rests on, and the gap that is still near.
 _CONTACT, _NEAR = 0.1, 0.4
+# Degrees and beliefs up to these are left out of the context.
 _FAINT_DEGREE, _FAINT_BELIEF = 0.02, 0.001
-# In log size.
+# The difference in log size at which two boxes are still alike.
 _ALIKE = 0.17
 # Metres. Keeps a millimetre's difference between two thin things from counting as a ratio.
 _RESOLUTION = 0.02
@@ -47,7 +52,7 @@ class RoomFeatures:
 
     Attributes:
         own: (N, F) all that needs no label.
-        partners: (N, P) its nearest neighbours; -1 pads the rows.
+        neighbours: (N, P) its `nearest_neighbours`.
         degrees: (N, P, RELATIONS) how far each relation holds to each of those.
     """
 
@@ -56,25 +61,27 @@ class RoomFeatures:
         sides = np.sort(rows[:, 3:5], axis=1)[:, ::-1]
         sizes = np.log(np.column_stack([sides, rows[:, 5]]) + _RESOLUTION)
         spheres = np.column_stack([rows[:, :3], rows[:, 3:6].sum(axis=1) / 6])
-        self.partners = nearest_partners(spheres, self._starts)
+        self.neighbours = nearest_neighbours(
+            np.ascontiguousarray(spheres), self._starts, MOST_NEIGHBOURS
+        )
 
         # IFRC in the scene's frame, so that it reaches from one surface to another.
         footprints = boxes.layout.copy()
         footprints[:, :2], footprints[:, ELEVATION] = rows[:, :2], boxes.altitude
         footprints[:, YAW] += boxes.turn
-        vectors = ifrc.pair_relations(footprints, *partner_pairs(self.partners))
-        self.degrees = np.zeros((*self.partners.shape, RELATIONS), np.float32)
-        _relate(footprints, sizes, self.partners, vectors, self.degrees)
+        vectors = ifrc.pair_relations(footprints, *neighbour_pairs(self.neighbours))
+        self.degrees = np.zeros((*self.neighbours.shape, RELATIONS), np.float32)
+        _relate(footprints, sizes, self.neighbours, vectors, self.degrees)
 
         surroundings = np.zeros((len(rows), 12))
-        _survey_room(footprints, sizes, self._starts, surroundings)
-        neighbours = np.zeros((len(rows), len(_DESCRIBED), 6))
-        _describe_neighbours(footprints, sizes, self.partners, self.degrees, neighbours)
+        _describe_room(footprints, sizes, self._starts, surroundings)
+        strongest = np.zeros((len(rows), len(_DESCRIBED), 6))
+        _describe_neighbours(footprints, sizes, self.neighbours, self.degrees, strongest)
         self.own = np.concatenate(
             [
                 _box_features(boxes, sizes),
                 surroundings,
-                neighbours.reshape(len(rows), -1),
+                strongest.reshape(len(rows), -1),
                 np.log1p(self.degrees.sum(axis=1)),
             ],
             axis=1,
@@ -82,10 +89,15 @@ class RoomFeatures:
         )
 
     def context(self, beliefs: Floats) -> Floats:
-        """For each relation and for the whole room, how far each class is there."""
-        heard = np.zeros((len(beliefs), RELATIONS + 1, beliefs.shape[1]), np.float32)
-        _gather(self.partners, self.degrees, self._starts, beliefs.astype(np.float32), heard)
-        return heard.reshape(len(beliefs), -1)
+        """For each relation and for the whole room, how far each class is there.
+
+        That is a maximum over boxes, so a crowd counts no more than one.
+        """
+        beliefs = beliefs.astype(np.float32)
+        context = np.zeros((len(beliefs), RELATIONS + 1, beliefs.shape[1]), np.float32)
+        _classes_by_relation(beliefs, self.neighbours, self.degrees, context)
+        _classes_in_room(beliefs, self._starts, context)
+        return context.reshape(len(beliefs), -1)
 
 
 def _box_features(boxes: Arrangement, sizes: Floats) -> Floats:
@@ -112,27 +124,21 @@ def _box_features(boxes: Arrangement, sizes: Floats) -> Floats:
     )
 
 
-@kernel
 def _ramps(values: Floats, knots: Floats) -> Floats:
     """For each column, how far its value has risen from each knot to the next."""
-    steps = len(knots) - 1
-    ramps = np.empty((len(values), values.shape[1] * steps))
-    for row in range(len(values)):
-        for column in range(values.shape[1]):
-            for step in range(steps):
-                rising = (values[row, column] - knots[step]) / (knots[step + 1] - knots[step])
-                ramps[row, column * steps + step] = min(max(rising, 0.0), 1.0)
-    return ramps
+    risen = (values[..., None] - knots[:-1]) / (knots[1:] - knots[:-1])
+    return np.minimum(np.maximum(risen, 0), 1).reshape(len(values), -1)
 
 
 @kernel
-def _relate(boxes: Floats, sizes: Floats, partners: Ints, vectors: Floats, out: Floats) -> None:
+def _relate(boxes: Floats, sizes: Floats, neighbours: Ints, vectors: Floats, out: Floats) -> None:
+    """`RoomFeatures.degrees`, from the IFRC vectors of the `neighbour_pairs`."""
     pair = 0
     for box in range(len(boxes)):
         bottom, top = boxes[box, ELEVATION], boxes[box, ELEVATION] + boxes[box, HEIGHT]
         area = boxes[box, LENGTH] * boxes[box, WIDTH]
-        for slot in range(partners.shape[1]):
-            other = partners[box, slot]
+        for slot in range(neighbours.shape[1]):
+            other = neighbours[box, slot]
             if other < 0:
                 break
             vector, degrees = vectors[pair], out[box, slot]
@@ -170,6 +176,7 @@ def _diagonal(box: Floats) -> float:
 
 @kernel
 def _likeness(first: Floats, second: Floats, step: float) -> float:
+    """From 0 to 1, by two boxes' log sizes and the step between their tops."""
     squares = (step / _CONTACT) ** 2
     for axis in range(3):
         squares += ((first[axis] - second[axis]) / _ALIKE) ** 2
@@ -177,7 +184,7 @@ def _likeness(first: Floats, second: Floats, step: float) -> float:
 
 
 @kernel
-def _survey_room(boxes: Floats, sizes: Floats, starts: Ints, out: Floats) -> None:
+def _describe_room(boxes: Floats, sizes: Floats, starts: Ints, out: Floats) -> None:
     """How far the scene reaches beyond each side of a box, which shows where the walls are;
     how low and how large the rest is; and how many are like it."""
     for scene in range(len(starts) - 1):
@@ -214,12 +221,17 @@ def _survey_room(boxes: Floats, sizes: Floats, starts: Ints, out: Floats) -> Non
 
 @kernel
 def _describe_neighbours(
-    boxes: Floats, sizes: Floats, partners: Ints, degrees: Floats, out: Floats
+    boxes: Floats, sizes: Floats, neighbours: Ints, degrees: Floats, out: Floats
 ) -> None:
+    """Under each of `_DESCRIBED`, the strongest neighbour's degree, bottom, top and size."""
     for box in range(len(boxes)):
         for place, relation in enumerate(_DESCRIBED):
             slot = np.argmax(degrees[box, :, relation])
-            other, degree, row = partners[box, slot], degrees[box, slot, relation], out[box, place]
+            other, degree, row = (
+                neighbours[box, slot],
+                degrees[box, slot, relation],
+                out[box, place],
+            )
             step = boxes[other, ELEVATION] - boxes[box, ELEVATION]
             row[0], row[1] = degree, degree * math.tanh(2 * step)
             row[2] = degree * math.tanh(2 * (step + boxes[other, HEIGHT] - boxes[box, HEIGHT]))
@@ -228,29 +240,34 @@ def _describe_neighbours(
 
 
 @kernel
-def _gather(partners: Ints, degrees: Floats, starts: Ints, beliefs: Floats, out: Floats) -> None:
-    """Each class is there as far as its strongest bearer says, so a crowd is no louder than one."""
-    classes = beliefs.shape[1]
+def _classes_in_room(beliefs: Floats, starts: Ints, out: Floats) -> None:
+    """For each box and class, the strongest belief among the other boxes of its scene."""
     for scene in range(len(starts) - 1):
-        for label in range(classes):
+        for label in range(beliefs.shape[1]):
             best = second = np.float32(0)
             for box in range(starts[scene], starts[scene + 1]):
                 belief = beliefs[box, label]
                 best, second = max(best, belief), max(second, min(best, belief))
             for box in range(starts[scene], starts[scene + 1]):
                 out[box, RELATIONS, label] = second if beliefs[box, label] == best else best
+
+
+@kernel
+def _classes_by_relation(beliefs: Floats, neighbours: Ints, degrees: Floats, out: Floats) -> None:
+    """For each box, relation and class, the greatest product of a neighbour's degree and belief."""
     # A neighbour has few likely classes, so only those are passed on.
     likely, counts = np.empty(beliefs.shape, np.uint8), np.zeros(len(beliefs), np.int64)
     for box in range(len(beliefs)):
-        for label in range(classes):
+        for label in range(beliefs.shape[1]):
             likely[box, counts[box]] = label
             counts[box] += beliefs[box, label] > _FAINT_BELIEF
     for box in range(len(beliefs)):
-        for slot in range(partners.shape[1]):
-            other = partners[box, slot]
+        for slot in range(neighbours.shape[1]):
+            other = neighbours[box, slot]
             for relation in range(RELATIONS):
                 degree = degrees[box, slot, relation]
-                for place in range(counts[other] if degree > _FAINT_DEGREE else 0):
-                    column = likely[other, place]
-                    said = degree * beliefs[other, column]
-                    out[box, relation, column] = max(out[box, relation, column], said)
+                if degree > _FAINT_DEGREE:
+                    for place in range(counts[other]):
+                        column = likely[other, place]
+                        message = degree * beliefs[other, column]
+                        out[box, relation, column] = max(out[box, relation, column], message)

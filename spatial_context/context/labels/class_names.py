@@ -1,4 +1,4 @@
-"""Class names: which are the same, and which labels may be learned."""
+"""What a person's label can say: a class, `UNKNOWN`, or a denial such as "not Mouse"."""
 
 import re
 import unicodedata

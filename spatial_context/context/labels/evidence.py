@@ -12,14 +12,14 @@ from spatial_context.context.labels.class_names import (
     is_class,
     is_confirmed,
 )
-from spatial_context.context.labels.vocabulary import BUILTIN_CLASSES
+from spatial_context.context.labels.vocabulary import BUILTIN_CLASSES, Vocabulary, unquoted
 from spatial_context.geometry import UNKNOWN, Bools, Floats, Ints, SceneObject
 
 # No detector is as sure as a score of 0 or 1 claims.
 _LEAST_SCORE = 0.002
-NO_KIND = -1
+NO_CATEGORY = -1
 _SHAPE_COLUMNS = {name: column for column, name in enumerate((*BUILTIN_CLASSES, UNKNOWN))}
-# A class that shape does not list has this score: it may be one that its classifier saw little of.
+# The score of a class that the shape classifier does not list. It may have seen few of them.
 _UNLISTED_SHAPE = 0.005
 
 ColumnFinder = Callable[[str], int | None]
@@ -35,20 +35,21 @@ class Evidence:
             that saw the whole object, size and all, which context only corrects.
         shapes: (N, built-in classes + 1) log ratios from `shape_scores`; 0 without them.
         allowed: (N, K + 1) the labels that a person has left open.
-        kinds: (N,) shared by the boxes of one category or local class, or `NO_KIND`.
+        kinds: (N,) shared by the boxes of one category or local class, or `NO_CATEGORY`.
     """
 
     log_ratios: Floats
     complete: Bools
     shapes: Floats
     allowed: Bools
-    kinds: Ints
+    category: Ints
 
     @classmethod
     def of(cls, objects: Sequence[SceneObject], column: ColumnFinder, classes: int) -> "Evidence":
+        """``column`` finds a name among the model's K ``classes``."""
         count = len(objects)
         log_ratios, allowed = np.zeros((count, classes + 1)), np.ones((count, classes + 1), bool)
-        complete, kinds = np.zeros(count, bool), np.full(count, NO_KIND)
+        complete, category = np.zeros(count, bool), np.full(count, NO_CATEGORY)
         numbers: dict[tuple[int | None, int | None], int] = {}
         for row, found in enumerate(objects):
             if found.evidence:
@@ -56,41 +57,42 @@ class Evidence:
                 for place, ratio in _ratios(found.evidence, column, classes).items():
                     log_ratios[row, place] = math.log(ratio)
             if is_confirmed(found):
-                allowed[row] = _left_open(found.label or "", column, classes)
+                allowed[row] = _allowed_by(found.label or "", column, classes)
             if found.category is not None or found.local_class is not None:
-                kind = found.category, found.local_class if found.category is None else None
-                kinds[row] = numbers.setdefault(kind, len(numbers))
-        return cls(log_ratios, complete, _shape_ratios(objects), allowed, kinds)
+                key = (found.category, found.local_class if found.category is None else None)
+                category[row] = numbers.setdefault(key, len(numbers))
+        return cls(log_ratios, complete, _shape_ratios(objects), allowed, category)
 
-    def normalised(self, logits: Floats) -> Floats:
-        """(N, K + 1) probabilities of the labels that are allowed."""
-        logits = np.where(self.allowed, logits, -np.inf)
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
-
-
-def shares_of(scores: Mapping[str, float]) -> dict[str, float]:
-    """The scores that can be used, as shares of at most 1 in all."""
-    usable = {name: score for name, score in scores.items() if 0 <= score < math.inf}
-    total = max(sum(usable.values()), 1)
-    return {name: score / total for name, score in usable.items()}
+    def normalised(self, shares: Floats) -> Floats:
+        """(N, K + 1) positive shares as probabilities of the labels that are allowed."""
+        shares = shares * self.allowed
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
 
-def foreign_odds(scores: Mapping[str, float], is_known: Callable[[str], bool]) -> dict[str, float]:
+def foreign_odds(scores: Mapping[str, float], vocabulary: Vocabulary) -> dict[str, float]:
     """The detector's odds for each class that only it knows, against all else."""
     foreign: dict[str, tuple[str, float]] = {}
-    for name, share in shares_of(scores).items():
-        if not is_known(name) and is_class(name):
-            spelling, before = foreign.get(class_key(name), (name.strip(), 0.0))
+    for name, share in _usable_shares(scores).items():
+        # Complete scores must not bring back a built-in class that the user did away with.
+        is_builtin = UNKNOWN in scores and vocabulary.builtin_column(name) is not None
+        if vocabulary.column(name) is None and not is_builtin and is_class(name):
+            spelling, before = foreign.get(class_key(name), (unquoted(name.strip()), 0.0))
             foreign[class_key(name)] = spelling, before + share
     rest = max(1 - sum(share for _, share in foreign.values()), _LEAST_SCORE)
     return {name: share / rest for name, share in foreign.values()}
 
 
+def _usable_shares(scores: Mapping[str, float]) -> dict[str, float]:
+    """The scores that are finite and not negative, scaled to at most 1 in all."""
+    usable = {name: score for name, score in scores.items() if 0 <= score < math.inf}
+    total = max(sum(usable.values()), 1)
+    return {name: score / total for name, score in usable.items()}
+
+
 def _ratios(scores: Mapping[str, float], column: ColumnFinder, classes: int) -> dict[int, float]:
     """Synonyms add up, and the classes that are not listed share what the scores leave."""
     listed: dict[int, float] = {}
-    for name, share in shares_of(scores).items():
+    for name, share in _usable_shares(scores).items():
         place = column(name)
         if place is not None or UNKNOWN in scores:
             place = classes if place is None else place
@@ -100,8 +102,8 @@ def _ratios(scores: Mapping[str, float], column: ColumnFinder, classes: int) -> 
 
 
 def _shape_ratios(objects: Sequence[SceneObject]) -> Floats:
-    """The last column of the table takes any class that is not built in."""
-    width = len(_SHAPE_COLUMNS) + 1
+    """`Evidence.shapes`."""
+    width = len(_SHAPE_COLUMNS) + 1  # A spare column takes any class that is not built in.
     cells = [
         row * width + _SHAPE_COLUMNS.get(name, width - 1)
         for row, found in enumerate(objects)
@@ -112,7 +114,8 @@ def _shape_ratios(objects: Sequence[SceneObject]) -> Floats:
     return np.log1p(np.minimum(np.fmax(scores[:, :-1], 0), 1) / _UNLISTED_SHAPE)
 
 
-def _left_open(label: str, column: ColumnFinder, classes: int) -> Bools:
+def _allowed_by(label: str, column: ColumnFinder, classes: int) -> Bools:
+    """(K + 1,) the labels that agree with a confirmed one."""
     if denied := denied_classes(label):
         places = [place for place in map(column, denied) if place is not None]
         return ~np.isin(np.arange(classes + 1), places)

@@ -8,9 +8,10 @@ from spatial_context.context.labels.ranking import Ranking, trimmed
 from spatial_context.geometry import UNKNOWN, SceneObject
 
 # A view weighs this power of its best probability, so that a glimpse does not undo a clear look.
-# With each scan, the earlier views keep a share of their weight.
-_SURENESS, _INERTIA = 4, 0.85
-# A sliver of a thing is like nothing known, which says little of the thing.
+_CONFIDENCE_POWER = 4
+# With each scan, the earlier views keep this share of their weight.
+_DECAY = 0.85
+# A sure `UNKNOWN` counts only as this sure, since any sliver of a known thing gives one.
 _SUREST_UNKNOWN = 0.6
 # An id that has not been seen for this many scans starts afresh.
 _PATIENCE = 30
@@ -19,7 +20,9 @@ _PATIENCE = 30
 _GREATEST_CHANGE, _SLACK = 1.4, 0.02
 
 
-class _Belief(NamedTuple):
+class _Estimate(NamedTuple):
+    """An object's last view, with its detector's favourite class, and its mean ranking so far."""
+
     scan: int
     center: list[float]
     sides: list[float]
@@ -28,25 +31,26 @@ class _Belief(NamedTuple):
     weight: float
 
 
-class SteadyLabels:
+class LabelFilter:
     """Averages each object's probabilities over its last few views."""
 
-    def __init__(self, scan: int = 0, beliefs: Iterable[tuple[int, Any]] = ()) -> None:
+    def __init__(self, scan: int = 0, estimates: Iterable[tuple[int, Any]] = ()) -> None:
         self._scan = scan
-        self._beliefs = {key: _Belief(*belief) for key, belief in beliefs}
-        self._before: dict[int, _Belief] = {}
+        self._estimates = {key: _Estimate(*estimate) for key, estimate in estimates}
+        self._before: dict[int, _Estimate] = {}
 
     def state(self) -> list[Any]:
         """The arguments that make this filter again, as plain data."""
-        return [self._scan, [[key, list(belief)] for key, belief in self._beliefs.items()]]
+        return [self._scan, [[key, list(estimate)] for key, estimate in self._estimates.items()]]
 
     def next_scan(self) -> None:
         self._scan += 1
         oldest = self._scan - _PATIENCE
-        self._before = {key: held for key, held in self._beliefs.items() if held.scan >= oldest}
-        self._beliefs = dict(self._before)
+        self._before = {key: it for key, it in self._estimates.items() if it.scan >= oldest}
+        self._estimates = dict(self._before)
 
-    def blended(self, found: SceneObject, ranking: Ranking) -> Ranking:
+    def update(self, found: SceneObject, ranking: Ranking) -> Ranking:
+        """Take in this scan's ranking of an object, and return its mean one."""
         if found.id is None:
             return ranking
         size, scores = found.box.size, found.evidence
@@ -54,23 +58,23 @@ class SteadyLabels:
         favourite = None if UNKNOWN in scores else max(scores, key=scores.__getitem__, default=None)
         sides = [*sorted(size[:2]), size[2]]
         label, score = ranking[0]
-        weight = (min(score, _SUREST_UNKNOWN) if label == UNKNOWN else score) ** _SURENESS
-        now = _Belief(self._scan, list(found.box.center), sides, favourite, ranking, weight)
+        weight = (min(score, _SUREST_UNKNOWN) if label == UNKNOWN else score) ** _CONFIDENCE_POWER
+        now = _Estimate(self._scan, list(found.box.center), sides, favourite, ranking, weight)
         before = self._before.get(found.id)
         # Shape scores come from discovery, whose ids follow an object however little of it shows.
         tracked = bool(found.shape_scores)
         if before and before.favourite == favourite and (tracked or self._is_same(before, now)):
-            total = _INERTIA * before.weight + weight
-            now = now._replace(
-                ranking=_mixed(before.ranking, ranking, weight / total), weight=total
-            )
-        self._beliefs[found.id] = now
+            total = _DECAY * before.weight + weight
+            mean = _mixed(before.ranking, ranking, weight / total)
+            now = now._replace(ranking=mean, weight=total)
+        self._estimates[found.id] = now
         return now.ranking
 
-    def _is_same(self, before: _Belief, now: _Belief) -> bool:
+    def _is_same(self, before: _Estimate, now: _Estimate) -> bool:
         """Not if the id has passed to a box of another size, or to another box's place."""
-        if not all(map(_alike, before.sides, now.sides)):
-            return False
+        for old, new in zip(before.sides, now.sides, strict=True):
+            if not 1 / _GREATEST_CHANGE <= (old + _SLACK) / (new + _SLACK) <= _GREATEST_CHANGE:
+                return False
         moved = math.dist(before.center, now.center)
         return moved <= min(now.sides) / 2 + _SLACK or not any(
             math.dist(other.center, now.center) < moved
@@ -79,14 +83,10 @@ class SteadyLabels:
         )
 
 
-def _mixed(old: Ranking, new: Ranking, newness: float) -> Ranking:
+def _mixed(old: Ranking, new: Ranking, gain: float) -> Ranking:
     if old == new:
         return new
-    blend = {name: (1 - newness) * share for name, share in old}
+    blend = {name: (1 - gain) * share for name, share in old}
     for name, share in new:
-        blend[name] = blend.get(name, 0.0) + newness * share
-    return trimmed(list(blend.items()))
-
-
-def _alike(first: float, second: float) -> bool:
-    return 1 / _GREATEST_CHANGE <= (first + _SLACK) / (second + _SLACK) <= _GREATEST_CHANGE
+        blend[name] = blend.get(name, 0.0) + gain * share
+    return trimmed(blend.items())

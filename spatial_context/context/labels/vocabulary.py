@@ -4,13 +4,14 @@ import difflib
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from spatial_context.context.labels.class_names import class_key, is_class
+from spatial_context.context.labels.class_names import class_key, denied_classes, is_class
 from spatial_context.errors import InputError
+from spatial_context.geometry import UNKNOWN, Floats
 
 _SYNONYMS: dict[str, list[str]] = json.loads(Path(__file__).with_name("classes.json").read_bytes())
 # In the order of the built-in networks' outputs, whose last is `UNKNOWN`.
@@ -54,7 +55,7 @@ def known_class(name: str, classes: Iterable[str]) -> str:
 
 
 class Vocabulary:
-    """K classes, each with a column; column K is for `UNKNOWN`.
+    """K classes, each with a column in tables of probabilities.
 
     Args:
         taught: The bank's labels.
@@ -62,32 +63,33 @@ class Vocabulary:
         builtin: Whether the built-in classes are among them.
 
     Attributes:
+        unknown: K, the column of `UNKNOWN`.
         of_builtin: The column of each output of the built-in networks.
     """
 
     def __init__(
         self, taught: Sequence[str], synonyms: Mapping[str, str | None], *, builtin: bool
     ) -> None:
+        self.has_builtin = builtin
         self._synonyms = {word_key(word): name for word, name in synonyms.items()}
         renamed = [self._synonyms.get(word_key(name), name) for name in BUILTIN_CLASSES]
-        names = [name for name in [*(renamed if builtin else ()), *taught] if name]
-        spelling = {class_key(name): name for name in names if is_class(name)}
+        names = [*renamed, *taught] if builtin else taught
+        spelling = {class_key(name): name for name in names if name and is_class(name)}
         self.classes = tuple(spelling[key] for key in sorted(spelling))
+        self.unknown = len(self.classes)
         self._columns = {class_key(name): column for column, name in enumerate(self.classes)}
-        unknown = len(self.classes)
-        self.of_builtin = np.array(
-            [self._columns.get(class_key(name or ""), unknown) for name in (*renamed, None)]
-        )
         self._builtin_columns = {class_key(it): column for column, it in enumerate(renamed) if it}
-        self._meanings: dict[str, tuple[int | None, int | None]] = {}
+        self.of_builtin = np.array(
+            [self._columns.get(class_key(name or ""), self.unknown) for name in (*renamed, None)]
+        )
+        # Every scan asks for the same few words again.
+        self.column = cache(self._column)
+        self.builtin_column = cache(self._builtin_column)
 
-    def column(self, name: str) -> int | None:
-        """That of the class with this name, or else of the one that it is a synonym of."""
-        return self._columns_of(name)[0]
-
-    def builtin_column(self, name: str) -> int | None:
-        """The output of the built-in networks that stands for this name, or for its kind."""
-        return self._columns_of(name)[1]
+    @cached_property
+    def from_builtin(self) -> Floats:
+        """`of_builtin` as a matrix, which takes the networks' probabilities to these columns."""
+        return np.equal.outer(self.of_builtin, np.arange(self.unknown + 1)).astype(float)
 
     def meaning(self, name: str) -> str | None:
         """The class that goes by this name, if any does."""
@@ -102,18 +104,35 @@ class Vocabulary:
         """The class that a user means, or one of ``others``; else an error with the nearest."""
         return self.meaning(name) or known_class(name, [*others, *self.classes])
 
-    def _columns_of(self, name: str) -> tuple[int | None, int | None]:
-        if (literal := unquoted(name)) != name:
-            return self._columns.get(class_key(literal)), self._builtin_columns.get(
-                class_key(literal)
-            )
-        if name not in self._meanings:
-            original = builtin_class(name)
-            ours = self._synonyms.get(word_key(original or ""), original)
-            keys = [class_key(it) for it in (name, self._synonyms.get(word_key(name)), ours) if it]
-            known = [self._columns[key] for key in keys if key in self._columns]
-            builtin = [self._builtin_columns[key] for key in keys if key in self._builtin_columns]
-            if original and not self._synonyms.get(word_key(name)):
-                builtin.insert(0, BUILTIN_CLASSES.index(original))
-            self._meanings[name] = next(iter(known), None), next(iter(builtin), None)
-        return self._meanings[name]
+    def kind(self, name: str) -> int:
+        """The column of the built-in class that this is a kind of, or else ``unknown``."""
+        output = self.builtin_column(name)
+        return int(self.of_builtin[NO_BUILTIN if output is None else output])
+
+    def denied(self, label: str) -> list[int]:
+        """The columns that a label rules out: those of a denial, or all classes for `UNKNOWN`."""
+        if class_key(label) == UNKNOWN:
+            return list(range(self.unknown))
+        return [column for column in map(self.column, denied_classes(label)) if column is not None]
+
+    def _column(self, name: str) -> int | None:
+        """That of the class with this name, or else of the one that it is a synonym of."""
+        return self._look_up(name, self._columns)
+
+    def _builtin_column(self, name: str) -> int | None:
+        """The output of the built-in networks that stands for this name, or for its kind."""
+        original = builtin_class(name)
+        if original and not self._synonyms.get(word_key(name)):
+            return BUILTIN_CLASSES.index(original)
+        return self._look_up(name, self._builtin_columns)
+
+    def _look_up(self, name: str, columns: Mapping[str, int]) -> int | None:
+        """By the name itself, then by the user's synonyms, then by the built-in ones."""
+        if unquoted(name) != name:
+            return columns.get(class_key(unquoted(name)))
+        original = builtin_class(name)
+        renamed = self._synonyms.get(word_key(original or ""), original)
+        for candidate in (name, self._synonyms.get(word_key(name)), renamed):
+            if candidate and class_key(candidate) in columns:
+                return columns[class_key(candidate)]
+        return None

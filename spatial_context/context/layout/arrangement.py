@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
-from spatial_context.geometry import Bools, Box, Floats, Ints, Scene, Vector2
+from spatial_context.geometry import Bools, Box, Floats, Ints, Vector2
 from spatial_context.geometry.scene import DEFAULT_FRONT
 from spatial_context.kernels import kernel
 
@@ -14,19 +15,17 @@ from spatial_context.kernels import kernel
 # LENGTH runs along the principal face, YAW is that face's angle, within 45 degrees of zero,
 # and ELEVATION is the height of the box's bottom above the surface.
 X, Y, LENGTH, WIDTH, YAW, HEIGHT, ELEVATION = range(7)
-# The surface beneath a box: a sensor saw it, as a table or as the floor, or it may be either.
+# What a surface is. One that was only inferred from the boxes on it may be either.
 TABLE, FLOOR, EITHER = range(3)
-# How many others count as a box's context. It bounds the work in crowded scenes.
-MOST_PARTNERS = 20
 
-# Metres. Outside these, a box is a slip of the pen or of the unit.
+# Metres. A box outside these limits was mistyped, or is in another unit.
 SMALLEST_SIDE = 1e-4
 LARGEST_SIDE = 20.0
 FARTHEST_CENTER = 1e8
 # Radians. A box this close to 45 degrees shows its longer side, whatever the rounding.
 _DIAGONAL_TOLERANCE = 1e-6
-# A box's bottom is uncertain by this share of its height.
-_BOTTOM_ERROR = 0.3
+
+_Boxes = TypeVar("_Boxes", bound="Arrangement")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,22 +63,25 @@ class Arrangement:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def columns(self) -> dict[str, Floats]:
-        return {field.name: getattr(self, field.name) for field in fields(Arrangement)}
+    def columns(self) -> dict[str, Any]:
+        """The fields that have a row for each box."""
+        return {name: it for name, it in vars(self).items() if isinstance(it, np.ndarray)}
 
 
-def concatenated(parts: Sequence[Arrangement]) -> Arrangement:
-    """As one, with scenes and surfaces numbered through."""
-    tables = [part.columns() for part in parts]
-    columns = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+def concatenated(parts: Sequence[_Boxes]) -> _Boxes:
+    """The first with the rows of the others added, and scenes and surfaces numbered through."""
+    tables = [vars(part) for part in parts]
+    columns: dict[str, Any] = {
+        name: np.concatenate([table[name] for table in tables]) for name in parts[0].columns()
+    }
     for name in ("scene", "surface"):
         firsts = np.cumsum([0, *(table[name].max(initial=-1) + 1 for table in tables[:-1])])
         columns[name] += np.repeat(firsts, [len(part) for part in parts])
-    return Arrangement(**columns)
+    return replace(parts[0], **columns)
 
 
 def starts_of(numbers: Ints) -> Ints:
-    """Where each run of equal, rising numbers begins, and where the last ends."""
+    """Where each run of equal numbers begins, and where the last ends."""
     changes = np.flatnonzero(numbers[1:] != numbers[:-1]) + 1
     return np.concatenate([[0], changes, [len(numbers)]]) if len(numbers) else np.zeros(1, int)
 
@@ -100,15 +102,6 @@ def box_fault(box: Box) -> str | None:
     return None
 
 
-def scene_faults(scene: Scene) -> list[str]:
-    """One line for each box that is left out, with its index from 0."""
-    return [
-        f"object {index}: {fault}"
-        for index, found in enumerate(scene.objects)
-        if (fault := box_fault(found.box))
-    ]
-
-
 def turn_of(front: Vector2 | None) -> float:
     """The angle from `DEFAULT_FRONT` to ``front``."""
     x, y = front or DEFAULT_FRONT
@@ -121,34 +114,6 @@ def layout_of_rows(rows: Floats, height: Floats | float, turn: Floats | float) -
     surfaces[:, 0], surfaces[:, 1] = height, turn
     _lay_out(np.ascontiguousarray(rows, float), surfaces, layout)
     return layout
-
-
-def nearest_partners(spheres: Floats, starts: Ints, most: int = MOST_PARTNERS) -> Ints:
-    """(N, most) for each box, the nearest others of its run, nearest first; -1 pads the rows.
-
-    Args:
-        spheres: (N, 4) centres, and radii from which gaps are measured.
-        starts: Run r has the rows ``starts[r]:starts[r + 1]``.
-    """
-    partners = np.full((len(spheres), most), -1)
-    _find_partners(np.ascontiguousarray(spheres), starts, np.empty(most), partners)
-    return partners
-
-
-def level_points(layout: Floats) -> Floats:
-    """The boxes as spheres for `nearest_partners` that heed neither height nor size."""
-    return np.column_stack([layout[:, X : Y + 1], np.zeros((len(layout), 2))])
-
-
-def partner_pairs(partners: Ints) -> tuple[Ints, Ints]:
-    """`nearest_partners` as landmarks, and the trajectors whose partners they are."""
-    linked = np.flatnonzero(partners >= 0)
-    return partners.ravel()[linked], linked // partners.shape[1]
-
-
-def clearance(layout: Floats) -> Floats:
-    """(N,) the height above the support that errors in the box cannot explain."""
-    return np.maximum(layout[:, ELEVATION] - _BOTTOM_ERROR * layout[:, HEIGHT], 0)
 
 
 @kernel
@@ -166,21 +131,3 @@ def _lay_out(rows: Floats, surfaces: Floats, layout: Floats) -> None:
         layout[box, LENGTH], layout[box, WIDTH], layout[box, HEIGHT] = length, width, tall
         layout[box, YAW] = (quarters - whole) * (math.pi / 2)
         layout[box, ELEVATION] = z - tall / 2 - height
-
-
-@kernel
-def _find_partners(spheres: Floats, starts: Ints, gaps: Floats, partners: Ints) -> None:
-    for run in range(len(starts) - 1):
-        for box in range(starts[run], starts[run + 1]):
-            gaps[:] = math.inf
-            for other in range(starts[run], starts[run + 1]):
-                squares = 0.0
-                for axis in range(3):
-                    squares += (spheres[box, axis] - spheres[other, axis]) ** 2
-                gap, slot = math.sqrt(squares) - spheres[other, 3], len(gaps) - 1
-                if other == box or gap >= gaps[slot]:
-                    continue
-                while slot > 0 and gaps[slot - 1] > gap:
-                    gaps[slot], partners[box, slot] = gaps[slot - 1], partners[box, slot - 1]
-                    slot -= 1
-                gaps[slot], partners[box, slot] = gap, other

@@ -4,8 +4,8 @@ import cmath
 import math
 from collections import deque
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from spatial_context.geometry import Floats, Support, Vector2
 from spatial_context.geometry.scene import DEFAULT_FRONT
@@ -13,7 +13,7 @@ from spatial_context.geometry.scene import DEFAULT_FRONT
 # Metres. A surface is the one seen before if it is at this height, and overlaps it.
 _SAME_HEIGHT = 0.08
 _REMEMBERED_SURFACES = 64
-# Metres. What a desk is at least, in each direction, however little of it shows.
+# Metres. A desk is taken to reach this far from its middle, however little of it shows.
 _LEAST_HALF_EXTENT = 0.3
 
 
@@ -37,9 +37,8 @@ def facing_front(support: Support, rows: Floats, observer: complex) -> Vector2:
     seen = [(point - observer) / axis for point in points]
     # In half extents, so that from a corner the long edge wins.
     along, across = _offset([point.real for point in seen]), _offset([point.imag for point in seen])
-    front = -axis * (
-        math.copysign(1, along) if abs(along) > abs(across) else math.copysign(1, across) * 1j
-    )
+    away = math.copysign(1, along) if abs(along) > abs(across) else math.copysign(1, across) * 1j
+    front = -axis * away
     return front.real, front.imag
 
 
@@ -49,53 +48,55 @@ def _offset(values: list[float]) -> float:
     return (low + high) / max(high - low, 2 * _LEAST_HALF_EXTENT)
 
 
-@dataclass(eq=False)
-class _Seen:
+class _TrackedSurface(NamedTuple):
+    x: float
+    y: float
     height: float
-    center: complex
     radius: float
-    front: Vector2
+    front_x: float
+    front_y: float
+
+    def distance(self, point: complex) -> float:
+        return abs(complex(self.x, self.y) - point)
 
 
-class SteadyFronts:
+class FrontTracker:
     """`facing_front` for scans in one fixed frame.
 
     A surface keeps its front for as long as the observer stays on that side of it.
     """
 
     def __init__(self, state: Iterable[Sequence[float]] = ()) -> None:
-        seen = (_Seen(z, complex(x, y), radius, (u, v)) for x, y, z, radius, u, v in state)
-        self._seen = deque(seen, maxlen=_REMEMBERED_SURFACES)
+        self._surfaces = deque(map(_TrackedSurface._make, state), maxlen=_REMEMBERED_SURFACES)
 
     def state(self) -> list[list[float]]:
-        return [
-            [it.center.real, it.center.imag, it.height, it.radius, *it.front] for it in self._seen
-        ]
+        """The argument that makes this tracker again, as plain data."""
+        return [list(surface) for surface in self._surfaces]
 
-    def __call__(self, support: Support, rows: Floats, observer: complex) -> Vector2:
+    def front(self, support: Support, rows: Floats, observer: complex) -> Vector2:
         points = _extent(support, rows)
         if not points:
             return DEFAULT_FRONT
         xs, ys = [point.real for point in points], [point.imag for point in points]
         low, high = complex(min(xs), min(ys)), complex(max(xs), max(ys))
         center, radius = (low + high) / 2, max(abs(high - low) / 2, _LEAST_HALF_EXTENT)
-        front = None
-        if before := self._recall(support.height, center, radius):
-            self._seen.remove(before)
-            if ((observer - center) / complex(*before.front)).real > 0:
-                front = before.front
-        front = front or facing_front(support, rows, observer)
-        self._seen.append(_Seen(support.height, center, radius, front))
-        return front
-
-    def _recall(self, height: float, center: complex, radius: float) -> _Seen | None:
-        same = [
-            seen
-            for seen in self._seen
-            if abs(seen.height - height) <= _SAME_HEIGHT
-            and abs(seen.center - center) <= max(seen.radius, radius)
+        matches = [
+            surface
+            for surface in self._surfaces
+            if abs(surface.height - support.height) <= _SAME_HEIGHT
+            and surface.distance(center) <= max(surface.radius, radius)
         ]
-        return min(same, key=lambda seen: abs(seen.center - center), default=None)
+        front = None
+        if matches:
+            before = min(matches, key=lambda surface: surface.distance(center))
+            self._surfaces.remove(before)
+            if ((observer - center) / complex(before.front_x, before.front_y)).real > 0:
+                front = before.front_x, before.front_y
+        front = front or facing_front(support, rows, observer)
+        self._surfaces.append(
+            _TrackedSurface(center.real, center.imag, support.height, radius, *front)
+        )
+        return front
 
 
 def _extent(support: Support, rows: Floats) -> list[complex]:

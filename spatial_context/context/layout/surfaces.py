@@ -77,7 +77,7 @@ def surfaces_of(scene: Scene, find_front: FrontFinder = facing_front) -> list[Su
             key = _support_beneath(rows[index], scene.supports)
         (loose if key is None else members[key]).append(index)
     given = set(supports)
-    for key, group in enumerate(_groups(rows, loose), max(supports, default=0) + 1):
+    for key, group in enumerate(_level_groups(rows, loose), max(supports, default=0) + 1):
         bottoms = sorted(scene.objects[index].box.bottom for index in group)
         members[key], supports[key] = group, Support(key, float(bottoms[(len(group) - 1) // 2]))
 
@@ -95,8 +95,9 @@ def surfaces_of(scene: Scene, find_front: FrontFinder = facing_front) -> list[Su
     return surfaces
 
 
-def arrangement_of(scene: Scene, surfaces: Sequence[Surface]) -> Arrangement:
-    """The boxes of a scene's `surfaces_of`."""
+def arrangement_of(scene: Scene, surfaces: Sequence[Surface] | None = None) -> Arrangement:
+    """A scene's usable boxes. Give its `surfaces_of` if they are at hand."""
+    surfaces = surfaces_of(scene) if surfaces is None else surfaces
     position = [index for surface in surfaces for index in surface.members]
     return arranged(
         np.concatenate([np.empty((0, 7)), *(surface.rows for surface in surfaces)]),
@@ -192,47 +193,44 @@ def _support_beneath(row: Floats, supports: Sequence[Support]) -> int | None:
     return min(candidates)[1] if candidates else None
 
 
-def _groups(rows: Floats, loose: list[int]) -> list[list[int]]:
+def _level_groups(rows: Floats, loose: list[int]) -> list[list[int]]:
     """Sets of the loose boxes that are linked, directly or not, by level bottoms and nearness."""
     if not loose:
         return []
-    leaders = np.full(len(loose), -1)
-    _flood(rows[loose], np.empty(len(loose), np.int64), leaders)
-    _join_lone_boxes(rows[loose], np.bincount(leaders), leaders)
+    numbers = np.arange(len(loose))
+    _link_boxes(rows[loose], numbers)
+    _link_lone_boxes(rows[loose], np.bincount(numbers), numbers)
     groups: dict[int, list[int]] = {}
-    for index, leader in zip(loose, leaders.tolist(), strict=True):
-        groups.setdefault(leader, []).append(index)
+    for index, number in zip(loose, numbers.tolist(), strict=True):
+        groups.setdefault(number, []).append(index)
     return list(groups.values())
 
 
 @kernel
-def _flood(rows: Floats, stack: Ints, leaders: Ints) -> None:
-    for leader in range(len(rows)):
-        if leaders[leader] >= 0:
-            continue
-        leaders[leader], stack[0], waiting = leader, leader, 1
-        while waiting:
-            waiting -= 1
-            one = rows[stack[waiting]]
-            for index in range(leader + 1, len(rows)):
-                if leaders[index] < 0 and _level_gap(one, rows[index]) <= WIDEST_GAP:
-                    leaders[index], stack[waiting] = leader, index
-                    waiting += 1
+def _link_boxes(rows: Floats, group: Ints) -> None:
+    """Each box starts in a group of its own. Two that are near unite their groups."""
+    for box in range(len(rows)):
+        for other in range(box):
+            kept, dropped = group[other], group[box]
+            if kept != dropped and _level_gap(rows[other], rows[box]) <= WIDEST_GAP:
+                for member in range(box + 1):
+                    if group[member] == dropped:
+                        group[member] = kept
 
 
 @kernel
-def _join_lone_boxes(rows: Floats, counts: Ints, leaders: Ints) -> None:
+def _link_lone_boxes(rows: Floats, counts: Ints, group: Ints) -> None:
     """One box by itself is more often at the far end of a desk than on a table of its own."""
     for box in range(len(rows)):
-        own, nearest = leaders[box], 2 * WIDEST_GAP
+        own, nearest = group[box], 2 * WIDEST_GAP
         if counts[own] > 1:
             continue
         for other in range(len(rows)):
             gap = _level_gap(rows[box], rows[other])
             if other != box and gap < nearest:
-                leaders[box], nearest = leaders[other], gap
+                group[box], nearest = group[other], gap
         counts[own] -= 1
-        counts[leaders[box]] += 1
+        counts[group[box]] += 1
 
 
 @kernel

@@ -40,14 +40,12 @@ def best_labellings(unary: Floats, pairwise: Floats, n: int, budget: int) -> Sol
         pairwise: (N, N, K, K), equal to its own ``transpose(1, 0, 3, 2)``; 0 where i = j.
         budget: How many table entries the search may read. It always finds one labelling.
     """
-    count, classes = unary.shape
-    levels = np.empty((count + 1, count, classes))
-    levels[0], pairs = unary, pairwise.copy()
+    levels, pairs = np.empty((len(unary) + 1, *unary.shape)), pairwise.copy()
+    levels[0] = unary
     related = np.argwhere(np.triu(pairwise.any(axis=(2, 3))))
-    _move_costs_to_boxes(levels[0], pairs, related.ravel(), np.empty((2, classes)))
-    labellings, costs = np.zeros((n, count), np.int64), np.full(n, np.inf)
-    current, order = np.full(count, -1), np.zeros(count, np.int64)
-    proven = _search(levels, pairs, current, order, np.zeros(count + 1), labellings, costs, budget)
+    _move_costs_to_boxes(levels[0], pairs, np.ascontiguousarray(related))
+    labellings, costs = np.zeros((n, len(unary)), np.int64), np.full(n, np.inf)
+    proven = _search(levels, pairs, labellings, costs, budget)
     if not proven:
         costs[0] -= _polish(unary, pairwise, labellings[0])
     found = np.isfinite(costs)
@@ -72,13 +70,13 @@ def conditional_costs(unary: Floats, pairwise: Floats, labelling: Ints) -> Float
 
 
 @kernel
-def _move_costs_to_boxes(unary: Floats, pairs: Floats, related: Ints, least: Floats) -> None:
-    """Afterwards no pairwise cost is negative. ``related`` lists pairs of boxes, flattened."""
+def _move_costs_to_boxes(unary: Floats, pairs: Floats, related: Ints) -> None:
+    """Afterwards no pairwise cost is negative. ``related`` lists the (P, 2) pairs with any cost."""
     count, classes = unary.shape
+    rows, columns = np.empty(classes), np.empty(classes)
     for _ in range(_SWEEPS):
-        for pair in range(len(related) // 2):
-            i, j = related[2 * pair], related[2 * pair + 1]
-            _balance(unary[i], unary[j], pairs[i, j], least[0], least[1])
+        for i, j in related:
+            _balance(unary[i], unary[j], pairs[i, j], rows, columns)
     for i in range(count):
         for j in range(i + 1, count):
             for a in range(classes):
@@ -90,8 +88,7 @@ def _move_costs_to_boxes(unary: Floats, pairs: Floats, related: Ints, least: Flo
 def _balance(first: Floats, second: Floats, pair: Floats, rows: Floats, columns: Floats) -> None:
     """Pool the costs of two boxes and their pair; give each box half of its least costs."""
     classes = len(first)
-    for b in range(classes):
-        columns[b] = math.inf
+    columns[:] = math.inf
     for a in range(classes):
         least = math.inf
         for b in range(classes):
@@ -106,18 +103,13 @@ def _balance(first: Floats, second: Floats, pair: Floats, rows: Floats, columns:
 
 
 @kernel
-def _search(
-    levels: Floats,
-    pairs: Floats,
-    current: Ints,
-    order: Ints,
-    spent: Floats,
-    labellings: Ints,
-    costs: Floats,
-    budget: int,
-) -> bool:
-    """Branch and bound. ``levels[d]`` holds each open box's costs after d choices."""
+def _search(levels: Floats, pairs: Floats, labellings: Ints, costs: Floats, budget: int) -> bool:
+    """Branch and bound, which fills ``labellings`` and ``costs``. False if the budget ran out.
+
+    ``levels[d]`` holds each open box's costs after d choices, and ``spent[d]`` what those cost.
+    """
     count, classes = levels.shape[1], levels.shape[2]
+    current, order, spent = np.full(count, -1), np.full(count, -1), np.zeros(count + 1)
     depth, descended = 0, True
     while depth >= 0:
         if depth == count:
@@ -137,7 +129,9 @@ def _search(
         current[box], order[depth], spent[depth + 1] = label, box, spent[depth] + level[box, label]
         level[box, label] = math.inf  # On coming back, the other branch: any label but this.
         for other in range(count):
-            for own in range(classes if current[other] < 0 else 0):
+            if current[other] >= 0:
+                continue
+            for own in range(classes):
                 levels[depth + 1, other, own] = level[other, own] + pairs[box, other, label, own]
         depth, descended = depth + 1, True
     return True
@@ -164,7 +158,7 @@ def _next_choice(level: Floats, current: Ints) -> tuple[float, int, int]:
 
 @kernel
 def _record(labelling: Ints, cost: float, labellings: Ints, costs: Floats) -> None:
-    """Insert in order; the dearest falls out."""
+    """Insert a labelling among the best, in order of cost. The dearest falls out."""
     rank = len(costs) - 1
     while rank > 0 and costs[rank - 1] > cost:
         costs[rank] = costs[rank - 1]

@@ -10,7 +10,11 @@ import numpy as np
 from spatial_context.context.examples import Examples
 from spatial_context.context.labels.evidence import Evidence
 from spatial_context.context.layout import ifrc
-from spatial_context.context.layout.arrangement import level_points, nearest_partners, partner_pairs
+from spatial_context.context.layout.neighbours import (
+    MOST_NEIGHBOURS,
+    nearest_on_surface,
+    neighbour_pairs,
+)
 from spatial_context.context.parameters import ContextParameters
 from spatial_context.context.published.joint import Solution, best_labellings, conditional_costs
 from spatial_context.errors import InputError
@@ -23,11 +27,14 @@ _VOTE_REACH = {"joint": 0.25, "approximate": 0.15}
 # The share of a factor that is spread over all labels, so that no labelling is impossible.
 _SMOOTHING = 0.02
 # Votes for a pair of classes are divided by this power of how common the two are.
-_EVENING = 1.2
+_FREQUENCY_POWER = 1.2
 # The cost of going against a confirmed label: more than all factors together can offer.
 _FORBIDDEN = 1e6
 # Boxes squared times classes squared; 400 MB of factors.
 MOST_FACTOR_ENTRIES = 50_000_000
+
+# For each vote: the index of the relation that it is on, that of its voter, and its weight.
+_Votes = tuple[Ints, Ints, Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +54,12 @@ class VotingModel:
 
         self.classes = examples.classes
         landmarks, trajectors = examples.pairs(np.flatnonzero(examples.label >= 0))
-        vectors = _embedded(ifrc.pair_relations(examples.layout, landmarks, trajectors))
+        vectors = _search_points(ifrc.pair_relations(examples.layout, landmarks, trajectors))
         self._tree = cKDTree(vectors, leafsize=32, balanced_tree=False)
         self._cell = examples.label[landmarks] * len(self.classes) + examples.label[trajectors]
         self._weight = examples.weight[landmarks] * examples.weight[trajectors]
         occurrences = np.bincount(examples.label[trajectors], minlength=len(self.classes))
-        self._correction = 1 / np.maximum(occurrences, 1)
+        self._inverse_frequency = 1 / np.maximum(occurrences, 1)
 
     def probabilities(
         self, layout: Floats, evidence: Evidence, parameters: ContextParameters
@@ -75,14 +82,15 @@ class VotingModel:
         return np.column_stack([shares, ~informed]), proven
 
     def factors(self, layout: Floats, parameters: ContextParameters) -> Factors:
+        """Eq. 6 and 7: the votes on the relation of each box to each of its neighbours."""
         count, classes = len(layout), len(self.classes)
         if (count * classes) ** 2 > MOST_FACTOR_ENTRIES:
             raise InputError(f"{count} boxes of {classes} classes are too many for ifrc features")
-        partners = nearest_partners(level_points(layout), np.array([0, count]))
-        landmarks, trajectors = partner_pairs(partners)
+        neighbours = nearest_on_surface(layout, np.array([0, count]), MOST_NEIGHBOURS)
+        landmarks, trajectors = neighbour_pairs(neighbours)
         votes = np.zeros(len(landmarks) * classes**2)
         if len(landmarks) and self._tree.n:
-            vectors = _embedded(ifrc.pair_relations(layout, landmarks, trajectors))
+            vectors = _search_points(ifrc.pair_relations(layout, landmarks, trajectors))
             find = self._nearest if parameters.voting == "knn" else self._within_radius
             pairs, voters, weights = find(vectors, parameters)
             cells = pairs * classes**2 + self._cell[voters]
@@ -93,9 +101,13 @@ class VotingModel:
         """Eq. 7 to 9 as the unary and pairwise costs that `best_labellings` minimises."""
         allowed = evidence.allowed[:, :-1]
         count, classes = allowed.shape
-        shares = factors.votes * np.outer(self._correction, self._correction) ** _EVENING
+        shares = (
+            factors.votes
+            * np.outer(self._inverse_frequency, self._inverse_frequency) ** _FREQUENCY_POWER
+        )
         shares /= shares.sum(axis=(1, 2), keepdims=True) + 1e-300
         costs = -np.log1p(shares * (classes**2 / _SMOOTHING))
+        # A box that is confirmed as a class that no voter has says nothing of its neighbours.
         foreign = allowed.sum(axis=1) == 0
         costs[foreign[factors.landmarks] | foreign[factors.trajectors]] = 0
         pairwise = np.zeros((count, count, classes, classes))
@@ -111,22 +123,22 @@ class VotingModel:
             (factors.trajectors, factors.landmarks, factors.votes),
             (factors.landmarks, factors.trajectors, factors.votes.transpose(0, 2, 1)),
         ):
-            histograms = np.einsum("pcd,pc->pd", votes, allowed[others]) * self._correction
+            histograms = np.einsum("pcd,pc->pd", votes, allowed[others]) * self._inverse_frequency
             majority = histograms.max(axis=1) / (histograms.sum(axis=1) + 1e-300)
             np.add.at(tallies, (boxes, histograms.argmax(axis=1)), majority**2)
         return tallies
 
-    def _nearest(self, vectors: Floats, parameters: ContextParameters) -> tuple[Ints, Ints, Floats]:
+    def _nearest(self, vectors: Floats, parameters: ContextParameters) -> _Votes:
         k = min(parameters.neighbours, self._tree.n)
         distances, voters = (each.reshape(-1, k) for each in self._tree.query(vectors, k))
         reach = _VOTE_REACH[parameters.inference] * distances[:, -1:] + 1e-9
         weights = np.exp((distances[:, :1] - distances) / reach)
         return np.repeat(np.arange(len(vectors)), k), voters.ravel(), weights.ravel()
 
-    def _within_radius(
-        self, vectors: Floats, parameters: ContextParameters
-    ) -> tuple[Ints, Ints, Floats]:
-        found = type(self._tree)(vectors).sparse_distance_matrix(
+    def _within_radius(self, vectors: Floats, parameters: ContextParameters) -> _Votes:
+        from scipy.spatial import cKDTree
+
+        found = cKDTree(vectors).sparse_distance_matrix(
             self._tree, parameters.radius, output_type="ndarray"
         )
         return found["i"], found["j"], np.exp(-2 * (found["v"] / parameters.radius) ** 2)
@@ -137,7 +149,7 @@ def _log_ratios(evidence: Evidence) -> Floats:
     return evidence.log_ratios[:, :-1] * ~evidence.complete[:, None]
 
 
-def _embedded(relations: Floats) -> Floats:
+def _search_points(relations: Floats) -> Floats:
     """IFRC vectors in the space where voters are sought: shares of area by their roots."""
     # Rounded, so that rounding errors do not choose among equally near voters.
     relations = relations.round(9)

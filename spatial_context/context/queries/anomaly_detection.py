@@ -8,7 +8,8 @@ import numpy as np
 from spatial_context.context.examples import UNLABELLED
 from spatial_context.context.labels.class_names import is_class
 from spatial_context.context.labels.vocabulary import NO_BUILTIN
-from spatial_context.context.layout.arrangement import LENGTH, MOST_PARTNERS, WIDTH, X, Y
+from spatial_context.context.layout.arrangement import LENGTH, WIDTH, X, Y
+from spatial_context.context.layout.neighbours import MOST_NEIGHBOURS
 from spatial_context.context.layout.surfaces import Surface, surfaces_of, with_supports
 from spatial_context.context.queries.grids import Grid, grid_of, has_extent, to_scene
 from spatial_context.context.queries.place_model import PlaceModel
@@ -176,7 +177,7 @@ def _judge(
 ) -> tuple[float, Floats]:
     distances = np.hypot(*(layout[:, [X, Y]] - layout[row, [X, Y]]).T)
     distances[row] = -1
-    others = np.argsort(distances)[1 : MOST_PARTNERS + 1]
+    others = np.argsort(distances)[1 : MOST_NEIGHBOURS + 1]
     places = np.vstack([layout[row, [X, Y]], grid.places[grid.inside]])
     size = layout[row, [LENGTH, WIDTH]]
     suits, room = placement.scores(layout[others], labels[others], places, size)

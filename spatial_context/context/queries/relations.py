@@ -15,13 +15,13 @@ from spatial_context.context.layout.arrangement import (
     ELEVATION,
     HEIGHT,
     LENGTH,
-    MOST_PARTNERS,
     WIDTH,
     YAW,
     X,
     Y,
     usable,
 )
+from spatial_context.context.layout.neighbours import MOST_NEIGHBOURS
 from spatial_context.context.layout.surfaces import Surface, surfaces_of
 from spatial_context.context.queries.offsets import FLAT
 from spatial_context.context.queries.room_layout import NO_CARRIER, carriers_in
@@ -149,7 +149,7 @@ class _Setting:
         if len(members) == 1:
             members = np.flatnonzero(usable(rows) & (gaps < _WITHIN_REACH))
         distances[subject] = -1
-        members = members[np.argsort(distances[members])[:MOST_PARTNERS]]
+        members = members[np.argsort(distances[members])[:MOST_NEIGHBOURS]]
         pairs = _Pairs(self, replace(surface, members=members.tolist(), rows=rows[members]))
         ranked = np.argsort(-pairs.strength[:, 0], kind="stable")[:-1]
         return [pairs.relation(0, landmark) for landmark in ranked[:count].tolist()]

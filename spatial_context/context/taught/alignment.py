@@ -21,49 +21,47 @@ _SIDE_WEIGHT = 0.3
 
 def aligned(layout: Floats, starts: Ints) -> Floats:
     """A copy with each surface centred and turned. Surface s has ``starts[s]:starts[s + 1]``."""
-    turned = layout.copy()
-    _align(turned, starts)
-    return turned
+    layout = layout.copy()
+    _align(layout, starts)
+    return layout
 
 
 @kernel
 def _align(layout: Floats, starts: Ints) -> None:
     for surface in range(len(starts) - 1):
-        first, last = starts[surface], starts[surface + 1]
+        boxes = layout[starts[surface] : starts[surface + 1]]
         total = x = y = 0.0
-        for row in range(first, last):
-            bulk = _bulk(layout, row)
-            total, x, y = total + bulk, x + bulk * layout[row, X], y + bulk * layout[row, Y]
-        for row in range(first, last):
-            layout[row, X] -= x / total
-            layout[row, Y] -= y / total
-        turn = _turn(layout, first, last)
+        for box in boxes:
+            bulk = _bulk(box)
+            total, x, y = total + bulk, x + bulk * box[X], y + bulk * box[Y]
+        for box in boxes:
+            box[X], box[Y] = box[X] - x / total, box[Y] - y / total
+        turn = _principal_turn(boxes)
         cos, sin = math.cos(turn), math.sin(turn)
-        for row in range(first, last):
-            x, y, yaw = layout[row, X], layout[row, Y], layout[row, YAW] - turn
-            layout[row, X], layout[row, Y] = cos * x + sin * y, cos * y - sin * x
-            if abs(yaw) > math.pi / 4:
-                layout[row, LENGTH], layout[row, WIDTH] = layout[row, WIDTH], layout[row, LENGTH]
-                yaw -= math.copysign(math.pi / 2, yaw)
-            layout[row, YAW] = yaw
+        for box in boxes:
+            box[X], box[Y] = cos * box[X] + sin * box[Y], cos * box[Y] - sin * box[X]
+            box[YAW] -= turn
+            if abs(box[YAW]) > math.pi / 4:  # Another face is now the principal one.
+                box[LENGTH], box[WIDTH] = box[WIDTH], box[LENGTH]
+                box[YAW] -= math.copysign(math.pi / 2, box[YAW])
 
 
 @kernel
-def _bulk(layout: Floats, row: int) -> float:
+def _bulk(box: Floats) -> float:
     """Large things move least from day to day, so they count most."""
-    return float((layout[row, LENGTH] * layout[row, WIDTH] * layout[row, HEIGHT]) ** (1 / 3))
+    return float((box[LENGTH] * box[WIDTH] * box[HEIGHT]) ** (1 / 3))
 
 
 @kernel
-def _turn(layout: Floats, first: int, last: int) -> float:
+def _principal_turn(boxes: Floats) -> float:
     """The angle of the principal axis of centred boxes, as far as it can be trusted."""
     along = across = inertia = 0.0
-    for row in range(first, last):
-        x, y, bulk = layout[row, X], layout[row, Y], _bulk(layout, row)
-        sides = _SIDE_WEIGHT * (layout[row, LENGTH] ** 2 - layout[row, WIDTH] ** 2)
-        along += bulk * (x * x - y * y + sides * math.cos(2 * layout[row, YAW]))
-        across += bulk * (2 * x * y + sides * math.sin(2 * layout[row, YAW]))
-        inertia += bulk * (x * x + y * y + _SIDE_WEIGHT * layout[row, LENGTH] * layout[row, WIDTH])
+    for box in boxes:
+        x, y, bulk = box[X], box[Y], _bulk(box)
+        sides = _SIDE_WEIGHT * (box[LENGTH] ** 2 - box[WIDTH] ** 2)
+        along += bulk * (x * x - y * y + sides * math.cos(2 * box[YAW]))
+        across += bulk * (2 * x * y + sides * math.sin(2 * box[YAW]))
+        inertia += bulk * (x * x + y * y + _SIDE_WEIGHT * box[LENGTH] * box[WIDTH])
     angle = math.atan2(across, along) / 2
     tapered = (math.pi / 2 - abs(angle)) * _FULL_TURN / (math.pi / 2 - _FULL_TURN)
     trust = min(math.sqrt(along * along + across * across) / inertia / _CLEARLY_ELONGATED, 1.0)

@@ -1,170 +1,157 @@
 """What each taught class tends to do: tables counted from the examples.
 
-Every table holds a likelihood ratio, observed over expected, with a few imagined
-observations on both sides. A class with little data therefore says nothing either way.
+Every table holds a likelihood ratio, observed over expected, with pseudo-counts on both sides.
+A class with little data therefore says nothing either way. A table's cells are at knots, and a
+value has a *place* among them: a fractional index, by which it is shared between two.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from spatial_context.context.examples import Examples
 from spatial_context.context.layout import ifrc
-from spatial_context.context.layout.arrangement import (
-    LENGTH,
-    WIDTH,
-    YAW,
-    clearance,
-    partner_pairs,
-    starts_of,
-)
-from spatial_context.context.taught.nearest_examples import Neighbourhoods
+from spatial_context.context.layout.arrangement import LENGTH, WIDTH, YAW, starts_of
+from spatial_context.context.layout.neighbours import neighbour_pairs
+from spatial_context.context.taught.taught_features import TaughtFeatures
 from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel
 
-# A relation is shared among cells: the five IFRC fields, each at five degrees of nearness.
 _NEARNESS_KNOTS = np.array([0.0, 0.35, 0.6, 0.8, 1.0])
-_CELLS = len(ifrc.FIELDS) * len(_NEARNESS_KNOTS)
 _ELEVATION_KNOTS = np.array([0.0, 0.04, 0.12, 0.3])  # metres
+_DIRECTIONS = 8
 # Tables over pairs of classes grow with the square of this. Rarer classes share one entry.
 _RELATED_CLASSES = 32
-# How many of its nearest neighbours speak of a box's class.
-RELATED = 10
-_DIRECTIONS = 8
-_IMAGINED_RELATIONS = 15.0
-_IMAGINED_BOXES = 3.0
-# A neighbour's less likely labels are skipped, as if they said nothing.
+# How many of a box's nearest neighbours bear on its class.
+_RELATED_NEIGHBOURS = 10
+_PSEUDO_RELATIONS, _PSEUDO_BOXES = 15.0, 3.0
+# A neighbour's labels that are less likely than this are skipped.
 _NEGLIGIBLE = 0.01
 
 
+class NeighbourRelations(NamedTuple):
+    """The P relations of boxes, as trajectors, to their nearest neighbours.
+
+    Attributes:
+        fields: (P, 5) the shares of `ifrc.FIELDS`.
+        nearness: (P,) the place among the nearness knots.
+    """
+
+    landmarks: Ints
+    trajectors: Ints
+    fields: Floats
+    nearness: Floats
+
+    @classmethod
+    def of(cls, features: TaughtFeatures) -> "NeighbourRelations":
+        landmarks, trajectors = neighbour_pairs(features.neighbours[:, :_RELATED_NEIGHBOURS])
+        vectors = ifrc.pair_relations(features.layout, landmarks, trajectors)
+        nearness = _places(vectors[:, ifrc.NEAR_DIAGONAL], _NEARNESS_KNOTS)
+        return cls(landmarks, trajectors, np.ascontiguousarray(vectors[:, ifrc.FIELDS]), nearness)
+
+
 class ClassStatistics:
-    """The examples' weights average 1 in each class. ``classes`` choose the columns of a result."""
+    """Each method gives (N, C) log ratios, for N boxes and C of the examples' classes.
 
-    def __init__(self, examples: Examples, around: Neighbourhoods) -> None:
-        classes, rows = len(examples.classes), np.flatnonzero(examples.label >= 0)
-        layout, label, weight = around.layout[rows], examples.label[rows], examples.weight[rows]
+    The examples' weights must average 1 in each class.
+    """
 
-        directions = _tally(label, weight, _direction_places(layout), classes, _DIRECTIONS + 1)
-        directions[:, 0] = directions[:, -1] = directions[:, 0] + directions[:, -1]
+    def __init__(self, examples: Examples, features: TaughtFeatures) -> None:
+        rows = np.flatnonzero(examples.label >= 0)
+        label, weight = examples.label[rows], examples.weight[rows]
+
+        directions = _tally(label, weight, _direction_places(features)[rows], _DIRECTIONS + 1)
+        directions[:, 0] = directions[:, -1] = directions[:, 0] + directions[:, -1]  # A circle.
         self._direction = _log_ratio(directions, np.full(_DIRECTIONS + 1, 1 / _DIRECTIONS))
-        heights = _tally(label, weight, _elevation_places(layout), classes, len(_ELEVATION_KNOTS))
+        places = _places(features.clearance[rows], _ELEVATION_KNOTS)
+        heights = _tally(label, weight, places, len(_ELEVATION_KNOTS))
         self._elevation = _log_ratio(heights, heights.sum(axis=0) / heights.sum())
-        self._repeat = _repeat_ratios(examples.surface[rows], label, weight, classes)
+        self._repeat = _repeat_ratios(examples.surface[rows], label, weight)
         ranks = np.argsort(np.argsort(-np.bincount(label), kind="stable"))
         self._entry = np.minimum(ranks, _RELATED_CLASSES - 1)
-        self._relation = _relation_ratios(examples, Links(around), self._entry)
+        self._relation = _relation_ratios(examples, NeighbourRelations.of(features), self._entry)
 
-    def direction(self, layout: Floats, classes: Ints) -> Floats:
-        """Log ratios for where the long side points: keyboards lie across, mice along."""
-        return _look_up(self._direction[:, classes], _direction_places(layout))
+    def direction(self, features: TaughtFeatures, classes: Ints) -> Floats:
+        """For where the long side points: keyboards lie across, mice along."""
+        return _look_up(self._direction[:, classes], _direction_places(features))
 
-    def elevation(self, layout: Floats, classes: Ints) -> Floats:
-        """Log ratios for the height above the support: books pile up, monitors do not."""
-        return _look_up(self._elevation[:, classes], _elevation_places(layout))
+    def elevation(self, features: TaughtFeatures, classes: Ints) -> Floats:
+        """For the height above the support: books pile up, monitors do not."""
+        return _look_up(self._elevation[:, classes], _places(features.clearance, _ELEVATION_KNOTS))
 
     def repeat(self, surface: Ints, beliefs: Floats, classes: Ints) -> Floats:
-        """Log ratios for being one more of a class: monitors come in twos, mice do not."""
+        """For being one more of a class on a surface: monitors come in twos, mice do not."""
         starts = starts_of(surface)
         totals = np.repeat(np.add.reduceat(beliefs, starts[:-1]), np.diff(starts), axis=0)
         others, (none, one, two) = totals - beliefs, self._repeat[classes].T
         first = np.minimum(others, 1)
         return none + (one - none) * first + (two - one) * np.minimum(others - first, 1)
 
-    def relation(self, links: "Links", beliefs: Floats, classes: Ints) -> Floats:
-        """Log ratios for the IFRC relations to neighbours, whatever those may be."""
-        entries, count = self._entry[classes], len(self._relation)
-        product = np.ones((len(beliefs), count))
-        _multiply_messages(
-            *links.cells,
-            links.landmarks,
-            links.trajectors,
-            beliefs @ np.eye(count)[entries],
-            self._relation,
-            np.empty(count),
-            product,
-        )
-        return np.log(product)[:, entries]
+    def relation(self, relations: NeighbourRelations, beliefs: Floats, classes: Ints) -> Floats:
+        """For the IFRC relations to the neighbours, given what those are believed to be."""
+        entries = self._entry[classes]
+        by_entry = beliefs @ np.eye(len(self._relation))[entries]
+        return np.log(_multiply_messages(relations, by_entry, self._relation))[:, entries]
 
 
-class Links:
-    """The relation of each box to its nearest partners."""
-
-    def __init__(self, around: Neighbourhoods) -> None:
-        self.landmarks, self.trajectors = partner_pairs(around.partners[:, :RELATED])
-        self.cells = _cells(ifrc.pair_relations(around.layout, self.landmarks, self.trajectors))
-
-
-def _repeat_ratios(surface: Ints, label: Ints, weight: Floats, classes: int) -> Floats:
+def _repeat_ratios(surface: Ints, label: Ints, weight: Floats) -> Floats:
     """(K, 3) log ratio for a box being of a class when 0, 1 or 2 others on its surface are.
 
     If s[n] surfaces have n of the class, the odds of one more are (n + 1) s[n + 1] / s[n].
     """
     surface = np.unique(surface, return_inverse=True)[1]
-    cell = np.unique(surface * classes + label, return_inverse=True)[1]
+    cell = np.unique(surface * (label.max() + 1) + label, return_inverse=True)[1]
     columns = 4  # The last takes all larger numbers, and is not used.
     others = np.minimum(np.bincount(cell)[cell], columns) - 1.0
-    boxes = _tally(label, weight, others, classes, columns)
+    boxes = _tally(label, weight, others, columns)
     having = boxes / np.arange(1, columns + 1)
     # A surface with many of a class counts more than once in the last column.
-    lacking = np.maximum(surface.max() + 1 - having.sum(axis=1, keepdims=True), 0)
+    lacking = np.maximum(surface.max() + 1 - having.sum(axis=1), 0)
     # A rare class is no less likely for being the first of its kind on a desk.
-    first = np.maximum((boxes[:, :1] + 1) / (lacking + 1), 1.0)
-    second = (boxes[:, 1:2] + _IMAGINED_BOXES) / (having[:, :1] + _IMAGINED_BOXES)
+    first = np.maximum((boxes[:, 0] + 1) / (lacking + 1), 1.0)
+    second = (boxes[:, 1] + _PSEUDO_BOXES) / (having[:, 0] + _PSEUDO_BOXES)
     # Where a second is hardly ever seen, a third is taken to be as unlikely.
-    third = (boxes[:, 2:3] + _IMAGINED_BOXES * second) / (having[:, 1:2] + _IMAGINED_BOXES)
-    odds = np.concatenate([first, second, third], axis=1)
+    third = (boxes[:, 2] + _PSEUDO_BOXES * second) / (having[:, 1] + _PSEUDO_BOXES)
+    odds = np.column_stack([first, second, third])
     return np.log(odds / odds.mean(axis=1, keepdims=True))
 
 
-def _relation_ratios(examples: Examples, links: Links, entries: Ints) -> Floats:
-    """(E, cells, E): how much likelier a trajector's class is in that cell of that landmark."""
-    entry, weight = entries[examples.label], examples.weight * (examples.label >= 0)
-    counts = np.zeros((entries.max() + 1, _CELLS, entries.max() + 1))
-    _count_relations(
-        *links.cells,
-        entry[links.landmarks],
-        entry[links.trajectors],
-        weight[links.landmarks] * weight[links.trajectors],
-        counts,
-    )
-    expected = counts.sum(axis=2, keepdims=True) * counts.sum(axis=(0, 1))
+def _relation_ratios(examples: Examples, relations: NeighbourRelations, entries: Ints) -> Floats:
+    """(E, fields, knots, E): by that landmark and in that cell, how much likelier a class is."""
+    count = entries.max() + 1
+    counts = np.zeros((count, len(ifrc.FIELDS), len(_NEARNESS_KNOTS), count))
+    weight = examples.weight * (examples.label >= 0)
+    _count_relations(relations, entries[examples.label], weight, counts)
+    expected = counts.sum(axis=3, keepdims=True) * counts.sum(axis=(0, 1, 2))
     expected /= max(counts.sum(), 1.0)
-    return (counts + _IMAGINED_RELATIONS) / (expected + _IMAGINED_RELATIONS)
-
-
-def _cells(relations: Floats) -> tuple[Floats, Floats]:
-    """Each relation's shares of the fields, and its place among the nearness knots."""
-    fields = np.ascontiguousarray(relations[:, ifrc.FIELDS])
-    return fields, _places(relations[:, ifrc.NEAR_DIAGONAL], _NEARNESS_KNOTS)
+    return (counts + _PSEUDO_RELATIONS) / (expected + _PSEUDO_RELATIONS)
 
 
 def _places(values: Floats, knots: Floats) -> Floats:
-    """Fractional indices into the knots, always short of the last."""
+    """Always short of the last knot, so that each has one above it."""
     return np.interp(values, knots, np.arange(len(knots)) * (1 - 1e-9))
 
 
-def _elevation_places(layout: Floats) -> Floats:
-    return _places(clearance(layout), _ELEVATION_KNOTS)
-
-
-def _direction_places(layout: Floats) -> Floats:
+def _direction_places(features: TaughtFeatures) -> Floats:
+    layout = features.layout
     half_turns = layout[:, YAW] / math.pi + (layout[:, WIDTH] > layout[:, LENGTH]) / 2
     return (half_turns % 1) * (_DIRECTIONS * (1 - 1e-9))
 
 
-def _tally(label: Ints, weight: Floats, places: Floats, classes: int, knots: int) -> Floats:
-    """(K, knots) histogram in which a value is shared between the two knots around it."""
-    lower = np.minimum(places.astype(int), knots - 2)
+def _tally(label: Ints, weight: Floats, places: Floats, knots: int) -> Floats:
+    """(K, knots) a histogram for each class."""
+    lower, cells = np.minimum(places.astype(int), knots - 2), (label.max() + 1) * knots
     upper_share, cell = places - lower, label * knots + lower
-    counts = np.bincount(cell, weight * (1 - upper_share), classes * knots)
-    counts += np.bincount(cell + 1, weight * upper_share, classes * knots)
-    return counts.reshape(classes, knots)
+    counts = np.bincount(cell, weight * (1 - upper_share), cells)
+    counts += np.bincount(cell + 1, weight * upper_share, cells)
+    return counts.reshape(-1, knots)
 
 
 def _log_ratio(counts: Floats, usual_shares: Floats) -> Floats:
-    """(knots, K)"""
+    """(knots, K) of each class's histogram to the usual one."""
     expected = counts.sum(axis=1, keepdims=True) * usual_shares / usual_shares.sum()
-    return np.log((counts + _IMAGINED_BOXES) / (expected + _IMAGINED_BOXES)).T.copy()
+    return np.log((counts + _PSEUDO_BOXES) / (expected + _PSEUDO_BOXES)).T.copy()
 
 
 def _look_up(table: Floats, places: Floats) -> Floats:
@@ -174,45 +161,40 @@ def _look_up(table: Floats, places: Floats) -> Floats:
 
 @kernel
 def _count_relations(
-    fields: Floats,
-    nearness: Floats,
-    landmarks: Ints,
-    trajectors: Ints,
-    weight: Floats,
-    counts: Floats,
+    relations: NeighbourRelations, entry: Ints, weight: Floats, counts: Floats
 ) -> None:
+    landmarks, trajectors, fields, nearness = relations
     for pair in range(len(fields)):
-        lower = int(nearness[pair])
+        other, own, lower = entry[landmarks[pair]], entry[trajectors[pair]], int(nearness[pair])
         upper_share = nearness[pair] - lower
+        pair_weight = weight[landmarks[pair]] * weight[trajectors[pair]]
         for field in range(fields.shape[1]):
-            cell, amount = field * len(_NEARNESS_KNOTS) + lower, fields[pair, field] * weight[pair]
-            counts[landmarks[pair], cell, trajectors[pair]] += amount * (1 - upper_share)
-            counts[landmarks[pair], cell + 1, trajectors[pair]] += amount * upper_share
+            amount = fields[pair, field] * pair_weight
+            counts[other, field, lower, own] += amount * (1 - upper_share)
+            counts[other, field, lower + 1, own] += amount * upper_share
 
 
 @kernel
-def _multiply_messages(
-    fields: Floats,
-    nearness: Floats,
-    landmarks: Ints,
-    trajectors: Ints,
-    beliefs: Floats,
-    ratios: Floats,
-    message: Floats,
-    product: Floats,
-) -> None:
-    classes = len(message)
+def _multiply_messages(relations: NeighbourRelations, beliefs: Floats, ratios: Floats) -> Floats:
+    """(N, E) over each box's neighbours, the product of the ratios that their beliefs expect."""
+    landmarks, trajectors, fields, nearness = relations
+    entries = beliefs.shape[1]
+    product, message = np.ones(beliefs.shape), np.empty(entries)
     for pair in range(len(fields)):
         lower = int(nearness[pair])
         upper_share = nearness[pair] - lower
-        for own in range(classes):
-            message[own] = 1.0
-        for other in range(classes):
+        message[:] = 1.0
+        for other in range(entries):
             belief = beliefs[landmarks[pair], other]
-            for field in range(fields.shape[1] if belief > _NEGLIGIBLE else 0):
-                cell, amount = field * len(_NEARNESS_KNOTS) + lower, fields[pair, field] * belief
-                for own in range(classes if amount > 0 else 0):
-                    low, high = ratios[other, cell, own], ratios[other, cell + 1, own]
-                    message[own] += amount * (low + (high - low) * upper_share - 1)
-        for own in range(classes):
+            if belief <= _NEGLIGIBLE:
+                continue
+            for field in range(fields.shape[1]):
+                amount = fields[pair, field] * belief
+                if amount > 0:
+                    low, high = ratios[other, field, lower], ratios[other, field, lower + 1]
+                    for own in range(entries):
+                        ratio = low[own] + (high[own] - low[own]) * upper_share
+                        message[own] += amount * (ratio - 1)
+        for own in range(entries):
             product[trajectors[pair], own] *= message[own]
+    return product

@@ -11,29 +11,15 @@ import numpy as np
 
 from spatial_context.context.examples import Examples
 from spatial_context.context.layout import ifrc
-from spatial_context.context.layout.arrangement import (
-    HEIGHT,
-    LENGTH,
-    WIDTH,
-    YAW,
-    Arrangement,
-    X,
-    Y,
-    clearance,
-    level_points,
-    nearest_partners,
-    starts_of,
-)
-from spatial_context.context.taught.alignment import aligned
-from spatial_context.context.taught.sizes import drawn_sizes, size_blur
+from spatial_context.context.layout.arrangement import LENGTH, WIDTH, YAW
+from spatial_context.context.taught.sizes import size_blur
+from spatial_context.context.taught.taught_features import COMPARED, TaughtFeatures
 from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel
 
 VOTERS = 48
-# How many neighbours on its surface a box is compared by.
-COMPARED = 12
 # Voters are sought among this many examples, the nearest in volume, however large the bank.
-_SURVEYED = 2560
+_CANDIDATES = 2560
 # Kernel widths: between a box and an example in log size, in metres of place on the surface,
 # in direction, and in metres above the surface and the floor; then between their neighbours, in
 # log size and in metres of offset.
@@ -55,6 +41,11 @@ _OTHER_LEVEL = 0.6
 # Metres added to each side of two boxes whose overlap is measured, since thin ones seldom meet.
 _PADDING = 0.05
 
+# The columns of `_descriptors`. The direction of the long side is given by its doubled angle.
+_LONG, _SHORT, _TALL, _X, _Y, _COS, _SIN, _CLEARANCE, _ALTITUDE = range(9)
+# For R boxes: (R, 6, COMPARED) each neighbour's offset, size and clearance; and (R,) their number.
+_Neighbourhoods = tuple[Floats, Ints]
+
 
 @dataclass(frozen=True, eq=False)
 class Votes:
@@ -75,140 +66,123 @@ class Votes:
     overlap: Floats
 
 
-@dataclass(frozen=True, eq=False)
-class Neighbourhoods:
-    """Boxes, with what the taught model has worked out of them.
-
-    Attributes:
-        layout: `aligned`.
-        sizes: `drawn_sizes`.
-        partners: The `nearest_partners` on each box's surface.
-    """
-
-    boxes: Arrangement
-    layout: Floats
-    sizes: Floats
-    partners: Ints
-
-    @classmethod
-    def of(cls, boxes: Arrangement) -> "Neighbourhoods":
-        starts = starts_of(boxes.surface)
-        layout = aligned(boxes.layout, starts)
-        partners = nearest_partners(level_points(layout), starts, COMPARED)
-        return cls(boxes, layout, drawn_sizes(boxes), partners)
-
-    def traits(self) -> Floats:
-        """(N, 9): log size, place, the long side's direction (fading if square), and heights."""
-        layout = self.layout
-        length, width, angle = layout[:, LENGTH], layout[:, WIDTH], 2 * layout[:, YAW]
-        elongation = (length - width) / (length + width) / _DIRECTION_WIDTH
-        traits = np.empty((len(layout), 9), np.float32)
-        traits[:, :3], traits[:, 3:5] = self.sizes, layout[:, X : Y + 1] / _PLACE_WIDTH
-        traits[:, 5], traits[:, 6] = elongation * np.cos(angle), elongation * np.sin(angle)
-        traits[:, 7] = clearance(layout) / _CLEARANCE_WIDTH
-        traits[:, 8] = self.boxes.altitude / _ALTITUDE_WIDTH
-        return traits
-
-    def neighbours(self, rows: Ints | slice) -> tuple[Floats, Ints]:
-        """(R, 6, COMPARED) each one's offset, size and clearance; and (R,) how many there are."""
-        partners, raised = self.partners[rows, :COMPARED], clearance(self.layout) / _CLEARANCE_WIDTH
-        own = np.column_stack([self.layout[:, : Y + 1], self.sizes / _NEIGHBOUR_SIZE_WIDTH, raised])
-        own = own.astype(np.float32)
-        table = own[partners]
-        table[..., :2] -= own[rows, None, :2]
-        return np.ascontiguousarray(table.transpose(0, 2, 1)), (partners >= 0).sum(axis=1)
-
-
 class NearestExamples:
-    """Labelled examples, in order of volume."""
+    """The labelled examples, in order of volume."""
 
-    def __init__(self, examples: Examples, around: Neighbourhoods) -> None:
-        labelled, volumes = np.flatnonzero(examples.label >= 0), around.sizes.sum(axis=1)
+    def __init__(self, examples: Examples, features: TaughtFeatures) -> None:
+        labelled, volumes = np.flatnonzero(examples.label >= 0), features.sizes.sum(axis=1)
         self._rows = rows = labelled[np.argsort(volumes[labelled], kind="stable")]
         self._examples, self._volumes = examples, volumes[rows]
-        self._traits = np.ascontiguousarray(around.traits()[rows].T)
+        self._descriptors = np.ascontiguousarray(_descriptors(features)[rows].T)
+        self._neighbourhoods = _neighbourhoods(features, rows)
         self._label, weight = examples.label[rows], examples.weight[rows]
-        self._share = weight / np.bincount(self._label, weight)[self._label]
-        self._neighbours = around.neighbours(rows)
+        self._class_share = weight / np.bincount(self._label, weight)[self._label]
 
-    def vote(self, around: Neighbourhoods) -> Votes:
-        count, surveyed = len(around.boxes), min(_SURVEYED, len(self._rows))
-        middles = np.searchsorted(self._volumes, around.sizes.sum(axis=1))
-        scales = 1 / np.hypot(_SIZE_WIDTH, size_blur(around.boxes) / 2)
-        density = np.zeros((count, len(self._examples.classes)))
-        chosen = np.zeros((count, min(VOTERS, surveyed)), np.int64)
-        likeness, agreement = np.empty(chosen.shape), np.empty(chosen.shape)
-        _survey(
-            around.traits(),
+    def vote(self, features: TaughtFeatures) -> Votes:
+        boxes, examples = features.boxes, self._examples
+        count = min(_CANDIDATES, len(self._rows))
+        middles = np.searchsorted(self._volumes, features.sizes.sum(axis=1))
+        firsts = (middles - count // 2).clip(0, len(self._rows) - count)
+        scales = 1 / np.hypot(_SIZE_WIDTH, size_blur(boxes) / 2)
+        density = np.zeros((len(boxes), len(examples.classes)))
+        chosen, likeness = _choose_voters(
+            _descriptors(features),
             scales.astype(np.float32),
-            (middles - surveyed // 2).clip(0, len(self._rows) - surveyed),
-            self._traits,
+            firsts,
+            count,
+            self._descriptors,
             self._label,
-            self._share,
-            np.empty((3, surveyed), np.float32),
+            self._class_share,
             density,
-            chosen,
-            likeness,
         )
-        _compare(*around.neighbours(slice(None)), *self._neighbours, chosen, likeness, agreement)
         voters = self._rows[chosen]
-        rise = self._examples.altitude[voters] - around.boxes.altitude[:, None]
-        agreement *= np.abs(rise) < _OTHER_LEVEL
-        overlap = self._overlaps(around.boxes, voters)
+
+        own = _neighbourhoods(features, slice(None))
+        agreement = _agreement(own, self._neighbourhoods, chosen, likeness)
+        agreement *= np.abs(examples.altitude[voters] - boxes.altitude[:, None]) < _OTHER_LEVEL
+        overlap = np.zeros(voters.shape)
+        box, slot = np.nonzero(boxes.anchored[:, None] & examples.anchored[voters])
+        if len(box):
+            overlap[box, slot] = _padded_iou(boxes.rows[box], examples.rows[voters[box, slot]])
         return Votes(density * scales.prod(axis=1)[:, None], voters, likeness, agreement, overlap)
 
-    def _overlaps(self, boxes: Arrangement, voters: Ints) -> Floats:
-        overlap = np.zeros(voters.shape)
-        box, slot = np.nonzero(boxes.anchored[:, None] & self._examples.anchored[voters])
-        if len(box):
-            rows = np.concatenate([boxes.rows[box], self._examples.rows[voters[box, slot]]])
-            rows[:, 3:6] += _PADDING
-            layout, pairs = rows[:, [0, 1, 3, 4, 6, 5]], np.arange(len(box))
-            covered = ifrc.pair_relations(layout, pairs + len(box), pairs)[:, ifrc.OVERLAP]
-            heights, levels = layout[:, HEIGHT].reshape(2, -1), rows[:, 2].reshape(2, -1)
-            common = (heights.mean(axis=0) - np.abs(levels[0] - levels[1])).clip(0, heights.min(0))
-            volumes = rows[:, 3:6].prod(axis=1).reshape(2, -1)
-            shared = covered * volumes[0] * common / heights[0]
-            overlap[box, slot] = shared / (volumes.sum(axis=0) - shared)
-        return overlap
+
+def _descriptors(features: TaughtFeatures) -> Floats:
+    """(N, 9) float32: log sizes, and the rest in kernel widths. A square has no direction."""
+    layout = features.layout
+    length, width, angle = layout[:, LENGTH], layout[:, WIDTH], 2 * layout[:, YAW]
+    elongation = (length - width) / (length + width) / _DIRECTION_WIDTH
+    table = np.empty((len(layout), 9), np.float32)
+    table[:, [_LONG, _SHORT, _TALL]] = features.sizes
+    table[:, [_X, _Y]] = layout[:, :2] / _PLACE_WIDTH
+    table[:, _COS], table[:, _SIN] = elongation * np.cos(angle), elongation * np.sin(angle)
+    table[:, _CLEARANCE] = features.clearance / _CLEARANCE_WIDTH
+    table[:, _ALTITUDE] = features.boxes.altitude / _ALTITUDE_WIDTH
+    return table
+
+
+def _neighbourhoods(features: TaughtFeatures, rows: Ints | slice) -> _Neighbourhoods:
+    sizes, clearance = features.sizes / _NEIGHBOUR_SIZE_WIDTH, features.clearance / _CLEARANCE_WIDTH
+    boxes = np.column_stack([features.layout[:, :2], sizes, clearance]).astype(np.float32)
+    neighbours = features.neighbours[rows]
+    table = boxes[neighbours]
+    table[..., :2] -= boxes[rows, None, :2]
+    return np.ascontiguousarray(table.transpose(0, 2, 1)), (neighbours >= 0).sum(axis=1)
+
+
+def _padded_iou(first: Floats, second: Floats) -> Floats:
+    """(P,) intersection over union of pairs of `box_rows`."""
+    rows, pairs = np.concatenate([first, second]), np.arange(len(first))
+    rows[:, 3:6] += _PADDING
+    footprints = rows[:, [0, 1, 3, 4, 6]]
+    covered = ifrc.pair_relations(footprints, pairs + len(first), pairs)[:, ifrc.OVERLAP]
+    heights, volumes = rows[:, 5].reshape(2, -1), rows[:, 3:6].prod(axis=1).reshape(2, -1)
+    common_height = heights.mean(axis=0) - np.abs(first[:, 2] - second[:, 2])
+    shared = covered * volumes[0] * common_height.clip(0, heights.min(axis=0)) / heights[0]
+    return np.asarray(shared / (volumes.sum(axis=0) - shared))
 
 
 @kernel
-def _survey(
+def _choose_voters(
     boxes: Floats,
     scales: Floats,
     firsts: Ints,
+    count: int,
     examples: Floats,
     label: Ints,
-    share: Floats,
-    scratch: Floats,
+    class_share: Floats,
     density: Floats,
-    chosen: Ints,
-    likeness: Floats,
-) -> None:
-    """One pass over the surveyed examples for each box: class densities, and the best voters."""
-    near, alike, rank = scratch[0], scratch[1], scratch[2]
-    best = np.empty(chosen.shape[1], np.float32)
-    for box in range(len(boxes)):
-        first = firsts[box]
+) -> tuple[Ints, Floats]:
+    """(N, V) voters and their likeness, among ``count`` examples from each box's first.
+
+    The same pass adds up the ``density``. Its inner loops are short and in float32, so that
+    they compile to vector instructions.
+    """
+    voters = min(VOTERS, count)
+    chosen, likeness = np.zeros((len(boxes), voters), np.int64), np.empty((len(boxes), voters))
+    scratch = np.empty((4, count), np.float32)
+    near, alike, rank, best = scratch[0], scratch[1], scratch[2], scratch[3, :voters]
+    for box, first in enumerate(firsts):
         _size_kernel(boxes[box], scales[box], examples, first, near)
-        labels, shares, own = label[first:], share[first:], density[box]
-        for row in range(len(near)):
+        labels, shares, own = label[first:], class_share[first:], density[box]
+        for row in range(count):
             own[np.uint64(labels[row])] += near[row] * shares[row]
-        _rank(boxes[box], examples, first, near, alike, rank)
+        _pose_kernels(boxes[box], examples, first, near, alike, rank)
         _keep_best(rank, best, chosen[box])
-        for voter in range(chosen.shape[1]):
+        for voter in range(voters):
             likeness[box, voter] = alike[chosen[box, voter]]
             chosen[box, voter] += first
+    return chosen, likeness
 
 
 @kernel
 def _size_kernel(box: Floats, scale: Floats, examples: Floats, first: int, out: Floats) -> None:
-    """(1 + d^2 / 8)^-4: a bell with heavy tails, and no exponential to slow the loop."""
+    """(1 + d^2 / 8)^-4 in size and altitude: a bell with heavy tails, and no slow exponential."""
     one, eighth = np.float32(1), np.float32(0.125)
-    long, short, tall = examples[0, first:], examples[1, first:], examples[2, first:]
-    altitude = examples[8, first:]
-    x, y, z, up, per_x, per_y, per_z = box[0], box[1], box[2], box[8], scale[0], scale[1], scale[2]
+    long, short, tall = examples[_LONG, first:], examples[_SHORT, first:], examples[_TALL, first:]
+    altitude = examples[_ALTITUDE, first:]
+    x, y, z, up = box[_LONG], box[_SHORT], box[_TALL], box[_ALTITUDE]
+    per_x, per_y, per_z = scale
     for row in range(len(out)):
         a, b, c = (long[row] - x) * per_x, (short[row] - y) * per_y, (tall[row] - z) * per_z
         d = altitude[row] - up
@@ -217,14 +191,15 @@ def _size_kernel(box: Floats, scale: Floats, examples: Floats, first: int, out: 
 
 
 @kernel
-def _rank(
+def _pose_kernels(
     box: Floats, examples: Floats, first: int, near: Floats, alike: Floats, rank: Floats
 ) -> None:
+    """``alike`` is ``near`` with direction and clearance. Place counts only in the ``rank``."""
     one, half, quarter = np.float32(1), np.float32(0.5), np.float32(0.25)
     turned = np.float32(_TURNED_VOTE)
-    xs, ys, us = examples[3, first:], examples[4, first:], examples[5, first:]
-    vs, zs = examples[6, first:], examples[7, first:]
-    x, y, u, v, z = box[3], box[4], box[5], box[6], box[7]
+    xs, ys, zs = examples[_X, first:], examples[_Y, first:], examples[_CLEARANCE, first:]
+    us, vs = examples[_COS, first:], examples[_SIN, first:]
+    x, y, z, u, v = box[_X], box[_Y], box[_CLEARANCE], box[_COS], box[_SIN]
     for row in range(len(near)):
         du, dv, dz = us[row] - u, vs[row] - v, zs[row] - z
         bell = one / (one + quarter * (du * du + dv * dv))
@@ -237,8 +212,7 @@ def _rank(
 @kernel
 def _keep_best(values: Floats, best: Floats, chosen: Ints) -> None:
     """The indices of the largest values, by way of a heap whose root is the least kept."""
-    for slot in range(len(best)):
-        best[slot] = -1
+    best[:] = -1
     for index in range(len(values)):
         value = values[index]
         if value <= best[0]:
@@ -255,16 +229,12 @@ def _keep_best(values: Floats, best: Floats, chosen: Ints) -> None:
 
 
 @kernel
-def _compare(
-    own: Floats,
-    own_counts: Ints,
-    theirs: Floats,
-    their_counts: Ints,
-    voters: Ints,
-    likeness: Floats,
-    agreement: Floats,
-) -> None:
-    """The share of each box's neighbours that have a counterpart beside each voter."""
+def _agreement(
+    boxes: _Neighbourhoods, examples: _Neighbourhoods, voters: Ints, likeness: Floats
+) -> Floats:
+    """(N, V) the share of each box's neighbours that have a counterpart beside each voter."""
+    (own, own_counts), (theirs, their_counts) = boxes, examples
+    agreement = np.empty(voters.shape)
     scales, least = np.empty(COMPARED, np.float32), np.empty(COMPARED, np.float32)
     for box in range(len(own)):
         mine, sought = own[box], own_counts[box]
@@ -287,3 +257,4 @@ def _compare(
                 found += 1 / (1 + least[one] / 4) ** 2
             # The box itself is in both counts, so one chance neighbour proves little.
             agreement[box, slot] = found / math.sqrt((sought + 1) * (offered + 1))
+    return agreement

@@ -19,7 +19,7 @@ _BASE_SHARE, _DEEPEST_BASE = 0.9, 0.15
 _BLURS = np.array([(0.07, 0.07, 0.07), (0.13, 0.15, 0.09), (0.3, 0.3, 0.2)])
 _CUT_OFF_GROWTH = np.array([0.15, 0.15, 0.05])
 
-# Of Student's t. Its heavy tails let a fit ignore odd and mislabelled examples.
+# Student's t's degrees of freedom. Its heavy tails let a fit ignore odd and mislabelled examples.
 _DEGREES = 4.0
 _FITTING_ROUNDS = 5
 # The spread of log size within a typical class, and how many examples that belief is worth.
@@ -49,33 +49,35 @@ class SizeModel:
     """A Student's t distribution of `drawn_sizes` for each class. Each must have an example."""
 
     def __init__(self, sizes: Floats, label: Ints, weight: Floats) -> None:
-        def sums(values: Floats) -> Floats:
-            return np.stack([np.bincount(label, column) for column in values], axis=1)
-
         worth = np.bincount(label, weight)[:, None, None] + _USUAL_WORTH
         usual, trust = _USUAL_WORTH * np.diag(_USUAL_SPREAD**2), weight
-        for _ in range(_FITTING_ROUNDS):
-            self._mean = sums(sizes.T * trust) / np.bincount(label, trust)[:, None]
+        for _ in range(_FITTING_ROUNDS):  # Of EM, which trusts an outlier less in the next.
+            self._mean = _class_sums(label, sizes.T * trust) / np.bincount(label, trust)[:, None]
             offsets = np.ascontiguousarray((sizes - self._mean[label]).T)
             products = (offsets[:, None] * offsets).reshape(9, -1)
-            scatter = (sums(products * trust).reshape(-1, 3, 3) + usual) / worth
+            scatter = (_class_sums(label, products * trust).reshape(-1, 3, 3) + usual) / worth
             distances = (np.linalg.inv(scatter).reshape(-1, 9)[label].T * products).sum(axis=0)
             trust = weight * (_DEGREES + 3) / (_DEGREES + distances)
+        # For each of `_BLURS` and each class: the matrix that whitens sizes, and the log peak.
         blurred = scatter + _BLURS[:, None, :, None] ** 2 * np.eye(3)
-        self._roots = np.linalg.inv(np.linalg.cholesky(blurred))
+        self._whitening = np.linalg.inv(np.linalg.cholesky(blurred))
         constant = math.lgamma((_DEGREES + 3) / 2) - math.lgamma(_DEGREES / 2)
-        self._peak = (
-            constant - 1.5 * math.log(_DEGREES * math.pi) + np.linalg.slogdet(self._roots)[1]
-        )
+        constant -= 1.5 * math.log(_DEGREES * math.pi)
+        self._peak = constant + np.linalg.slogdet(self._whitening)[1]
 
     def log_density(self, boxes: Arrangement, sizes: Floats, classes: Ints) -> Floats:
         """(N, len(classes)) at the boxes' `drawn_sizes`."""
         kinds, density = _blur_kind(boxes), np.empty((len(sizes), len(classes)))
         for kind in set(kinds.tolist()):
-            roots, rows = self._roots[kind, classes], kinds == kind
-            center = np.einsum("kij,kj->ik", roots, self._mean[classes]).ravel()
-            offsets = sizes[rows] @ roots.transpose(2, 1, 0).reshape(3, -1) - center
+            whitening, rows = self._whitening[kind, classes], kinds == kind
+            center = np.einsum("kij,kj->ik", whitening, self._mean[classes]).ravel()
+            offsets = sizes[rows] @ whitening.transpose(2, 1, 0).reshape(3, -1) - center
             distances = (offsets**2).reshape(-1, 3, len(classes)).sum(axis=1)
             fall = (_DEGREES + 3) / 2 * np.log1p(distances / _DEGREES)
             density[rows] = self._peak[kind, classes] - fall
         return density
+
+
+def _class_sums(label: Ints, values: Floats) -> Floats:
+    """(K, D) from (D, N)."""
+    return np.stack([np.bincount(label, row) for row in values], axis=1)

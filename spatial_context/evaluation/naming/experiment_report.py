@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from spatial_context.evaluation.naming.context_experiments import Point
+from spatial_context.evaluation.naming.name_measures import Names, reliability
 from spatial_context.formats.files.spreadsheet import csv_text
 from spatial_context.geometry import UNKNOWN, Ints
 
@@ -70,6 +71,19 @@ def confusion_png(counts: Ints, classes: Sequence[str], split: str) -> bytes:
     panel.set_xticks(range(len(names)), names, rotation=60, ha="right")
     panel.set_yticks(range(len(classes)), names[:-1])
     panel.set(xlabel="label given", ylabel="true class", title=f"Default, {split} split")
+    return _png(figure)
+
+
+def reliability_png(curves: Mapping[str, Names]) -> bytes:
+    figure = Figure((4.2, 4.0), constrained_layout=True)
+    panel = figure.subplots()
+    panel.plot((0, 1), (0, 1), ":", color="grey")
+    for title, names in curves.items():
+        means, shares, _ = reliability(names.scores, names.guesses == names.truth)
+        panel.plot(means, shares, marker="o", label=title)
+    panel.set(xlabel="score of the best guess", ylabel="share that is right", aspect="equal")
+    panel.grid(alpha=0.3)
+    panel.legend(fontsize="small")
     return _png(figure)
 
 

@@ -1,7 +1,6 @@
 """Measures of naming, where a labeller may withhold a name and many things have none."""
 
-import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from spatial_context.context import Labeller
 from spatial_context.context.labels.class_names import is_class
 from spatial_context.evaluation.datasets import is_structure
-from spatial_context.geometry import UNKNOWN, Bools, Floats, Scene, SceneObject
+from spatial_context.geometry import UNKNOWN, Bools, Floats, Ints, Scene, SceneObject
 
 # Mean recall is over the classes that have this many boxes.
 FEWEST_BOXES = 10
@@ -27,36 +26,39 @@ class Names:
 
     @classmethod
     def of(cls, answers: Sequence[SceneObject], truth: Sequence[str]) -> "Names":
-        ranked = ([(it.label, it.score), *it.runners_up] for it in answers)
-        best = [next((it for it in ranking if is_class(it[0])), ("", 0.0)) for ranking in ranked]
-        guesses, scores = (
-            np.array([name for name, _ in best]),
-            np.array([it for _, it in best], float),
-        )
-        return cls(
-            np.array(truth), guesses, scores, np.array([is_class(it.label) for it in answers], bool)
-        )
+        guesses, scores = [], []
+        for found in answers:
+            ranking = [(found.label, found.score), *found.runners_up]
+            guess, score = next((entry for entry in ranking if is_class(entry[0])), ("", 0.0))
+            guesses.append(guess)
+            scores.append(score)
+        given = np.array([is_class(found.label) for found in answers], bool)
+        return cls(np.array(truth), np.array(guesses), np.array(scores, float), given)
 
     def measures(self) -> dict[str, float]:
         right, listed = self.guesses == self.truth, self.truth != UNKNOWN
         classes, counts = np.unique(self.truth[listed], return_counts=True)
         recalls = [right[self.truth == name].mean() for name in classes[counts >= FEWEST_BOXES]]
-        scores, shares, boxes = self.reliability()
         return {
             "best guess's accuracy": _mean(right[listed]),
             "mean recall": _mean(np.array(recalls)),
             "names right": _mean(right[self.given]),
             "share of listed boxes named right": _mean((right & self.given)[listed]),
-            "calibration error": float(np.abs(scores - shares) @ boxes / max(boxes.sum(), 1)),
+            "calibration error": calibration_error(self.scores, right),
         }
 
-    def reliability(self) -> tuple[Floats, Floats, Floats]:
-        """For each tenth of the scores' range: their mean, the share right, and the count."""
-        bins = np.minimum(self.scores * _BINS, _BINS - 1).astype(int)
-        boxes = np.bincount(bins)
-        scores, right = (np.bincount(bins, it) for it in (self.scores, self.guesses == self.truth))
-        used = boxes > 0
-        return scores[used] / boxes[used], right[used] / boxes[used], boxes[used]
+
+def reliability(scores: Floats, right: Bools) -> tuple[Floats, Floats, Ints]:
+    """For each tenth of the scores' range that has any: their mean, the share right, the count."""
+    bins = np.minimum(scores * _BINS, _BINS - 1).astype(int)
+    _, bins, counts = np.unique(bins, return_inverse=True, return_counts=True)
+    return np.bincount(bins, scores) / counts, np.bincount(bins, right) / counts, counts
+
+
+def calibration_error(scores: Floats, right: Bools) -> float:
+    """The expected gap between a score and how often it is right."""
+    means, shares, counts = reliability(scores, right)
+    return float(np.abs(means - shares) @ counts / max(len(scores), 1))
 
 
 def names_given(labeller: Labeller, scenes: Iterable[Scene]) -> Names:
@@ -68,22 +70,6 @@ def names_given(labeller: Labeller, scenes: Iterable[Scene]) -> Names:
         answers += labeller.label(replace(scene, objects=tuple(things))).objects
         truth += [vocabulary.meaning(it.label or "") or UNKNOWN for it in things]
     return Names.of(answers, truth)
-
-
-def reliability_png(curves: Mapping[str, Names]) -> bytes:
-    from matplotlib.figure import Figure
-
-    figure = Figure((4.2, 4.0), constrained_layout=True)
-    panel = figure.subplots()
-    panel.plot((0, 1), (0, 1), ":", color="grey")
-    for title, names in curves.items():
-        panel.plot(*names.reliability()[:2], marker="o", label=title)
-    panel.set(xlabel="score of the best guess", ylabel="share that is right", aspect="equal")
-    panel.grid(alpha=0.3)
-    panel.legend(fontsize="small")
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=100)
-    return picture.getvalue()
 
 
 def _mean(values: Floats) -> float:

@@ -11,7 +11,6 @@ from spatial_context.context.labels.class_names import class_key, denied_classes
 from spatial_context.context.layout.arrangement import box_fault
 from spatial_context.errors import InputError
 from spatial_context.geometry import Box, Scene
-from spatial_context.geometry.scene import DEFAULT_FRONT
 
 # The paper's classes in its order, which is by frequency.
 PAPER_CLASSES = (
@@ -122,24 +121,3 @@ def with_noise(scene: Scene, random: np.random.Generator, fraction: float = 1.0)
             found = replace(found, box=box)
         objects.append(found)
     return replace(scene, objects=tuple(objects))
-
-
-def with_wrong_front(scene: Scene, angle: float) -> Scene:
-    def turned(front: tuple[float, float] | None) -> tuple[float, float]:
-        wrong = complex(*(front or scene.front or DEFAULT_FRONT)) * np.exp(1j * angle)
-        return float(wrong.real), float(wrong.imag)
-
-    supports = tuple(replace(each, front=turned(each.front)) for each in scene.supports)
-    return replace(scene, front=turned(None), supports=supports)
-
-
-def with_wrong_labels(
-    scene: Scene, classes: Sequence[str], random: np.random.Generator, fraction: float
-) -> Scene:
-    objects = tuple(
-        replace(found, label=str(random.choice([name for name in classes if name != found.label])))
-        if random.random() < fraction
-        else found
-        for found in scene.objects
-    )
-    return replace(scene, objects=objects)

@@ -1,4 +1,4 @@
-"""Measures of labelling: teach some scenes, label the others, and compare."""
+"""Trials of teaching: teach some scenes, label the others, and compare."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from spatial_context.context import Bank, ContextParameters, Labeller
+from spatial_context.evaluation.naming.name_measures import calibration_error
 from spatial_context.evaluation.naming.protocol import Split
 from spatial_context.geometry import Ints, Scene
-
-_CALIBRATION_BINS = 10
 
 # A labeller that has been taught, and the scenes to test it on.
 Trial = tuple[Labeller, list[Scene]]
@@ -48,11 +47,7 @@ class Outcome:
 
     @property
     def calibration_error(self) -> float:
-        """The expected gap between a score and how often it is right, in ten equal bins."""
-        scores = self.scores
-        bins = np.minimum(scores * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
-        gaps = np.bincount(bins, scores - (self.labels == self.true_labels))
-        return float(np.abs(gaps).sum() / len(scores))
+        return calibration_error(self.scores, self.labels == self.true_labels)
 
     def confusion(self, classes: Sequence[str]) -> Ints:
         """(K, K + 1): true classes in rows; the last column is for `UNKNOWN`.
@@ -82,30 +77,31 @@ def taught(splits: Iterable[Split]) -> Iterator[Trial]:
 def outcome_of(
     trials: Iterable[Trial],
     disturb: Callable[[Scene], Scene] = lambda scene: scene,
-    **parameters: Any,
+    **changes: Any,
 ) -> Outcome:
     """Label the test scenes, disturbed and with these `ContextParameters` changed."""
     truth, answers = [], []
-    for labeller, test in _set_to(trials, parameters):
+    for labeller, test in _with_changes(trials, changes):
         truth += test
         answers += [labeller.label(disturb(scene)) for scene in test]
     return Outcome(truth, answers)
 
 
-def hit_rate(trials: Iterable[Trial], n: int, **parameters: Any) -> float:
+def hit_rate(trials: Iterable[Trial], n: int, **changes: Any) -> float:
     """hit@n: the share of scenes whose true labelling is among the n best joint ones."""
-    hits = [
-        _labels_of(scene) in labeller.best_labellings(scene, n)
-        for labeller, test in _set_to(trials, parameters)
-        for scene in test
-    ]
+    hits = []
+    for labeller, test in _with_changes(trials, changes):
+        model = labeller.knowledge().published
+        for scene in test:
+            hits.append(_labels_of(scene) in model.best_labellings(scene, n, labeller.parameters))
     return float(np.mean(hits))
 
 
-def _set_to(trials: Iterable[Trial], parameters: dict[str, Any]) -> Iterator[Trial]:
+def _with_changes(trials: Iterable[Trial], changes: dict[str, Any]) -> Iterator[Trial]:
+    """The labellers are changed in place, so that they keep the models that they have made."""
     for labeller, test in trials:
         usual = labeller.parameters
-        labeller.parameters = replace(usual, **parameters)
+        labeller.parameters = replace(usual, **changes)
         yield labeller, test
         labeller.parameters = usual
 

@@ -7,16 +7,16 @@ import numpy as np
 from scipy.optimize import minimize
 from sklearn.neural_network import MLPClassifier
 
-from spatial_context.context.builtin.builtin_model import BuiltinModel
+from spatial_context.context.builtin.builtin_model import BuiltinModel, Posterior
 from spatial_context.context.builtin.room_features import RoomFeatures
 from spatial_context.context.knowledge import ROUNDS
-from spatial_context.context.labels.evidence import NO_KIND, Evidence
+from spatial_context.context.labels.evidence import NO_CATEGORY, Evidence
 from spatial_context.context.labels.vocabulary import NO_BUILTIN, Vocabulary
 from spatial_context.context.layout.arrangement import Arrangement, concatenated
-from spatial_context.context.layout.surfaces import arrangement_of, surfaces_of
+from spatial_context.context.layout.surfaces import arrangement_of
 from spatial_context.geometry import Floats, Ints
 from spatial_context.networks import Network, signed_roots
-from spatial_context.training.naming.scene_variants import IGNORED, Random, Sample
+from spatial_context.training.naming.scene_variants import IGNORED, Random, TrainingScene
 
 # The share of the context that is hidden in each example, so that no one neighbour is relied on.
 _DROPPED = 0.35
@@ -37,22 +37,23 @@ class SceneBatch:
     classes: Ints
 
     @classmethod
-    def of(cls, samples: Sequence[Sample]) -> "SceneBatch":
-        parts = [arrangement_of(it.scene, surfaces_of(it.scene)) for it in samples]
-        pairs = list(zip(samples, parts, strict=True))
-        objects = [
-            it.scene.objects[index] for it, boxes in pairs for index in boxes.position.tolist()
-        ]
-        evidence = Evidence.of(objects, Vocabulary((), {}, builtin=True).builtin_column, NO_BUILTIN)
+    def of(cls, samples: Sequence[TrainingScene]) -> "SceneBatch":
+        parts, objects, classes = [], [], []
+        for sample in samples:
+            part = arrangement_of(sample.scene)
+            parts.append(part)
+            objects += [sample.scene.objects[index] for index in part.position.tolist()]
+            classes.append(sample.classes[part.position])
         boxes = concatenated(parts)
-        # Each scene numbers its own kinds.
-        kinds = np.unique(boxes.scene * len(boxes) + evidence.kinds, return_inverse=True)[1]
-        evidence = replace(evidence, kinds=np.where(evidence.kinds == NO_KIND, NO_KIND, kinds))
-        return cls(boxes, evidence, np.concatenate([it.classes[at.position] for it, at in pairs]))
+        evidence = Evidence.of(objects, Vocabulary((), {}, builtin=True).builtin_column, NO_BUILTIN)
+        # Each scene numbers its own categories.
+        category = np.unique(boxes.scene * len(boxes) + evidence.category, return_inverse=True)[1]
+        category[evidence.category == NO_CATEGORY] = NO_CATEGORY
+        return cls(boxes, replace(evidence, category=category), np.concatenate(classes))
 
 
 class AveragedPerceptron:
-    """Learns from fresh examples in each pass. Its `network` is a running mean of the weights."""
+    """Learns from fresh examples in each pass, and gives a running mean of its weights."""
 
     def __init__(self, hidden: Sequence[int], decay: float, memory: float) -> None:
         self._classifier = MLPClassifier(
@@ -62,7 +63,7 @@ class AveragedPerceptron:
         self._layers: list[Floats] = []
 
     def learn(self, features: Floats, classes: Ints) -> Network:
-        bounds = np.float32(_BOUND) * np.array([[-1], [1]], np.float32).repeat(features.shape[1], 1)
+        bounds = np.array([[-_BOUND], [_BOUND]], np.float32).repeat(features.shape[1], 1)
         known, classifier = classes != IGNORED, self._classifier
         inputs = signed_roots(features[known], *bounds)
         classifier.batch_size = min(classifier.batch_size, len(inputs))
@@ -79,54 +80,45 @@ class AveragedPerceptron:
 
 
 def fit_networks(
-    draw: Callable[[], Sequence[Sample]], blank: BuiltinModel, passes: int, random: Random
-) -> BuiltinModel:
-    """Both learn side by side, from a new variation of every scene in each pass.
-
-    Args:
-        blank: Gives the tables of the result.
-    """
-    unary, contextual = (
-        AveragedPerceptron([128], 0.02, 0.85),
-        AveragedPerceptron([192, 128], 0.04, 0.9),
-    )
-    model = replace(blank, calibration=UNCALIBRATED)
+    draw: Callable[[], Sequence[TrainingScene]], passes: int, random: Random
+) -> tuple[Network, Network]:
+    """The unary and the contextual one learn side by side, from new scenes in each pass."""
+    unary_learner = AveragedPerceptron([128], decay=0.02, memory=0.85)
+    contextual_learner = AveragedPerceptron([192, 128], decay=0.04, memory=0.9)
+    contextual = None
     for done in range(passes):
         batch = SceneBatch.of(draw())
         features = RoomFeatures(batch.boxes)
-        posterior = model.posterior(batch.evidence, batch.boxes.measured)
-        model = replace(model, unary=unary.learn(features.own, batch.classes))
-        beliefs = posterior(model.unary(features.own))
-        if done % 2:  # As in the later rounds of inference.
-            logits = model.contextual(np.hstack([features.own, features.context(beliefs)]))
+        posterior = Posterior(UNCALIBRATED, batch.evidence, batch.boxes.measured)
+        unary = unary_learner.learn(features.own, batch.classes)
+        beliefs = posterior(unary(features.own))
+        if contextual and done % 2:  # As in the later rounds of inference.
+            logits = contextual(np.hstack([features.own, features.context(beliefs)]))
             beliefs = (beliefs + posterior(logits)) / 2
         shown = (random.random(len(beliefs)) < _CONFIRMED) & (batch.classes != IGNORED)
         beliefs[shown] = np.eye(NO_BUILTIN + 1)[batch.classes[shown]]
         context = features.context(beliefs)
-        # Squared, since the network takes roots.
-        context *= (random.random(context.shape, np.float32) > _DROPPED) / np.float32(
-            1 - _DROPPED
-        ) ** 2
-        model = replace(
-            model, contextual=contextual.learn(np.hstack([features.own, context]), batch.classes)
-        )
-    return model
+        kept = random.random(context.shape, np.float32) > _DROPPED
+        context *= kept / np.float32(1 - _DROPPED) ** 2  # Squared, since the network takes roots.
+        contextual = contextual_learner.learn(np.hstack([features.own, context]), batch.classes)
+    assert contextual, "it takes at least one pass"
+    return unary, contextual
 
 
-def calibrated(model: BuiltinModel, unseen: Sequence[Sample]) -> BuiltinModel:
-    """With the weights under which the truth in scenes that it has not seen is likeliest."""
+def calibrated(model: BuiltinModel, unseen: Sequence[TrainingScene]) -> BuiltinModel:
+    """With the calibration under which the truth in scenes that it has not seen is likeliest."""
     batch = SceneBatch.of(unseen)
-    features, given = RoomFeatures(batch.boxes), (batch.evidence, batch.boxes.measured)
+    features = RoomFeatures(batch.boxes)
     beliefs = model.probabilities(batch.boxes, batch.evidence, ROUNDS["joint"] - 1)
     logits = model.contextual(np.hstack([features.own, features.context(beliefs)]))
     rows = np.flatnonzero(batch.classes != IGNORED)
 
-    def with_weights(weights: Floats) -> BuiltinModel:
-        return replace(model, calibration=UNCALIBRATED + weights.reshape(3, 2))
-
-    def loss(weights: Floats) -> float:
-        shares = with_weights(weights).posterior(*given)(logits)[rows, batch.classes[rows]]
+    def loss(change: Floats) -> float:
+        calibration = UNCALIBRATED + change.reshape(3, 2)
+        posterior = Posterior(calibration, batch.evidence, batch.boxes.measured)
+        shares = posterior(logits)[rows, batch.classes[rows]]
         # The penalty holds a weight that these scenes do not bear on.
-        return float(-np.log(shares + 1e-6).sum() + weights @ weights)
+        return float(-np.log(shares + 1e-6).sum() + change @ change)
 
-    return with_weights(minimize(loss, np.zeros(6), method="L-BFGS-B", tol=1e-6).x)
+    change = minimize(loss, np.zeros(6), method="L-BFGS-B", tol=1e-6).x
+    return replace(model, calibration=UNCALIBRATED + change.reshape(3, 2))

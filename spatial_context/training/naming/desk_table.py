@@ -28,9 +28,8 @@ def fit_table(scenes: Sequence[Scene], classes: Sequence[str]) -> Figures:
     with Bank() as bank:
         bank.teach(scenes)
         examples = bank.examples()
-        groups = {scene.name: scene.group or scene.name for scene in bank.scenes()}
-    desk = np.unique([groups[name] for name in examples.scene_names], return_inverse=True)[1]
-    desk, layout = desk[examples.scene], examples.layout
+    desks = [group or examples.scene_names[scene] for scene, group in enumerate(examples.groups)]
+    desk, layout = np.unique(desks, return_inverse=True)[1][examples.scene], examples.layout
     surface = np.unique(examples.surface, return_inverse=True)[1]
     rows_of = {
         name: np.flatnonzero(examples.label == label) for label, name in enumerate(examples.classes)

@@ -15,7 +15,12 @@ from spatial_context.geometry.truth import BoxedScan
 from spatial_context.pipeline import detect
 from spatial_context.settings import Settings
 from spatial_context.training.grouping.augmentation import varied
-from spatial_context.training.naming.scene_variants import IGNORED, Random, Sample, class_number
+from spatial_context.training.naming.scene_variants import (
+    IGNORED,
+    Random,
+    TrainingScene,
+    class_number,
+)
 from spatial_context.training.perceptron import fit_network
 
 # An object teaches nothing unless this share of its points is labelled. With less than the
@@ -23,7 +28,7 @@ from spatial_context.training.perceptron import fit_network
 _LEAST_LABELLED, _FRAGMENT = 0.25, 0.1
 LAYERS, EPOCHS, DECAY = (256, 128), 8, 1.0
 # The labeller knows how common each class is, so this power of its share is divided out.
-_EVENING = 0.5
+_FREQUENCY_POWER = 0.5
 _CROSS_FITS = 4
 
 
@@ -32,7 +37,7 @@ class DetectedScan:
     """One scan's objects with their true classes, and what a `ShapeClassifier` reads."""
 
     room: str
-    sample: Sample
+    sample: TrainingScene
     features: Floats
 
 
@@ -48,7 +53,7 @@ def detected(
             classes = true_classes(found.point_ids, seen, len(objects))
             shapes = describe(found.parts, found.grouping).features
             features = np.hstack([found.grouping.features, shapes.astype(np.float32)])
-            yield DetectedScan(room, Sample(scene, classes), features)
+            yield DetectedScan(room, TrainingScene(scene, classes), features)
 
 
 def with_point_labels(frame: BoxedScan) -> LabelledScan:
@@ -78,12 +83,12 @@ def fit_shape_classifier(scans: Sequence[DetectedScan]) -> ShapeClassifier:
     features, known = np.concatenate([it.features for it in scans]), classes != IGNORED
     network = fit_network(features[known], classes[known], LAYERS, EPOCHS, decay=DECAY)
     present, counts = np.unique(classes[known], return_counts=True)
-    evened = network.biases[-1] - _EVENING * np.log(counts, dtype=np.float32)
+    evened = network.biases[-1] - _FREQUENCY_POWER * np.log(counts, dtype=np.float32)
     names = tuple((*BUILTIN_CLASSES, UNKNOWN)[number] for number in present)
     return ShapeClassifier(replace(network, biases=(*network.biases[:-1], evened)), names)
 
 
-def cross_scored(scans: Sequence[DetectedScan]) -> list[tuple[str, Sample]]:
+def cross_scored(scans: Sequence[DetectedScan]) -> list[tuple[str, TrainingScene]]:
     """Each with shape scores from a classifier that has not seen its room, as in use."""
     folds = [zlib.crc32(f"shapes {it.room}".encode()) % _CROSS_FITS for it in scans]
     pairs, scored = list(zip(scans, folds, strict=True)), []
@@ -93,7 +98,7 @@ def cross_scored(scans: Sequence[DetectedScan]) -> list[tuple[str, Sample]]:
     return scored
 
 
-def with_shapes(scan: DetectedScan, classifier: ShapeClassifier) -> Sample:
+def with_shapes(scan: DetectedScan, classifier: ShapeClassifier) -> TrainingScene:
     scene, scores = scan.sample.scene, classifier.scores(scan.features)
     objects = (replace(it, shape_scores=own) for it, own in zip(scene.objects, scores, strict=True))
     return replace(scan.sample, scene=replace(scene, objects=tuple(objects)))

@@ -13,7 +13,6 @@ from spatial_context.context.builtin.builtin_model import BuiltinModel
 from spatial_context.discovery.description.shape_classifier import ShapeClassifier
 from spatial_context.evaluation.datasets import NYU_CAMERA, fold_of, labelled_files, washington
 from spatial_context.formats.scene_files import read_scenes
-from spatial_context.networks import Network
 from spatial_context.simulation import desk_scans
 from spatial_context.training.naming.context_networks import UNCALIBRATED, calibrated, fit_networks
 from spatial_context.training.naming.detected_scans import (
@@ -25,8 +24,8 @@ from spatial_context.training.naming.detected_scans import (
 )
 from spatial_context.training.naming.room_places import fit_places
 from spatial_context.training.naming.scene_variants import (
-    Drawing,
-    Sample,
+    DrawnBoxes,
+    TrainingScene,
     varied_desk,
     varied_room,
     varied_scan,
@@ -49,25 +48,25 @@ _Item = TypeVar("_Item")
 
 @dataclass(frozen=True)
 class Sources:
-    """What to fit to. Each drawing comes with the name of its room or desk."""
+    """What to fit to. Drawn boxes come with the name of their room or desk."""
 
-    rooms: list[tuple[str, Drawing]]
-    desks: list[tuple[str, Drawing]]
+    rooms: list[tuple[str, DrawnBoxes]]
+    desks: list[tuple[str, DrawnBoxes]]
     scans: list[DetectedScan]
 
     @classmethod
     def at(cls, data: Path, left_out: Collection[int], without: Collection[str]) -> "Sources":
         """From the data folder, but for the rooms of some folds, and for some of its sets."""
 
-        def drawings(*names: str) -> Iterator[tuple[str, Drawing]]:
+        def drawn_boxes(*names: str) -> Iterator[tuple[str, DrawnBoxes]]:
             for name in (it for it in names if it not in without):
                 for scene in read_scenes(data / name):
-                    room, drawing = scene.group or scene.name, Drawing.of(scene)
-                    if fold_of(room) not in left_out and len(drawing.rows):
-                        yield room, drawing
+                    room, drawn = scene.group or scene.name, DrawnBoxes.of(scene)
+                    if fold_of(room) not in left_out and len(drawn.rows):
+                        yield room, drawn
 
         scans = _detected(data, left_out, without)
-        return cls([*drawings(*ROOM_BOXES)], [*drawings(DESK_BOXES)], [*scans])
+        return cls([*drawn_boxes(*ROOM_BOXES)], [*drawn_boxes(DESK_BOXES)], [*scans])
 
 
 def fit_knowledge(sources: Sources, passes: int = PASSES) -> tuple[ShapeClassifier, BuiltinModel]:
@@ -76,7 +75,7 @@ def fit_knowledge(sources: Sources, passes: int = PASSES) -> tuple[ShapeClassifi
     scans, spare_scans = _split(cross_scored(sources.scans), _SPARE_SCAN)
     desks = [it for _, it in sources.desks]
 
-    def draw() -> list[Sample]:
+    def draw() -> list[TrainingScene]:
         return [
             *(varied_room(it, random) for it in rooms),
             *(varied_desk(it, random) for it in desks if random.random() < _DESK_SHARE),
@@ -84,11 +83,9 @@ def fit_knowledge(sources: Sources, passes: int = PASSES) -> tuple[ShapeClassifi
         ]
 
     tables = fit_places([it for _, it in sources.rooms], desks, random)
-    nothing = Network(np.empty((2, 0)), (), ())
-    blank = BuiltinModel(nothing, nothing, UNCALIBRATED, *tables)
     unseen = [*(varied_room(it, random) for it in spare_rooms * 3), *spare_scans]
-    model = calibrated(fit_networks(draw, blank, passes, random), unseen)
-    return fit_shape_classifier(sources.scans), model
+    model = BuiltinModel(*fit_networks(draw, passes, random), UNCALIBRATED, *tables)
+    return fit_shape_classifier(sources.scans), calibrated(model, unseen)
 
 
 def _detected(

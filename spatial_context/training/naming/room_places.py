@@ -16,8 +16,9 @@ from spatial_context.context.queries.room_layout import (
     can_carry,
 )
 from spatial_context.geometry import Floats, Ints
-from spatial_context.training.naming.scene_variants import Drawing, Random
+from spatial_context.training.naming.scene_variants import DrawnBoxes, Random
 
+# How many random places each true one is told from.
 _DECOYS = 12
 _FEWEST_EXAMPLES, _MOST_EXAMPLES = 20, 1500
 # A class with too few examples in rooms goes by all things under this many cubic metres.
@@ -26,45 +27,41 @@ _INVERSE_PENALTY = 0.1
 
 
 def fit_places(
-    rooms: Sequence[Drawing], desks: Sequence[Drawing], random: Random
+    rooms: Sequence[DrawnBoxes], desks: Sequence[DrawnBoxes], random: Random
 ) -> tuple[Floats, Floats]:
     """`BuiltinModel.places` and `usual_boxes`. Each true place is told from random ones."""
-    blocks, boxes = [], []
-    for drawing in (it.subset(~it.structure) for it in rooms):
-        rows = drawing.rows
+    cells, tables = [], []
+    for drawn in (it.subset(~it.structure) for it in rooms):
+        rows = drawn.rows
         if len(rows) < 2:
             continue
         bottoms = rows[:, 2] - rows[:, 5] / 2
-        room = RoomLayout(
-            rows, drawing.classes, floor_height(rows, bottoms, np.full(len(rows), EITHER))
-        )
+        floor = floor_height(rows, bottoms, np.full(len(rows), EITHER))
+        room = RoomLayout(rows, drawn.classes, floor)
         places, carriers = room.resting_places()
         decoys, beneath = _random_places(room, random)
         for row in range(len(rows)):
             both = np.vstack([places[row], decoys[row]]), np.append(carriers[row], beneath[row])
-            cells = np.full((1 + _DECOYS, 3 + 2 * (NO_BUILTIN + 1)), PLACE_CELLS, np.int16)
-            found = room.cells(*both, without=row)
-            cells[:, : found.shape[1]] = found
-            blocks.append(cells)
-        boxes.append(_table(drawing, bottoms - room.floor, carriers != FLOOR_CLASS))
-    table = np.concatenate(boxes)
+            cells.append(room.cells(*both, without=row).astype(np.int16))
+        tables.append(_table(drawn, bottoms - floor, carriers != FLOOR_CLASS))
+    table = np.concatenate(tables)
     weights = np.zeros((NO_BUILTIN, PLACE_CELLS + 1))
     for kind in range(NO_BUILTIN):
         own = np.flatnonzero(table[:, 0] == kind)
         if len(own) < _FEWEST_EXAMPLES:
             own = np.append(own, np.flatnonzero(table[:, 1:4].prod(axis=1) < _SMALL))
         if len(own):
-            weights[kind] = _log_odds(
-                [blocks[row] for row in random.permutation(own)[:_MOST_EXAMPLES]]
-            )
+            chosen = random.permutation(own)[:_MOST_EXAMPLES]
+            weights[kind] = _log_odds([cells[row] for row in chosen])
     on_desks = [_table(it, np.zeros(len(it.rows)), np.ones(len(it.rows))) for it in desks]
     table = np.concatenate([table, *on_desks])
     return weights, np.array([_usual_box(table[table[:, 0] == kind]) for kind in range(NO_BUILTIN)])
 
 
-def _table(drawing: Drawing, altitudes: Floats, carried: Floats) -> Floats:
-    sides = np.sort(drawing.rows[:, 3:5], axis=1)[:, ::-1]
-    return np.column_stack([drawing.classes, sides, drawing.rows[:, 5], altitudes, carried])
+def _table(drawn: DrawnBoxes, altitudes: Floats, carried: Floats) -> Floats:
+    """(N, 6) class, long side, short side, height, altitude, and whether something carries it."""
+    sides = np.sort(drawn.rows[:, 3:5], axis=1)[:, ::-1]
+    return np.column_stack([drawn.classes, sides, drawn.rows[:, 5], altitudes, carried])
 
 
 def _usual_box(table: Floats) -> list[float]:
@@ -90,13 +87,11 @@ def _random_places(room: RoomLayout, random: Random) -> tuple[Floats, Ints]:
     return places, np.append(room.kinds, FLOOR_CLASS)[chosen]
 
 
-def _log_odds(blocks: list[Ints]) -> Floats:
-    """The weight of each cell, and last a constant."""
-    cells = np.concatenate(blocks)
-    rows, columns = np.nonzero(cells != PLACE_CELLS)
-    features = csr_matrix(
-        (np.ones(len(rows)), (rows, cells[rows, columns])), (len(cells), PLACE_CELLS)
-    )
-    true = np.arange(len(cells)) % (1 + _DECOYS) == 0
+def _log_odds(examples: list[Ints]) -> Floats:
+    """The weight of each cell, and last a constant. In an example, the true place comes first."""
+    places = [cells[cells != PLACE_CELLS] for example in examples for cells in example]
+    rows, columns = np.repeat(range(len(places)), [*map(len, places)]), np.concatenate(places)
+    features = csr_matrix((np.ones(len(rows)), (rows, columns)), (len(places), PLACE_CELLS))
+    true = np.arange(len(places)) % (1 + _DECOYS) == 0
     fitted = LogisticRegression(C=_INVERSE_PENALTY, max_iter=300).fit(features, true)
     return np.append(fitted.coef_[0], fitted.intercept_[0] + np.log(_DECOYS))

@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from spatial_context.context.knowledge import ROUNDS
-from spatial_context.context.layout.surfaces import arrangement_of, surfaces_of
+from spatial_context.context.layout.surfaces import arrangement_of
 from spatial_context.context.taught.taught_model import WEIGHTS
 from spatial_context.evaluation.naming import protocol
 from spatial_context.evaluation.naming.trials import Trial, taught
@@ -55,7 +55,7 @@ def _terms(trials: Iterable[Trial]) -> tuple[Floats, list[str]]:
         model = knowledge.taught
         assert model is not None
         for scene in test:
-            boxes = arrangement_of(scene, surfaces_of(scene))
+            boxes = arrangement_of(scene)
             objects = [scene.objects[index] for index in boxes.position]
             found = model.assess(boxes, knowledge.evidence(objects), None, ROUNDS["joint"])
             terms = np.dstack(np.broadcast_arrays(*(found.terms[name] for name in WEIGHTS)))
