@@ -15,11 +15,11 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial import cKDTree
 
+from benchmarks.map_measures import Counts, count_changes, count_things
 from benchmarks.tables import at_least, at_most, print_table, run_sections
 from benchmarks.timing import clock
 from spatial_context.context import Labeller
 from spatial_context.evaluation.datasets import labelled_files
-from spatial_context.evaluation.maps import Counts, count_changes, count_things
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.formats.scans import find_recordings

@@ -3,7 +3,7 @@
 import json
 import math
 from argparse import Namespace
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import asdict
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -18,10 +18,8 @@ if TYPE_CHECKING:
     from spatial_context.map_questions import Finding
 
 _DIGITS = 4
-_COLUMNS = (
-    "id", "label", "score", "x", "y", "z", "length", "width", "height", "yaw", "on",
-    "first_seen", "last_seen",
-)  # fmt: skip
+_BOX_COLUMNS = ("x", "y", "z", "length", "width", "height", "yaw")
+_COLUMNS = ("id", "label", "score", *_BOX_COLUMNS, "on", "first_seen", "last_seen")
 
 
 def main(arguments: Namespace) -> None:
@@ -69,7 +67,7 @@ def _list(object_map: ObjectMap, arguments: Namespace) -> None:
             it.id,
             it.label,
             *(round(float(x), 3) for x in (it.score, *it.box.center, *it.box.size, it.box.yaw)),
-            it.on or "floor" * it.on_floor,
+            "floor" if it.on_floor else it.on or "",
             *map(_clock_time, (it.first_seen, it.last_seen)),
         )
         for it in object_map.records(submap=arguments.submap)
@@ -85,10 +83,8 @@ def _ask(object_map: ObjectMap, arguments: Namespace) -> None:
     from spatial_context.context import Bank, Labeller
     from spatial_context.map_questions import MapQuestions
 
-    with ExitStack() as stack:
-        bank, correcting = None, arguments.action == "correct"
-        if arguments.bank:
-            bank = stack.enter_context(Bank(arguments.bank, create=correcting))
+    correcting = arguments.action == "correct"
+    with Bank(arguments.bank, create=correcting) if arguments.bank else nullcontext() as bank:
         questions = MapQuestions(object_map, Labeller(bank))
         if correcting:
             questions.correct(arguments.id, arguments.label)

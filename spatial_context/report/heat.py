@@ -9,7 +9,7 @@ from spatial_context.context.labels.class_names import is_class
 from spatial_context.context.layout.arrangement import box_fault
 from spatial_context.context.layout.surfaces import with_supports
 from spatial_context.context.queries import HeatMap, Search
-from spatial_context.context.queries.room_layout import furnished
+from spatial_context.context.queries.room_layout import with_furniture_tops
 from spatial_context.geometry import Floats, Scene
 from spatial_context.geometry.rigid import rotation_about_z
 from spatial_context.report.colors import BACKGROUND, HEAT, LIGHT_TEXT, NEUTRAL, heat_colors
@@ -25,7 +25,7 @@ _CIRCLE = np.column_stack([turn(np.linspace(0, 2 * np.pi, 48)) for turn in (np.c
 
 def draw_search(path: Path, scene: Scene, search: Search) -> None:
     """Save the heat maps, with the scene's boxes and the ranked places."""
-    scene = with_supports(furnished(scene))
+    scene = with_supports(with_furniture_tops(scene))
     maps = sorted(search.maps, key=lambda heat: -heat.probability.sum())[:_MOST_SURFACES]
     hottest = max((heat.probability.max() / heat.cell**2 for heat in maps), default=1)
     panels = [_panel(scene, search, heat, hottest) for heat in maps]

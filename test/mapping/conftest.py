@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from spatial_context.evaluation.maps import box_overlap
+from benchmarks.map_measures import box_overlap
 from spatial_context.mapping import Keyframe, ObjectMap
 from spatial_context.pipeline import Pipeline, detect
 from spatial_context.simulation import Camera

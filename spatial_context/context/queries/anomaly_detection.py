@@ -14,10 +14,11 @@ from spatial_context.context.layout.surfaces import Surface, surfaces_of, with_s
 from spatial_context.context.queries.grids import Grid, grid_of, has_extent, to_scene
 from spatial_context.context.queries.place_model import PlaceModel
 from spatial_context.context.queries.relations import whereabouts
-from spatial_context.context.queries.room_layout import FLOOR_CLASS, RoomLayout, furnished
+from spatial_context.context.queries.room_layout import RoomLayout, with_furniture_tops
 from spatial_context.context.queries.spatial_priors import SpatialPriors
 from spatial_context.context.queries.wording import EMPTY_SCENE, noun, object_names, sentence, to_be
 from spatial_context.geometry import Floats, Ints, Scene, SceneObject, Vector3
+from spatial_context.geometry.algorithms.vectors import as_tuple
 
 # Before it is looked at, an object has this chance of having been put down just anywhere.
 _MOVED = 0.1
@@ -69,7 +70,7 @@ class Anomalies:
 
 def anomalies(priors: SpatialPriors, scene: Scene) -> Anomalies:
     oddness, expected = np.zeros(len(scene.objects)), np.zeros((len(scene.objects), 3))
-    room_scene = furnished(scene)
+    room_scene = with_furniture_tops(scene)
     surfaces = surfaces_of(room_scene)
     occupied = [surface for surface in surfaces if surface.members]
     if not occupied:
@@ -81,12 +82,8 @@ def anomalies(priors: SpatialPriors, scene: Scene) -> Anomalies:
             missing += _missing(priors, scene, surface, labels, several=len(occupied) > 1)
             # A floor has no front to measure from, and a level in mid-air is no surface.
             if not (surface.support.floor or (surface.inferred and room_scene is not scene)):
-                oddness[surface.members], places = _judge_surface(priors, scene, surface, labels)
-                heights = surface.rows[:, 2]
-                expected[surface.members] = np.column_stack(
-                    [to_scene(surface, places)[:, :2], heights]
-                )
-                judged = True
+                on_it, judged = surface.members, True
+                oddness[on_it], expected[on_it] = _judge_surface(priors, scene, surface, labels)
     if any(surface.support.floor for surface in surfaces):
         for index, odd, place in _judge_room(priors, room_scene, surfaces):
             judged = True
@@ -107,7 +104,7 @@ def anomalies(priors: SpatialPriors, scene: Scene) -> Anomalies:
 def _judge_surface(
     priors: SpatialPriors, scene: Scene, surface: Surface, labels: Ints
 ) -> tuple[Floats, Floats]:
-    """(N,) oddness and (N, 2) likeliest places.
+    """(N,) oddness and (N, 3) likeliest centres.
 
     A keyboard in the wrong place makes the mouse look wrong too. So the oddest object is
     blamed, and is no landmark when the others that look odd are judged again.
@@ -128,7 +125,7 @@ def _judge_surface(
         judge(row, landmarks)
         if oddness[row] >= FLAGGED:
             landmarks[row] = UNLABELLED
-    return oddness, expected
+    return oddness, np.column_stack([to_scene(surface, expected)[:, :2], surface.rows[:, 2]])
 
 
 def _judge_room(
@@ -141,7 +138,7 @@ def _judge_room(
         found = scene.objects[indices[row]]
         cells = room.cells(places[row : row + 1], carriers[row], without=row)
         odds = np.exp(priors.room_odds(room.kinds[row], cells)[0])
-        odd = _MOVED / (_MOVED + (1 - _MOVED) * odds) * _best_guess(found)[1]
+        odd = _oddness(odds) * _best_guess(found)[1]
         # A box that the view cuts off may seem to float, and its carrier may be out of sight.
         odd *= not found.truncated
         usual = _usual_place(priors, room, surfaces, row) if odd >= FLAGGED else room.rows[row, :3]
@@ -151,18 +148,22 @@ def _judge_room(
 def _usual_place(
     priors: SpatialPriors, room: RoomLayout, surfaces: list[Surface], row: int
 ) -> Floats:
-    best, usual = -np.inf, room.rows[row, :3]
+    """The likeliest centre of one of the room's boxes, on any surface."""
+    best, usual, kind = -np.inf, room.rows[row, :3], room.kinds[row]
+    _, _, _, altitude, _ = priors.usual_box(kind)
     for surface in (it for it in surfaces if has_extent(it) and not it.inferred):
-        grid, carrier = grid_of(surface, 2 * _CELL, _MOST_CELLS), priors.carrier_kind(room, surface)
-        places = to_scene(surface, grid.places[grid.inside])
-        odds = priors.room_odds(room.kinds[row], room.cells(places, carrier, without=row))
+        grid = grid_of(surface, 2 * _CELL, _MOST_CELLS)
+        odds = priors.odds_over(room, kind, surface, grid, without=row)
         if odds.max() > best:
-            assert priors.knowledge.builtin is not None
-            hung = priors.knowledge.builtin.usual_boxes[room.kinds[row], 3] * (
-                carrier == FLOOR_CLASS
-            )
-            best, usual = odds.max(), places[odds.argmax()] + (0, 0, hung + room.rows[row, 5] / 2)
+            best, place = odds.max(), to_scene(surface, grid.places[grid.inside])[odds.argmax()]
+            rise = altitude * surface.support.floor + room.rows[row, 5] / 2
+            usual = place + np.array([0, 0, rise])
     return usual
+
+
+def _oddness(odds: float) -> float:
+    """Bayes' rule, from how much likelier its place is for its class than for just anything."""
+    return _MOVED / (_MOVED + (1 - _MOVED) * odds)
 
 
 def _best_guess(found: SceneObject) -> tuple[str | None, float]:
@@ -175,6 +176,7 @@ def _best_guess(found: SceneObject) -> tuple[str | None, float]:
 def _judge(
     placement: PlaceModel, layout: Floats, labels: Ints, row: int, grid: Grid
 ) -> tuple[float, Floats]:
+    """The oddness and likeliest place of one box of a layout, among its nearest neighbours."""
     distances = np.hypot(*(layout[:, [X, Y]] - layout[row, [X, Y]]).T)
     distances[row] = -1
     others = np.argsort(distances)[1 : MOST_NEIGHBOURS + 1]
@@ -184,12 +186,11 @@ def _judge(
     scores = suits + room
     # Whoever puts a thing down anywhere also finds room for it, so its own room tells nothing.
     density = np.exp(suits[0] - scores.max()) / (np.exp(scores - scores.max()).sum() * grid.cell**2)
-    return _MOVED / (_MOVED + (1 - _MOVED) * density * _LEAST_AREA), places[scores.argmax()]
+    return _oddness(density * _LEAST_AREA), places[scores.argmax()]
 
 
 def _misplaced(scene: Scene, index: int, oddness: float, spot: Floats) -> Misplaced:
-    found = scene.objects[index]
-    expected = (float(spot[0]), float(spot[1]), float(spot[2]))
+    found, expected = scene.objects[index], as_tuple(spot)
     support = found.support if expected[2] == found.box.center[2] else None
     there = replace(found, box=replace(found.box, center=expected), support=support)
     where = whereabouts(scene, there, index)

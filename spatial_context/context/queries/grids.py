@@ -66,7 +66,7 @@ def _outline(surface: Surface) -> Floats | None:
 
 
 def _within(outline: Floats, places: Floats) -> Bools:
-    """By the number of edges that a ray toward +x crosses."""
+    """By the edges that a ray toward +x crosses. Humble's Shapely has no ``contains_xy``."""
     x, y = places[0, :, 0], places[:, :1, 1]
     inside = np.zeros(places.shape[:2], bool)
     for (x0, y0), (x1, y1) in zip(outline, np.roll(outline, 1, axis=0), strict=True):

@@ -13,7 +13,7 @@ from spatial_context.context.layout.arrangement import turn_of
 from spatial_context.context.layout.surfaces import Surface, surfaces_of, with_supports
 from spatial_context.context.queries.grids import Grid, grid_of, has_extent, to_scene
 from spatial_context.context.queries.relations import whereabouts
-from spatial_context.context.queries.room_layout import RoomLayout, furnished
+from spatial_context.context.queries.room_layout import RoomLayout, with_furniture_tops
 from spatial_context.context.queries.spatial_priors import SpatialPriors
 from spatial_context.context.queries.wording import (
     EMPTY_SCENE,
@@ -24,6 +24,7 @@ from spatial_context.context.queries.wording import (
     to_be,
 )
 from spatial_context.geometry import Box, Floats, Scene, SceneObject, Vector3
+from spatial_context.geometry.algorithms.vectors import as_tuple
 from spatial_context.geometry.rigid import rotation_about_z
 
 # Metres. A place stands for all within a radius: the first of these with which the best place
@@ -99,7 +100,13 @@ class Search:
 
 @dataclass(frozen=True, eq=False)
 class _Candidate:
-    """A surface, its share of the search, the chances of its cells, and the box that is sought."""
+    """A surface that the object may be on.
+
+    Attributes:
+        log_share: Its share of the search, up to a constant.
+        chances: Of the cells of its grid, given that the object is on it.
+        size, rise: Of the box that is sought; and the height of its centre above the surface.
+    """
 
     surface: Surface
     log_share: float
@@ -108,23 +115,50 @@ class _Candidate:
     size: Vector3
     rise: float
 
+    def heat_map(self, share: float) -> HeatMap:
+        support, origin = self.surface.support, to_scene(self.surface, self.grid.places[0, 0])
+        yaw = turn_of(support.front)
+        return HeatMap(support.id, self.chances * share, self.grid.cell, yaw, as_tuple(origin))
+
+    def peaks(self, radius: float) -> Iterator[tuple[float, Floats]]:
+        """The chance and place of each of the highest hills, a broad one before a spike."""
+        grid, left, free = self.grid, self.chances.copy(), self.grid.inside.copy()
+        down, across = (_window(side, radius / grid.cell) for side in left.shape)
+        power = _FLATTENING if radius == _RADII[-1] else 1
+        while free.any():
+            hills = np.where(free, down @ left**power @ across, -1)
+            peak = grid.places.reshape(-1, 2)[hills.argmax()]
+            near = np.square(grid.places - peak).sum(axis=-1) <= radius**2
+            yield float(left[near].sum()), peak
+            left[near], free[near] = 0, False
+
+    def place(self, scene: Scene, peak: Floats, probability: float, radius: float) -> Place:
+        support, center = self.surface.support, as_tuple(to_scene(self.surface, peak, self.rise))
+        supposed = SceneObject(Box(center, self.size, turn_of(support.front)), support=support.id)
+        text = whereabouts(scene, supposed, len(scene.objects))
+        return Place(center, probability, support.id, text, radius)
+
 
 def search(priors: SpatialPriors, scene: Scene, name: str, count: int) -> Search:
     key = priors.knowledge.vocabulary.key
     seen = tuple(index for index, it in enumerate(scene.objects) if key(it.label) == key(name))
     positions = tuple(scene.objects[index].box.center for index in seen)
-    room_scene = furnished(scene)
+    room_scene = with_furniture_tops(scene)
     surfaces = surfaces_of(room_scene)
     if not any(map(has_extent, surfaces)):
         return Search(name, EMPTY_SCENE)
     room, _ = priors.room(room_scene, surfaces)
     # In a room, what is left to be inferred are levels in mid-air, as of pictures.
     real = [it for it in surfaces if has_extent(it) and (room_scene is scene or not it.inferred)]
-    candidates = [it for each in real if (it := _candidate(priors, room_scene, room, each, name))]
-    maps, peaks = _maps_and_peaks(candidates, count) if candidates else ([], [])
-    supported = with_supports(room_scene)
-    places = tuple(_place(supported, *peak) for peak in peaks)
-    return Search(name, _answer(name, places, positions), places, tuple(maps), seen, positions)
+    candidates = list(filter(None, (_candidate(priors, room_scene, room, it, name) for it in real)))
+    if not candidates:
+        return Search(name, _answer(name, (), positions), (), (), seen, positions)
+    log_shares = np.array([it.log_share for it in candidates])
+    shares = np.exp(log_shares - log_shares.max())
+    shares /= shares.sum()
+    maps = tuple(it.heat_map(share) for it, share in zip(candidates, shares, strict=True))
+    places = _best_places(with_supports(room_scene), candidates, shares, count)
+    return Search(name, _answer(name, places, positions), places, maps, seen, positions)
 
 
 def _candidate(
@@ -132,19 +166,15 @@ def _candidate(
 ) -> _Candidate | None:
     """The room says which surface, and examples say where on it, as far as each is known."""
     label, kind, floor = priors.label_of(name), priors.kind_of(name), surface.support.floor
-    labels, model = priors.labels_on(scene, surface), priors.knowledge.builtin
+    labels = priors.labels_on(scene, surface)
     has_examples, log_share = priors.known_on(surface)[label], 0.0
-    if model and kind != NO_BUILTIN:
-        length, width, height, altitude, carried = model.usual_boxes[kind].tolist()
-        if not (
-            has_examples or (carried <= 1 - _OFF_FURNITURE if floor else carried >= _ON_FURNITURE)
-        ):
+    if kind != NO_BUILTIN:
+        length, width, height, altitude, carried = priors.usual_box(kind)
+        plausible = carried <= 1 - _OFF_FURNITURE if floor else carried >= _ON_FURNITURE
+        if not (has_examples or plausible):
             return None
         grid, size = grid_of(surface, *_ROOM_GRID), (length, width, height)
-        cells = room.cells(
-            to_scene(surface, grid.places[grid.inside]), priors.carrier_kind(room, surface)
-        )
-        scores, rise = priors.room_odds(kind, cells), height / 2 + altitude * floor
+        scores, rise = priors.odds_over(room, kind, surface, grid), height / 2 + altitude * floor
         log_share = np.logaddexp.reduce(scores) + 2 * math.log(grid.cell)
     elif not has_examples:
         return None
@@ -159,56 +189,29 @@ def _candidate(
     return _Candidate(surface, log_share, grid, chances / chances.sum(), size, rise)
 
 
-def _maps_and_peaks(
-    candidates: list[_Candidate], count: int
-) -> tuple[list[HeatMap], list[tuple[float, float, Floats, _Candidate]]]:
-    shares = np.exp([it.log_share - max(it.log_share for it in candidates) for it in candidates])
-    shares /= shares.sum()
-    maps = []
-    for it, share in zip(candidates, shares, strict=True):
-        yaw, origin = turn_of(it.surface.support.front), to_scene(it.surface, it.grid.places[0, 0])
-        chances = it.chances * share
-        maps.append(
-            HeatMap(it.surface.support.id, chances, it.grid.cell, yaw, tuple(origin.tolist()))
-        )
+def _best_places(
+    scene: Scene, candidates: list[_Candidate], shares: Floats, count: int
+) -> tuple[Place, ...]:
     likeliest = np.argsort(-shares, kind="stable")[: 2 * count].tolist()
-    best = candidates[likeliest[0]]
-    good = (it for it in _RADII[:-1] if next(_peaks(best, it))[0] >= _GOOD_CHANCE)
+    good = (it for it in _RADII[:-1] if next(candidates[likeliest[0]].peaks(it))[0] >= _GOOD_CHANCE)
     radius = next(good, _RADII[-1])
     peaks = [
-        (float(probability * shares[index]), radius, place, candidates[index])
+        (float(chance * shares[index]), peak, candidates[index])
         for index in likeliest
-        for probability, place in islice(_peaks(candidates[index], radius), count)
+        for chance, peak in islice(candidates[index].peaks(radius), count)
     ]
-    best_peak, *rest = sorted(peaks, key=lambda peak: -peak[0])[:count]
-    return maps, [best_peak, *(peak for peak in rest if peak[0] >= _LEAST_PROBABILITY)]
-
-
-def _peaks(candidate: _Candidate, radius: float) -> Iterator[tuple[float, Floats]]:
-    """The probability and place of each of the highest hills, a broad one before a spike."""
-    grid, left, open_ = candidate.grid, candidate.chances.copy(), candidate.grid.inside.copy()
-    down, across = (_window(side, radius / grid.cell) for side in left.shape)
-    power = _FLATTENING if radius == _RADII[-1] else 1
-    while open_.any():
-        hills = np.where(open_, down @ left**power @ across, -1)
-        place = grid.places.reshape(-1, 2)[hills.argmax()]
-        near = np.square(grid.places - place).sum(axis=-1) <= radius**2
-        yield float(left[near].sum()), place
-        left[near], open_[near] = 0, False
+    peaks.sort(key=lambda it: -it[0])
+    return tuple(
+        candidate.place(scene, peak, probability, radius)
+        for rank, (probability, peak, candidate) in enumerate(peaks[:count])
+        if rank == 0 or probability >= _LEAST_PROBABILITY
+    )
 
 
 def _window(count: int, radius: float) -> Floats:
     """The matrix that sums cells within about ``radius``, the nearest counting most."""
     steps = np.arange(count)
     return np.asarray(1 / (1 + ((steps[:, None] - steps) / (0.88 * radius)) ** 6))
-
-
-def _place(scene: Scene, probability: float, radius: float, place: Floats, on: _Candidate) -> Place:
-    support = on.surface.support
-    x, y, z = to_scene(on.surface, place, on.rise).tolist()
-    supposed = SceneObject(Box((x, y, z), on.size, turn_of(support.front)), support=support.id)
-    text = whereabouts(scene, supposed, len(scene.objects))
-    return Place((x, y, z), probability, support.id, text, radius)
 
 
 def _answer(name: str, places: tuple[Place, ...], seen: tuple[Vector3, ...]) -> str:

@@ -16,7 +16,6 @@ from spatial_context.context.queries.offsets import (
     COVERS,
     NO_CELL,
     ROWS,
-    Cases,
     cell_areas,
     offsets,
 )
@@ -56,27 +55,33 @@ class PlaceModel:
         self.height = float(np.median(own[:, HEIGHT]))
         self.rise = float(np.median(own[:, ELEVATION] + own[:, HEIGHT] / 2))
         self._slot_of_class, self._lengths = _landmarks(examples, rows)
-
-        start, end = (bound[rows] for bound in examples.spans())
-        slots = self._slot_of_class[examples.label]
-        cases = Cases(
-            examples.layout, slots, np.column_stack([start, end, rows]), own[:, [LENGTH, WIDTH]]
-        )
-        cells, covers = offsets(cases, _true_and_random_places(cases), self._lengths)
-        self._tables, self._cover_weights = _cross_fitted(cells, covers, votes)
+        self._tables, self._cover_weights = _cross_fitted(*self._trials(examples, rows), votes)
 
     def scores(
         self, layout: Floats, labels: Ints, places: Floats, size: Floats
     ) -> tuple[Floats, Floats]:
         """How well each of (M, 2) places suits the class, and has room for a box of ``size``.
 
-        Their sum is the log-likelihood, up to a constant. RoomLayout is 0 at a free place.
+        Their sum is the log-likelihood, up to a constant. The second is 0 at a free place.
         """
-        spans = np.array([[0, len(layout), -1]])
-        cases = Cases(layout, self._slot_of_class[labels], spans, size[None])
-        cells, covers = offsets(cases, places[None], self._lengths)
-        by_landmark = self._tables[np.arange(len(self._tables)), cells[0]]
-        return by_landmark.sum(axis=1), covers[0] @ self._cover_weights
+        cells, covers = offsets(layout, self._slot_of_class[labels], self._lengths, size, places)
+        by_landmark = self._tables[np.arange(len(self._tables)), cells]
+        return by_landmark.sum(axis=1), covers @ self._cover_weights
+
+    def _trials(self, examples: Examples, rows: Ints) -> tuple[Ints, Floats]:
+        """For each example, the `offsets` of where it stood, and of random places around it."""
+        (starts, ends), slots = examples.spans(), self._slot_of_class[examples.label]
+        centres, random, trials = examples.layout[:, [X, Y]], np.random.default_rng(0), []
+        for row, start, end in zip(rows, starts[rows], ends[rows], strict=True):
+            low = centres[start:end].min(axis=0) - MARGIN
+            high = centres[start:end].max(axis=0) + MARGIN
+            places = low + random.random((1 + _DECOYS, 2)) * (high - low)
+            places[0] = centres[row]
+            others = np.array([it for it in range(start, end) if it != row], int)
+            layout, size = examples.layout[others], examples.layout[row, [LENGTH, WIDTH]]
+            trials.append(offsets(layout, slots[others], self._lengths, size, places))
+        cells, covers = zip(*trials, strict=True)
+        return np.array(cells), np.array(covers)
 
 
 def _landmarks(examples: Examples, rows: Ints) -> tuple[Ints, Floats]:
@@ -88,17 +93,6 @@ def _landmarks(examples: Examples, rows: Ints) -> tuple[Ints, Floats]:
     slots[chosen] = np.arange(len(chosen))
     lengths = [np.median(examples.layout[examples.label == label, LENGTH]) for label in chosen]
     return slots, np.array(lengths, float)
-
-
-def _true_and_random_places(cases: Cases) -> Floats:
-    """(B, 1 + _DECOYS, 2): where each box stood, then places spread over its surface."""
-    centres = cases.layout[:, [X, Y]]
-    low = np.array([centres[start:end].min(axis=0) for start, end, _ in cases.spans]) - MARGIN
-    high = np.array([centres[start:end].max(axis=0) for start, end, _ in cases.spans]) + MARGIN
-    shares = np.random.default_rng(0).random((len(low), 1 + _DECOYS, 2))
-    places = low[:, None] + shares * (high - low)[:, None]
-    places[:, 0] = centres[cases.spans[:, 2]]
-    return places
 
 
 def _cross_fitted(cells: Ints, covers: Floats, votes: Floats) -> tuple[Floats, Floats]:
@@ -158,7 +152,7 @@ def _fitted_weights(features: Floats, votes: Floats) -> Floats:
     strength = np.array([_PRIOR_STRENGTH] * densities + [_PRIOR_COVER_STRENGTH] * COVERS)
     features = features - features[:, :1]
 
-    def judged(weights: Floats) -> tuple[float, Floats]:
+    def evaluate(weights: Floats) -> tuple[float, Floats]:
         """The loss, and the (B, M) chances of the places."""
         scores = features @ weights.astype(np.float32)
         top = scores.max(axis=1, keepdims=True)
@@ -168,16 +162,19 @@ def _fitted_weights(features: Floats, votes: Floats) -> Floats:
         return loss, chances / total
 
     weights = prior
-    loss, chances = judged(weights)
+    loss, chances = evaluate(weights)
     for _ in range(_NEWTON_STEPS):
         mean = (chances[:, None] @ features)[:, 0]
         root = np.sqrt(chances * votes[:, None], dtype=np.float32)
         spread = (features * root[..., None]).reshape(-1, len(prior))
         curvature = spread.T @ spread - (mean.T * votes) @ mean + np.diag(strength)
         step = np.linalg.solve(curvature, votes @ mean + strength * (weights - prior))
-        while (tried := judged(weights - step))[0] > loss + _SETTLED:
+        before = loss
+        loss, chances = evaluate(weights - step)
+        while loss > before + _SETTLED:
             step /= 2
-        weights, gain, (loss, chances) = weights - step, loss - tried[0], tried
-        if gain < _SETTLED:
+            loss, chances = evaluate(weights - step)
+        weights = weights - step
+        if before - loss < _SETTLED:
             break
     return weights

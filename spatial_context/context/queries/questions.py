@@ -11,12 +11,11 @@ from spatial_context.context.queries.reasons import Reason, reason_for
 from spatial_context.context.queries.relations import (
     SIDES,
     Relation,
-    relations_of,
+    SceneRelations,
     strongest_relations,
 )
 from spatial_context.context.queries.spatial_priors import SpatialPriors
 from spatial_context.context.queries.wording import (
-    EMPTY_BANK,
     EMPTY_SCENE,
     listed,
     object_names,
@@ -25,6 +24,8 @@ from spatial_context.context.queries.wording import (
 )
 from spatial_context.errors import InputError
 from spatial_context.geometry import Scene
+
+_EMPTY_BANK = "Nothing is known yet: teach some scenes first."
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Questions:
             relations, reasons = strongest_relations(scene, side), []
             subjects = [i for i, found in enumerate(scene.objects) if not box_fault(found.box)]
         else:
-            relations, subjects = relations_of(scene, subject, side), [subject]
+            relations, subjects = tuple(SceneRelations(scene, side).of(subject, 3)), [subject]
             reasons = [reason_for(self.labeller, scene, subject)]
         lines = _relation_lines(scene, subjects, relations) + [each.text for each in reasons]
         return Description("\n".join(lines) or EMPTY_SCENE, relations, tuple(reasons))
@@ -82,10 +83,7 @@ class Questions:
         else:
             vocabulary = self.labeller.knowledge().vocabulary
             label = vocabulary.known(name, present)
-            keys, wanted = (
-                [vocabulary.key(each.label) for each in scene.objects],
-                vocabulary.key(label),
-            )
+            keys, wanted = [vocabulary.key(it.label) for it in scene.objects], vocabulary.key(label)
             absent = f"Nothing in this scene is labelled {label}."
         parts = [
             self.describe(scene, index, side)
@@ -108,13 +106,13 @@ class Questions:
             raise InputError(f"the number of places must be at least 1, not {count}")
         vocabulary = self.labeller.knowledge().vocabulary
         if not vocabulary.classes:
-            return Search(label, EMPTY_BANK)
+            return Search(label, _EMPTY_BANK)
         return search(self._priors(), self.labelled(scene), vocabulary.known(label), count)
 
     def anomalies(self, scene: Scene) -> Anomalies:
         """What is out of place, and what was there before and is not."""
         if not self.labeller.knowledge().vocabulary.classes:
-            return Anomalies(EMPTY_BANK, (0.0,) * len(scene.objects))
+            return Anomalies(_EMPTY_BANK, (0.0,) * len(scene.objects))
         return anomalies(self._priors(), self.labelled(scene))
 
     def labelled(self, scene: Scene) -> Scene:

@@ -87,29 +87,21 @@ def strongest_relations(scene: Scene, side: str = "viewer") -> tuple[Relation, .
 
     Those of named objects come first, and within each surface the strongest.
     """
-    setting, relations, stated = _Setting(scene, side), [], set()
+    relations, best = SceneRelations(scene, side), []
     # From the top down, so that a picture is placed by the sofa, and not the sofa by the picture.
-    for surface in sorted(setting.surfaces, key=lambda it: -it.support.height):
+    for surface in sorted(relations.surfaces, key=lambda it: -it.support.height):
         if len(surface.members) == 1:
-            relations += setting.relations_of(surface.members[0], 1)
+            best += relations.of(surface.members[0], 1)
         elif surface.members:
-            pairs = _Pairs(setting, surface)
-            best = pairs.strength.argmax(axis=0)
+            pairs = _Pairs(relations, surface)
+            landmarks = pairs.strength.argmax(axis=0).tolist()
             for subject in np.argsort(-pairs.strength.max(axis=0), kind="stable").tolist():
-                relations.append(pairs.relation(subject, int(best[subject])))
-    once = []
-    for each in relations:
-        if (each.landmark, each.subject) not in stated:
-            stated.add((each.subject, each.landmark))
-            once.append(each)
-    return tuple(sorted(once, key=lambda each: not is_class(scene.objects[each.subject].label)))
-
-
-def relations_of(
-    scene: Scene, subject: int, side: str = "viewer", count: int = 3
-) -> tuple[Relation, ...]:
-    """The relations that place one object best, best first."""
-    return tuple(_Setting(scene, side).relations_of(subject, count))
+                best.append(pairs.relation(subject, landmarks[subject]))
+    stated: dict[frozenset[int], Relation] = {}
+    for it in best:
+        stated.setdefault(frozenset((it.subject, it.landmark)), it)
+    named = [is_class(found.label) for found in scene.objects]
+    return tuple(sorted(stated.values(), key=lambda it: not named[it.subject]))
 
 
 def whereabouts(scene: Scene, found: SceneObject, index: int) -> str:
@@ -120,12 +112,12 @@ def whereabouts(scene: Scene, found: SceneObject, index: int) -> str:
     distances = [math.dist(each.box.center, found.box.center) for each in objects]
     kept = [index, *(row for row in np.argsort(distances).tolist() if row != index)][:_NEAREST]
     near = replace(scene, objects=tuple(objects[row] for row in kept))
-    setting = _Setting(near, "viewer", [names[row] for row in kept])
-    words = [setting.placed(each) for each in setting.relations_of(0, 1)]
+    relations = SceneRelations(near, "viewer", [names[row] for row in kept])
+    words = [relations.placed(each) for each in relations.of(0, 1)]
     return ", ".join([f"at {coordinates(found.box.center)}", *words])
 
 
-class _Setting:
+class SceneRelations:
     """A scene, with its surfaces, what carries each object, and what each is called."""
 
     def __init__(self, scene: Scene, side: str, names: list[str] | None = None) -> None:
@@ -135,14 +127,14 @@ class _Setting:
         self.surfaces, self.carriers = surfaces_of(scene), carriers_in(scene)
         self._rows = box_rows([found.box for found in scene.objects])
 
-    def relations_of(self, subject: int, count: int) -> list[Relation]:
-        """By the others on its surface; else by what carries it; else by whatever is near."""
+    def of(self, subject: int, count: int) -> list[Relation]:
+        """The best that place it: by others on its surface, its carrier, or else what is near."""
         surface = next((it for it in self.surfaces if subject in it.members), None)
         if surface is None:
             return []
         members, rows = np.array(surface.members), self._rows
         if len(members) == 1 and (carrier := self.carriers[subject]) != NO_CARRIER:
-            return [self.stated(Relation(subject, carrier, "on", 1.0, 1.0, self.side, ""))]
+            return [self.relation(subject, carrier, "on", 1.0, 1.0)]
         with np.errstate(all="ignore"):  # An impossible box is near nothing.
             distances = np.linalg.norm(rows[:, :3] - rows[subject, :3], axis=1)
             gaps = distances - rows[:, 3:5].max(axis=1) / 2
@@ -154,10 +146,11 @@ class _Setting:
         ranked = np.argsort(-pairs.strength[:, 0], kind="stable")[:-1]
         return [pairs.relation(0, landmark) for landmark in ranked[:count].tolist()]
 
-    def stated(self, relation: Relation) -> Relation:
-        """With its carrier and its text."""
-        subject, carrier = relation.subject, self.carriers[relation.subject]
-        relation = replace(relation, carrier=None if carrier == NO_CARRIER else carrier)
+    def relation(
+        self, subject: int, landmark: int, direction: str, degree: float, nearness: float
+    ) -> Relation:
+        carrier = None if self.carriers[subject] == NO_CARRIER else self.carriers[subject]
+        relation = Relation(subject, landmark, direction, degree, nearness, self.side, "", carrier)
         verb = to_be(self.scene.objects[subject].label)
         return replace(relation, text=f"{self.names[subject]} {verb} {self.placed(relation)}")
 
@@ -177,9 +170,9 @@ class _Setting:
 class _Pairs:
     """The relations on one surface. Arrays are indexed by landmark, then subject."""
 
-    def __init__(self, setting: _Setting, surface: Surface) -> None:
-        self.members, self._setting = surface.members, setting
-        scene, side = setting.scene, setting.side
+    def __init__(self, relations: SceneRelations, surface: Surface) -> None:
+        self.members, self._relations = surface.members, relations
+        scene, side = relations.scene, relations.side
         self._layout = _seen_layout(scene, surface) if side == "viewer" else surface.layout()
         vectors = ifrc.relations(self._layout)
         self._fields, self._nearness = vectors[..., ifrc.FIELDS], vectors[..., ifrc.NEAR_PROJECTED]
@@ -198,17 +191,14 @@ class _Pairs:
         field = int(self._fields[landmark, subject].argmax())
         degree = float(self._fields[landmark, subject, field])
         nearness = float(self._nearness[landmark, subject])
-        side = self._setting.side
-        direction = _DIRECTIONS[side][field]
+        direction = _DIRECTIONS[self._relations.side][field]
         one, other = self._layout[subject], self._layout[landmark]
         if direction == "at":
             direction = _stacking(one, other)
         elif nearness >= _NEAR and one[ELEVATION] > other[ELEVATION] + other[HEIGHT] + _HOVERING:
             direction = "above"
         subject, landmark = self.members[subject], self.members[landmark]
-        return self._setting.stated(
-            Relation(subject, landmark, direction, degree, nearness, side, "")
-        )
+        return self._relations.relation(subject, landmark, direction, degree, nearness)
 
 
 def _seen_layout(scene: Scene, surface: Surface) -> Floats:

@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 
 from spatial_context.context.labels.vocabulary import NO_BUILTIN
-from spatial_context.context.layout.arrangement import usable
+from spatial_context.context.layout.arrangement import Arrangement, usable
 from spatial_context.context.layout.surfaces import (
     LEVEL_STEP,
     arrangement_of,
@@ -77,12 +78,28 @@ class RoomLayout:
         places = np.column_stack([self.rows[:, :2], np.where(carried, tops[carrier], self.floor)])
         return places, np.where(carried, self.kinds[carrier], FLOOR_CLASS)
 
+    def kind_beneath(self, support: Support, default: int) -> int:
+        """`FLOOR_CLASS`, or the class of the box whose top a support is, or else ``default``."""
+        if support.floor:
+            return FLOOR_CLASS
+        if support.outline is None or not len(support.outline) or not len(self.rows):
+            return default
+        tops = self.rows[:, :3] + self.rows[:, 3:6] * (0, 0, 0.5)
+        misses = np.linalg.norm(tops - (*support.outline.mean(axis=0), support.height), axis=1)
+        nearest = misses.argmin()
+        fits = misses[nearest] < self.rows[nearest, 3:5].min() / 2
+        return int(self.kinds[nearest]) if fits else default
+
+
+def floor_of(boxes: Arrangement) -> float:
+    """Its z, in the scene of the first box."""
+    return float(boxes.rows[0, 2] - boxes.rows[0, 5] / 2 - boxes.altitude[0])
+
 
 def can_carry(rows: Floats) -> Bools:
     with np.errstate(all="ignore"):
-        return (
-            usable(rows) & (rows[:, 3] * rows[:, 4] >= _LEAST_TOP) & (rows[:, 5] >= _LEAST_HEIGHT)
-        )
+        large = (rows[:, 3] * rows[:, 4] >= _LEAST_TOP) & (rows[:, 5] >= _LEAST_HEIGHT)
+    return usable(rows) & large
 
 
 def carriers_of(rows: Floats) -> Ints:
@@ -104,16 +121,16 @@ def carriers_in(scene: Scene) -> list[int]:
     return [NO_CARRIER if carrier == index else carrier for index, carrier in enumerate(said)]
 
 
-def furnished(scene: Scene) -> Scene:
+def with_furniture_tops(scene: Scene) -> Scene:
     """A room with supports for its floor and the tops of its furniture. A desk stays as it is."""
     boxes = arrangement_of(scene, surfaces_of(scene))
     tops = can_carry(boxes.rows)
     if not (on_floor(boxes) & tops).any():
         return scene
     supports = [it for it in scene.supports if it.outline is not None]
-    ids = iter(range(max((it.id for it in scene.supports), default=0) + 1, 1 << 62))
+    ids = count(max((it.id for it in scene.supports), default=0) + 1)
     if not any(it.floor for it in supports):
-        floor = float(boxes.rows[0, 2] - boxes.rows[0, 5] / 2 - boxes.altitude[0])
+        floor = floor_of(boxes)
         (left, near), (right, far) = RoomLayout(boxes.rows, boxes.position, floor).extent()
         outline = np.array([(left, near), (right, near), (right, far), (left, far)])
         supports.append(Support(next(ids), floor, outline=outline, floor=True))
@@ -145,10 +162,8 @@ def _find_carriers(rows: Floats, able: Ints, carriers: Ints) -> None:
             # What is well below a top is in that box only if it is small: a chair is not.
             share = 0.7 if bottom > top - _FLOATING else 0.15
             small = box[3] * box[4] < share * carrier[3] * carrier[4]
-            fits = (
-                small and lowest <= bottom <= top + _FLOATING and abs(bottom - top) < misses[index]
-            )
-            if fits and _gap(carrier, cos, sin, box[0], box[1]) == 0:
+            level = lowest <= bottom <= top + _FLOATING and abs(bottom - top) < misses[index]
+            if small and level and _gap(carrier, cos, sin, box[0], box[1]) == 0:
                 carriers[index], misses[index] = other, abs(bottom - top)
 
 

@@ -17,8 +17,9 @@ from spatial_context.context.layout.arrangement import (
     starts_of,
 )
 from spatial_context.context.layout.surfaces import Surface, arrangement_of, on_floor
+from spatial_context.context.queries.grids import Grid, to_scene
 from spatial_context.context.queries.place_model import PlaceModel
-from spatial_context.context.queries.room_layout import FLOOR_CLASS, RoomLayout
+from spatial_context.context.queries.room_layout import RoomLayout, floor_of
 from spatial_context.geometry import Bools, Floats, Ints, Scene
 
 # A remembered surface votes with the share of classes that the two have in common, to this power.
@@ -36,7 +37,8 @@ class SpatialPriors:
     """A class's placement is fitted when it is first asked for.
 
     Attributes:
-        classes: Those that have examples. A *label* is an index into them.
+        classes: Those that have examples. A *label* is an index into them, and a *kind* is
+            one into the built-in classes.
     """
 
     def __init__(self, knowledge: Knowledge) -> None:
@@ -83,29 +85,28 @@ class SpatialPriors:
     def room(self, scene: Scene, surfaces: Sequence[Surface]) -> tuple[RoomLayout, Ints]:
         """The scene's usable boxes, and their indices in it."""
         boxes = arrangement_of(scene, surfaces)
-        kinds = np.array(
-            [self.kind_of(scene.objects[index].label) for index in boxes.position], int
-        )
-        floors = boxes.rows[:, 2] - boxes.rows[:, 5] / 2 - boxes.altitude
-        lowest = min(surface.support.height for surface in surfaces)
-        return RoomLayout(boxes.rows, kinds, floors[0] if len(floors) else lowest), boxes.position
-
-    def carrier_kind(self, room: RoomLayout, surface: Surface) -> int:
-        """The built-in class of what a surface is the top of. It is a table if nothing says."""
-        support, table = surface.support, self.kind_of("Table")
-        if support.floor or support.outline is None or not len(room.rows) * len(support.outline):
-            return FLOOR_CLASS if support.floor else table
-        tops = room.rows[:, :3] + room.rows[:, 3:6] * (0, 0, 0.5)
-        misses = np.linalg.norm(tops - (*support.outline.mean(axis=0), support.height), axis=1)
-        nearest = misses.argmin()
-        fits = misses[nearest] < room.rows[nearest, 3:5].min() / 2
-        return int(room.kinds[nearest]) if fits else table
+        kinds = [self.kind_of(scene.objects[index].label) for index in boxes.position]
+        floor = floor_of(boxes) if len(boxes) else min(it.support.height for it in surfaces)
+        return RoomLayout(boxes.rows, np.array(kinds, int), floor), boxes.position
 
     def room_odds(self, kind: int, cells: Ints) -> Floats:
         """(M,) log odds that a thing of a built-in class is at places, against anywhere."""
         assert self.knowledge.builtin is not None
         weights = self.knowledge.builtin.places[kind]
         return np.asarray(np.append(weights[:-1], 0)[cells].sum(axis=1) + weights[-1])
+
+    def odds_over(
+        self, room: RoomLayout, kind: int, surface: Surface, grid: Grid, without: int = -1
+    ) -> Floats:
+        """`room_odds` of the places of a grid that are on its surface."""
+        carrier = room.kind_beneath(surface.support, default=self.kind_of("Table"))
+        places = to_scene(surface, grid.places[grid.inside])
+        return self.room_odds(kind, room.cells(places, carrier, without))
+
+    def usual_box(self, kind: int) -> list[float]:
+        """Length, width, height, altitude if not on furniture, and the share that is on some."""
+        assert self.knowledge.builtin is not None
+        return list(self.knowledge.builtin.usual_boxes[kind].tolist())
 
     def expectation(self, surface: Surface, labels: Ints, label: int) -> float:
         """The chance that a surface with these other classes has one of that class."""
@@ -151,7 +152,6 @@ class SpatialPriors:
         for number in np.flatnonzero(np.bincount(surface) >= _FEWEST_SAME):
             here = surface == number
             agree = np.linalg.norm(shifts[here, None] - shifts[here], axis=2) < _SAME_PLACE
-            matches[number] = (
-                (agree @ (box[here, None] == np.arange(len(layout)))).sum(axis=1).max()
-            )
+            explained = agree @ (box[here, None] == np.arange(len(layout)))
+            matches[number] = explained.sum(axis=1).max()
         return matches

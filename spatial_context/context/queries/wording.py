@@ -9,7 +9,6 @@ from spatial_context.context.labels.vocabulary import BUILTIN_CLASSES
 from spatial_context.geometry import Scene
 
 EMPTY_SCENE = "There is nothing in this scene."
-EMPTY_BANK = "Nothing is known yet: teach some scenes first."
 
 
 def noun(label: str) -> str:

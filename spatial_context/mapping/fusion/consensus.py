@@ -114,6 +114,7 @@ def _tally(table: Floats, rows: Ints, starts: Ints) -> tuple[Floats, Floats, Flo
 
     Returns (F, F) below the diagonal, the pairs of surfels that a view put in one object; and
     (F, V) the surfels that each view saw, and those that it took for background.
+    NumPy takes four times as long, since it has to sort the votes.
     """
     count, slots = len(starts) - 1, 1 << 14
     # A hash table of the distinct votes, each with a linked list of entries.
