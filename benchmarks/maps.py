@@ -16,6 +16,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial import cKDTree
 
 from benchmarks.map_measures import Counts, count_changes, count_things
+from benchmarks.maps_patrol import Patrol
 from benchmarks.tables import at_least, at_most, print_table, run_sections
 from benchmarks.timing import clock
 from spatial_context.context import Labeller
@@ -31,7 +32,6 @@ from spatial_context.mapping import Keyframe, ObjectMap
 from spatial_context.pipeline import Pipeline, Scan, detect
 from spatial_context.settings import Settings
 from spatial_context.simulation import Camera
-from spatial_context.simulation.patrols import Patrol
 from spatial_context.simulation.raycasting.world import FEWEST_RETURNS
 from spatial_context.streams.shared_up import SharedUp
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from spatial_context.errors import InputError
-from spatial_context.geometry import Cloud, LabelledScan
+from spatial_context.geometry import Cloud, Floats, LabelledScan
 from spatial_context.simulation.furnishing.offices import Office
 from spatial_context.simulation.scenarios import ROBOT_RADIUS, layout_random
 
@@ -19,7 +19,7 @@ def fused_room(seed: int = 0, points: int = 1_000_000) -> LabelledScan:
     layout, noise = layout_random(seed, 0), layout_random(seed, 1)
     office = Office(layout, 0)
     world, floor = office.world, office.room.floor
-    cloud = Cloud(np.empty((points, 3), np.float32), colors := np.empty((points, 3), np.uint8))
+    positions, colors = np.empty((points, 3), np.float32), np.empty((points, 3), np.uint8)
     truth = np.empty(points, np.int32)
     bounds = np.linspace(0, points, STATIONS + 1).astype(int)
     for share in map(slice, bounds, bounds[1:]):
@@ -31,12 +31,12 @@ def fused_room(seed: int = 0, points: int = 1_000_000) -> LabelledScan:
         hits = world.cast(station, directions)
         exact = station + hits.distances[:, None] * directions
         errors = noise.normal(0, RANGE_NOISE, (len(exact), 1)) * directions
-        cloud.points[share] = exact + errors + noise.normal(0, REGISTRATION_ERROR, 3)
+        positions[share] = exact + errors + noise.normal(0, REGISTRATION_ERROR, 3)
         colors[share], truth[share] = world.colors(hits, exact), hits.instances
-    return world.labelled(f"fused_{world.name}", cloud, truth, np.eye(4))
+    return world.labelled(f"fused_{world.name}", Cloud(positions, colors), truth, np.eye(4))
 
 
-def _spiral(count: int) -> np.ndarray:
+def _spiral(count: int) -> Floats:
     """Directions spread evenly over the sphere, in the order that a scanner would take them."""
     z = 1 - (2 * np.arange(count) + 1) / count
     bearing = np.sqrt(np.pi * count) * np.arccos(z)

@@ -1,14 +1,13 @@
-"""The kinds of scene, each as a seeded sequence of setups."""
+"""The kinds of scene, each as a seeded sequence of scan setups."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
 from spatial_context.errors import InputError
-from spatial_context.geometry import Vector3
 from spatial_context.simulation.furnishing.desks import LOWEST_SOUGHT, lay_desk
 from spatial_context.simulation.furnishing.furniture import table
 from spatial_context.simulation.furnishing.materials import pick
@@ -21,7 +20,7 @@ from spatial_context.simulation.sensors.setups import Motion, ScanSetup
 OFFICES = 4
 ROBOT_RADIUS = 0.45
 LASER_HEIGHT, LASER_PITCH = 1.1, math.radians(12)
-VIEWING_DISTANCE = (1.8, 4.0)
+MAST_HEIGHT, MAST_PITCH = 1.45, 0.42
 DRIVE_RADIUS, DRIVE_SPEED = 1.45, 0.3
 
 
@@ -46,10 +45,10 @@ def office_setups(seed: int, count: int) -> Iterator[ScanSetup]:
         random = layout_random(seed, number)
         office = Office(random, number)
         for index in indices.tolist():
-            x, y, heading = _view_of(random, office.room.floor, office.furniture)
-            yield ScanSetup(
-                office.world, Motion(x, y, heading), LASER_HEIGHT, 0.0, LASER_PITCH, seed, index
+            motion = _view_of(
+                random, office.room.floor, office.furniture, nearest=1.8, farthest=4.0
             )
+            yield ScanSetup(office.world, motion, LASER_HEIGHT, 0.0, LASER_PITCH, seed, index)
 
 
 def bare_room_setups(seed: int, count: int) -> Iterator[ScanSetup]:
@@ -63,7 +62,7 @@ def bare_room_setups(seed: int, count: int) -> Iterator[ScanSetup]:
             room.floor.put(_desk(random), partial(room.floor.anywhere, random))
         tables = room.floor.things
         world = World(f"room{index + 1}", [], tables, room.building, room.lamp)
-        motion = Motion(*_view_of(random, room.floor, tables, (1.2, 3.0)))
+        motion = _view_of(random, room.floor, tables, nearest=1.2, farthest=3.0)
         height, pitch = random.uniform((1.2, 0.15), (1.65, 0.6))
         yield ScanSetup(world, motion, height, 0.0, pitch, seed, index)
 
@@ -76,18 +75,18 @@ def drive_setups(seed: int, count: int) -> Iterator[ScanSetup]:
     x, y = DRIVE_RADIUS * math.sin(start), -DRIVE_RADIUS * math.cos(start)
     motion = Motion(x, y, start, DRIVE_SPEED, DRIVE_SPEED / DRIVE_RADIUS)
     for index in range(count):
-        yield ScanSetup(world, motion, 1.45, math.pi / 2, 0.42, seed, index, localised=True)
+        yield driving_setup(world, motion, seed, index, pan=math.pi / 2)
 
 
-SCENARIOS: dict[str, Callable[[int, int], Iterator[ScanSetup]]] = {
-    "desks": desk_setups,
-    "offices": office_setups,
-    "bare-rooms": bare_room_setups,
-    "drive": drive_setups,
-}
+def driving_setup(
+    world: World, motion: Motion, seed: int, index: int, pan: float = 0.0
+) -> ScanSetup:
+    """Of a robot that knows its pose, with the sensor on top of its mast."""
+    return ScanSetup(world, motion, MAST_HEIGHT, pan, MAST_PITCH, seed, index, localised=True)
 
 
 def layout_random(seed: int, place: int) -> Generator:
+    """The generator that furnishes one place. The sensors' noise has its own."""
     if seed < 0:
         raise InputError(f"a seed must not be negative, but is {seed}")
     return np.random.default_rng([seed, place, 2])
@@ -101,20 +100,17 @@ def _desk_world(random: Generator, name: str, room: EmptyRoom, desk: Thing) -> W
     things = lay_desk(random, desk)
     sought = [thing for thing in things if thing.box.size[2] >= LOWEST_SOUGHT]
     flat = [thing for thing in things if thing not in sought]
-    lamp: Vector3 = (room.lamp[0], desk.box.center[1] - 0.9, room.lamp[2])
+    lamp = (room.lamp[0], desk.box.center[1] - 0.9, room.lamp[2])
     return World(name, sought, [*flat, desk], room.building, lamp)
 
 
 def _view_of(
-    random: Generator,
-    floor: LevelArea,
-    targets: list[Thing],
-    distances: tuple[float, float] = VIEWING_DISTANCE,
-) -> tuple[float, float, float]:
+    random: Generator, floor: LevelArea, targets: list[Thing], nearest: float, farthest: float
+) -> Motion:
     """A free place on the floor, and a heading roughly toward one of the targets."""
     while True:
         x, y, _ = floor.anywhere(random)
         ahead, left = np.subtract(pick(random, targets).box.center[:2], (x, y))
-        in_range = distances[0] <= math.hypot(ahead, left) <= distances[1]
+        in_range = nearest <= math.hypot(ahead, left) <= farthest
         if in_range and floor.clearance(x, y) >= ROBOT_RADIUS:
-            return x, y, math.atan2(left, ahead) + random.uniform(-0.3, 0.3)
+            return Motion(x, y, math.atan2(left, ahead) + random.uniform(-0.3, 0.3))

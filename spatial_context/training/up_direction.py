@@ -39,23 +39,27 @@ from spatial_context.simulation.scenarios import desk_setups, office_setups
 from spatial_context.simulation.sensors.setups import ScanSetup
 from spatial_context.training.perceptron import fit_network
 
-SEED, SIMULATED, CROPS, MEMBERS = 500, 240, 7, 4
-# Degrees from the known up: within which the nearest axis is right; past which others are wrong.
-RIGHT, WRONG = 35, 15
+SEED, SIMULATED = 500, 240  # Of the simulated scenes, and how many of each kind there are.
+CROPS = 7  # Of each real image.
+MEMBERS = 4  # Networks in the ensemble.
+RIGHT = 35  # Degrees from the true up, within which the nearest axis is a positive example.
+WRONG = 15  # Degrees past which any other axis is a negative one.
+Z = np.array([0.0, 0.0, 1.0])
+CAMERA = Camera(160, 120)
 
 
 @dataclass(frozen=True, eq=False)
 class UpExample:
-    """The candidate axes of one view. ``right`` is up.
+    """The candidate axes of one view, and its true up.
 
-    It is used ``copies`` times, and ``blind`` more times as if it had no viewpoint.
+    It is used ``copies`` times, and ``unoriented`` more times as if it had no viewpoint.
     """
 
     subset: SampleSubset
     axes: Floats
-    right: Floats
+    up: Floats
     copies: int
-    blind: int
+    unoriented: int
 
 
 def fit_up(examples: Sequence[UpExample]) -> Network:
@@ -71,19 +75,18 @@ def _fit_one(examples: Sequence[UpExample], random: Generator) -> Network:
     """Each copy of a view has other samples and another scale."""
     features, targets = [], []
     for example in examples:
-        subset, cosines = example.subset, example.axes @ example.right
+        subset, cosines = example.subset, example.axes @ example.up
         right = (cosines == cosines.max()) & (cosines > math.cos(math.radians(RIGHT)))
         clear = right | (cosines < math.cos(math.radians(WRONG)))
-        for copy in range(example.copies + example.blind):
+        for copy in range(example.copies + example.unoriented):
             picked = random.integers(len(subset.points), size=len(subset.points))
             points = subset.points[picked] * random.lognormal(0, 0.2)
             oriented = subset.oriented and copy < example.copies
             varied = SampleSubset(points, subset.normals[picked], oriented)
             features.append(varied.features(example.axes[clear]).astype(np.float32))
             targets.append(right[clear])
-    return fit_network(
-        np.vstack(features), np.hstack(targets).astype(int), (40, 20), 20, decay=0.04
-    )
+    classes = np.hstack(targets).astype(int)
+    return fit_network(np.vstack(features), classes, (40, 20), 20, decay=0.04)
 
 
 def real_examples(
@@ -93,10 +96,10 @@ def real_examples(
     random = np.random.default_rng(0)
     for file in files:
         scan = file.read(intrinsics)
-        cloud = Cloud(scan.cloud.points)  # Without colour, which would split the planes.
-        for whole in _example(cloud, floor_normal(scan), 7, 4 if cloud.organised else 30):
+        points, unoriented = scan.cloud.points, 4 if scan.cloud.organised else 30
+        for whole in _example(points, floor_normal(scan), copies=7, unoriented=unoriented):
             yield whole
-            yield from _cropped(cloud.points, whole.right, random)
+            yield from _cropped(points, whole.up, random)
 
 
 def _cropped(points: Floats, up: Floats, random: Generator) -> Iterator[UpExample]:
@@ -109,39 +112,37 @@ def _cropped(points: Floats, up: Floats, random: Generator) -> Iterator[UpExampl
         else:
             offsets = np.abs(points - random.choice(points))[:, :2]
             crop = points[(offsets < random.uniform(0.7, 2.5, 2)).all(axis=1)]
-        yield from _example(Cloud(crop), up, copies=3 if points.ndim == 3 else 6)
+        yield from _example(crop, up, copies=3 if points.ndim == 3 else 6)
 
 
 def simulated_examples(count: int = SIMULATED) -> Iterator[UpExample]:
-    random, camera = np.random.default_rng(0), Camera(160, 120)
+    random = np.random.default_rng(0)
     for setup in _table_setups(random, count):
-        yield from _simulated(camera, setup, copies=5, blind=3)
+        yield from _simulated(setup, copies=5, unoriented=3)
     for setup in _wall_setups(random, count):
-        yield from _simulated(camera, setup, copies=4)
-    drawn = (scan.cloud for scan in mesh_tables(SEED, count // 2))
-    for cloud in (*_spinning_scans(random, count), *drawn):
-        yield from _example(cloud, np.eye(3)[2], copies=4, blind=4)
+        yield from _simulated(setup, copies=4)
+    meshes = (scan.cloud.points for scan in mesh_tables(SEED, count // 2))
+    for points in (*_spinning_scans(random, count), *meshes):
+        yield from _example(points, Z, copies=4, unoriented=4)
     for seed in range(SEED, SEED + count // 12):
         for setup in office_setups(seed, 40):
             height, pitch, pan = random.uniform((0.2, -1.4, -1.5), (2.3, math.pi / 2, 1.5))
             for view in ((height, pitch), (1.5, pitch / 4)):
                 varied = replace(setup, height=view[0], pitch=view[1], pan=pan)
-                yield from _simulated(camera, varied, copies=3)
+                yield from _simulated(varied, copies=3)
         room = fused_room(seed, 30_000).cloud.points
         for ceiling in (np.inf, random.uniform(1.5, 2.5)):
-            yield from _example(Cloud(room[room[:, 2] < ceiling]), np.eye(3)[2], copies=10)
+            yield from _example(room[room[:, 2] < ceiling], Z, copies=10)
 
 
 def _table_setups(random: Generator, count: int) -> Iterator[ScanSetup]:
     """Of desks, and of a few boxes on a bare board, from any height up to straight above."""
     for setup in desk_setups(SEED, count):
         board = LevelArea(Box((0, 0, 0), (1, 1, 0)))
-        for size in random.uniform(
-            (0.05, 0.05, 0.03), (0.3, 0.2, 0.25), (random.integers(1, 8), 3)
-        ):
-            board.put(
-                Thing.of("", [block((0, 0, 0), size, WHITE)]), partial(board.anywhere, random)
-            )
+        sizes = random.uniform((0.05, 0.05, 0.03), (0.3, 0.2, 0.25), (random.integers(1, 8), 3))
+        for size in sizes:
+            box = Thing.of("", [block((0, 0, 0), size, WHITE)])
+            board.put(box, partial(board.anywhere, random))
         slab = Thing.of(None, [block((0, 0, -0.1), (*random.uniform(1, 4, 2), 0.1), WHITE)])
         desk = [*setup.world.objects.values()][-1].box
         views = [(setup.world, (*desk.center[:2], desk.top))] * 2
@@ -161,12 +162,11 @@ def _wall_setups(random: Generator, count: int) -> Iterator[ScanSetup]:
             x, z, *size = random.uniform((-0.7, -0.8, 0.25, 0.02, 0.2), (0.7, 0.4, 1.0, 0.12, 0.7))
             solids.append(block((x, 0, z), size, WHITE))
         eye = random.uniform((-0.8, -2.2, -0.5), (0.8, -0.8, 1.0))
-        yield ScanSetup.aimed(
-            World("wall", [Thing.of("", solids)]), as_tuple(eye), (0, 0, 0), SEED, index
-        )
+        world = World("wall", [Thing.of("", solids)])
+        yield ScanSetup.aimed(world, as_tuple(eye), (0, 0, 0), SEED, index)
 
 
-def _spinning_scans(random: Generator, count: int) -> Iterator[Cloud]:
+def _spinning_scans(random: Generator, count: int) -> Iterator[Floats]:
     """Of a level laser with 16 to 64 beams, which may see little of the floor."""
     for setup in office_setups(SEED, count):
         widest = random.uniform(0.25, 1.2)
@@ -175,21 +175,24 @@ def _spinning_scans(random: Generator, count: int) -> Iterator[Cloud]:
         rays = np.dstack([across * np.cos(bearings), across * np.sin(bearings), np.sin(rises)])
         eye = np.array([setup.motion.x, setup.motion.y, random.uniform(0.2, 1.7)])
         ranges = setup.world.cast(eye, rays.reshape(-1, 3)).distances.reshape(*rises.shape, 1)
-        yield Cloud(rays * random.normal(ranges, 0.01))
+        yield rays * random.normal(ranges, 0.01)
 
 
-def _simulated(
-    camera: Camera, setup: ScanSetup, copies: int, blind: int = 0
-) -> Iterator[UpExample]:
-    frame = camera.read(setup)
+def _simulated(setup: ScanSetup, copies: int, unoriented: int = 0) -> Iterator[UpExample]:
+    frame = CAMERA.read(setup)
     return _example(
-        Cloud(camera.labelled(setup, frame).cloud.points), frame.pose[2, :3], copies, blind
+        CAMERA.labelled(setup, frame).cloud.points, frame.pose[2, :3], copies, unoriented
     )
 
 
-def _example(cloud: Cloud, up: Floats | None, copies: int, blind: int = 0) -> Iterator[UpExample]:
-    """If up is not known, it is the best aligned of the axes near the conventional one."""
-    samples = sample_cloud(cloud, read_returns(cloud.points))
+def _example(
+    points: Floats, up: Floats | None, copies: int, unoriented: int = 0
+) -> Iterator[UpExample]:
+    """One example, or none if there are no surfaces.
+
+    If up is not known, it is the best aligned of the axes near the conventional one.
+    """
+    samples = sample_cloud(Cloud(points), read_returns(points))
     if samples is None:
         return
     patches = find_patches(samples, estimate_local_shape(samples))
@@ -201,7 +204,7 @@ def _example(cloud: Cloud, up: Floats | None, copies: int, blind: int = 0) -> It
         rises = (axes @ normals.T) ** 2
         aligned = (np.minimum(rises, 1 - rises) < 0.005) @ weights
         up = axes[(aligned * (axes @ samples.likely_up > math.cos(math.radians(45)))).argmax()]
-    yield UpExample(SampleSubset.of(samples, patches), axes, up, copies, blind)
+    yield UpExample(SampleSubset.of(samples, patches), axes, up, copies, unoriented)
 
 
 if __name__ == "__main__":

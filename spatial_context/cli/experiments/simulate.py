@@ -11,20 +11,21 @@ from tqdm import tqdm
 from spatial_context.cli.arguments import FUSED_ROOM_POINTS
 from spatial_context.errors import InputError
 from spatial_context.formats.bags.bag_writer import BagWriter
+from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.formats.truth_folders import write_scan, write_truth
-from spatial_context.simulation import Camera, Laser, Sensor, fused_room
-from spatial_context.simulation.mesh_tables import mesh_tables
-from spatial_context.simulation.scenarios import SCENARIOS
+from spatial_context.geometry import LabelledScan
+from spatial_context.simulation import Camera, Laser, Sensor, fused_room, scenarios
 from spatial_context.simulation.sensors.robot import Robot, check_output
 from spatial_context.simulation.sensors.setups import ScanSetup
 
-# The sensor and the number of scans that each kind of scene has by default.
+# The scenes that a sensor scans, each with its default sensor and number of scans.
 SCENES = {
-    "desks": ("camera", 10),
-    "offices": ("laser", 60),
-    "bare-rooms": ("camera", 10),
-    "drive": ("camera", 60),
+    "desks": (scenarios.desk_setups, "camera", 10),
+    "offices": (scenarios.office_setups, "laser", 60),
+    "bare-rooms": (scenarios.bare_room_setups, "camera", 10),
+    "drive": (scenarios.drive_setups, "camera", 60),
 }
+Z_UP = ["--up", "0", "0", "1"]
 
 
 def main(arguments: Namespace) -> None:
@@ -33,7 +34,8 @@ def main(arguments: Namespace) -> None:
         raise InputError(f"{folder}: not an empty folder; name a new one with --out")
     if arguments.seed < 0:
         raise InputError(f"--seed must not be negative, but is {arguments.seed}")
-    write = {"fused-room": _fused_room, "drawn-tables": _drawn}.get(arguments.scene, _scans)
+    # Each writes its scene, and returns the options that `run` needs to read it.
+    write = {"fused-room": _fused_room, "drawn-tables": _mesh_tables}.get(arguments.scene, _scans)
     options = write(arguments)
     print(f"Wrote {folder}, with the ground truth in truth.jsonl. To find its objects:")
     print(" ", shlex.join(["spatial-context", "run", str(folder), *options, "--out", "results"]))
@@ -41,43 +43,41 @@ def main(arguments: Namespace) -> None:
 
 def _fused_room(arguments: Namespace) -> list[str]:
     _refuse(arguments, "a fused room", "scans", "sensor", "size", "rate", "bag")
-    scan = fused_room(
-        arguments.seed, FUSED_ROOM_POINTS if arguments.points is None else arguments.points
-    )
-    arguments.out.mkdir(parents=True, exist_ok=True)
-    write_scan(arguments.out, scan, None)
+    points = FUSED_ROOM_POINTS if arguments.points is None else arguments.points
+    _write_files(arguments.out, [fused_room(arguments.seed, points)])
     return ["--preset", "room"]
 
 
-def _drawn(arguments: Namespace) -> list[str]:
+def _mesh_tables(arguments: Namespace) -> list[str]:
+    from spatial_context.simulation.mesh_tables import mesh_tables  # trimesh is slow to import.
+
     _refuse(arguments, "drawn tables", "points", "sensor", "size", "rate", "bag")
-    arguments.out.mkdir(parents=True, exist_ok=True)
-    for scan in mesh_tables(arguments.seed, arguments.scans or 10):
-        write_scan(arguments.out, scan, None)
-    return ["--up", "0", "0", "1"]
+    _write_files(arguments.out, mesh_tables(arguments.seed, arguments.scans or 10))
+    return Z_UP
 
 
 def _scans(arguments: Namespace) -> list[str]:
-    """Write them, and return the options that ``run`` needs to read them."""
     _refuse(arguments, arguments.scene, "points")
-    count = SCENES[arguments.scene][1] if arguments.scans is None else arguments.scans
+    make_setups, usual_sensor, count = SCENES[arguments.scene]
+    count = count if arguments.scans is None else arguments.scans
     if count < 1:
         raise InputError(f"--scans must be at least 1, not {count}")
-    sensor = _sensor(arguments)
-    setups = tqdm(
-        SCENARIOS[arguments.scene](arguments.seed, count), total=count, unit="scan", disable=None
-    )
+    sensor = _sensor(arguments, usual_sensor)
+    setups = tqdm(make_setups(arguments.seed, count), total=count, unit="scan", disable=None)
     options = ["--preset", "room"] if arguments.scene == "offices" else []
     if arguments.bag:
         _write_bag(arguments.out, setups, sensor, arguments.bag)
-        return options
-    lens = _write_files(arguments.out, setups, sensor)
-    has_poses = lens and arguments.scene == "drive"
-    return options + lens + (["--up", "0", "0", "1"] if has_poses else [])
+    elif isinstance(sensor, Camera):
+        _write_files(arguments.out, map(sensor.scan, setups), sensor.intrinsics)
+        options += ["--intrinsics", *(f"{value:.10g}" for value in astuple(sensor.intrinsics))]
+        options += Z_UP if arguments.scene == "drive" else []
+    else:
+        _write_files(arguments.out, map(sensor.scan, setups))
+    return options
 
 
-def _sensor(arguments: Namespace) -> Sensor:
-    usual = {"depth": "camera", "scan": "laser"}.get(arguments.bag, SCENES[arguments.scene][0])
+def _sensor(arguments: Namespace, usual: str) -> Sensor:
+    usual = {"depth": "camera", "scan": "laser"}.get(arguments.bag, usual)
     if (arguments.sensor or usual) == "laser":
         _refuse(arguments, "the laser", "size", "rate")
         return Laser()
@@ -85,14 +85,12 @@ def _sensor(arguments: Namespace) -> Sensor:
     return Camera(width, height, Camera.rate if arguments.rate is None else arguments.rate)
 
 
-def _write_files(folder: Path, setups: Iterable[ScanSetup], sensor: Sensor) -> list[str]:
-    intrinsics = sensor.intrinsics if isinstance(sensor, Camera) else None
+def _write_files(
+    folder: Path, scans: Iterable[LabelledScan], intrinsics: Intrinsics | None = None
+) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for setup in setups:
-        write_scan(folder, sensor.scan(setup), intrinsics)
-    return (
-        ["--intrinsics", *(f"{value:.10g}" for value in astuple(intrinsics))] if intrinsics else []
-    )
+    for scan in scans:
+        write_scan(folder, scan, intrinsics)
 
 
 def _write_bag(folder: Path, setups: Iterable[ScanSetup], sensor: Sensor, output: str) -> None:

@@ -7,7 +7,6 @@ from numpy.random import Generator
 
 from spatial_context.simulation.furnishing.materials import (
     BLACK,
-    CARDBOARD,
     CASINGS,
     CHARCOAL,
     GREY,
@@ -30,7 +29,9 @@ from spatial_context.simulation.raycasting.solids import (
 )
 
 KEY_PITCH = 0.019
-SCREEN_ECHO = 0.55
+SCREEN_REFLECTANCE = 0.55
+COFFEE = Material((74, 46, 28))
+CARDBOARD, TAPE = Material((190, 150, 104)), Material((214, 184, 140))
 WALLPAPERS = ((38, 92, 158), (30, 116, 128), (84, 66, 138))
 
 
@@ -68,9 +69,7 @@ def mug(random: Generator) -> Thing:
     glaze = pick(random, (*PAINTS, WHITE))
     arc = np.linspace(0, math.pi, 6)
     handle = [(radius + 0.03 * math.sin(a), 0, height * (0.52 + 0.28 * math.cos(a))) for a in arc]
-    coffee = cone(
-        (0, 0, 0), 0.97 * radius, height * random.uniform(0.2, 0.8), Material((74, 46, 28))
-    )
+    coffee = cone((0, 0, 0), 0.97 * radius, height * random.uniform(0.2, 0.8), COFFEE)
     cup = tube((0, 0, 0), radius, height, glaze, taper=random.uniform(1, 1.1))
     return Thing.of("Mug", [cup, coffee, *bent_rod(handle, 0.006, glaze)])
 
@@ -106,9 +105,8 @@ def book(random: Generator) -> Thing:
 
 def papers(random: Generator) -> Thing:
     thickness = random.uniform(0.002, 0.008)
-    lines = [
-        block((0, y, thickness), (0.16, 0.003, 0.0002), GREY) for y in np.arange(-0.11, 0.12, 0.018)
-    ]
+    rows = np.arange(-0.11, 0.12, 0.018)
+    lines = [block((0, y, thickness), (0.16, 0.003, 0.0002), GREY) for y in rows]
     return Thing.of("Papers", [block((0, 0, 0), (0.21, 0.297, thickness), WHITE), *lines])
 
 
@@ -141,9 +139,7 @@ def headphones(random: Generator) -> Thing:
 
 def carton(random: Generator, scale: float = 1.0) -> Thing:
     width, depth, height = scale * random.uniform((0.1, 0.07, 0.05), (0.2, 0.14, 0.14))
-    tape = block(
-        (0, 0, 0), (width + 0.0004, 0.25 * depth, height + 0.0002), Material((214, 184, 140))
-    )
+    tape = block((0, 0, 0), (width + 0.0004, 0.25 * depth, height + 0.0002), TAPE)
     return Thing.of("Carton", [block((0, 0, 0), (width, depth, height), CARDBOARD), tape])
 
 
@@ -155,7 +151,7 @@ def _display(
     def picture(x: float, z: float, across: float, up: float, layer: int, color: tuple) -> Solid:
         base = (x * width, -0.0002 * layer, z * height)
         size = (across * width, thickness, up * height)
-        return block(base, size, Material(color, SCREEN_ECHO, glows=True))
+        return block(base, size, Material(color, SCREEN_REFLECTANCE, emissive=True))
 
     left, right = random.uniform((-0.24, 0.16), (-0.14, 0.24))
     return [
@@ -168,13 +164,7 @@ def _display(
 
 def _keys(columns: int, level: float, height: float, material: Material) -> list[Solid]:
     size = (0.8 * KEY_PITCH, 0.8 * KEY_PITCH, height)
-    return [
-        block(
-            ((column - (columns - 1) / 2) * KEY_PITCH, (row - 2.5) * KEY_PITCH, level),
-            size,
-            material,
-        )
-        for row in range(6)
-        for column in range(columns)
-        if column not in (14, 18)  # the gaps before the arrows and the number pad
-    ]
+    # Columns 14 and 18 are the gaps before the arrows and the number pad.
+    xs = (np.setdiff1d(range(columns), (14, 18)) - (columns - 1) / 2) * KEY_PITCH
+    ys = (np.arange(6) - 2.5) * KEY_PITCH
+    return [block((x, y, level), size, material) for y in ys for x in xs]

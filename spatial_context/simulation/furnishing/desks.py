@@ -12,8 +12,8 @@ from spatial_context.simulation.raycasting.solids import Thing
 
 Span = tuple[float, float]
 
-# Each thing's chance of being there, and where: metres to the right of the user, or to
-# either side if mirrored; the share of the desk's depth; and how far it may be turned.
+# Each thing with its chance of being there; its metres to either side of the user; its share of
+# the desk's depth from the front; and how far it may be turned.
 EXTRAS: tuple[tuple[Callable[[Generator], Thing], float, Span, Span, float], ...] = (
     (things.mug, 1.0, (0.3, 0.6), (0.2, 0.6), math.pi),
     (things.lamp, 0.7, (0.45, 0.7), (0.7, 0.85), 0.5),

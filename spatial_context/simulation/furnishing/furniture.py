@@ -43,14 +43,11 @@ def swivel_chair(random: Generator) -> Thing:
         *bent_rod([(0, 0.1, level - 0.02), (0, 0.28, level), (0, 0.31, level + 0.3)], 0.022, BLACK),
     ]
     back = block((0, 0, 0), (0.92 * width, 0.06, random.uniform(0.32, 0.5)), fabric, 0.03)
-    solids += leaned(
-        [back], (0, 0.24, level + random.uniform(0.1, 0.17)), random.uniform(0.05, 0.2)
-    )
+    hinge = (0, 0.24, level + random.uniform(0.1, 0.17))
+    solids += leaned([back], hinge, random.uniform(0.05, 0.2))
     for x, y in 0.3 * np.column_stack([np.cos(spokes), np.sin(spokes)]):
-        solids += [
-            rod((0, 0, 0.12), (x, y, 0.07), 0.02, CHARCOAL),
-            ball((x, y, 0), (0.055,) * 3, BLACK),
-        ]
+        solids.append(rod((0, 0, 0.12), (x, y, 0.07), 0.02, CHARCOAL))
+        solids.append(ball((x, y, 0), (0.055,) * 3, BLACK))
     if random.random() < 0.6:
         for x in (-width / 2 - 0.03, width / 2 + 0.03):
             solids.append(rod((0.85 * x, 0.05, level), (x, 0.05, 0.65), 0.016, BLACK))
@@ -93,10 +90,8 @@ def couch(random: Generator) -> Thing:
         solids.append(block((x, -0.08, 0.29), (seat, depth - 0.16, 0.15), fabric, 0.05))
         cushion = block((0, 0, 0), (seat, 0.16, back - 0.42), fabric, 0.06)
         solids += leaned([cushion], (x, depth / 2 - 0.24, 0.42), 0.2)
-    for side in SIDES:
-        solids.append(
-            block((side * (width + arm) / 2, 0, lift), (arm, depth, arm_top - lift), fabric, 0.04)
-        )
+    for x in (-(width + arm) / 2, (width + arm) / 2):
+        solids.append(block((x, 0, lift), (arm, depth, arm_top - lift), fabric, 0.04))
     solids += [cone((x * width / 2, y * 0.33, 0), 0.025, lift, BLACK) for x, y in CORNERS]
     return Thing.of("Couch", solids)
 
@@ -104,18 +99,12 @@ def couch(random: Generator) -> Thing:
 def poster_board(random: Generator) -> Thing:
     width, top = random.uniform(0.85, 1.2), random.uniform(1.75, 1.95)
     bottom, on_easel = random.uniform(0.7, 0.9), random.random() < 0.35
-    solids = [
-        block((0, 0, bottom), (width, 0.025, top - bottom), WHITE),
-        block(
-            (0, -0.013, bottom + 0.1),
-            (0.7 * width, 0.001, top - bottom - 0.2),
-            pick(random, PAINTS),
-        ),
-    ]
+    height, paint = top - bottom, pick(random, PAINTS)
+    poster = block((0, -0.013, bottom + 0.1), (0.7 * width, 0.001, height - 0.2), paint)
+    solids = [block((0, 0, bottom), (width, 0.025, height), WHITE), poster]
     if on_easel:
-        solids += [
-            rod((x * 0.42 * width, 0.03, 0), (x * 0.1, 0.03, top), 0.015, SILVER) for x in SIDES
-        ]
+        for i in SIDES:
+            solids.append(rod((i * 0.42 * width, 0.03, 0), (i * 0.1, 0.03, top), 0.015, SILVER))
         prop = rod((0, 0.4, 0), (0, 0.0, 0.9 * top), 0.015, SILVER)
         return Thing.of("PosterBoard", [*leaned(solids, (0, -0.25, 0), 0.13), prop])
     for x in (-width / 2, width / 2):
@@ -134,17 +123,15 @@ def waste_bin(random: Generator) -> Thing:
         lid = ball((0, 0, height - 0.04), (2.1 * radius, 2.1 * radius, 0.08), paint)
         return Thing.of("Bin", [cone((0, 0, 0), radius, height, paint), lid])
     lid = block((0, 0, height - 0.02), (2.4 * radius, 1.9 * radius, 0.04), BLACK, 0.015)
-    return Thing.of(
-        "Bin", [block((0, 0, 0), (2.3 * radius, 1.8 * radius, height), paint, 0.03), lid]
-    )
+    body = block((0, 0, 0), (2.3 * radius, 1.8 * radius, height), paint, 0.03)
+    return Thing.of("Bin", [body, lid])
 
 
 def divider(random: Generator) -> Thing:
     width, height = random.uniform(1.1, 1.6), random.uniform(1.25, 1.6)
     lift, thickness = random.uniform(0.03, 0.1), random.uniform(0.04, 0.06)
-    solids = [
-        block((0, 0, lift), (width, thickness, height - lift), pick(random, FABRICS[:4]), 0.02)
-    ]
+    fabric = pick(random, FABRICS[:4])
+    solids = [block((0, 0, lift), (width, thickness, height - lift), fabric, 0.02)]
     for x in (-0.38 * width, 0.38 * width):
         solids.append(block((x, 0, 0), (0.05, 0.38, 0.02), SILVER))
         solids.append(cone((x, 0, 0), 0.015, lift + 0.02, SILVER))
@@ -171,9 +158,8 @@ def cabinet(random: Generator) -> Thing:
     width, depth, height = random.uniform((0.75, 0.36, 1.0), (1.0, 0.45, 1.9))
     wood = pick(random, (*WOODS, WHITE))
     if random.random() < 0.5:
-        handles = [
-            block((x, -depth / 2, 0.5 * height), (0.015, 0.05, 0.14), SILVER) for x in (-0.04, 0.04)
-        ]
+        handle = (0.015, 0.05, 0.14)
+        handles = [block((x, -depth / 2, 0.5 * height), handle, SILVER) for x in (-0.04, 0.04)]
         return Thing.of("Cabinet", [block((0, 0, 0), (width, depth, height), wood), *handles])
     solids = [block((i * width / 2, 0, 0), (0.02, depth, height), wood) for i in SIDES]
     solids.append(block((0, depth / 2, 0), (width, 0.01, height), wood))

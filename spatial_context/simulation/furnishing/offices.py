@@ -16,8 +16,8 @@ from spatial_context.simulation.raycasting.world import World
 CHAIR_DESIGNS = (furniture.four_legged_chair, furniture.cantilever_chair)
 # From a chair's middle to the table's edge. At the low end, where most are, its back touches.
 CHAIR_PULLED_OUT = (-0.2, -0.2, 0.45)
-# Between pieces that stand side by side.
-GAP = (0.002, 0.08)
+GAP = (0.002, 0.08)  # m between pieces that stand side by side.
+LARGE_PIECES = ("Couch", "Table", "Cabinet")
 
 
 class Office:
@@ -40,7 +40,8 @@ class Office:
         self._next_to_another(furniture.waste_bin(random))
         self.furniture = [thing for thing in self.room.floor.things if thing.label]
         for _ in range(random.integers(1, 4)):
-            self._clutter += self._next_to_another(carton(random, scale=2.6))
+            if placed := self._next_to_another(carton(random, scale=2.6)):
+                self._clutter.append(placed)
         self.world = World(
             f"office{index + 1}", self.furniture, self._clutter, self.room.building, self.room.lamp
         )
@@ -50,8 +51,8 @@ class Office:
         pillar = Thing.of(None, [block((0, 0, 0), size, self.room.paint)])
         floor = self.room.floor.box
         y = (floor.size[1] - size[1]) / 2 - 0.001
-        placed = self._put(pillar, lambda: beside(floor, self._random.uniform(-2, 2), y))
-        self.room.building += filter(None, [placed])
+        if placed := self._put(pillar, lambda: beside(floor, self._random.uniform(-2, 2), y)):
+            self.room.building.append(placed)
 
     def _add_workplaces(self) -> None:
         random = self._random
@@ -59,7 +60,7 @@ class Office:
         chair, bin_ = furniture.swivel_chair(random), furniture.waste_bin(random)
         divider = furniture.divider(random)
         for _ in range(random.integers(2, 4)):
-            for placed in self._along_wall(desk):
+            if placed := self._along_wall(desk):
                 self._clutter += lay_desk(random, placed)
                 self._put(chair, partial(self._at_table, placed, 0.0, -1), under=placed)
                 self._put(bin_, partial(self._at_end, placed, bin_.box.size[0] / 2, 0.0))
@@ -78,22 +79,18 @@ class Office:
                     self._put(chair, partial(self._at_table, placed, 0.33 * along, side), placed)
         self._put(chair, partial(floor.anywhere, random))
 
-    def _along_wall(self, thing: Thing, askew: float = 0.0) -> list[Thing]:
-        """The thing as placed, or nothing if no wall has room."""
-
+    def _along_wall(self, thing: Thing, askew: float = 0.0) -> Thing | None:
         def propose() -> Spot:
             x, y, yaw = self.room.against_wall(self._random, thing)
             turn = self._random.uniform(-askew, askew)
             inward = abs(math.sin(turn)) * thing.box.size[0] / 2
             return x + inward * math.sin(yaw), y - inward * math.cos(yaw), yaw + turn
 
-        return list(filter(None, [self._put(thing, propose)]))
+        return self._put(thing, propose)
 
-    def _next_to_another(self, thing: Thing) -> list[Thing]:
+    def _next_to_another(self, thing: Thing) -> Thing | None:
         """Side by side with a couch, table or cabinet, their backs in line."""
-        large = [
-            it.box for it in self.room.floor.things if it.label in ("Couch", "Table", "Cabinet")
-        ]
+        large = [it.box for it in self.room.floor.things if it.label in LARGE_PIECES]
 
         def propose() -> Spot:
             other = pick(self._random, large)
@@ -101,7 +98,7 @@ class Office:
             y = (other.size[1] - thing.box.size[1]) / 2 - self._random.uniform(*GAP)
             return beside(other, x * pick(self._random, furniture.SIDES), y)
 
-        return list(filter(None, [self._put(thing, propose)]))
+        return self._put(thing, propose)
 
     def _at_table(self, table: Thing, along: float, side: int) -> Spot:
         pulled = self._random.triangular(*CHAIR_PULLED_OUT)

@@ -19,13 +19,11 @@ from spatial_context.simulation.furnishing.materials import (
 )
 from spatial_context.simulation.raycasting.solids import Material, Solid, Thing, block
 
-# x, y and yaw.
-Spot = tuple[float, float, float]
+Spot = tuple[float, float, float]  # x, y and yaw.
 
 ATTEMPTS = 40
-SKIRTING = 0.015
-# Rooms stand this far apart along x, so that one map holds them all.
-ROOM_SPACING = 12.0
+SKIRTING = 0.015  # m thick.
+ROOM_SPACING = 12.0  # m along x from room to room, so that one map holds them all.
 
 
 class LevelArea:
@@ -43,7 +41,7 @@ class LevelArea:
         """Place a thing at the first proposed spot that is free of all but ``under``."""
         for _ in range(ATTEMPTS):
             x, y, yaw = propose()
-            footprint = Polygon(Thing(None, (), thing.box).placed(x, y, yaw=yaw).box.footprint())
+            footprint = Polygon(thing.box_at(x, y, 0.0, yaw).footprint())
             others = (taken for other, taken in self._taken.items() if other is not under)
             if self._outline.contains(footprint) and not any(map(footprint.intersects, others)):
                 placed = thing.placed(x, y, self.box.top, yaw)
@@ -57,9 +55,8 @@ class LevelArea:
 
     def clearance(self, x: float, y: float) -> float:
         """The distance from a place on the surface to the nearest thing or edge."""
-        return float(
-            min(map(Point(x, y).distance, [self._outline.exterior, *self._taken.values()]))
-        )
+        obstacles = [self._outline.exterior, *self._taken.values()]
+        return float(min(map(Point(x, y).distance, obstacles)))
 
     def anywhere(self, random: Generator) -> Spot:
         x, y = random.uniform(-0.5, 0.5, 2) * self.box.size[:2]
@@ -85,20 +82,16 @@ class EmptyRoom:
         for side in range(4):
             length, distance = (width, depth / 2) if side % 2 == 0 else (depth, width / 2)
             solids = _wall(random, side, length, height, self.paint, door)
-            self.building.append(
-                Thing.of(None, solids).placed(0, distance).placed(x, 0, 0, side * math.pi / 2)
-            )
+            wall = Thing.of(None, solids).placed(0, distance)
+            self.building.append(wall.placed(x, 0, yaw=side * math.pi / 2))
 
     def against_wall(self, random: Generator, thing: Thing, side: int | None = None) -> Spot:
         """A spot with the thing's back to a wall. Side 0 is the plain wall, at +y."""
         side = int(random.integers(4)) if side is None else side
         length, across = self.floor.box.size[side % 2], self.floor.box.size[1 - side % 2]
         back = thing.box.center[1] + thing.box.size[1] / 2
-        offset = (
-            random.uniform(-0.5, 0.5) * length,
-            across / 2 - back - random.uniform(0.005, 0.1),
-        )
-        return beside(Box(self.floor.box.center, (0, 0, 0), side * math.pi / 2), *offset)
+        x, y = random.uniform(-0.5, 0.5) * length, across / 2 - back - random.uniform(0.005, 0.1)
+        return beside(Box(self.floor.box.center, (0, 0, 0), side * math.pi / 2), x, y)
 
 
 def beside(box: Box, x: float, y: float, yaw: float = 0.0) -> Spot:

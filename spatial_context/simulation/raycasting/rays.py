@@ -1,54 +1,78 @@
 """Where rays first meet solids.
 
-A ray meets each solid in that solid's own frame, and gives a `Contact`: the distance along
-the ray, and a normal of any length.
+A ray is intersected with each solid in that solid's own frame.
 
-Open3D's ray caster is no quicker: on one thread, a 640x480 view of 217 solids takes it 40 ms,
-after 14 ms to mesh them, against 28 ms here. It would also facet the curved solids, and add
-900 MB to the demo's install.
+No library's ray caster is quicker. On one thread, a 640x480 view of 217 solids takes Open3D 40 ms,
+after 14 ms to mesh them, against 28 ms here. It would also facet the curved solids, and add 900 MB
+to the demo's install. trimesh's, which needs rtree, takes 69 µs for a ray at a desk, against 0.2.
 """
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
 
 from spatial_context.geometry import Floats, Ints, Vector3
 from spatial_context.geometry.algorithms.vectors import at, dot, minus, plus, put, times, unit
 from spatial_context.kernels import kernel
-from spatial_context.simulation.raycasting.solids import BALL, BLOCK, TUBE
+from spatial_context.simulation.raycasting.solids import BALL, BLOCK, TUBE, Thing, bounds_of
 
-Contact = tuple[float, Vector3]
+# The distance along the ray, and a normal of any length.
+Intersection = tuple[float, Vector3]
 
-MISS: Contact = (math.inf, (0.0, 0.0, 1.0))
+MISS: Intersection = (math.inf, (0.0, 0.0, 1.0))
 NEWTON_STEPS = 16
 NEWTON_TOLERANCE = 1e-5
 
 
+class SolidTable(NamedTuple):
+    """T things of S solids in all, as a hierarchy of bounding boxes with two levels.
+
+    Attributes:
+        thing_bounds, solid_bounds: (T, 2, 3) and (S, 2, 3) lowest and highest corners.
+        starts: (T + 1,) where each thing's solids begin.
+        frames: (S, 5, 3) each solid's three axes, its centre and its half sizes.
+    """
+
+    thing_bounds: Floats
+    solid_bounds: Floats
+    starts: Ints
+    shapes: Ints
+    frames: Floats
+    details: Floats
+
+    @classmethod
+    def of(cls, things: Sequence[Thing]) -> "SolidTable":
+        solids = [solid for thing in things for solid in thing.solids]
+        return cls(
+            np.array([bounds_of(thing.solids) for thing in things]),
+            np.array([solid.bounds() for solid in solids]),
+            np.cumsum([0] + [len(thing.solids) for thing in things]),
+            np.array([solid.shape for solid in solids]),
+            np.array([[*solid.rotation.T, solid.center, solid.half] for solid in solids], float),
+            np.array([solid.detail for solid in solids], float),
+        )
+
+
 @kernel
 def cast(
-    origins: Floats,
-    directions: Floats,
-    thing_bounds: Floats,
-    thing_starts: Ints,
-    solid_bounds: Floats,
-    shapes: Ints,
-    frames: Floats,
-    details: Floats,
-    distances: Floats,
-    normals: Floats,
-    solids: Ints,
-) -> None:
-    """Lower each of ``distances`` to the nearest contact, and note its normal and solid.
+    table: SolidTable, origins: Floats, directions: Floats, distances: Floats
+) -> tuple[Floats, Ints]:
+    """Lower ``distances`` to the nearest intersections, and give their normals and solids or -1.
 
-    ``origins`` has one row for each ray, or one for all. ``frames[s]`` has five rows: the
-    solid's three axes, its centre and its half sizes.
+    ``origins`` has one row for each ray, or one for all.
     """
+    thing_bounds, solid_bounds, starts, shapes, frames, details = table
+    normals, solids = np.zeros_like(directions), np.full(len(directions), -1)
     for ray in range(len(directions)):
         origin, direction = at(origins, min(ray, len(origins) - 1)), at(directions, ray)
         slowness = _over((1.0, 1.0, 1.0), direction)
         nearest = distances[ray]
-        for thing in range(len(thing_starts) - 1):
+        for thing in range(len(thing_bounds)):
             if not _reaches(origin, slowness, thing_bounds, thing, nearest):
                 continue
-            for solid in range(thing_starts[thing], thing_starts[thing + 1]):
+            for solid in range(starts[thing], starts[thing + 1]):
                 if not _reaches(origin, slowness, solid_bounds, solid, nearest):
                     continue
                 distance, normal = _meet(
@@ -59,10 +83,12 @@ def cast(
                     toward_ray = -math.copysign(1.0, dot(normal, direction))
                     put(normals, ray, times(unit(normal), toward_ray))
         distances[ray] = nearest
+    return normals, solids
 
 
 @kernel
 def _reaches(origin: Vector3, slowness: Vector3, bounds: Floats, index: int, limit: float) -> bool:
+    """The slab test of a bounding box. ``slowness`` is 1 over the ray's direction."""
     enter, leave = 0.0, limit
     for axis in range(3):
         low = (bounds[index, 0, axis] - origin[axis]) * slowness[axis]
@@ -72,7 +98,9 @@ def _reaches(origin: Vector3, slowness: Vector3, bounds: Floats, index: int, lim
 
 
 @kernel
-def _meet(origin: Vector3, direction: Vector3, shape: int, frame: Floats, detail: float) -> Contact:
+def _meet(
+    origin: Vector3, direction: Vector3, shape: int, frame: Floats, detail: float
+) -> Intersection:
     x, y, z, half = at(frame, 0), at(frame, 1), at(frame, 2), at(frame, 4)
     offset = minus(origin, at(frame, 3))
     start = dot(x, offset), dot(y, offset), dot(z, offset)
@@ -91,7 +119,7 @@ def _meet(origin: Vector3, direction: Vector3, shape: int, frame: Floats, detail
 
 
 @kernel
-def _meet_block(start: Vector3, heading: Vector3, half: Vector3, rounding: float) -> Contact:
+def _meet_block(start: Vector3, heading: Vector3, half: Vector3, rounding: float) -> Intersection:
     enter, leave, face = -math.inf, math.inf, 0
     for axis in range(3):
         side = math.copysign(half[axis], heading[axis])
@@ -120,14 +148,14 @@ def _meet_block(start: Vector3, heading: Vector3, half: Vector3, rounding: float
 
 
 @kernel
-def _meet_unit_ball(start: Vector3, heading: Vector3) -> Contact:
+def _meet_unit_ball(start: Vector3, heading: Vector3) -> Intersection:
     a, b, c = dot(heading, heading), dot(start, heading), dot(start, start) - 1
     distance = (-b - math.sqrt(b * b - a * c)) / a
     return (distance, _along(start, heading, distance)) if distance > 0 else MISS
 
 
 @kernel
-def _meet_unit_cone(start: Vector3, heading: Vector3, taper: float, is_open: bool) -> Contact:
+def _meet_unit_cone(start: Vector3, heading: Vector3, taper: float, is_open: bool) -> Intersection:
     """The radius runs from 1 at z = -1 to ``taper`` at z = 1."""
     slope = (taper - 1) / 2
     radius, growth = 1 + slope * (start[2] + 1), slope * heading[2]

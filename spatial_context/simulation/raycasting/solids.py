@@ -22,13 +22,13 @@ class Material:
 
     Attributes:
         color: Red, green and blue, from 0 to 255.
-        echo: How well it returns a sensor's light: 1 for matt paint, 0 for glass.
-        glows: It is as bright in shadow as in light.
+        reflectance: How well it returns a sensor's light: 1 for matt paint, 0 for glass.
+        emissive: It is as bright in shadow as in light.
     """
 
     color: Vector3
-    echo: float = 1.0
-    glows: bool = False
+    reflectance: float = 1.0
+    emissive: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class Solid:
 
 @dataclass(frozen=True, eq=False)
 class Thing:
-    """Solids that belong together. A ``label`` of None marks part of the building."""
+    """Solids that belong together, and their true box. A ``label`` of None marks the building."""
 
     label: str | None
     solids: tuple[Solid, ...]
@@ -76,10 +76,13 @@ class Thing:
 
     def placed(self, x: float, y: float, z: float = 0.0, yaw: float = 0.0) -> "Thing":
         """Turned about the z axis, then moved."""
-        rotation = rotation_about_z(yaw)
-        center = as_tuple(rotation @ self.box.center + (x, y, z))
-        box = Box(center, self.box.size, math.remainder(self.box.yaw + yaw, math.tau))
-        return Thing(self.label, tuple(moved(self.solids, (x, y, z), rotation)), box)
+        solids = moved(self.solids, (x, y, z), rotation_about_z(yaw))
+        return Thing(self.label, tuple(solids), self.box_at(x, y, z, yaw))
+
+    def box_at(self, x: float, y: float, z: float, yaw: float) -> Box:
+        """The box that it would have if it were so placed."""
+        center = as_tuple(rotation_about_z(yaw) @ self.box.center + (x, y, z))
+        return Box(center, self.box.size, math.remainder(self.box.yaw + yaw, math.tau))
 
 
 def block(base: Point, size: Point, material: Material, rounding: float = 0.0) -> Solid:
@@ -101,7 +104,7 @@ def cone(
 def tube(
     base: Point, radius: float, height: float, material: Material, taper: float = 1.0
 ) -> Solid:
-    return replace(cone(base, radius, height, material, taper), shape=TUBE)
+    return _standing(TUBE, base, (2 * radius, 2 * radius, height), taper, material)
 
 
 def rod(start: Point, end: Point, radius: float, material: Material) -> Solid:

@@ -31,7 +31,7 @@ FAINTEST_RETURN = 0.07
 
 @dataclass(frozen=True, eq=False)
 class Exposure:
-    """One exposure. ``depth`` is uint16 millimetres, 0 for no reading."""
+    """One frame, as images. ``depth`` is uint16 millimetres, 0 for no reading."""
 
     depth: Ints
     colors: Bytes
@@ -121,10 +121,9 @@ def _blotches(random: Generator, shape: tuple[int, ...], pixels: float) -> Float
 
 def _waves(random: Generator, shape: tuple[int, ...]) -> Floats:
     """Noise of about unit spread, with a few swells across the image."""
-    down, across = (
-        np.sin(
-            np.outer(np.linspace(0, 1, side), random.uniform(2, 14, 4)) + random.uniform(0, 7, 4)
-        )
-        for side in shape
-    )
+    sines = []
+    for side in shape:
+        frequencies, phases = random.uniform(2, 14, 4), random.uniform(0, 7, 4)
+        sines.append(np.sin(np.outer(np.linspace(0, 1, side), frequencies) + phases))
+    down, across = sines
     return down @ across.T

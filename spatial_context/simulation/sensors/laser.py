@@ -48,19 +48,19 @@ class LaserSweep:
 
 @dataclass(frozen=True)
 class Laser:
-    """Nods down on even setups and up on odd ones."""
+    """Nods down on even scans and up on odd ones."""
 
     def scan(self, setup: ScanSetup) -> LabelledScan:
         return self.labelled(setup, self.read(setup))
 
-    def labelled(self, setup: ScanSetup, nod: LaserSweep) -> LabelledScan:
+    def labelled(self, setup: ScanSetup, sweep: LaserSweep) -> LabelledScan:
         """The echoes, unorganised, in the head's frame (x forward, z up) as the nod ends."""
-        origins, directions = self._beams(setup, nod.seconds, BEARINGS)
-        echoed = nod.ranges < MAX_RANGE
-        in_map = origins[echoed] + directions[echoed] * nod.ranges[echoed, None]
-        pose = setup.motion.poses(nod.seconds[-1]) @ setup.head
+        origins, directions = _beams(setup, sweep.seconds, BEARINGS)
+        echoed = sweep.ranges < MAX_RANGE
+        in_map = origins[echoed] + directions[echoed] * sweep.ranges[echoed, None]
+        pose = setup.motion.poses(sweep.seconds[-1]) @ setup.head
         points = transformed(inverted(pose), in_map).astype(np.float32)
-        return setup.labelled(points, None, nod.truth[echoed], pose, nod.seconds[-1])
+        return setup.labelled(points, None, sweep.truth[echoed], pose, sweep.seconds[-1])
 
     def read(self, setup: ScanSetup) -> LaserSweep:
         random = setup.noise()
@@ -68,39 +68,41 @@ class Laser:
         tilt_error = random.normal(0, TILT_NOISE, (LINES, 1))
         edges = []
         for side in (-BEAM_RADIUS, BEAM_RADIUS):
-            origins, directions = self._beams(setup, seconds, BEARINGS + side, tilt_error + side)
+            origins, directions = _beams(setup, seconds, BEARINGS + side, tilt_error + side)
             edges.append(setup.world.cast(origins.reshape(-1, 3), directions.reshape(-1, 3)))
         ranges, truth = _echoes(random, *edges)
         return LaserSweep(ranges.reshape(LINES, -1), truth.reshape(LINES, -1), seconds)
 
-    def tilt(self, setup: ScanSetup, seconds: Floats) -> Floats:
-        """The joint's angle at times during the setup's nod; positive is down."""
-        lines = (seconds - setup.index * NOD_SECONDS) / LINE_SECONDS
-        swing = STEP * (np.clip(lines, 0, LINES - 1) - LINES // 2)
-        return setup.pitch + (-swing if setup.index % 2 else swing)
 
-    def _beams(
-        self, setup: ScanSetup, seconds: Floats, bearings: Floats, tilt_error: Floats | float = 0.0
-    ) -> tuple[Floats, Floats]:
-        """(lines, beams, 3) origins and directions in the map, each at its own time."""
-        times = seconds[:, None] + BEAM_SECONDS * np.arange(len(bearings))
-        joint = pitched(self.tilt(setup, times) + tilt_error)
-        poses = setup.motion.poses(times) @ setup.head @ joint @ LASER_TO_JOINT
-        forward, left = poses[..., :3, 0], poses[..., :3, 1]
-        directions = np.cos(bearings)[:, None] * forward + np.sin(bearings)[:, None] * left
-        return poses[..., :3, 3], directions
+def joint_angle(setup: ScanSetup, seconds: Floats) -> Floats:
+    """The joint's angle at times during the setup's nod; positive is down."""
+    lines = (seconds - setup.index * NOD_SECONDS) / LINE_SECONDS
+    swing = STEP * (np.clip(lines, 0, LINES - 1) - LINES // 2)
+    return setup.pitch + (-swing if setup.index % 2 else swing)
+
+
+def _beams(
+    setup: ScanSetup, seconds: Floats, bearings: Floats, tilt_error: Floats | float = 0.0
+) -> tuple[Floats, Floats]:
+    """(lines, beams, 3) origins and directions in the map, each at its own time."""
+    times = seconds[:, None] + BEAM_SECONDS * np.arange(len(bearings))
+    joint = pitched(joint_angle(setup, times) + tilt_error)
+    poses = setup.motion.poses(times) @ setup.head @ joint @ LASER_TO_JOINT
+    forward, left = poses[..., :3, 0], poses[..., :3, 1]
+    directions = np.cos(bearings)[:, None] * forward + np.sin(bearings)[:, None] * left
+    return poses[..., :3, 3], directions
 
 
 def _echoes(random: Generator, one: Hits, other: Hits) -> tuple[Floats, Ints]:
     """The range and instance of each beam, from what its two edges met."""
     distances = np.minimum([one.distances, other.distances], MAX_RANGE)
-    heard = distances <= distances.min(axis=0) + PULSE_LENGTH
-    light = heard * np.array([one.returned_light, other.returned_light])
+    in_pulse = distances <= distances.min(axis=0) + PULSE_LENGTH
+    light = in_pulse * np.array([one.returned_light, other.returned_light])
     split = random.random(len(one.distances))
-    weights = heard * (light * [split, 1 - split] + 1e-9)
+    weights = in_pulse * (light * [split, 1 - split] + 1e-9)
     ranges = np.average(distances, axis=0, weights=weights)
-    ranges += DARK_BIAS * (1 - np.maximum(one.echo, other.echo))
+    ranges += DARK_BIAS * (1 - np.maximum(one.reflectance, other.reflectance))
     ranges += random.normal(0, RANGE_NOISE + NOISE_PER_METRE * ranges)
-    lost = light.sum(axis=0) / heard.sum(axis=0) <= SURE_RETURN * random.random(len(ranges))
+    lost = light.sum(axis=0) / in_pulse.sum(axis=0) <= SURE_RETURN * random.random(len(ranges))
     instances = np.where(weights[0] >= weights[1], one.instances, other.instances)
     return np.where(lost, MAX_RANGE, ranges.round(3)).astype(np.float32), instances * ~lost

@@ -1,7 +1,6 @@
 """What the simulated robot would publish: its tf tree, and its sensor's messages.
 
-The frames are map, odom, base_link, head, and from there either camera_optical, or
-tilt_joint and laser.
+The frames are map, odom, base_link, head, tilt_joint, and then camera_optical or laser.
 """
 
 from collections.abc import Iterator
@@ -15,8 +14,7 @@ from spatial_context.formats.ros.result_messages import (
     Make,
     cloud_message,
     header_message,
-    pose_message,
-    xyz_message,
+    tf_message,
 )
 from spatial_context.geometry import Floats, LabelledScan
 from spatial_context.simulation.sensors import laser
@@ -24,8 +22,7 @@ from spatial_context.simulation.sensors.camera import OPTICAL_TO_BODY, Camera, E
 from spatial_context.simulation.sensors.laser import Laser, LaserSweep
 from spatial_context.simulation.sensors.setups import ScanSetup, pitched, stamp_at
 
-# A topic, the stamp at which the message is received, and the message.
-Publication = tuple[str, int, Any]
+Publication = tuple[str, int, Any]  # A topic, the stamp at which it is received, and the message.
 
 CAMERA_FRAME = "camera_optical"
 
@@ -42,21 +39,21 @@ class Robot:
         check_output(self.sensor, self.output)
 
     def take(self, setup: ScanSetup) -> tuple[LabelledScan, list[Publication]]:
-        """The setup's truth, and its messages in order. The first setup also has /tf_static."""
+        """The scan with its truth, and its messages in order. The first also has /tf_static."""
         if isinstance(self.sensor, Camera):
             frame = self.sensor.read(setup)
             scan = self.sensor.labelled(setup, frame)
             published = list(self._of_frame(self.sensor, setup, frame, scan))
+            child, mount = CAMERA_FRAME, OPTICAL_TO_BODY
         else:
-            nod = self.sensor.read(setup)
-            scan = self.sensor.labelled(setup, nod)
-            published = list(self._of_nod(self.sensor, setup, nod, scan))
+            sweep = self.sensor.read(setup)
+            scan = self.sensor.labelled(setup, sweep)
+            published = list(self._of_sweep(setup, sweep, scan))
+            child, mount = "laser", laser.LASER_TO_JOINT
         if setup.index == 0:
-            stamp = published[0][1]
-            links = {("map", "odom"): np.eye(4), ("tilt_joint", "laser"): laser.LASER_TO_JOINT}
-            if isinstance(self.sensor, Camera):
-                links = {("map", "odom"): np.eye(4), ("tilt_joint", CAMERA_FRAME): OPTICAL_TO_BODY}
-            published.insert(0, ("/tf_static", stamp, self._tf_message(stamp, links)))
+            _, stamp, _ = published[0]
+            links = {("map", "odom"): np.eye(4), ("tilt_joint", child): mount}
+            published.insert(0, ("/tf_static", stamp, tf_message(self.make, stamp, links)))
         return scan, published
 
     def _of_frame(
@@ -73,17 +70,19 @@ class Robot:
             yield "/color/image", stamp, self._image(header, frame.colors, "rgb8")
             yield "/depth/image", stamp, self._image(header, frame.depth, "16UC1")
 
-    def _of_nod(
-        self, sensor: Laser, setup: ScanSetup, nod: LaserSweep, scan: LabelledScan
+    def _of_sweep(
+        self, setup: ScanSetup, sweep: LaserSweep, scan: LabelledScan
     ) -> Iterator[Publication]:
         # Each line is received once it is whole, after the joint's angle at its end.
-        ends = nod.seconds + laser.BEAM_SECONDS * len(laser.BEARINGS)
-        for start, end, ranges in zip(nod.seconds, ends, nod.ranges, strict=True):
-            yield from (self._tf(setup, time, sensor.tilt(setup, time)) for time in (start, end))
+        ends = sweep.seconds + laser.BEAM_SECONDS * len(laser.BEARINGS)
+        for start, end, ranges in zip(sweep.seconds, ends, sweep.ranges, strict=True):
+            yield from (
+                self._tf(setup, time, laser.joint_angle(setup, time)) for time in (start, end)
+            )
             if self.output == "scan":
                 yield "/scan", stamp_at(end), self._laser_scan(stamp_at(start), ranges)
         if self.output == "points":
-            header = header_message(self.make, "head", stamp_at(nod.seconds[-1]))
+            header = header_message(self.make, "head", stamp_at(sweep.seconds[-1]))
             yield "/points", stamp_at(ends[-1]), cloud_message(self.make, header, scan.cloud.points)
 
     def _tf(self, setup: ScanSetup, seconds: float, tilt: Floats | float) -> Publication:
@@ -92,23 +91,7 @@ class Robot:
             ("base_link", "head"): setup.head,
             ("head", "tilt_joint"): pitched(tilt),
         }
-        return "/tf", stamp_at(seconds), self._tf_message(stamp_at(seconds), links)
-
-    def _tf_message(self, stamp: int, links: dict[tuple[str, str], Floats]) -> Any:
-        transforms = [
-            self.make(
-                "geometry_msgs/TransformStamped",
-                header=header_message(self.make, parent, stamp),
-                child_frame_id=child,
-                transform=self.make(
-                    "geometry_msgs/Transform",
-                    translation=xyz_message(self.make, pose[:3, 3], "Vector3"),
-                    rotation=pose_message(self.make, pose).orientation,
-                ),
-            )
-            for (parent, child), pose in links.items()
-        ]
-        return self.make("tf2_msgs/TFMessage", transforms=transforms)
+        return "/tf", stamp_at(seconds), tf_message(self.make, stamp_at(seconds), links)
 
     def _image(self, header: Any, pixels: Floats, encoding: str) -> Any:
         return self.make(

@@ -35,7 +35,7 @@ class Motion:
 
 @dataclass(frozen=True, eq=False)
 class ScanSetup:
-    """The scan with this ``index`` in its sequence.
+    """All that settles one scan but the sensor. ``index`` is its place in its sequence.
 
     Attributes:
         height, pan: Of the head, which is level, on the base.
