@@ -80,6 +80,7 @@ def test_a_folder_with_files_is_left_alone(tmp_path, capsys):
     ("options", "cause"),
     [
         ("desks --scans 0", "--scans"),
+        ("drawn-tables --scans 0", "--scans"),
         ("desks --seed -1", "--seed"),
         ("desks --size 100000 480", "pixels"),
         ("desks --points 10", "--points does not apply"),

@@ -34,6 +34,8 @@ def main(arguments: Namespace) -> None:
         raise InputError(f"{folder}: not an empty folder; name a new one with --out")
     if arguments.seed < 0:
         raise InputError(f"--seed must not be negative, but is {arguments.seed}")
+    if arguments.scans is not None and arguments.scans < 1:
+        raise InputError(f"--scans must be at least 1, not {arguments.scans}")
     # Each writes its scene, and returns the options that `run` needs to read it.
     write = {"fused-room": _fused_room, "drawn-tables": _mesh_tables}.get(arguments.scene, _scans)
     options = write(arguments)
@@ -59,9 +61,7 @@ def _mesh_tables(arguments: Namespace) -> list[str]:
 def _scans(arguments: Namespace) -> list[str]:
     _refuse(arguments, arguments.scene, "points")
     make_setups, usual_sensor, count = SCENES[arguments.scene]
-    count = count if arguments.scans is None else arguments.scans
-    if count < 1:
-        raise InputError(f"--scans must be at least 1, not {count}")
+    count = arguments.scans or count
     sensor = _sensor(arguments, usual_sensor)
     setups = tqdm(make_setups(arguments.seed, count), total=count, unit="scan", disable=None)
     options = ["--preset", "room"] if arguments.scene == "offices" else []
