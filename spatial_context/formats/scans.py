@@ -12,11 +12,7 @@ from spatial_context.formats.clouds import CLOUD_SUFFIXES, MESH_SUFFIXES, FileRe
 from spatial_context.formats.files.npy import array_kind
 from spatial_context.formats.files.paths import listing
 from spatial_context.formats.read_options import ReadOptions
-from spatial_context.formats.recording import (
-    RUN_RECORD,
-    Recording,
-    printable,
-)
+from spatial_context.formats.recording import RUN_RECORD, Recording, printable
 from spatial_context.formats.rgbd.layout import (
     DEPTH_FOLDER,
     IMAGE_SUFFIXES,

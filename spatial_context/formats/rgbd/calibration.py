@@ -32,7 +32,7 @@ _NEAREST_MEDIAN = 0.6
 
 def with_camera(layout: RgbdLayout, options: ReadOptions) -> tuple[ReadOptions, tuple[str, ...]]:
     """The options with intrinsics and depth scale filled in, and notes of what was assumed."""
-    sample = _first_sound(layout.depths)
+    sample = _first_readable(layout.depths)
     shape, filed, notes = image_shape(sample), ReadOptions(), []
     if layout.calibration and not (options.intrinsics and options.depth_scale):
         try:
@@ -55,10 +55,10 @@ def with_camera(layout: RgbdLayout, options: ReadOptions) -> tuple[ReadOptions, 
         notes.append(
             "Depth scale assumed: 5000 to the metre, as in TUM RGB-D. --depth-scale gives another."
         )
-    return replace(options, intrinsics=camera, depth_scale=scale), (*notes, *camera.doubts(*shape))
+    return replace(options, intrinsics=camera, depth_scale=scale), (*notes, *camera.check(*shape))
 
 
-def _first_sound(depths: Sequence[Path]) -> Path:
+def _first_readable(depths: Sequence[Path]) -> Path:
     for depth in depths:
         with suppress(InputError, OSError):
             image_shape(depth)

@@ -39,12 +39,12 @@ _SAME_TIME = 40_000_000
 
 
 def is_depth_frame(path: Path) -> bool:
-    """Whether the name alone says so."""
+    """Whether its name alone says that it is a depth image."""
     return path.name.lower().endswith(("_depth.png", ".depth.png"))
 
 
 def is_depth_image(path: Path) -> bool:
-    """A PNG whose header is broken counts too, so that it is reported."""
+    """By its name or its header. A PNG whose header is broken counts, so that it is reported."""
     suffix = path.suffix.lower()
     if suffix == ".npy":
         return array_kind(path) == "image"
@@ -82,7 +82,10 @@ class RgbdLayout:
         self._names = cache(_names_in)
         self._keys = [frame_key(path.name) for path in depths]
         self.time_lists = self._in_root(("depth.txt", "rgb.txt"))
-        self.colors = self._matched_colors()
+        colors = self._files(_COLOR_FOLDERS, IMAGE_SUFFIXES, r"colou?r|rgb|\.jpe?g$")
+        self.colors = self._matched(colors)
+        if unmatched := [depth for depth in depths if depth not in self.colors]:
+            self.colors |= self._matched_by_time(unmatched, colors)
         self.poses = self._matched(self._files(("pose", "poses"), (".txt",), "pose"))
         self.detections = self._matched(self._files(("detections",), (".json",), "detection"))
         self.trajectory = None if self.poses else self._trajectory()
@@ -97,6 +100,7 @@ class RgbdLayout:
 
     @property
     def companions(self) -> list[Path]:
+        """Every file that is read along with the depth images."""
         shared = filter(None, [self.trajectory, self.calibration])
         own = [*self.colors.values(), *self.poses.values(), *self.detections.values()]
         return [*own, *map(mask_beside, self.detections.values()), *self.time_lists, *shared]
@@ -115,13 +119,11 @@ class RgbdLayout:
         text = "\n".join(path.read_text("utf-8-sig", "replace") for path in self.time_lists)
         return {name: time for time, name in re.findall(r"(?m)^(\d+\.?\d*)[ \t]+(\S+)", text)}
 
-    def _matched_colors(self) -> dict[Path, Path]:
-        files = self._files(_COLOR_FOLDERS, IMAGE_SUFFIXES, r"colou?r|rgb|\.jpe?g$")
-        matched = self._matched(files)
-        unmatched = [depth for depth in self.depths if depth not in matched]
-        stamped = ((self.time_of(path), path) for path in files if unmatched)
+    def _matched_by_time(self, depths: list[Path], files: list[Path]) -> dict[Path, Path]:
+        stamped = ((self.time_of(path), path) for path in files)
         timed = sorted((time, path) for time, path in stamped if time is not None)
-        for depth in unmatched:
+        matched = {}
+        for depth in depths:
             if timed and (time := self.time_of(depth)) is not None:
                 after = bisect(timed, (time,))
                 nearby = timed[max(after - 1, 0) : after + 1]
@@ -161,6 +163,7 @@ class RgbdLayout:
         return None
 
     def _first(self, folders: Sequence[Path], patterns: Sequence[str]) -> Path | None:
+        """A file that fits the earliest of the patterns."""
         for pattern, folder in product(map(re.compile, patterns), folders):
             if found := list(filter(pattern.fullmatch, self._names(folder))):
                 return folder / self._names(folder)[min(found)]

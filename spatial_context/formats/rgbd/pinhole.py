@@ -36,30 +36,20 @@ class Intrinsics:
     def __str__(self) -> str:
         return f"{self.fx:g} {self.fy:g} {self.cx:g} {self.cy:g}"
 
-    def check(self, rows: int, columns: int) -> None:
-        """Refuse intrinsics that belong to an image of another size."""
-        across, down = self._off_centre(rows, columns)
-        resized = abs(across) > _RESIZED and abs(across - down) < _CENTRED / 4
-        if resized or max(abs(across), abs(down)) > _OUTERMOST:
-            raise InputError(
-                f"{self._mismatch(rows, columns)}; give those of the depth image, in pixels"
-            )
-
-    def doubts(self, rows: int, columns: int) -> tuple[str, ...]:
-        """`check`, and a note for the user if only a cropped image could have them."""
-        self.check(rows, columns)
-        if max(map(abs, self._off_centre(rows, columns))) <= _CENTRED:
+    def check(self, rows: int, columns: int) -> tuple[str, ...]:
+        """Refuses an image of another size, and gives a note if only a cropped one fits."""
+        across, down = (self.cx + 0.5) / columns - 0.5, (self.cy + 0.5) / rows - 0.5
+        off_centre = max(abs(across), abs(down))
+        if off_centre <= _CENTRED:
             return ()
-        return (f"Intrinsics off centre: {self._mismatch(rows, columns)}. Was it cropped?",)
-
-    def _off_centre(self, rows: int, columns: int) -> tuple[float, float]:
-        return (self.cx + 0.5) / columns - 0.5, (self.cy + 0.5) / rows - 0.5
-
-    def _mismatch(self, rows: int, columns: int) -> str:
-        return (
+        mismatch = (
             f"the image is {columns}x{rows}, but the intrinsics have their principal point at"
             f" ({self.cx:g}, {self.cy:g}), as for {2 * self.cx + 1:.0f}x{2 * self.cy + 1:.0f}"
         )
+        resized = abs(across) > _RESIZED and abs(across - down) < _CENTRED / 4
+        if resized or off_centre > _OUTERMOST:
+            raise InputError(f"{mismatch}; give those of the depth image, in pixels")
+        return (f"Intrinsics off centre: {mismatch}. Was it cropped?",)
 
 
 def back_project(depth: Floats, camera: Intrinsics, units_per_metre: float | None = None) -> Floats:

@@ -1,4 +1,7 @@
-"""The fields of one line of a scene file, to and from a `Scene`."""
+"""The fields of one line of a scene file, to and from a `Scene`.
+
+The rules are checked here, since pydantic would add 0.1 s to each start.
+"""
 
 import math
 import reprlib
@@ -194,63 +197,25 @@ def _scores(value: Any) -> dict[str, float]:
 
 def fields_of_scene(scene: Scene, digits: int | None = None) -> dict[str, Any]:
     """Plain Python values. Fields that say nothing are left out."""
-
-    def number(value: float) -> float:
-        return float(value) if digits is None else round(float(value), digits)
-
-    def numbers(values: Any) -> Any:
-        if values is None:
-            return None
-        values = np.asarray(values, float)
-        return (values if digits is None else values.round(digits)).tolist()
-
     extra = dict(scene.extra)
-    given = dict(enumerate(extra.pop(_GIVEN_IDS, ()), 1))
+    given_ids = dict(enumerate(extra.pop(_GIVEN_IDS, ()), 1))
     scanned = scene.sensor_pose is not None
-
-    def of_object(item: SceneObject) -> dict[str, Any]:
-        support = _int(item.support or None)
-        fields = _present(
-            id=_int(item.id),
-            label=item.label,
-            score=None if item.score is None else number(item.score),
-            confirmed=bool(item.confirmed) or None,
-            center=[number(value) for value in item.box.center],
-            size=[number(value) for value in item.box.size],
-            yaw=number(item.box.yaw),
-            support=support and given.get(support, support),
-            truncated=bool(item.truncated) or None,
-            local_class=_int(item.local_class),
-        )
-        if scanned or item.category is not None:
-            fields["category"] = _int(item.category)
-        for key, scores in (
-            ("evidence", item.evidence.items()),
-            ("shape_scores", item.shape_scores.items()),
-            ("runners_up", item.runners_up),
-        ):
-            if scores:
-                fields[key] = {name: number(score) for name, score in scores}
-        if item.embedding:
-            fields["looks"] = item.embedding.as_text()
-        return {**fields, **item.extra}
-
     supports = [
         _present(
-            id=given.get(support.id, int(support.id)),
-            height=number(support.height),
-            front=numbers(support.front),
+            id=given_ids.get(support.id, int(support.id)),
+            height=_rounded(support.height, digits),
+            front=_listed(support.front, digits),
             floor=bool(support.floor) or None,
             object=_int(support.object),
-            outline=numbers(support.outline),
+            outline=_listed(support.outline, digits),
         )
         for support in scene.supports
     ]
     return {
-        **_present(scene=scene.name or None, group=scene.group, front=numbers(scene.front)),
+        **_present(scene=scene.name or None, group=scene.group, front=_listed(scene.front, digits)),
         **extra,
         **_present(
-            objects=[of_object(item) for item in scene.objects],
+            objects=[_fields_of_object(it, given_ids, scanned, digits) for it in scene.objects],
             supports=supports if supports or scanned else None,
             sensor_pose=np.asarray(scene.sensor_pose).tolist() if scanned else None,
             anchored=bool(scene.anchored) or None,
@@ -258,6 +223,42 @@ def fields_of_scene(scene: Scene, digits: int | None = None) -> dict[str, Any]:
             stamp_ns=_int(scene.stamp),
         ),
     }
+
+
+def _fields_of_object(
+    item: SceneObject, given_ids: Mapping[int, Any], scanned: bool, digits: int | None
+) -> dict[str, Any]:
+    fields = _present(
+        id=_int(item.id),
+        label=item.label,
+        score=None if item.score is None else _rounded(item.score, digits),
+        confirmed=bool(item.confirmed) or None,
+        center=[_rounded(value, digits) for value in item.box.center],
+        size=[_rounded(value, digits) for value in item.box.size],
+        yaw=_rounded(item.box.yaw, digits),
+        support=given_ids.get(item.support, int(item.support)) if item.support else None,
+        truncated=bool(item.truncated) or None,
+        local_class=_int(item.local_class),
+    )
+    if scanned or item.category is not None:
+        fields["category"] = _int(item.category)
+    for key in ("evidence", "shape_scores", "runners_up"):
+        if scores := dict(getattr(item, key)):
+            fields[key] = {name: _rounded(score, digits) for name, score in scores.items()}
+    if item.embedding:
+        fields["looks"] = item.embedding.as_text()
+    return {**fields, **item.extra}
+
+
+def _rounded(value: float, digits: int | None) -> float:
+    return float(value) if digits is None else round(float(value), digits)
+
+
+def _listed(values: Any, digits: int | None) -> Any:
+    if values is None:
+        return None
+    array = np.asarray(values, float)
+    return (array if digits is None else array.round(digits)).tolist()
 
 
 def _int(value: int | None) -> int | None:

@@ -1,4 +1,7 @@
-"""Cutting a file into JSON values, whether each has one line or is indented over many."""
+"""Cutting a file into JSON values, whether each has one line or is indented over many.
+
+The json module cannot stream values, nor go on after a fault, so this finds where each begins.
+"""
 
 import json
 from collections.abc import Iterable, Iterator
