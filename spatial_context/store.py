@@ -1,4 +1,4 @@
-"""Opening the SQLite files that hold the knowledge bank, the category memory and the map."""
+"""The SQLite files that hold the bank, the memory, the map and a run's record."""
 
 import fcntl
 import os
@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
 from spatial_context.errors import InputError
 
@@ -27,10 +26,6 @@ class StoreFormat:
     application_id: int
     migrations: tuple[str, ...]
 
-    @property
-    def version(self) -> int:
-        return len(self.migrations)
-
     def open(self, path: Path | None, *, create: bool) -> sqlite3.Connection:
         """Open the store at today's version, or refuse it untouched. None is in memory.
 
@@ -40,19 +35,24 @@ class StoreFormat:
             raise InputError(f"{path}: no such {self.name}")
         try:
             try:
-                return self._prepared(_writable(path), create)
+                return self._migrated(_writable(path), create)
             except (OSError, sqlite3.OperationalError):
                 if path is None or path.is_dir():
                     raise
-                connection = self._prepared(_copied(path), create)
+                connection = self._migrated(_copied(path), create)
                 connection.execute("PRAGMA query_only = ON")
                 return connection
         except (OSError, sqlite3.Error, InputError) as error:
             raise InputError(f"{path}: not a usable {self.name}: {error}") from error
 
-    def _prepared(self, connection: sqlite3.Connection, create: bool) -> sqlite3.Connection:
+    def _migrated(self, connection: sqlite3.Connection, create: bool) -> sqlite3.Connection:
         try:
-            self._migrate(connection, self._version_of(connection, create))
+            if pending := self.migrations[self._version_of(connection, create) :]:
+                connection.executescript(
+                    f"BEGIN IMMEDIATE; {';'.join(pending)};"
+                    f"PRAGMA application_id = {self.application_id};"
+                    f"PRAGMA user_version = {len(self.migrations)}; COMMIT"
+                )
         except (sqlite3.Error, InputError):
             connection.close()
             raise
@@ -64,24 +64,15 @@ class StoreFormat:
             "SELECT *, (SELECT count(*) FROM sqlite_master)"
             " FROM pragma_application_id, pragma_user_version"
         ).fetchone()
+        newest = len(self.migrations)
         if application_id == version == tables == 0:
             if not create:
                 raise InputError("the file is empty")
         elif application_id != self.application_id:
             raise InputError("it is a database of another kind")
-        elif version > self.version:
-            raise InputError(
-                f"its format version {version} is newer than this release's {self.version}"
-            )
+        elif version > newest:
+            raise InputError(f"its format version {version} is newer than this release's {newest}")
         return int(version)
-
-    def _migrate(self, connection: sqlite3.Connection, version: int) -> None:
-        if version < self.version:
-            connection.executescript(
-                f"BEGIN IMMEDIATE; {';'.join(self.migrations[version:])};"
-                f"PRAGMA application_id = {self.application_id};"
-                f"PRAGMA user_version = {self.version}; COMMIT"
-            )
 
 
 class StoreFile:
@@ -152,26 +143,6 @@ class StoreFile:
             except (KeyError, TypeError, ValueError) as error:
                 raise InputError(f"{unusable}: it is damaged: {error}") from error
             on_failure.pop_all()
-
-
-def is_read_only(connection: sqlite3.Connection) -> bool:
-    return bool(connection.execute("PRAGMA query_only").fetchone()[0])
-
-
-def lock_for_writing(connection: sqlite3.Connection, path: Path, name: str) -> IO[bytes]:
-    """Lock the write-ahead log until the result is closed, which leaves readers free."""
-    connection.execute("PRAGMA journal_mode = WAL")
-    connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
-    log = Path(f"{path.resolve()}-wal").open("rb")  # noqa: SIM115
-    try:
-        fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        log.close()
-        raise InputError(
-            f"{path}: another run or node is writing this {name}; stop it, or use the node's"
-            " services"
-        ) from None
-    return log
 
 
 def _writable(path: Path | None) -> sqlite3.Connection:

@@ -3,12 +3,11 @@
 The published method is imported only if it is chosen, since it loads scikit-learn.
 """
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from spatial_context.discovery.categories.catalogue import Catalogue
 from spatial_context.discovery.categories.category import Category
@@ -16,13 +15,15 @@ from spatial_context.discovery.categories.learner import Learner
 from spatial_context.discovery.categories.memory import Memory
 from spatial_context.discovery.description.object_embeddings import with_appearance
 from spatial_context.discovery.description.observations import Observations, describe
-from spatial_context.discovery.description.shape_classifier import load_shape_classifier
+from spatial_context.discovery.description.shape_classifier import (
+    classifier_inputs,
+    load_shape_classifier,
+)
 from spatial_context.discovery.grouping import Grouping, load_appearance_model, load_model
 from spatial_context.discovery.grouping import group_parts as group_by_scorers
 from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.discovery.tracking.tracker import Tracker
-from spatial_context.errors import InputError
-from spatial_context.geometry import Box, Parts, Scene, SceneObject
+from spatial_context.geometry import Box, Floats, Parts, Scene, SceneObject
 from spatial_context.geometry.algorithms.crops import with_crops
 from spatial_context.geometry.embeddings import overlaid
 
@@ -39,8 +40,8 @@ def group_parts(parts: Parts, parameters: DiscoveryParameters) -> Grouping:
 class Discovery:
     """Gives the objects of one sensor lasting ids, and categories that it learns as it goes.
 
-    Not thread-safe. The same scans always give the same results. With the published method, what is
-    made is the subclass `BatchDiscovery`.
+    Not thread-safe. The same scans always give the same results. If the parameters ask for the
+    published method, the constructor gives the subclass `BatchDiscovery`.
 
     Args:
         memory: A file that keeps the categories, made if missing. None forgets them on closing.
@@ -49,14 +50,11 @@ class Discovery:
 
     def __new__(
         cls,
-        memory: Path | None = None,
+        memory: Path | None = None,  # noqa: ARG004
         parameters: DiscoveryParameters | None = None,
-        *_: int,
-        **__: int,
+        first_id: int = 1,  # noqa: ARG004
     ) -> "Discovery":
         if parameters and parameters.method == "published":
-            if memory is not None:
-                raise InputError(f"{memory}: the published method keeps no memory")
             from spatial_context.discovery.published.batch import BatchDiscovery
 
             return super().__new__(BatchDiscovery)
@@ -101,31 +99,30 @@ class Discovery:
         tracks = self._tracker.follow(seen, parts.anchored, self.parameters.track_patience)
         categories = self._learner.learn(seen, tracks, self._tracker.embeddings, self.parameters)
         self.memory.save_if_due()
-        features = np.hstack([grouping.features, seen.features.astype(np.float32)])
-        shape_scores = self.shape_classifier.scores(features)
+        shape_scores = self.shape_classifier.scores(classifier_inputs(grouping, seen))
 
-        objects, ids, boxes = [], tracks["id"].tolist(), tracks["box"].tolist()
-        local_classes: dict[int, int] = {}
-        for index, found in enumerate(seen.objects):
-            category, box, evidence = categories[index], boxes[index], found.evidence
-            if category in self.catalogue.names:
-                by_name = self._learner.evidence(
-                    tracks["shape"][index], found.embedding, self.parameters
-                )
-                evidence = overlaid(by_name, evidence)
-            # An object without a category is a local class of its own.
-            local_class = local_classes.setdefault(category or -ids[index], len(local_classes) + 1)
-            objects.append(
-                found.replaced(
-                    id=ids[index],
-                    box=Box(tuple(box[:3]), tuple(box[3:6]), box[6]),
-                    local_class=local_class,
-                    category=category or None,
-                    shape_scores=shape_scores[index],
-                    evidence=evidence,
-                )
+        ids, boxes, shapes = tracks["id"].tolist(), tracks["box"].tolist(), tracks["shape"]
+        # Objects of one category share a local class, and each of the others has its own.
+        kinds = [category or -id_ for category, id_ in zip(categories, ids, strict=True)]
+        local_classes = {kind: number for number, kind in enumerate(dict.fromkeys(kinds), 1)}
+        return tuple(
+            found.replaced(
+                id=ids[index],
+                box=Box(tuple(box[:3]), tuple(box[3:6]), box[6]),
+                local_class=local_classes[kinds[index]],
+                category=categories[index] or None,
+                shape_scores=shape_scores[index],
+                evidence=self._evidence(found, categories[index], shapes[index]),
             )
-        return tuple(objects)
+            for index, (found, box) in enumerate(zip(seen.objects, boxes, strict=True))
+        )
+
+    def _evidence(self, found: SceneObject, category: int, shape: Floats) -> Mapping[str, float]:
+        """The name that a person gave to its category comes before what appearance says."""
+        if category not in self.catalogue.names:
+            return found.evidence
+        by_name = self._learner.evidence(shape, found.embedding, self.parameters)
+        return overlaid(by_name, found.evidence)
 
     def reset(self) -> None:
         """Drop the tracks, as when the scans stop following each other. Categories stay."""

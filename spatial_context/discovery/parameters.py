@@ -12,10 +12,14 @@ log = logging.getLogger(__name__)
 _IGNORED_BY = {
     "online": ("min_saliency", "part_distance", "object_distance"),
     "published": (
-        *GroupingParameters.declarations(), "category_distance", "furniture_metric",
-        "track_patience", "consolidation_interval", "max_examples",
+        *GroupingParameters.declarations(),
+        "category_distance",
+        "furniture_metric",
+        "track_patience",
+        "consolidation_interval",
+        "max_examples",
     ),
-}  # fmt: skip
+}
 
 
 @dataclass(frozen=True, kw_only=True)

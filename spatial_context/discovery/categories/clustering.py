@@ -40,7 +40,8 @@ def cluster_examples(
 def average_linkage(apart: Floats, weights: Floats, limit: float) -> Ints:
     """Join clusters while their mean distance is under the limit. Overwrites ``apart``.
 
-    Each item gets the index of one item of its cluster. The cost is O(N²).
+    Each item gets the index of one item of its cluster. The cost is O(N²). SciPy's `linkage`
+    takes no weights.
     """
     np.fill_diagonal(apart, np.inf)
     clusters = np.arange(len(apart))
@@ -50,25 +51,19 @@ def average_linkage(apart: Floats, weights: Floats, limit: float) -> Ints:
 
 @kernel
 def _join_mutual_neighbours(apart: Floats, weights: Floats, limit: float, clusters: Ints) -> None:
-    """Joining any two that are each other's nearest ends as joining the nearest first would."""
+    """Follow a chain of nearest neighbours until two are each other's, and join those.
+
+    That gives the same clusters as always joining the nearest pair of all.
+    """
     for start in range(len(apart)):
         while weights[start]:
-            first, second = start, _nearest_other(apart, start)
+            first, second = start, apart[start].argmin()
             if apart[first, second] >= limit:
                 break
-            third = _nearest_other(apart, second)
+            third = apart[second].argmin()
             while apart[second, third] < apart[first, second]:
-                first, second, third = second, third, _nearest_other(apart, third)
+                first, second, third = second, third, apart[third].argmin()
             _join(apart, weights, clusters, min(first, second), max(first, second))
-
-
-@kernel
-def _nearest_other(apart: Floats, item: int) -> int:
-    nearest = 0
-    for other in range(len(apart)):
-        if apart[item, other] < apart[item, nearest]:
-            nearest = other
-    return nearest
 
 
 @kernel

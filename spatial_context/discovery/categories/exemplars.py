@@ -19,9 +19,15 @@ _SHAPE_WEIGHT, _EMBEDDING_WEIGHT = 0.6, 1.15
 # Only so many of the nearest in shape have their embeddings compared.
 _CANDIDATES = 48
 _SCALARS = {
-    "id": int, "category": int, "objects": int, "sightings": int, "weight": float,
-    "repeated": bool, "pinned": bool, "last_scan": int,
-}  # fmt: skip
+    "id": int,
+    "category": int,
+    "objects": int,
+    "sightings": int,
+    "weight": float,
+    "repeated": bool,
+    "pinned": bool,
+    "last_scan": int,
+}
 
 
 @dataclass(eq=False, slots=True)

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from spatial_context.discovery.description.observations import Observations
+from spatial_context.discovery.grouping import Grouping
 from spatial_context.geometry import Floats
 from spatial_context.networks import Network, softmax
 
@@ -16,7 +18,7 @@ _LISTED, _DIGITS = 6, 3
 
 @dataclass(frozen=True, eq=False)
 class ShapeClassifier:
-    """A network on `Grouping.features` followed by `shape_features`, with an output per class."""
+    """A network on `classifier_inputs`, with an output for each of ``classes``."""
 
     network: Network
     classes: tuple[str, ...]
@@ -36,6 +38,10 @@ class ShapeClassifier:
     def save(self, path: Path) -> None:
         arrays: dict = self.network.arrays("shapes")
         np.savez_compressed(path, classes=self.classes, **arrays)
+
+
+def classifier_inputs(grouping: Grouping, seen: Observations) -> Floats:
+    return np.hstack([grouping.features, seen.features.astype(np.float32)])
 
 
 @cache

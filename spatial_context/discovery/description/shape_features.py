@@ -11,7 +11,11 @@ from spatial_context.kernels import add_to_row, kernel
 SAMPLES = 256  # Of each object's surface.
 BANDS = 4  # Of height, in its profile.
 _SIZES = ("height", "length", "width")
+# How far the surface faces inward, four ways like a box, two ways like a board, or aslant; and
+# whether its top is level.
 _SURFACE = ("hollow", "square", "flat", "sloping", "level_top")
+# For each band: how level it is; its two spreads against the box's length; its share of samples;
+# how far it faces outward; its upright and its level area; and the two spreads in metres.
 _PROFILE = ("level", "long", "wide", "share", "outward", "wall_area", "level_area", "span", "depth")
 NAMES = (
     *_SIZES,
@@ -61,8 +65,9 @@ def _profiles(moments: Floats, sample_areas: Floats, sizes: Floats, profiles: Fl
         weight = 1 / (count + _PRIOR)
         x, y = weight * x, weight * y
         xx, yy, xy = weight * xx - x * x, weight * yy - y * y, weight * xy - x * y
-        middle, reach = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
-        long, wide = math.sqrt(abs(middle + reach)), math.sqrt(abs(middle - reach))
+        # The roots of the covariance's eigenvalues.
+        middle, radius = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
+        long, wide = math.sqrt(abs(middle + radius)), math.sqrt(abs(middle - radius))
         area, (height, length, _) = sample_areas[row // BANDS], at(sizes, row // BANDS)
         # The same spreads in metres: a uniform bar is √12 standard deviations long.
         metres, least = 3**0.5 * length, height / 10 + 1e-3

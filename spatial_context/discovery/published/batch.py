@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict, deque
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NoReturn
 
 from spatial_context.discovery.categories.category import BestView, Category
@@ -28,13 +29,21 @@ _STREAM_OBJECTS = 200
 class BatchDiscovery(Discovery):
     """With neither tracks nor a memory: each object of each scan gets a new id."""
 
-    def __init__(self, memory: None, parameters: DiscoveryParameters, first_id: int = 1) -> None:
-        super().__init__(memory, parameters)
+    def __init__(
+        self,
+        memory: Path | None = None,
+        parameters: DiscoveryParameters | None = None,
+        first_id: int = 1,
+    ) -> None:
+        if memory is not None:
+            raise InputError(f"{memory}: the published method keeps no memory")
+        super().__init__(None, parameters)
         self._objects = deque[DiscoveredObject](maxlen=_MOST_OBJECTS)
         self._best_views = deque[BestView](maxlen=_MOST_OBJECTS)
         self._categories = deque[int](maxlen=_MOST_OBJECTS)
         self._classifier: CategoryClassifier | None = None
         self._category_of_cluster: list[int] = []
+        # `_fitted` objects made the latest class graph, and `_unfitted` have come since.
         self._scans = self._categories_made = self._fitted = self._unfitted = 0
         self._next_id = first_id
 
