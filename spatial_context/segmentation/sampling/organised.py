@@ -92,7 +92,7 @@ def _measure_steps(
             angles[found, 0] = math.sqrt(squared(step))
             angles[found, 1] = math.sqrt(squared(minus(unit(minus(right, viewpoint)), ray)))
             found, down = found + 1, plus(down, step)
-    return angles[:found], unit(down)
+    return angles[:found], down
 
 
 def _meeting_of_rays(returns: Returns, columns: int) -> Floats:
@@ -128,7 +128,7 @@ def _likely_up(image_down: Vector3, rays: Floats, tall: bool) -> Floats:
     """
     if tall and np.abs(rays[:, 2]).sum() < 0.5 * lengths(rays).sum():
         return np.eye(3)[2]
-    down, ahead = np.array(image_down), rays.sum(axis=0)
+    down, ahead = np.array(unit(image_down)), rays.sum(axis=0)
     if down[2] > 0.7 and abs(ahead[2]) < math.hypot(*ahead[:2]):
         return down
     return -down
