@@ -11,6 +11,7 @@ from statistics import fmean, mean, median
 
 import numpy as np
 
+from benchmarks import workloads
 from benchmarks.tables import at_least, at_most, print_table, run_sections
 from benchmarks.timing import CLOCK_NAME, timed
 from spatial_context import simulation
@@ -115,7 +116,7 @@ def drive(_: Path) -> None:
 
 
 def speed(data: Path) -> None:
-    scans = {"mOSD test": datasets.mosd(data), "Washington": datasets.washington(data)}
+    scans = {"mOSD test": workloads.mosd(data), "Washington": datasets.washington(data)}
     rows = []
     for name, frames in scans.items():
         found = [(one.parts, one.grouping) for one in (detect(s.cloud, DESK) for s in frames)]

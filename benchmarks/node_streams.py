@@ -18,7 +18,7 @@ from benchmarks.node_replay import agree, live_labels, offline_labels
 from benchmarks.node_rig import CONFIG, FIRST_START, STAGES, Rig, wait_for
 from benchmarks.tables import at_least, at_most, print_table
 from benchmarks.timing import SPATIAL_CONTEXT, run_command
-from spatial_context.evaluation.datasets import mosd
+from benchmarks.workloads import mosd
 from spatial_context.formats.ros.result_messages import cloud_message, header_message
 from spatial_context.formats.ros.sensor_messages import SECOND
 from spatial_context.nodes.conversions.builders import make

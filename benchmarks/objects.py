@@ -9,7 +9,7 @@ from statistics import mean, median
 
 import numpy as np
 
-from benchmarks import peers
+from benchmarks import peers, workloads
 from benchmarks.overlap import Overlap, overlap
 from benchmarks.tables import at_least, at_most, print_table, run_sections
 from benchmarks.timing import CLOCK_NAME, median_ms, peak_megabytes, timed
@@ -45,7 +45,7 @@ Row = Sequence[object]
 
 
 def mosd(data: Path) -> None:
-    organised = list(datasets.mosd(data, "test"))
+    organised = list(workloads.mosd(data, "test"))
     shuffled = [_shuffled(scan) for scan in organised]
     finders = {OURS: _ours(DESK), **{name: _theirs(peer) for name, peer in PEERS.items()}}
     scores = {name: _scores(finder, organised) for name, finder in finders.items()}
@@ -69,7 +69,7 @@ def mosd(data: Path) -> None:
 
 
 def speed(data: Path) -> None:
-    tables = list(datasets.mosd(data, "test"))
+    tables = list(workloads.mosd(data, "test"))
     rooms = [file.read(datasets.NYU_CAMERA) for file in labelled_files([data / "nyu"])[::20]]
     trials = [
         ("mOSD, desk", tables, DESK, PCL, (6, 4)),
@@ -165,7 +165,7 @@ def steadiness(data: Path) -> None:
     desks = list(simulation.desk_scans(REPORTING_SEED, 10))
     clouds = {
         "test56.pcd": [read_cloud(data / "pcd" / "test56.pcd", ReadOptions())] * 10,
-        "mOSD": [scan.cloud for scan in datasets.mosd(data, "test")],
+        "mOSD": [scan.cloud for scan in workloads.mosd(data, "test")],
         "Simulated desks": [scan.cloud for scan in desks],
         "The same, 5,000 points": [Cloud(_shuffled(scan).cloud.points[:5000]) for scan in desks],
         "NYU": [file.read().cloud for file in labelled_files([data / "nyu"])[::20]],

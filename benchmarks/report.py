@@ -8,7 +8,7 @@ from statistics import median
 
 from benchmarks.tables import argument_parser, print_table
 from benchmarks.timing import CLOCK_NAME, median_ms, timed
-from spatial_context.evaluation.datasets import mosd
+from benchmarks.workloads import mosd
 from spatial_context.formats.scene_files.fields import fields_of_scene
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.pipeline import Pipeline

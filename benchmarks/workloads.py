@@ -1,4 +1,4 @@
-"""Inputs that nothing was tuned on, and running the command on them."""
+"""The inputs of the benchmarks, and running the command on them."""
 
 import shutil
 import tempfile
@@ -8,10 +8,18 @@ from dataclasses import astuple
 from pathlib import Path
 
 from benchmarks.timing import SPATIAL_CONTEXT, Usage, run_command
+from spatial_context.evaluation.datasets import labelled_files
 from spatial_context.formats.truth_folders import write_scan
+from spatial_context.geometry import LabelledScan
 from spatial_context.simulation import Camera, drive_scans
 
 REPORTING_SEED = 1000
+
+
+def mosd(data: Path, split: str = "test") -> Iterator[LabelledScan]:
+    """The ``learn`` or ``test`` frames of the modified Object Segmentation Database."""
+    files = labelled_files([data / "mosd"])
+    return (file.read() for file in files if file.stem.name.startswith(split))
 
 
 @contextmanager

@@ -1,7 +1,4 @@
-"""Labelled scans on disk, read one at a time. docs/training.md gives the layout of a folder.
-
-``data`` is the folder that holds the public data sets, which docs/results.md credits.
-"""
+"""Labelled scans on disk, read one at a time. docs/training.md gives the layout of a folder."""
 
 import csv
 import json
@@ -85,15 +82,14 @@ def simulated(folder: Path) -> Iterator[LabelledScan]:
     return (read_scan(folder, scene) for scene in read_scenes(folder / INDEX))
 
 
-def mosd(data: Path, split: str = "test") -> Iterator[LabelledScan]:
-    """The ``learn`` or ``test`` frames of the modified Object Segmentation Database."""
-    return (file.read() for file in labelled_files(_depth_frames(data / "mosd", split)))
-
-
 def washington(data: Path, folder: str = "washington") -> Iterator[BoxedScan]:
     """The frames of one RGB-D Scenes video, in order, without the boxes marked as truncated."""
     boxes = _image_boxes(data / folder / "boxes.csv")
-    for path in _depth_frames(data / folder):
+    with naming(data / folder):
+        frames = [path for path in listing(data / folder) if is_depth_frame(path)]
+        if not frames:
+            raise InputError("no frames named *_depth.png")
+    for path in frames:
         name = path.name.rpartition("_")[0]
         yield BoxedScan(name, read_cloud(path, WASHINGTON), tuple(boxes[int(name)]))
 
@@ -138,14 +134,6 @@ def _described(stem: Path) -> LabelledFile:
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f'expected {{"classes": {{"1": "chair", ...}}}}: {error}') from error
     return LabelledFile(stem, str(fields.get("room", stem.name)), classes)
-
-
-def _depth_frames(folder: Path, prefix: str = "") -> list[Path]:
-    with naming(folder):
-        paths = [p for p in listing(folder) if is_depth_frame(p) and p.name.startswith(prefix)]
-        if not paths:
-            raise InputError(f"no frames named {prefix}*_depth.png")
-    return paths
 
 
 def _image_boxes(path: Path) -> dict[int, list[ImageBox]]:

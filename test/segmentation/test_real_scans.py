@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks.overlap import Overlap, overlap
-from spatial_context.evaluation.datasets import mosd
+from benchmarks.workloads import mosd
 from spatial_context.formats.clouds import read_cloud
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.rgbd.pinhole import Intrinsics

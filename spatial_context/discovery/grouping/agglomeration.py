@@ -1,7 +1,6 @@
 """Agglomerative clustering of parts: the surest merges first, since each tells of the next."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -54,8 +53,7 @@ class Merges(NamedTuple):
         return np.hstack([self.groups[large], self.groups[small], self.relations])
 
 
-@dataclass(frozen=True, eq=False)
-class MergeTree:
+class MergeTree(NamedTuple):
     """N groups: the parts, then each merged group after its members.
 
     Attributes:
@@ -72,31 +70,38 @@ class MergeTree:
     outer_chance: Floats
     partners: Ints
 
+    @classmethod
+    def empty(cls, capacity: int) -> "MergeTree":
+        return cls(
+            parents=np.full(capacity, NO_GROUP, np.int32),
+            features=np.zeros((capacity, GROUP_FEATURES), np.float32),
+            inner_chance=np.ones(capacity, np.float32),
+            outer_chance=np.zeros(capacity, np.float32),
+            partners=np.arange(capacity, dtype=np.int32),
+        )
+
 
 def agglomerate(parts: Parts, score: Callable[[Merges], Floats]) -> MergeTree:
     """Merge in rounds, ever less surely. ``score`` gives the chance that each merge is right."""
-    groups, capacity = Groups.of(parts), 2 * len(parts)
-    features = np.zeros((capacity, GROUP_FEATURES), np.float32)
-    parents, partners = np.full(capacity, NO_GROUP, np.int32), np.arange(capacity, dtype=np.int32)
-    inner, outer = np.ones(capacity, np.float32), np.zeros(capacity, np.float32)
+    groups, tree = Groups.of(parts), MergeTree.empty(2 * len(parts))
     ends, cues = parts.contacts, np.zeros((len(parts.contacts), _CHANCE + 1), np.float32)
     cues[:, :_CHANCE] = parts.contact_cues
     described, count, has_floor = 0, len(parts), parts.floor is not None
     # The last round merges nothing. It describes the groups that the one before made.
     for number, threshold in enumerate((*THRESHOLDS, 1.0)):
-        link_nearest = number in NEARNESS_ROUNDS
-        if described < count or link_nearest:
-            ends, cues = _contracted(groups, parents[:count], ends, cues, link_nearest)
-            describe_groups(groups, ends, cues, described, count, has_floor, features)
+        if described < count or number in NEARNESS_ROUNDS:
+            parents, features = tree.parents[:count], tree.features[:count]
+            ends, cues = _contracted(groups, parents, ends, cues, number in NEARNESS_ROUNDS)
+            describe_groups(groups, ends, cues, described, has_floor, features)
             described = count
             unscored = (cues[:, _CHANCE] == 0).nonzero()[0]
             pairs = ends.take(unscored, axis=0)
             relations = describe_pairs(groups, features, pairs, cues.take(unscored, axis=0))
-            chances = score(Merges(parents[:count], features[:count], pairs, relations))
-            _note_chances(unscored, chances.astype(np.float32), ends, cues, outer, partners)
+            chances = score(Merges(parents, features, pairs, relations))
+            _note_chances(tree, ends, cues, unscored, chances.astype(np.float32))
         likely = _likelier_than(threshold, cues[:, _CHANCE])
-        count = _merge(groups, ends, cues, likely, threshold > SURE, count, parents, inner)
-    return MergeTree(*(column[:count] for column in (parents, features, inner, outer, partners)))
+        count = _merge(groups, tree, ends, cues, likely, threshold > SURE, count)
+    return MergeTree(*(column[:count] for column in tree))
 
 
 def membership(parents: Ints, part_count: int) -> Sparse:
@@ -113,12 +118,12 @@ def _contracted(
     groups: Groups, parents: Ints, ends: Ints, cues: Floats, link_nearest: bool
 ) -> tuple[Ints, Floats]:
     """The edges between the groups as they are now, each from the larger to the smaller."""
-    table = EdgeTable.empty(
-        len(parents), len(ends) + link_nearest * NEAREST * len(parents), _CHANCE + 1
-    )
+    capacity = len(ends) + (NEAREST * len(parents) if link_nearest else 0)
+    table = EdgeTable.empty(len(parents), capacity, _CHANCE + 1)
     _contract(groups.sums, parents, ends, cues, table)
     if link_nearest:
         alive = np.flatnonzero(parents == NO_GROUP)
+        # The sweep goes along the way in which the groups are spread the widest.
         way = int(np.ptp(groups.reaches[alive, : WAYS // 2], axis=0).argmax())
         in_a_row = alive[np.argsort(-groups.reaches[alive, way + WAYS // 2], kind="stable")]
         _link_nearest(groups, in_a_row, way, table)
@@ -184,10 +189,9 @@ def _likelier_than(threshold: float, chances: Floats) -> Ints:
 
 
 @kernel
-def _note_chances(
-    edges: Ints, scores: Floats, ends: Ints, cues: Floats, chances: Floats, partners: Ints
-) -> None:
+def _note_chances(tree: MergeTree, ends: Ints, cues: Floats, edges: Ints, scores: Floats) -> None:
     """Give some edges their scores, and each group the chance and end of its likeliest."""
+    chances, partners = tree.outer_chance, tree.partners
     for place, edge in enumerate(edges):
         cues[edge, _CHANCE] = scores[place] + 1e-6  # Never 0, which stands for "not scored".
     for edge in range(len(ends)):
@@ -202,13 +206,12 @@ def _note_chances(
 @kernel
 def _merge(
     groups: Groups,
+    tree: MergeTree,
     ends: Ints,
     cues: Floats,
     likeliest_first: Ints,
     at_once: bool,
     count: int,
-    parents: Ints,
-    inner_chance: Floats,
 ) -> int:
     """Join each group to its likeliest larger neighbour, and give the new number of groups."""
     target = np.full(count, NO_GROUP, np.int32)
@@ -220,6 +223,8 @@ def _merge(
         as_scored = not grown[small] and target[large] == NO_GROUP and (minor or not grown[large])
         if target[small] == NO_GROUP and (at_once or as_scored):
             target[small], chance[small], grown[large] = large, cues[edge, _CHANCE], True
+
+    parents, inner_chance = tree.parents, tree.inner_chance
     for small in range(len(target)):
         if target[small] == NO_GROUP:
             continue

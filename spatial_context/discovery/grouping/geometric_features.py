@@ -48,16 +48,10 @@ _SHORTEST_BOUNDARY = 1e-3  # m. Means along a boundary that is not there are 0.
 
 @kernel
 def describe_groups(
-    groups: Groups,
-    ends: Ints,
-    cues: Floats,
-    first: int,
-    last: int,
-    has_floor: bool,
-    features: Floats,
+    groups: Groups, ends: Ints, cues: Floats, first: int, has_floor: bool, features: Floats
 ) -> None:
-    """Fill the empty rows of the groups from ``first`` up to ``last``, given the contacts."""
-    sums = groups.sums
+    """Fill the empty rows of ``features``, which begin at ``first``, given all edges."""
+    sums, last = groups.sums, len(features)
     # Along each group's outer boundary: the sums of the contact cues, and of what lies beyond.
     around = np.zeros((last - first, _CUES + _SURROUNDINGS))
     for edge in range(len(ends)):
@@ -84,7 +78,7 @@ def describe_groups(
     for group in range(first, last):
         row, outer, size = features[group], around[group - first], math.sqrt(sums[group, AREA])
         add_to_row(features, group, 0, _shape(groups, group, has_floor))
-        for cue in range(g.CONTACTS - g.CUES):
+        for cue in range(_OUTER_AT - _PART_CUES_AT):
             row[_PART_CUES_AT + cue] = _mean(sums, group, g.CUES + cue)
         for cue in range(_CUES):  # An inner contact was summed from both its sides.
             inner[cue] = (sums[group, g.CONTACTS + cue] - outer[cue]) / 2 if SWAPPED[cue] > 0 else 0
@@ -112,10 +106,8 @@ def describe_pairs(groups: Groups, described: Floats, ends: Ints, cues: Floats) 
             occluding / _outer_boundary(described, sums, small, OCCLUDING),
             occluding / _outer_boundary(described, sums, large, OCCLUDING),
         )
-        layout, surfaces = (
-            _layout(groups.reaches, large, small),
-            _surfaces(sums, large, small, share),
-        )
+        layout = _layout(groups.reaches, large, small)
+        surfaces = _surfaces(sums, large, small, share)
         add_to_row(features, edge, 0, (share, *layout, *surfaces, *boundary))
         size = math.sqrt(sums[small, AREA])
         for cue in range(_CUES):

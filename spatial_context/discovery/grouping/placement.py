@@ -50,11 +50,10 @@ def place_objects(parts: Parts, group_of_part: Ints, features: Floats | None = N
     outlines = _by_number(parts.outlines, solid)
     bottoms, tops = relations.bottoms.tolist(), extents.tops.tolist()
     objects = []
-    for id_, it in enumerate(reported.tolist(), 1):
-        box = fit_box(points[it], outlines[it].reshape(-1, 2), bottoms[it], tops[it])
-        objects.append(
-            SceneObject(box, id_, int(relations.support[it]) or None, bool(truncated[it]))
-        )
+    for id_, group in enumerate(reported.tolist(), 1):
+        box = fit_box(points[group], outlines[group].reshape(-1, 2), bottoms[group], tops[group])
+        stands_on = int(relations.support[group]) or None
+        objects.append(SceneObject(box, id_, stands_on, bool(truncated[group])))
 
     # A support that was only inferred is kept if a reported object stands on it.
     in_use = {found.support for found in objects}
@@ -63,10 +62,10 @@ def place_objects(parts: Parts, group_of_part: Ints, features: Floats | None = N
         for support in relations.supports
         if support.id <= len(parts.supports) or support.id in in_use
     )
-    features = np.empty((groups[-1], 0), np.float32) if features is None else features
-    return Grouping(
-        ids[number_of_part], tuple(objects), supports, features[groups[reported + 1] - 1]
-    )
+    if features is None:
+        features = np.empty((groups[-1], 0), np.float32)
+    rows = groups[1:][reported] - 1
+    return Grouping(ids[number_of_part], tuple(objects), supports, features[rows])
 
 
 def _without_veils(parts: Parts, number_of_part: Ints) -> Ints:

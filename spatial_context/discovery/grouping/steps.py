@@ -34,9 +34,7 @@ class GroupingParameters(Parameters):
         "", "A file that `spatial-context train` wrote. Empty: the shipped model.", live=False
     )
     appearance_model: str = parameter(
-        "",
-        "Likewise from `train --appearance`, for scans with embeddings or detections.",
-        live=False,
+        "", "Likewise from `train --appearance`, for embeddings and detections.", live=False
     )
     granularity: float = parameter(
         0.0, "Above 0, more things are split; below, more are merged.", bounds=(-3.0, 3.0)
