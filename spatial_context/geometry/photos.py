@@ -91,7 +91,8 @@ class ImageDetections:
 
 def box_areas(boxes: Floats) -> Floats:
     """Of (..., 4) image boxes: left, top, right and bottom. One that is inside out has none."""
-    return (boxes[..., 2] - boxes[..., 0]).clip(min=0) * (boxes[..., 3] - boxes[..., 1]).clip(min=0)
+    sides = np.maximum(boxes[..., 2:] - boxes[..., :2], 0)
+    return sides[..., 0] * sides[..., 1]
 
 
 def box_iou(first: Floats, second: Floats) -> Floats:
@@ -99,5 +100,5 @@ def box_iou(first: Floats, second: Floats) -> Floats:
     first = first[:, None]
     width = np.minimum(first[..., 2], second[:, 2]) - np.maximum(first[..., 0], second[:, 0])
     height = np.minimum(first[..., 3], second[:, 3]) - np.maximum(first[..., 1], second[:, 1])
-    shared = width.clip(min=0) * height.clip(min=0)
-    return shared / (box_areas(first) + box_areas(second).clip(min=1) - shared)
+    shared = np.maximum(width, 0) * np.maximum(height, 0)
+    return shared / (box_areas(first) + np.maximum(box_areas(second), 1) - shared)

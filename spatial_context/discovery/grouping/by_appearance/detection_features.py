@@ -87,5 +87,5 @@ class DetectionFeatures:
 
 def _gaps(boxes: Floats, detections: Floats) -> Floats:
     """(G, 4) how far each side is from the detection's, as a share of its size; the least first."""
-    sizes = np.tile(detections[:, 2:] - detections[:, :2], 2).clip(min=1)
-    return np.sort(np.abs(detections - boxes) / sizes, axis=1).clip(max=1)
+    sizes = np.maximum(detections[:, 2:] - detections[:, :2], 1)
+    return np.minimum(np.sort(np.abs(detections - boxes) / np.hstack([sizes, sizes]), axis=1), 1)
