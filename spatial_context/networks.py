@@ -27,16 +27,16 @@ class Network:
 
     def __call__(self, features: Array) -> Array:
         """Logits, a row for each row of features."""
-        return self.finish(self.begin(features))
+        return self.later_layers(self.first_layer(features))
 
-    def begin(self, features: Array, first: int = 0) -> Array:
+    def first_layer(self, features: Array, first: int = 0) -> Array:
         """The share of the first layer that comes from the features from ``first`` onward."""
         columns = slice(first, first + features.shape[1])
         inputs = signed_roots(features, self.bounds[0, columns], self.bounds[1, columns])
         return inputs @ self.weights[0][columns]
 
-    def finish(self, sums: Array) -> Array:
-        """Logits, from the sum of `begin` over all features. It overwrites that sum."""
+    def later_layers(self, sums: Array) -> Array:
+        """Logits, from the sum of `first_layer` over all features. It overwrites that sum."""
         for bias, weights in zip(self.biases, self.weights[1:], strict=False):
             _rectify(sums, bias)
             sums = sums @ weights

@@ -54,10 +54,12 @@ class BuiltinModel:
         features = RoomFeatures(boxes)
         posterior = Posterior(self.calibration, evidence, boxes.measured)
         beliefs = result = posterior(self.unary(features.own))
-        from_own = self.contextual.begin(features.own)  # It is the same in every round.
+        from_own = self.contextual.first_layer(features.own)  # It is the same in every round.
         for _ in range(rounds):
-            from_context = self.contextual.begin(features.context(beliefs), features.own.shape[1])
-            result = posterior(self.contextual.finish(from_own + from_context))
+            from_context = self.contextual.first_layer(
+                features.context(beliefs), features.own.shape[1]
+            )
+            result = posterior(self.contextual.later_layers(from_own + from_context))
             # Damped, or two boxes that want one label would swap it back and forth.
             beliefs = (beliefs + result) / 2
         return result

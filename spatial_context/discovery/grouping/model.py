@@ -106,11 +106,11 @@ class MergeScorer:
     def __call__(self, merges: Merges) -> Floats:
         count, width = merges.groups.shape
         new, self._known = slice(self._known, count), count
-        self._as_large[new] = self._network.begin(merges.groups[new])
-        self._as_small[new] = self._network.begin(merges.groups[new], width)
-        sums = self._network.begin(merges.relations, 2 * width)
+        self._as_large[new] = self._network.first_layer(merges.groups[new])
+        self._as_small[new] = self._network.first_layer(merges.groups[new], width)
+        sums = self._network.first_layer(merges.relations, 2 * width)
         _add_ends(sums, self._as_large, self._as_small, merges.ends)
-        return sigmoid(self._network.finish(sums)[:, 0])
+        return sigmoid(self._network.later_layers(sums)[:, 0])
 
 
 @kernel
