@@ -81,7 +81,7 @@ def rows(rooms: UnseenRooms, model: BuiltinModel) -> Iterator[tuple[object, ...]
     one_round = Labeller(None, ContextParameters(inference="approximate"), builtin=model)
     yield "One round of inference", *rooms.row(one_round)
     with patch.dict("spatial_context.context.knowledge.ROUNDS", joint=0):
-        yield "No joint inference: the neighbours' labels are not heard", *rooms.row(labeller)
+        yield "No joint inference: the neighbours' labels are not used", *rooms.row(labeller)
 
 
 def without_ifrc():

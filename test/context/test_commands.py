@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from spatial_context.cli.main import main
-from spatial_context.context.builtin.office_desks import desk_table
+from spatial_context.context.builtin.office_desks import TABLE_PATH
 from spatial_context.discovery import edit_memory
 from spatial_context.formats.scene_files import scene_to_json
 from spatial_context.geometry.box import Box
@@ -116,7 +116,7 @@ def test_evaluate_spares_other_peoples_files_and_needs_labels(cli, saved, dinner
 
 def test_the_builtin_table_is_what_the_refit_gives(cli, real_data):
     refitted = json.loads(cli("bank", "fit-builtin", real_data / "kth" / "scenes.jsonl")[1])
-    for name, figures in desk_table()["classes"].items():
+    for name, figures in json.loads(TABLE_PATH.read_bytes())["classes"].items():
         own = refitted["classes"][name]
         assert own["count"] == figures["count"]
         # The modes themselves may differ between releases of scikit-learn; their mean may not.

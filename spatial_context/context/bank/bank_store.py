@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -82,17 +81,17 @@ class Bank:
             reweigher = Reweigher(sql, self._working_set)
             for scene, record in _with_labels(scenes, changes):
                 if replacing:
-                    name, before = record.name, _stored_scene(sql, record.name)
+                    before = _stored_scene(sql, record.name)
                 else:
                     name, before = _own_place(sql, record.name, scene)
-                if name != record.name:
-                    changes.renamed[record.name] = name
-                if before and not replacing:
-                    record = record_of(merged(before, scene))
-                record = replace(record, name=name)
+                    if name != record.name:
+                        changes.renamed[record.name] = name
+                    if before:
+                        record = record_of(merged(before, scene))
+                    record = replace(record, name=name)
                 if changes.count(before, record):
                     reweigher.judge(scene)
-                elif bank_tables.stored(sql, name) == record:
+                elif bank_tables.stored(sql, record.name) == record:
                     continue  # Its examples keep their weights.
                 bank_tables.store(sql, record)
         return changes
@@ -267,9 +266,11 @@ def _with_labels(scenes: Iterable[Scene], changes: Changes) -> Iterator[tuple[Sc
 
 def _own_place(sql: sqlite3.Connection, name: str, scene: Scene) -> tuple[str, Scene | None]:
     """The first of "name", "name (2)" and so on that holds this very scene, or is free."""
-    names = chain([name], (f"{name} ({number})" for number in count(2)))
-    places = ((each, _stored_scene(sql, each)) for each in names)
-    return next((each, held) for each, held in places if not held or is_same_scene(held, scene))
+    place, number = name, 1
+    while (held := _stored_scene(sql, place)) and not is_same_scene(held, scene):
+        number += 1
+        place = f"{name} ({number})"
+    return place, held
 
 
 def _stored_scene(sql: sqlite3.Connection, name: str) -> Scene | None:

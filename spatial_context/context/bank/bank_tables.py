@@ -80,6 +80,7 @@ class WorkingSet:
         )
         values = np.fromiter(chain.from_iterable(table), float)
         scene, slot, class_, weight = values.reshape(-1, 4).T
+        # Scenes and classes are sorted by id, so a search gives their indices.
         rows = starts_of(examples.scene)[np.searchsorted(list(names), scene)] + slot.astype(int)
         examples.label[rows], examples.weight[rows] = np.searchsorted(list(classes), class_), weight
         groups = tuple(it.groups[0] for it in scenes)

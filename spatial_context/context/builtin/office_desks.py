@@ -27,14 +27,9 @@ Figures = dict[str, Any]
 
 
 @cache
-def desk_table() -> Figures:
-    return dict(json.loads(TABLE_PATH.read_text(encoding="utf-8")))
-
-
-@cache
 def desk_examples() -> Examples:
     """The same desks on every call. The keyboard, their anchor, comes first in the table."""
-    table, count = desk_table(), GENERATED_SCENES
+    table, count = json.loads(TABLE_PATH.read_bytes()), GENERATED_SCENES
     random = np.random.default_rng(0)
     anchored = random.random(count) < table["anchor_share"]
     placed = np.empty((count, 0, 7))  # `box_rows`; NaN where a desk lacks that box

@@ -20,11 +20,7 @@ from spatial_context.context.layout.arrangement import (
     Arrangement,
     starts_of,
 )
-from spatial_context.context.layout.neighbours import (
-    MOST_NEIGHBOURS,
-    nearest_neighbours,
-    neighbour_pairs,
-)
+from spatial_context.context.layout.neighbours import nearest_in_scene, neighbour_pairs
 from spatial_context.geometry import Floats, Ints
 from spatial_context.kernels import kernel
 
@@ -60,33 +56,21 @@ class RoomFeatures:
         rows, self._starts = boxes.rows, starts_of(boxes.scene)
         sides = np.sort(rows[:, 3:5], axis=1)[:, ::-1]
         sizes = np.log(np.column_stack([sides, rows[:, 5]]) + _RESOLUTION)
-        spheres = np.column_stack([rows[:, :3], rows[:, 3:6].sum(axis=1) / 6])
-        self.neighbours = nearest_neighbours(
-            np.ascontiguousarray(spheres), self._starts, MOST_NEIGHBOURS
-        )
+        self.neighbours = nearest_in_scene(rows, self._starts)
 
-        # IFRC in the scene's frame, so that it reaches from one surface to another.
-        footprints = boxes.layout.copy()
-        footprints[:, :2], footprints[:, ELEVATION] = rows[:, :2], boxes.altitude
-        footprints[:, YAW] += boxes.turn
-        vectors = ifrc.pair_relations(footprints, *neighbour_pairs(self.neighbours))
-        self.degrees = np.zeros((*self.neighbours.shape, RELATIONS), np.float32)
-        _relate(footprints, sizes, self.neighbours, vectors, self.degrees)
-
-        surroundings = np.zeros((len(rows), 12))
-        _describe_room(footprints, sizes, self._starts, surroundings)
-        strongest = np.zeros((len(rows), len(_DESCRIBED), 6))
-        _describe_neighbours(footprints, sizes, self.neighbours, self.degrees, strongest)
-        self.own = np.concatenate(
-            [
-                _box_features(boxes, sizes),
-                surroundings,
-                strongest.reshape(len(rows), -1),
-                np.log1p(self.degrees.sum(axis=1)),
-            ],
-            axis=1,
-            dtype=np.float32,
-        )
+        # A layout in the scene's frame, so that IFRC reaches from one surface to another.
+        layout = boxes.layout.copy()
+        layout[:, :2], layout[:, ELEVATION] = rows[:, :2], boxes.altitude
+        layout[:, YAW] += boxes.turn
+        vectors = ifrc.pair_relations(layout, *neighbour_pairs(self.neighbours))
+        self.degrees = _relation_degrees(layout, sizes, self.neighbours, vectors)
+        features = [
+            _box_features(boxes, sizes),
+            _room_features(layout, sizes, self._starts),
+            _neighbour_features(layout, sizes, self.neighbours, self.degrees),
+            np.log1p(self.degrees.sum(axis=1)),
+        ]
+        self.own = np.concatenate(features, axis=1, dtype=np.float32)
 
     def context(self, beliefs: Floats) -> Floats:
         """For each relation and for the whole room, how far each class is there.
@@ -131,8 +115,9 @@ def _ramps(values: Floats, knots: Floats) -> Floats:
 
 
 @kernel
-def _relate(boxes: Floats, sizes: Floats, neighbours: Ints, vectors: Floats, out: Floats) -> None:
+def _relation_degrees(boxes: Floats, sizes: Floats, neighbours: Ints, vectors: Floats) -> Floats:
     """`RoomFeatures.degrees`, from the IFRC vectors of the `neighbour_pairs`."""
+    out = np.zeros((*neighbours.shape, RELATIONS), np.float32)
     pair = 0
     for box in range(len(boxes)):
         bottom, top = boxes[box, ELEVATION], boxes[box, ELEVATION] + boxes[box, HEIGHT]
@@ -144,7 +129,8 @@ def _relate(boxes: Floats, sizes: Floats, neighbours: Ints, vectors: Floats, out
             vector, degrees = vectors[pair], out[box, slot]
             pair += 1
             low, high = boxes[other, ELEVATION], boxes[other, ELEVATION] + boxes[other, HEIGHT]
-            shared = min(top, high) - max(bottom, low)
+            shared = min(top, high) - max(bottom, low)  # Of their heights; negative for a gap.
+            # The shares of the box and of the other that overlap: from above, then in height.
             covered = vector[ifrc.OVERLAP]
             covering = min(covered * area / (boxes[other, LENGTH] * boxes[other, WIDTH]), 1.0)
             inside, around = max(shared, 0.0) / (top - bottom), max(shared, 0.0) / (high - low)
@@ -162,6 +148,7 @@ def _relate(boxes: Floats, sizes: Floats, neighbours: Ints, vectors: Floats, out
             gap = -math.log(vector[ifrc.NEAR_DIAGONAL] + 1e-30) * diagonals
             degrees[NEAR] = _bell(math.hypot(gap, min(shared, 0.0)) / _NEAR)
             degrees[ALIKE] = _likeness(sizes[box], sizes[other], top - high)
+    return out
 
 
 @kernel
@@ -184,22 +171,26 @@ def _likeness(first: Floats, second: Floats, step: float) -> float:
 
 
 @kernel
-def _describe_room(boxes: Floats, sizes: Floats, starts: Ints, out: Floats) -> None:
-    """How far the scene reaches beyond each side of a box, which shows where the walls are;
-    how low and how large the rest is; and how many are like it."""
+def _room_features(boxes: Floats, sizes: Floats, starts: Ints) -> Floats:
+    """(N, 12) a box's place in its scene.
+
+    How far the scene reaches beyond each of its sides shows where the walls are. The rest tell
+    how much lower other boxes are, how many are like it, and how many and how large all are.
+    """
+    out = np.empty((len(boxes), 12))
     for scene in range(len(starts) - 1):
         first, last = starts[scene], starts[scene + 1]
         for box in range(first, last):
             angle = boxes[box, YAW] + math.pi / 2 * (boxes[box, WIDTH] > boxes[box, LENGTH])
             cos, sin = math.cos(angle), math.sin(angle)
             long, short = math.exp(sizes[box, 0]), math.exp(sizes[box, 1])
-            ahead = astern = left = right = drop = local_drop = alike = total = 0.0
+            ahead = behind = left = right = drop = local_drop = alike = total = 0.0
             largest = -4.0
             for other in range(first, last):
                 dx, dy = boxes[other, 0] - boxes[box, 0], boxes[other, 1] - boxes[box, 1]
                 along, across = cos * dx + sin * dy, cos * dy - sin * dx
                 radius = min(boxes[other, LENGTH], boxes[other, WIDTH]) / 2
-                ahead, astern = max(ahead, radius + along), max(astern, radius - along)
+                ahead, behind = max(ahead, radius + along), max(behind, radius - along)
                 left, right = max(left, radius + across), max(right, radius - across)
                 lower = boxes[box, ELEVATION] - boxes[other, ELEVATION]
                 drop = max(drop, lower)
@@ -209,34 +200,32 @@ def _describe_room(boxes: Floats, sizes: Floats, starts: Ints, out: Floats) -> N
                 bulk = (sizes[other, 0] + sizes[other, 1] + sizes[other, 2]) / 3
                 total, largest = total + bulk, max(largest, bulk)
             row = out[box]
-            row[0] = math.tanh(2 * min(ahead, astern) - long)
+            row[0] = math.tanh(2 * min(ahead, behind) - long)
             row[1] = math.tanh(2 * min(left, right) - short)
-            row[2] = math.tanh((max(ahead, astern) - long / 2) / 4)
+            row[2] = math.tanh((max(ahead, behind) - long / 2) / 4)
             row[3] = math.tanh((max(left, right) - short / 2) / 4)
             row[4], row[5] = math.tanh(drop), math.tanh(drop / _CONTACT)
             row[6], row[7] = math.tanh(local_drop), math.tanh(local_drop / _CONTACT)
             row[8], row[9] = min(math.log(alike), 2.5), min(math.log(last - first), 4.0) / 2
             row[10], row[11] = total / (last - first) + 1, largest
+    return out
 
 
 @kernel
-def _describe_neighbours(
-    boxes: Floats, sizes: Floats, neighbours: Ints, degrees: Floats, out: Floats
-) -> None:
+def _neighbour_features(boxes: Floats, sizes: Floats, neighbours: Ints, degrees: Floats) -> Floats:
     """Under each of `_DESCRIBED`, the strongest neighbour's degree, bottom, top and size."""
+    out = np.empty((len(boxes), 6 * len(_DESCRIBED)))
     for box in range(len(boxes)):
         for place, relation in enumerate(_DESCRIBED):
             slot = np.argmax(degrees[box, :, relation])
-            other, degree, row = (
-                neighbours[box, slot],
-                degrees[box, slot, relation],
-                out[box, place],
-            )
+            other, degree = neighbours[box, slot], degrees[box, slot, relation]
+            row = out[box, 6 * place :]
             step = boxes[other, ELEVATION] - boxes[box, ELEVATION]
             row[0], row[1] = degree, degree * math.tanh(2 * step)
             row[2] = degree * math.tanh(2 * (step + boxes[other, HEIGHT] - boxes[box, HEIGHT]))
             for axis in range(3):
                 row[3 + axis] = degree * (sizes[other, axis] + 0.5)
+    return out
 
 
 @kernel
@@ -255,7 +244,7 @@ def _classes_in_room(beliefs: Floats, starts: Ints, out: Floats) -> None:
 @kernel
 def _classes_by_relation(beliefs: Floats, neighbours: Ints, degrees: Floats, out: Floats) -> None:
     """For each box, relation and class, the greatest product of a neighbour's degree and belief."""
-    # A neighbour has few likely classes, so only those are passed on.
+    # A neighbour has few likely classes, and passing on only those is three times as fast.
     likely, counts = np.empty(beliefs.shape, np.uint8), np.zeros(len(beliefs), np.int64)
     for box in range(len(beliefs)):
         for label in range(beliefs.shape[1]):

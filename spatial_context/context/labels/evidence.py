@@ -30,12 +30,12 @@ class Evidence:
     """What is said of N boxes, for a model of K classes and `UNKNOWN`.
 
     Attributes:
-        log_ratios: (N, K + 1) for each class, against one that is not listed; 0 in silence.
+        log_ratios: (N, K + 1) for each class, against one that is not listed; 0 without scores.
         complete: (N,) the scores list `UNKNOWN`. They are then probabilities from a classifier
             that saw the whole object, size and all, which context only corrects.
         shapes: (N, built-in classes + 1) log ratios from `shape_scores`; 0 without them.
         allowed: (N, K + 1) the labels that a person has left open.
-        kinds: (N,) shared by the boxes of one category or local class, or `NO_CATEGORY`.
+        category: (N,) shared by the boxes of one category or local class, or `NO_CATEGORY`.
     """
 
     log_ratios: Floats
@@ -90,7 +90,10 @@ def _usable_shares(scores: Mapping[str, float]) -> dict[str, float]:
 
 
 def _ratios(scores: Mapping[str, float], column: ColumnFinder, classes: int) -> dict[int, float]:
-    """Synonyms add up, and the classes that are not listed share what the scores leave."""
+    """For each column that has a score, its ratio to the score of one that has none.
+
+    Synonyms add up, and the classes that are not listed share what the scores leave.
+    """
     listed: dict[int, float] = {}
     for name, share in _usable_shares(scores).items():
         place = column(name)

@@ -18,6 +18,9 @@ BEHIND, FRONT, LEFT, RIGHT, NEAR_PROJECTED, NEAR_DIAGONAL, OVERLAP = range(7)
 FIELDS = [BEHIND, FRONT, LEFT, RIGHT, OVERLAP]
 _FAR = 1e9
 
+# A rectangle as its centre, then the vectors from there to the middles of two adjacent sides.
+_Rectangle = tuple[float, float, float, float, float, float]
+
 
 def relations(layout: Floats) -> Floats:
     """(N, N, 7): the IFRC vector from each landmark (row) to each trajector (column)."""
@@ -42,6 +45,7 @@ def _relate(boxes: Floats, turns: Floats, landmarks: Ints, trajectors: Ints, out
         # Half extents: a and b of the landmark, p and q of the trajector.
         a, b = boxes[i, LENGTH] / 2, boxes[i, WIDTH] / 2
         p, q = boxes[j, LENGTH] / 2, boxes[j, WIDTH] / 2
+        # The trajector's centre and direction, in the landmark's frame.
         dx, dy = boxes[j, X] - boxes[i, X], boxes[j, Y] - boxes[i, Y]
         x, y = turns[i, 0] * dx + turns[i, 1] * dy, turns[i, 0] * dy - turns[i, 1] * dx
         cos = turns[i, 0] * turns[j, 0] + turns[i, 1] * turns[j, 1]
@@ -56,7 +60,7 @@ def _relate(boxes: Floats, turns: Floats, landmarks: Ints, trajectors: Ints, out
         out[pair, BEHIND], out[pair, FRONT], out[pair, OVERLAP] = behind, front, overlap
         out[pair, LEFT], out[pair, RIGHT] = left, max(1 - behind - front - overlap - left, 0.0)
 
-        # The shortest line ends at a corner of one box or of the other.
+        # The shortest line between the two ends at a corner of one box or of the other.
         gx, gy = _shortest_from_corners(trajector, a, b)
         landmark = (-cos * x - sin * y, sin * x - cos * y, a * cos, -a * sin, b * sin, b * cos)
         hx, hy = _shortest_from_corners(landmark, p, q)
@@ -66,15 +70,12 @@ def _relate(boxes: Floats, turns: Floats, landmarks: Ints, trajectors: Ints, out
         if overlap > 1e-12 or gap == 0:
             out[pair, NEAR_PROJECTED] = out[pair, NEAR_DIAGONAL] = 1.0
             continue
+        # Nearness is that gap against both boxes' extent along it, and against their diagonals.
         along = a * abs(gx) + b * abs(gy) + p * abs(cos * gx + sin * gy)
         projected = 2 * (along + q * abs(cos * gy - sin * gx)) / gap
         diagonals = 2 * (math.sqrt(a * a + b * b) + math.sqrt(p * p + q * q))
         out[pair, NEAR_PROJECTED] = math.exp(-gap / projected)
         out[pair, NEAR_DIAGONAL] = math.exp(-gap / diagonals)
-
-
-# A rectangle as its centre, then the vectors from there to the middles of two adjacent sides.
-_Rectangle = tuple[float, float, float, float, float, float]
 
 
 @kernel

@@ -37,7 +37,13 @@ def nearest_neighbours(spheres: Floats, starts: Ints, most: int) -> Ints:
     return neighbours
 
 
-def nearest_on_surface(layout: Floats, starts: Ints, most: int) -> Ints:
+def nearest_in_scene(rows: Floats, starts: Ints) -> Ints:
+    """`nearest_neighbours` of `box_rows`, by the gap to a sphere of each one's mean half side."""
+    spheres = np.column_stack([rows[:, :3], rows[:, 3:6].sum(axis=1) / 6])
+    return nearest_neighbours(np.ascontiguousarray(spheres), starts, MOST_NEIGHBOURS)
+
+
+def nearest_on_surface(layout: Floats, starts: Ints, most: int = MOST_NEIGHBOURS) -> Ints:
     """`nearest_neighbours` as seen from above, heeding neither height nor size."""
     points = np.column_stack([layout[:, :2], np.zeros((len(layout), 2))])
     return nearest_neighbours(np.ascontiguousarray(points), starts, most)

@@ -10,11 +10,7 @@ import numpy as np
 from spatial_context.context.examples import Examples
 from spatial_context.context.labels.evidence import Evidence
 from spatial_context.context.layout import ifrc
-from spatial_context.context.layout.neighbours import (
-    MOST_NEIGHBOURS,
-    nearest_on_surface,
-    neighbour_pairs,
-)
+from spatial_context.context.layout.neighbours import nearest_on_surface, neighbour_pairs
 from spatial_context.context.parameters import ContextParameters
 from spatial_context.context.published.joint import Solution, best_labellings, conditional_costs
 from spatial_context.errors import InputError
@@ -86,7 +82,7 @@ class VotingModel:
         count, classes = len(layout), len(self.classes)
         if (count * classes) ** 2 > MOST_FACTOR_ENTRIES:
             raise InputError(f"{count} boxes of {classes} classes are too many for ifrc features")
-        neighbours = nearest_on_surface(layout, np.array([0, count]), MOST_NEIGHBOURS)
+        neighbours = nearest_on_surface(layout, np.array([0, count]))
         landmarks, trajectors = neighbour_pairs(neighbours)
         votes = np.zeros(len(landmarks) * classes**2)
         if len(landmarks) and self._tree.n:

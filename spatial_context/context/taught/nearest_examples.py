@@ -113,8 +113,8 @@ def _descriptors(features: TaughtFeatures) -> Floats:
     length, width, angle = layout[:, LENGTH], layout[:, WIDTH], 2 * layout[:, YAW]
     elongation = (length - width) / (length + width) / _DIRECTION_WIDTH
     table = np.empty((len(layout), 9), np.float32)
-    table[:, [_LONG, _SHORT, _TALL]] = features.sizes
-    table[:, [_X, _Y]] = layout[:, :2] / _PLACE_WIDTH
+    table[:, _LONG : _TALL + 1] = features.sizes
+    table[:, _X : _Y + 1] = layout[:, :2] / _PLACE_WIDTH
     table[:, _COS], table[:, _SIN] = elongation * np.cos(angle), elongation * np.sin(angle)
     table[:, _CLEARANCE] = features.clearance / _CLEARANCE_WIDTH
     table[:, _ALTITUDE] = features.boxes.altitude / _ALTITUDE_WIDTH
@@ -237,14 +237,15 @@ def _agreement(
     agreement = np.empty(voters.shape)
     scales, least = np.empty(COMPARED, np.float32), np.empty(COMPARED, np.float32)
     for box in range(len(own)):
-        mine, sought = own[box], own_counts[box]
+        mine, count = own[box], own_counts[box]
         for one in range(COMPARED):
             reach = mine[0, one] ** 2 + mine[1, one] ** 2
             scales[one] = 1 / (_OFFSET_WIDTH**2 + _OFFSET_SLACK**2 * reach)
         for slot in range(voters.shape[1]):
-            others, offered = theirs[voters[box, slot]], their_counts[voters[box, slot]]
+            others, their_count = theirs[voters[box, slot]], their_counts[voters[box, slot]]
             least[:] = np.inf
-            for other in range(offered):
+            for other in range(their_count):
+                # Its offset, its three sizes and its clearance.
                 x, y, a = others[0, other], others[1, other], others[2, other]
                 b, c, z = others[3, other], others[4, other], others[5, other]
                 for one in range(COMPARED):
@@ -252,9 +253,9 @@ def _agreement(
                     miss += (mine[2, one] - a) ** 2 + (mine[3, one] - b) ** 2
                     miss += (mine[4, one] - c) ** 2 + (mine[5, one] - z) ** 2
                     least[one] = min(least[one], miss)
-            found = _LONE_AGREEMENT * likeness[box, slot] ** 4 * (sought == offered == 0)
-            for one in range(sought):
+            found = _LONE_AGREEMENT * likeness[box, slot] ** 4 * (count == their_count == 0)
+            for one in range(count):
                 found += 1 / (1 + least[one] / 4) ** 2
             # The box itself is in both counts, so one chance neighbour proves little.
-            agreement[box, slot] = found / math.sqrt((sought + 1) * (offered + 1))
+            agreement[box, slot] = found / math.sqrt((count + 1) * (their_count + 1))
     return agreement

@@ -1,9 +1,8 @@
 """The experiments of Thippur et al., sections V and VI, on any labelled scenes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,8 +32,7 @@ _NEIGHBOURS = (1, 3, 10, 20, 40, 100)
 _RADII = (0.03, 0.06, 0.1, 0.2, 0.4)
 
 
-@dataclass(frozen=True)
-class Point:
+class Point(NamedTuple):
     """One figure: ``value`` for ``method`` where ``axis`` is ``x``, in the table ``table``."""
 
     table: str
@@ -79,9 +77,8 @@ class Experiments:
         random, size = np.random.default_rng(self._seed), min(_MIDDLING, len(self._classes))
         accuracies = []
         for _ in range(self._subsets):
-            trials = self._trials(
-                random.choice(self._classes, size, replace=False).tolist(), most=1
-            )
+            classes = random.choice(self._classes, size, replace=False).tolist()
+            trials = self._trials(classes, most=1)
             accuracies.append([_accuracy(trials, method) for method in _KNN_AND_DEFAULT])
         table = f"Accuracy over {self._subsets} random sets of {size} classes"
         for percentile in (0, 25, 50, 75, 100):
@@ -114,6 +111,7 @@ class Experiments:
                     yield Point(table, "q", fraction, method, accuracy)
 
     def grid(self) -> Iterator[Point]:
+        """The search for the k of kNN and the r of RBNN."""
         classes = self._classes[:_MIDDLING]
         trials, table = self._trials(classes), f"Accuracy of {len(classes)} classes against"
         for inference in ("approximate", "joint"):

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -29,7 +28,7 @@ def markdown(points: Sequence[Point], split: str) -> str:
 
 
 def points_csv(by_split: Mapping[str, Sequence[Point]]) -> str:
-    rows = [(split, *astuple(point)) for split, points in by_split.items() for point in points]
+    rows = [(split, *point) for split, points in by_split.items() for point in points]
     return csv_text([("split", "table", "axis", "x", "method", "value"), *rows])
 
 

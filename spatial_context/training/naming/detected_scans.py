@@ -91,14 +91,17 @@ def fit_shape_classifier(scans: Sequence[DetectedScan]) -> ShapeClassifier:
 def cross_scored(scans: Sequence[DetectedScan]) -> list[tuple[str, TrainingScene]]:
     """Each with shape scores from a classifier that has not seen its room, as in use."""
     folds = [zlib.crc32(f"shapes {it.room}".encode()) % _CROSS_FITS for it in scans]
-    pairs, scored = list(zip(scans, folds, strict=True)), []
+    scored = []
     for held in sorted(set(folds)):
-        classifier = fit_shape_classifier([it for it, fold in pairs if fold != held])
-        scored += [(it.room, with_shapes(it, classifier)) for it, fold in pairs if fold == held]
+        others = [scan for scan, fold in zip(scans, folds, strict=True) if fold != held]
+        classifier = fit_shape_classifier(others)
+        for scan, fold in zip(scans, folds, strict=True):
+            if fold == held:
+                scored.append((scan.room, _with_shape_scores(scan, classifier)))
     return scored
 
 
-def with_shapes(scan: DetectedScan, classifier: ShapeClassifier) -> TrainingScene:
+def _with_shape_scores(scan: DetectedScan, classifier: ShapeClassifier) -> TrainingScene:
     scene, scores = scan.sample.scene, classifier.scores(scan.features)
     objects = (replace(it, shape_scores=own) for it, own in zip(scene.objects, scores, strict=True))
     return replace(scan.sample, scene=replace(scene, objects=tuple(objects)))
