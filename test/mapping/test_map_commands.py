@@ -4,6 +4,7 @@ import csv
 import json
 import shutil
 import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -113,6 +114,30 @@ def test_an_edit_is_on_disk_before_the_map_is_closed(map_file, named, tmp_path):
         for ending in ("", "-wal"):
             shutil.copy(f"{map_file}{ending}", tmp_path / f"killed{ending}")
     assert ObjectMap(tmp_path / "killed").record(named["Chair"]).label == "Throne"
+
+
+def test_the_fields_of_a_stored_record_keep_their_spelling(map_file):
+    with closing(sqlite3.connect(map_file)) as sql:
+        fields = json.loads(sql.execute("SELECT fields FROM records").fetchone()[0])
+    assert " ".join(sorted(fields)) == (
+        "arrived box confirmed first_seen forgotten gone id label last_seen on owner present rest"
+        " runners_up score sightings submap vacated"
+    )
+    assert " ".join(sorted(fields["sightings"])) == (
+        "captioner count crop_quality evidence floored foot model names shape_scores standing"
+        " weight"
+    )
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_the_features_of_a_crop_are_kept_even_by_a_reader(map_file, writable):
+    with ObjectMap(map_file, writable=writable) as object_map:
+        record = object_map.records()[0]
+        record.views.crop_features, record.views.crop_model = np.arange(3), "model"
+        object_map.keep_crop_features(record)
+    with ObjectMap(map_file, writable=False) as object_map:
+        views = object_map.record(record.id).views
+    assert (views.crop_features.tolist(), views.crop_model) == ([0, 1, 2], "model")
 
 
 def test_a_run_that_is_resumed_is_one_visit(tmp_path):

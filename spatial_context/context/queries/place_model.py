@@ -77,8 +77,8 @@ class PlaceModel:
             high = centres[start:end].max(axis=0) + MARGIN
             places = low + random.random((1 + _DECOYS, 2)) * (high - low)
             places[0] = centres[row]
-            others = np.array([it for it in range(start, end) if it != row], int)
-            layout, size = examples.layout[others], examples.layout[row, [LENGTH, WIDTH]]
+            others = np.array([*range(start, row), *range(row + 1, end)], int)
+            layout, size = examples.layout[others], examples.layout[row, LENGTH : WIDTH + 1]
             trials.append(offsets(layout, slots[others], self._lengths, size, places))
         cells, covers = zip(*trials, strict=True)
         return np.array(cells), np.array(covers)

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spatial_context.context.knowledge import ROUNDS
+from spatial_context.context.knowledge import ROUNDS, Knowledge
 from spatial_context.context.labeller import Labeller
 from spatial_context.context.labels.class_names import is_class, taught_label
-from spatial_context.context.layout.arrangement import Arrangement
-from spatial_context.context.layout.surfaces import arrangement_of, surfaces_of, with_supports
+from spatial_context.context.layout.surfaces import arrangement_of, with_supports
 from spatial_context.context.queries.wording import listed, noun, object_names, sentence
 from spatial_context.geometry import Scene, SceneObject
 
@@ -40,8 +39,14 @@ def reason_for(labeller: Labeller, scene: Scene, subject: int) -> Reason:
     found, names = scene.objects[subject], object_names(scene)
     if found.label is None or not is_class(found.label):
         return Reason(subject, (), (), sentence(f"{names[subject]} is like nothing that is known"))
-    neighbours, examples = _grounds(labeller, scene, subject)
-    neighbours = tuple(each for each in neighbours if each[1] >= _LEAST_SUPPORT)[:_MOST_SHOWN]
+    neighbours, examples = [], []
+    column = labeller.knowledge().vocabulary.column(found.label)
+    if column is not None:
+        around, indices = _around(with_supports(scene), subject)
+        added = zip(indices[1:], _added_log_odds(labeller, around, column), strict=False)
+        neighbours = sorted((it for it in added if it[1] >= _LEAST_SUPPORT), key=lambda it: -it[1])
+        neighbours = neighbours[:_MOST_SHOWN]
+        examples = _voting_scenes(labeller.knowledge(), around, column).most_common(_MOST_SHOWN)
 
     basis = "given by a person" if taught_label(found) else f"{found.score:.0%}"
     support = []
@@ -50,47 +55,47 @@ def reason_for(labeller: Labeller, scene: Scene, subject: int) -> Reason:
     if examples:
         remembered = listed([f"{name} ({share:.0%})" for name, share in examples])
         support.append(f"examples in {remembered}")
-    verdict = (
-        "is supported by " + "; and by ".join(support) if support else "rests on the box alone"
-    )
+    verdict = "rests on the box alone"
+    if support:
+        verdict = "is supported by " + "; and by ".join(support)
     text = f"the label {noun(found.label)!r} ({basis}) {verdict}"
-    return Reason(subject, neighbours, examples, sentence(text))
+    return Reason(subject, tuple(neighbours), tuple(examples), sentence(text))
 
 
-def _grounds(
-    labeller: Labeller, scene: Scene, subject: int
-) -> tuple[tuple[tuple[int, float], ...], tuple[tuple[str, float], ...]]:
-    """What the label's log odds would lose without each neighbour; and who voted for it."""
-    knowledge, scene = labeller.knowledge(), with_supports(scene)
-    column = knowledge.vocabulary.column(scene.objects[subject].label or "")
-    if column is None:
-        return (), ()
-    boxes = arrangement_of(scene, surfaces_of(scene))
-    distances = np.linalg.norm(boxes.rows[:, :3] - scene.objects[subject].box.center, axis=1)
-    nearest = boxes.position[np.argsort(distances)].tolist()
-    others = [index for index in nearest if index != subject][:_NEAREST]
+def _around(scene: Scene, subject: int) -> tuple[Scene, list[int]]:
+    """A scene of the subject, unconfirmed, and then its nearest neighbours; and their indices."""
+    boxes, found = arrangement_of(scene), scene.objects[subject]
+    distances = np.linalg.norm(boxes.rows[:, :3] - found.box.center, axis=1)
+    others = [it for it in boxes.position[np.argsort(distances)].tolist() if it != subject]
+    objects = (replace(found, confirmed=False), *(scene.objects[it] for it in others[:_NEAREST]))
+    return replace(scene, objects=objects), [subject, *others[:_NEAREST]]
 
-    def posed(without: int | None) -> tuple[Arrangement, list[SceneObject], int]:
-        objects = [replace(scene.objects[subject], confirmed=False)]
-        objects += [scene.objects[index] for index in others if index != without]
-        fewer = replace(scene, objects=tuple(objects))
-        boxes = arrangement_of(fewer, surfaces_of(fewer))
-        return boxes, [objects[index] for index in boxes.position], int(boxes.position.argmin())
 
-    def log_odds(without: int | None) -> float:
-        boxes, objects, row = posed(without)
-        shares = knowledge.beliefs(boxes, objects, labeller.parameters).probabilities[row]
+def _added_log_odds(labeller: Labeller, scene: Scene, column: int) -> list[float]:
+    """What the first object's class would lose without each of the next objects."""
+
+    def log_odds(objects: tuple[SceneObject, ...]) -> float:
+        boxes = arrangement_of(replace(scene, objects=objects))
+        arranged = [objects[index] for index in boxes.position]
+        beliefs = labeller.knowledge().beliefs(boxes, arranged, labeller.parameters)
+        shares = beliefs.probabilities[boxes.position.argmin()]
         return math.log((shares[column] + 1e-300) / (np.delete(shares, column).sum() + 1e-300))
 
-    whole = log_odds(None)
-    neighbours = [(index, whole - log_odds(index)) for index in others[:_TRIED_NEIGHBOURS]]
+    objects, whole = scene.objects, log_odds(scene.objects)
+    tried = range(1, min(len(objects), _TRIED_NEIGHBOURS + 1))
+    return [whole - log_odds(objects[:index] + objects[index + 1 :]) for index in tried]
+
+
+def _voting_scenes(knowledge: Knowledge, scene: Scene, column: int) -> Counter[str]:
+    """Each taught scene's share of the vote for the first object's class."""
     voters: Counter[str] = Counter()
     if model := knowledge.taught:
-        (boxes, objects, row), examples = posed(None), model.examples
-        found = model.assess(boxes, knowledge.evidence(objects), None, ROUNDS["approximate"])
+        boxes, examples = arrangement_of(scene), model.examples
+        evidence = knowledge.evidence([scene.objects[index] for index in boxes.position])
+        found = model.assess(boxes, evidence, None, ROUNDS["approximate"])
+        row = boxes.position.argmin()
         shares = found.strength[row] / found.strength[row].sum()
         for voter, share in zip(found.votes.voters[row], shares.tolist(), strict=True):
             if knowledge.vocabulary.column(examples.classes[examples.label[voter]]) == column:
                 voters[examples.scene_names[examples.scene[voter]]] += share
-    ranked = tuple(sorted(neighbours, key=lambda entry: -entry[1]))
-    return ranked, tuple(voters.most_common(_MOST_SHOWN))
+    return voters

@@ -25,7 +25,7 @@ from spatial_context.mapping.fusion.data_association import (
 from spatial_context.mapping.fusion.surfels import (
     BACKGROUND,
     COARSEST,
-    LEVEL_NORMAL,
+    HORIZONTAL,
     SURFEL,
     uncovered,
 )
@@ -140,7 +140,7 @@ class Integration:
             usable = lengths(keyframe.points - keyframe.sensor_pose[:3, 3]) < FARTHEST
         if self._submap.floor is not None:  # A single view may take the floor for a thing.
             floor = points[:, 2] < self._submap.floor + _FLOOR_BAND
-            floor &= keyframe.normals[:, 2] > LEVEL_NORMAL
+            floor &= keyframe.normals[:, 2] > HORIZONTAL
             labels, levels = labels * ~floor, np.where(floor, np.int8(COARSEST), levels)
 
         # Fragments and false objects leave fine surfels behind, which would pile up.

@@ -19,7 +19,7 @@ _SURFELS_IN_VIEW = 60
 TILE = 2.0  # m
 BACKGROUND = 0  # As an owner.
 VOTES = 24  # That a surfel keeps.
-LEVEL_NORMAL = 0.7  # A surface is level if its normal has more z.
+HORIZONTAL = 0.7  # A surface is so if the z of its normal is larger.
 _PRIMES = (73856093, 19349663, 83492791)  # Teschner's spatial hash.
 
 SURFEL = np.dtype(
@@ -98,6 +98,7 @@ class Surfels:
         return np.concatenate([_NO_ROWS, *map(self.members.__getitem__, owners)])
 
     def add(self, surfels: Floats) -> Ints:
+        """Returns their rows, which are those of removed surfels where there are such."""
         if len(surfels) > len(self._free):
             size = len(self.table)
             grown = np.zeros(size + size // 2 + len(surfels), SURFEL)
@@ -108,7 +109,10 @@ class Surfels:
         rows = np.array(self._free[kept:][::-1], np.int64)
         del self._free[kept:]
         self.table[rows] = surfels
-        for tile, added in self._by_tile(rows):
+        x, y = (surfels["point"][:, :2] // TILE).T
+        for key, added in _grouped(x + 1j * y, rows):
+            tile = int(key.real), int(key.imag)
+            self.unsaved.add(tile)
             self.tiles[tile] = np.concatenate([self.tiles.get(tile, _NO_ROWS), added])
         return rows
 
@@ -118,7 +122,8 @@ class Surfels:
         levels = self.table["level"]
         levels[rows] = -1  # Marks them as removed.
         owners = set(self.table["owner"][rows].tolist()) - {BACKGROUND}
-        tiles = dict(self._by_tile(rows))
+        tiles = self._tiles_of(rows)
+        self.unsaved |= tiles
         indices: list[tuple[dict, Iterable]] = [(self.tiles, tiles), (self.members, owners)]
         for index, keys in indices:
             for key in keys:
@@ -133,16 +138,13 @@ class Surfels:
             del self.members[owner]
         changed = self.table["owner"][rows] != owners
         self.table["owner"][rows] = owners
-        x, y = (self.table["point"][rows[changed], :2] // TILE).astype(int).T.tolist()
-        self.unsaved.update(zip(x, y, strict=True))
+        self.unsaved |= self._tiles_of(rows[changed])
         self.members.update(_grouped(owners, rows))
         self.members.pop(BACKGROUND, None)
 
-    def _by_tile(self, rows: Ints) -> Iterator[tuple[Tile, Ints]]:
-        x, y = (self.table["point"][rows, :2] // TILE).T
-        for key, group in _grouped(x + 1j * y, rows):
-            self.unsaved.add(tile := (int(key.real), int(key.imag)))
-            yield tile, group
+    def _tiles_of(self, rows: Ints) -> set[Tile]:
+        x, y = (self.table["point"][rows, :2] // TILE).astype(int).T.tolist()
+        return set(zip(x, y, strict=True))
 
 
 @kernel

@@ -9,7 +9,7 @@ from spatial_context.geometry import Floats, Ints
 from spatial_context.geometry.rigid import inverted, rigid, rotation_from_quaternion
 from spatial_context.kernels import kernel
 from spatial_context.mapping.fusion.data_association import EMPTY, OUT_OF_VIEW, PRESENT
-from spatial_context.mapping.fusion.surfels import LEVEL_NORMAL
+from spatial_context.mapping.fusion.surfels import HORIZONTAL
 from spatial_context.mapping.keyframe import Keyframe
 from spatial_context.mapping.submap import LocalMap
 
@@ -52,7 +52,7 @@ def match_scan(scan: Keyframe, local_map: LocalMap, guess: Floats, *, expected: 
         return ScanMatch(guess)
     seen = seen[:: math.ceil(len(seen) / _POINTS)]
     points, normals = points[seen], normals[seen]
-    upright = np.abs(normals[:, 2]) < LEVEL_NORMAL
+    upright = np.abs(normals[:, 2]) < HORIZONTAL
 
     def fitted(scales: tuple[float, ...]) -> ScanMatch:
         to_view = icp(scan, points, normals, inverted(guess), scales)

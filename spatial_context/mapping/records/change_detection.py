@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from spatial_context.geometry import Vector3
-from spatial_context.mapping.fusion.surfels import LEVEL_NORMAL, SPACINGS, Surfels
+from spatial_context.mapping.fusion.surfels import HORIZONTAL, SPACINGS, Surfels
 from spatial_context.mapping.map_state import MapState
 from spatial_context.mapping.records.map_record import GONE, MOVED, NEW, Change, MapRecord
 
@@ -124,7 +124,7 @@ def _has_appeared(record: MapRecord, surfels: Surfels) -> bool:
     rows = rows[table["born"][rows] < record.arrived - _EARLIER]
     if record.views.bottom is not None:
         ground[:, 2] = record.box.bottom
-        rows = rows[np.abs(table["normal"][rows, 2]) > LEVEL_NORMAL]
+        rows = rows[np.abs(table["normal"][rows, 2]) > HORIZONTAL]
     if not len(rows):
         return False
     distances, _ = cKDTree(table["point"][rows]).query(ground)
