@@ -42,7 +42,8 @@ def overlaps_of(
         return None
     boxes = detections.boxes.astype(np.float32)
     if (instances := detections.instances) is None:
-        (columns, rows), (left, top, right, bottom) = pixels.T + np.float32(0.5), boxes.T[..., None]
+        columns, rows = pixels.T + np.float32(0.5)
+        left, top, right, bottom = boxes.T[..., None]
         inside = (columns >= left) & (columns <= right) & (rows >= top) & (rows <= bottom)
     else:
         columns, rows = (pixels.astype(np.intp) * instances.shape[::-1] // shape[::-1]).T

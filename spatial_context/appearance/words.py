@@ -79,9 +79,8 @@ class WordScorer:
         for found in scene.objects:
             known = self._objects.setdefault(found.id or 0, _Followed())
             known.times_seen, known.last_scan = known.times_seen + 1, self._scan
-            if _quality(found) > BETTER * known.quality and (
-                not video or known.times_seen >= LASTING
-            ):
+            has_lasted = known.times_seen >= LASTING or not video
+            if has_lasted and _quality(found) > BETTER * known.quality:
                 due.append((known, found))
         # Those that were never scored come first, and of them the longest seen.
         due.sort(key=lambda pair: (pair[0].quality > 0, -pair[0].times_seen))

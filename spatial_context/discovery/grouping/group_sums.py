@@ -87,9 +87,8 @@ def _add_samples(
             add_to_row(sums, part, NORMAL, (u, v, w, u * u, v * v, w * w, u * v, u * w, v * w))
             add_to_row(sums, part, OUTWARD, (x * u + y * v, z * w, z * z * z))
             add_to_row(sums, part, FACING, (up, down, aside, up * z))
-            add_to_row(
-                sums, part, COLOR, (light, red, blue, light * light, red * red + blue * blue)
-            )
+            add_to_row(sums, part, COLOR, (light, red, blue))
+            add_to_row(sums, part, COLOR_SQUARED, (light * light, red * red + blue * blue))
         for column in range(POSITION, PART_AREA):
             sums[part, column] *= weight
 

@@ -16,7 +16,7 @@ HIDDEN_FOOT = 0.3  # m. A thin stand, or whatever is in front, hides at most so 
 HIDDEN_TOP = 0.3  # m that a support may go on beyond its outline, behind the things on it.
 HIDDEN_LEGS = 1.5  # Times its size, that a piece of furniture may seem to be above the floor.
 HIGHEST_UNDERSIDE = 1.1  # m. What begins higher above the floor does not stand on it.
-AT_WALL = 0.2  # m
+AT_WALL = 0.2  # m. What hangs on a wall is no thicker, and no farther from it.
 NO_CARRIER = -1
 
 
@@ -44,11 +44,8 @@ def find_support_relations(
 ) -> SupportRelations:
     """``number_of_part`` counts the objects from 1, and ``areas`` are theirs."""
     floor, bottoms, tops = parts.floor, extents.bottoms.copy(), extents.tops
-    middles, lengths, thin = (
-        extents.corners.mean(axis=1),
-        extents.lengths,
-        extents.breadths < AT_WALL,
-    )
+    middles, lengths = extents.corners.mean(axis=1), extents.lengths
+    thin = extents.breadths < AT_WALL
     supports = [_with_owner(support, parts, number_of_part) for support in parts.supports]
     support, table_heights = _tables_beneath(supports, middles, extents)
     carriers = _carriers(extents, middles, lengths, thin)
@@ -96,9 +93,8 @@ def _tables_beneath(
         above = extents.bottoms - table.height
         beside = np.maximum(distance_outside(table.outline, middles, HIDDEN_TOP), 0)
         misfit = np.abs(above) / HIDDEN_FOOT + beside / HIDDEN_TOP
-        nearer = (
-            (misfit < least_misfit) & (above > -TOUCHING) & (extents.tops > table.height - above)
-        )
+        mostly_above = (above > -TOUCHING) & (extents.tops > table.height - above)
+        nearer = mostly_above & (misfit < least_misfit)
         if table.object:
             nearer[table.object - 1] = False
         ids[nearer], heights[nearer], least_misfit[nearer] = table.id, table.height, misfit[nearer]

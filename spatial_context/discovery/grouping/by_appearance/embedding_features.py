@@ -142,4 +142,5 @@ def _along(boundaries: Floats) -> Floats:
 
 
 def _unit(rows: Floats) -> Floats:
+    """As `unit_rows`, but rounded as when the shipped scorers were fitted."""
     return rows / lengths(rows).clip(min=1e-6)[:, None]
