@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from spatial_context.context import BUILTIN_CLASSES, Bank, ContextParameters, Labeller
-from spatial_context.context.bank import bank_tables
+from spatial_context.context.bank import working_set
 from spatial_context.errors import InputError
 from spatial_context.geometry.box import Box
 from spatial_context.geometry.scene import UNKNOWN, Scene, SceneObject, Support
@@ -154,7 +154,7 @@ def test_a_large_bank_recalls_a_bounded_set_with_its_rarest_class(bank, office, 
     desk = office()
     bank.teach([dinner(1), *(replace(desk, name=str(number)) for number in range(2000))])
     assert (
-        len(bank.examples().scene_names) <= bank_tables.NEWEST_SCENES + bank_tables.DRAWN_SCENES + 1
+        len(bank.examples().scene_names) <= working_set.NEWEST_SCENES + working_set.DRAWN_SCENES + 1
     )
     assert labels(Labeller(bank).label(dinner())) == labels(dinner())
 

@@ -18,6 +18,7 @@ from spatial_context.context.bank.merging import (
 )
 from spatial_context.context.bank.reweighing import Reweigher
 from spatial_context.context.bank.scene_records import SceneRecord, record_of, scene_of
+from spatial_context.context.bank.working_set import WorkingSet
 from spatial_context.context.examples import Examples
 from spatial_context.context.labels.class_names import (
     class_key,
@@ -47,7 +48,7 @@ class Bank:
         self._connection.isolation_level = None
         self._lock = threading.RLock()
         self._writes = 0
-        self._working_set = bank_tables.WorkingSet()
+        self._working_set = WorkingSet()
 
     @property
     def revision(self) -> int:
@@ -187,7 +188,7 @@ class Bank:
         return map(scene_of, filter(None, records))
 
     def examples(self) -> Examples:
-        """The boxes of the working set: the bounded choice of scenes that labels come from."""
+        """The boxes of the `WorkingSet`: the bounded choice of scenes that labels come from."""
         with self._transaction() as sql:
             return self._working_set.read(sql)
 
@@ -248,7 +249,7 @@ class Bank:
                         )
                         self._writes += 1
             except BaseException as error:
-                self._working_set = bank_tables.WorkingSet()  # It may hold scenes that were undone.
+                self._working_set = WorkingSet()  # It may hold scenes that were undone.
                 if not isinstance(error, sqlite3.Error | UnicodeEncodeError):
                     raise
                 raise InputError(f"{self.path}: cannot use the knowledge bank: {error}") from error

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spatial_context.context.bank.bank_tables import WorkingSet
+from spatial_context.context.bank.working_set import WorkingSet
 from spatial_context.context.examples import Examples
 from spatial_context.context.labels.class_names import class_key, denied_classes, is_confirmed
 from spatial_context.context.layout.surfaces import arrangement_of

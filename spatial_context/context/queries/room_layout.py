@@ -8,8 +8,8 @@ import numpy as np
 
 from spatial_context.context.labels.vocabulary import NO_BUILTIN
 from spatial_context.context.layout.arrangement import Arrangement, usable
+from spatial_context.context.layout.support_inference import LEVEL_STEP
 from spatial_context.context.layout.surfaces import (
-    LEVEL_STEP,
     arrangement_of,
     on_floor,
     surfaces_of,

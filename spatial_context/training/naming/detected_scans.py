@@ -8,7 +8,10 @@ import numpy as np
 
 from spatial_context.context.labels.vocabulary import BUILTIN_CLASSES, NO_BUILTIN
 from spatial_context.discovery.description.observations import describe
-from spatial_context.discovery.description.shape_classifier import ShapeClassifier
+from spatial_context.discovery.description.shape_classifier import (
+    ShapeClassifier,
+    classifier_inputs,
+)
 from spatial_context.evaluation.matching import contingency, match_image_boxes
 from spatial_context.geometry import UNKNOWN, Floats, Ints, LabelledScan, Scene
 from spatial_context.geometry.truth import BoxedScan
@@ -51,8 +54,7 @@ def detected(
         if objects := found.grouping.objects:
             scene = Scene(objects, found.grouping.supports, sensor_pose=found.parts.sensor_pose)
             classes = true_classes(found.point_ids, seen, len(objects))
-            shapes = describe(found.parts, found.grouping).features
-            features = np.hstack([found.grouping.features, shapes.astype(np.float32)])
+            features = classifier_inputs(found.grouping, describe(found.parts, found.grouping))
             yield DetectedScan(room, TrainingScene(scene, classes), features)
 
 

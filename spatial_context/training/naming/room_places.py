@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from spatial_context.context.labels.vocabulary import NO_BUILTIN
 from spatial_context.context.layout.arrangement import EITHER
-from spatial_context.context.layout.surfaces import floor_height
+from spatial_context.context.layout.support_inference import floor_height
 from spatial_context.context.queries.room_layout import (
     FLOOR_CLASS,
     PLACE_CELLS,
