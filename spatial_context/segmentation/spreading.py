@@ -12,9 +12,8 @@ from spatial_context.segmentation.sampling.returns import Returns, is_return
 from spatial_context.segmentation.sampling.samples import NONE, Samples, unsigned
 
 OFF_PLANE_WEIGHT = 4.0  # Leaving a sample's plane counts for more than moving along it.
-# By that weighted distance, in spacings:
-SURE = 0.7  # a point so near its own cell's sample is compared with no other;
-FARTHEST = 8.0  # a point that is farther from every sample is a stray.
+SURE = 0.7  # Spacings, so weighted. A point so near its cell's sample is compared with no other.
+FARTHEST = 8.0  # Spacings, so weighted. A point that is farther from every sample is a stray.
 _CONTESTED = -(2**31)
 
 

@@ -11,7 +11,8 @@ from spatial_context.kernels import kernel
 def distance_outside(outline: Floats, points: Floats, farthest: float = np.inf) -> Floats:
     """How far each of the (M, 2 or more) points lies beyond the outline; negative inside.
 
-    To save time, a distance above ``farthest`` may be given as infinite.
+    To save time, a distance above ``farthest`` may be given as infinite. Shapely takes ten times
+    as long: 0.34 ms for 500 points, and a frame has several outlines.
     """
     distances = np.full(len(points), np.inf)
     places = np.array(points[:, :2], np.float64, order="C")

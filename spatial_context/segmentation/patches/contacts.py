@@ -22,14 +22,8 @@ from spatial_context.geometry.parts import CONTACT_CUES, OCCLUDING, RESUMED, TOU
 from spatial_context.kernels import add_to_row, kernel
 from spatial_context.segmentation.patches.local_shape import LocalShape
 from spatial_context.segmentation.patches.region_growing import Patches
-from spatial_context.segmentation.sampling.samples import (
-    BELOW,
-    NONE,
-    RIGHT,
-    Samples,
-    touch,
-    unsigned,
-)
+from spatial_context.segmentation.sampling.range_image import BELOW, RIGHT
+from spatial_context.segmentation.sampling.samples import NONE, Samples, touch, unsigned
 
 HIGHEST_LEDGE = 3.0  # Tolerances. A higher ledge between two patches counts as this.
 DEEPEST_JUMP = 1.0  # m. A deeper jump counts as this.

@@ -8,9 +8,9 @@ from spatial_context.segmentation.patches.local_shape import LocalShape
 from spatial_context.segmentation.patches.region_growing import Patches
 from spatial_context.segmentation.sampling.samples import NONE, Samples
 
-SLOPING = 0.35  # Cosine between a normal and up. Scans are taken from above, so it faces up.
+SLOPING = 0.35  # Cosine with up. A patch that is more level faces up, as scans are from above.
 LOWEST_CEILING = 2.1  # m above the lowest large level patch.
-LARGE = 0.5  # m^2. Walls are, and face the middle of the scene.
+LARGE = 0.5  # m^2. A larger side is taken for a wall, and faces the middle of the scene.
 ONE_SIDED = 0.35  # Length of the sides' mean normal, above which they were seen from one side.
 
 
@@ -43,15 +43,15 @@ def _away_from_neighbours(
 ) -> Floats:
     """From -1 to 1: how far each normal points away from the patches along its rim.
 
-    What a side stands on lies on both sides of it, and so has no say.
+    The surface that a side stands on lies both before and behind it, and so does not count.
     """
     rim = patches.rim[~(sloping | large)[patches.of_sample[patches.rim]]]
     others = np.append(patches.of_sample, NONE)[samples.neighbours[rim].ravel()]
     rim = rim.repeat(samples.neighbours.shape[1])
     owners = patches.of_sample[rim]
     beneath = sloping[others] & (heights[others] < heights[owners])
-    telling = (others != NONE) & (others != owners) & ~beneath & ~large[others]
-    rim, owners, others = rim[telling], owners[telling], others[telling]
+    voting = (others != NONE) & (others != owners) & ~beneath & ~large[others]
+    rim, owners, others = rim[voting], owners[voting], others[voting]
     inward = patches.centers[others] - samples.points[rim]
     votes = -np.einsum("ij,ij->i", inward, patches.normals[owners]) / (lengths(inward) + 1e-9)
     return np.bincount(owners, votes, len(large)) / (np.bincount(owners, None, len(large)) + 1)

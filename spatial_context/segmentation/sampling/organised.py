@@ -21,7 +21,6 @@ from spatial_context.geometry.algorithms.vectors import (
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.estimates import median, scattered
 from spatial_context.segmentation.sampling.range_image import (
-    CELLS,
     POOLING_DEPTH,
     RangeImage,
     finest_angle,
@@ -29,9 +28,10 @@ from spatial_context.segmentation.sampling.range_image import (
 from spatial_context.segmentation.sampling.returns import Returns, are_returns, is_return
 from spatial_context.segmentation.sampling.samples import NONE
 
+CELLS = 19_200  # Every fourth pixel of 640x480: a mouse at 1.5 m is still some thirty samples.
 SMALLEST_SIDE = 8  # Pixels. A thinner cloud is a list of points, whatever its shape says.
 BLIND_MARGIN = 0.08  # Registration to colour leaves this share of each side without depth.
-FEWEST_PAIRS = 24
+FEWEST_PAIRS = 24  # Of neighbouring pixels, from which the steps are judged.
 EVEN_STEPS = 0.35  # Seen from the sensor, nine in ten steps between pixels vary less than this.
 
 
@@ -79,7 +79,10 @@ def _pixel_steps(
 def _measure_steps(
     returns: Returns, pixels: Ints, columns: int, viewpoint: Vector3
 ) -> tuple[Floats, Vector3]:
-    """(n, 2) angles to the next row and column, where all three pixels are returns; and down."""
+    """(n, 2) angles to the next row and column, where all three pixels are returns.
+
+    Also gives the sum of the steps to the next row.
+    """
     points, reach = returns.points, returns.reach
     angles, found, down = np.empty((len(pixels), 2)), 0, ZERO
     for pixel in pixels:
@@ -154,7 +157,7 @@ def _pool_blocks(
         for block_column in range(source.shape[1]):
             left, middle_column, right = _three_within(block_column, width, columns)
             around = above + left, above + right, below + left, below + right
-            chosen = middle_row * columns + middle_column
+            chosen = middle_row * columns + middle_column  # Or if it has no return, another.
             for pixel in around:
                 if is_return(at(points, chosen), reach):
                     break

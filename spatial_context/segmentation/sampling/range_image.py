@@ -1,12 +1,13 @@
 """Samples from a grid of viewing directions, whether an image's or one made by projection."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from spatial_context.geometry import Bytes, Floats, Ints, Vector3
 from spatial_context.geometry.algorithms.vectors import (
+    as_tuple,
     at,
     cross,
     dot,
@@ -19,25 +20,17 @@ from spatial_context.geometry.algorithms.vectors import (
 )
 from spatial_context.kernels import kernel
 from spatial_context.segmentation.estimates import median
-from spatial_context.segmentation.sampling.samples import (
-    ABOVE,
-    BELOW,
-    LEFT,
-    NONE,
-    RIGHT,
-    SIDE,
-    TOP_OR_BOTTOM,
-    Samples,
-)
+from spatial_context.segmentation.sampling.samples import NONE, SIDE, TOP_OR_BOTTOM, Samples
 
-CELLS = 19_200  # Every fourth pixel of 640x480: a mouse at 1.5 m is still some thirty samples.
 FINEST_SPACING = 0.007  # m. Closer samples show more of the noise, and no more of the objects.
 NEAREST_RANGE = 0.6  # m. Something closer to the lens must not coarsen the rest of the view.
 POOLING_DEPTH = 3.0  # Spacings. Points of one cell that are farther apart are not averaged.
 WIDEST_HOLE = 12  # Cells. Samples on either side of a narrower hole are neighbours.
+LEFT, RIGHT, ABOVE, BELOW = range(4)  # The slots of a sample's neighbours.
 
 
-class RangeImage(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class RangeImage:
     """The mean point in each cell of a view.
 
     Attributes:
@@ -72,7 +65,9 @@ def sample_grid(grid: RangeImage, origin: Floats) -> Samples:
     _link_lines(rows, LEFT, RIGHT, SIDE, grid.margin, neighbours, border)
     _link_lines(rows.T, ABOVE, BELOW, TOP_OR_BOTTOM, grid.margin, neighbours, border)
 
-    normals, spacing = _normals_and_spacing(points, neighbours, grid)
+    normals, spacing = _normals_and_spacing(
+        points, neighbours, as_tuple(grid.viewpoint), grid.angle
+    )
     return Samples(
         points=points,
         normals=normals,
@@ -125,17 +120,18 @@ def _link_lines(
 
 
 @kernel
-def _normals_and_spacing(points: Floats, links: Ints, grid: RangeImage) -> tuple[Floats, Floats]:
+def _normals_and_spacing(
+    points: Floats, neighbours: Ints, viewpoint: Vector3, angle: float
+) -> tuple[Floats, Floats]:
     normals, spacing = np.empty_like(points), np.empty(len(points), np.float32)
-    viewpoint = grid.viewpoint[0], grid.viewpoint[1], grid.viewpoint[2]
     for sample in range(len(points)):
-        across = _tangent(points, links[sample, LEFT], sample, links[sample, RIGHT])
-        down = _tangent(points, links[sample, ABOVE], sample, links[sample, BELOW])
+        across = _tangent(points, neighbours[sample, LEFT], sample, neighbours[sample, RIGHT])
+        down = _tangent(points, neighbours[sample, ABOVE], sample, neighbours[sample, BELOW])
         normal, to_sensor = cross(down, across), minus(viewpoint, at(points, sample))
         if squared(normal) == 0:
             normal = to_sensor
         put(normals, sample, unit(normal if dot(normal, to_sensor) > 0 else times(normal, -1.0)))
-        spacing[sample] = grid.angle * math.sqrt(squared(to_sensor))
+        spacing[sample] = angle * math.sqrt(squared(to_sensor))
     return normals, spacing
 
 

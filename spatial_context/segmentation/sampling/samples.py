@@ -14,7 +14,6 @@ from spatial_context.kernels import kernel
 
 NONE = -1
 SIDE, TOP_OR_BOTTOM = 1, 2
-LEFT, RIGHT, ABOVE, BELOW = range(4)  # The order of a sample's neighbours on a grid.
 TOUCHING = 3.5  # Spacings. Neighbours farther apart than this lie across a jump in depth.
 
 # For an index in a hot loop: Numba then makes no test for counting from the end.
@@ -55,6 +54,7 @@ class Samples(NamedTuple):
 
     @property
     def on_grid(self) -> bool:
+        """Whether the neighbours are those to the left, right, above and below, in that order."""
         return self.neighbours.shape[1] == 4
 
 

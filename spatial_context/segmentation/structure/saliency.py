@@ -1,7 +1,7 @@
 """How much each patch looks like a part of an object: Eq. 1-5 of Shin et al."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,7 @@ BINS = 20  # N in Eq. 4 and 5.
 STANDING_OUT = 2.5  # Tolerances from the background, at which local saliency is full.
 
 
-@dataclass(frozen=True, eq=False)
-class Saliency:
+class Saliency(NamedTuple):
     """The adapted measures of P patches, each from 0 to 1.
 
     Attributes:

@@ -21,8 +21,9 @@ THICKEST_SLAB = 0.08  # m
 FLOOR_WARP = 0.2  # m. Far from a depth camera, the floor seems to rise or fall by this much.
 LOWEST_TABLE = 0.55  # m above the floor. Lower surfaces are seats and steps.
 HIGHEST_TABLE = 1.3  # m above the floor.
-LOWEST_EYE = 1.15  # m. A lone surface so far below the sensor is the floor.
-LONGEST_TABLE, LONGEST_LONE_TABLE = 3.5, 2.4  # m
+LOWEST_SENSOR = 1.15  # m. A lone surface so far below the sensor is the floor.
+LONGEST_TABLE = 3.5  # m
+LONGEST_LONE_TABLE = 2.4  # m, if nothing is in view beneath it.
 TALLEST_ABOVE_TABLE = 1.6  # m. A view that reaches higher above a table shows the floor too.
 OVERHANG = 0.03  # m that the middle of a patch may lie beyond its support's outline.
 FLOOR_HEIGHT = 0.15  # m from zero. A level plane so near it, in a fixed frame, is the floor.
@@ -83,31 +84,34 @@ def _possible_supports(patches: Patches, geometry: PatchGeometry) -> list[Plane]
     planes.sort(key=lambda plane: -plane.area)
     kept, lowest = planes[:1], min((plane.height for plane in planes), default=0.0)
     for plane in planes[1:]:
-        rise = plane.height - lowest
-        shortest = SHORTEST_TABLE if rise > LOWEST_TABLE else SHORTEST
-        if geometry.truncated[plane.patches].any() and rise > LOWEST_TABLE:
-            shortest /= 2
-        if (rise == 0 or plane.length > shortest) and not any(_lies_on(plane, s) for s in kept):
+        shortest = SHORTEST
+        if plane.height - lowest > LOWEST_TABLE:
+            cut_off = geometry.truncated[plane.patches].any()
+            shortest = SHORTEST_TABLE / 2 if cut_off else SHORTEST_TABLE
+        counts = plane.height == lowest or plane.length > shortest
+        if counts and not any(_lies_on(plane, other) for other in kept):
             kept.append(plane)
     return kept
 
 
 def _is_underside(plane: Plane, top: Plane) -> bool:
     """Without a viewpoint, as in a mesh, both sides of a slab seem to face up."""
-    if not 0 < top.height - plane.height < THICKEST_SLAB or top.length < 0.95 * plane.length:
-        return False
-    if math.dist(plane.center[:2].tolist(), top.center[:2].tolist()) > plane.length:
-        return False
-    return math.dist(plane.outline.mean(axis=0), top.outline.mean(axis=0)) < plane.length / 4
+    return (
+        0 < top.height - plane.height < THICKEST_SLAB
+        and top.length >= 0.95 * plane.length
+        and math.dist(plane.center[:2], top.center[:2]) <= plane.length
+        and math.dist(plane.outline.mean(axis=0), top.outline.mean(axis=0)) < plane.length / 4
+    )
 
 
 def _lies_on(plane: Plane, other: Plane) -> bool:
     """Whether a plane is only the top of things on another: flat ones, or a box."""
-    middles = plane.center[:2].tolist(), other.center[:2].tolist()
     highest = FLAT_THINGS if plane.length > SHORTEST else LOWEST_TABLE
-    if not 0 < plane.height - other.height < highest or math.dist(*middles) > other.length:
-        return False
-    return bool(distance_outside(other.outline, plane.center[None])[0] < 0)
+    return (
+        0 < plane.height - other.height < highest
+        and math.dist(plane.center[:2], other.center[:2]) <= other.length
+        and distance_outside(other.outline, plane.center[None])[0] < 0
+    )
 
 
 def _floor_planes(planes: list[Plane], geometry: PatchGeometry, anchored: bool) -> list[Plane]:
@@ -122,7 +126,7 @@ def _floor_planes(planes: list[Plane], geometry: PatchGeometry, anchored: bool) 
         # Nothing stands at a table's height above it, so the lowest may itself be a table.
         if anchored and LOWEST_TABLE < lowest < HIGHEST_TABLE:
             return []
-        far_below = geometry.has_viewpoint and geometry.viewpoint[2] > lowest + LOWEST_EYE
+        far_below = geometry.has_viewpoint and geometry.viewpoint[2] > lowest + LOWEST_SENSOR
         at_zero = anchored and abs(lowest) < FLOOR_HEIGHT
         if not (far_below or at_zero or _holds_everything(largest, geometry)):
             return []

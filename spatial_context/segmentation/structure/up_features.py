@@ -87,7 +87,8 @@ def _describe(
         bottom, lowest, top = np.inf, np.inf, -np.inf
         for index in range(len(points)):
             point, normal = at(points, index), at(normals, index)
-            height, rise = dot(point, up), dot(normal, up) if oriented else abs(dot(normal, up))
+            height = dot(point, up)
+            rise = dot(normal, up) if oriented else abs(dot(normal, up))
             put(places, index, (dot(point, east), dot(point, north), height))
             put(facings, index, (dot(normal, east), dot(normal, north), rise))
             # The second lowest point is the bottom, so that one stray does not count.
@@ -115,7 +116,12 @@ def _height_index(height: float) -> int:
 
 @kernel
 def _count_slopes(normals: Floats, kinds: Ints, shares: Floats) -> None:
-    """The shares that are rough, plumb, level and sloping, and how the plumb ones are turned."""
+    """Sort the samples into ``kinds``, and add up nine shares of them.
+
+    These are: 0 without a plane; 1 closely and 2 roughly plumb; 3 and 4 level, facing up and down;
+    5 and 6 sloping, likewise; and the plumb ones that are 7 not parallel and 8 not square to the
+    others, since only about the true up do things stand turned any way.
+    """
     share, twice, fourfold = 1 / len(normals), 0j, 0j
     for index in range(len(normals)):
         x, y, rise = at(normals, index)
@@ -132,8 +138,6 @@ def _count_slopes(normals: Floats, kinds: Ints, shares: Floats) -> None:
             shares[3 if rise > 0 else 4] += share * agreement(1 - rise * rise)
         else:
             shares[5 if rise > 0 else 6] += share
-    # The plumb shares that are not parallel, and not square, to the others. Only about the true
-    # up do things stand turned any way.
     shares[7], shares[8] = shares[2] - share * abs(twice), shares[2] - share * abs(fourfold)
 
 
@@ -143,7 +147,7 @@ def _compare_outlines(places: Floats, kinds: Ints, plane: float, figures: Floats
 
     A table lies all round the things on it, whereas a wall does not surround the things before it.
     """
-    sums = np.zeros((2, 6))
+    sums = np.zeros((2, 6))  # Moments, seen from above, of the plane and of what is above it.
     for index in range(len(places)):
         x, y, height = at(places, index)
         if height > plane + _LAYER or (kinds[index] == LEVEL and height > plane - _LAYER):

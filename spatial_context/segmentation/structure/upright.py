@@ -51,7 +51,7 @@ MOST_AGAINST = 0.05  # The share that forbids it, as the floor beside a ramp doe
 
 
 class Upright(NamedTuple):
-    """``sensor_pose``, ``anchored`` and ``notes`` as `Parts` has them."""
+    """The upright frame of a scan. The fields are those of `Parts`."""
 
     sensor_pose: Floats
     anchored: bool
@@ -64,7 +64,7 @@ class Upright(NamedTuple):
 
 
 def assumed_upright(cloud: Cloud) -> Upright:
-    """What the cloud says of itself."""
+    """By the cloud's own pose and up, without a look at the scene."""
     pose = np.eye(4) if cloud.pose is None else np.asarray(cloud.pose, np.float64)
     if cloud.up is None:
         return Upright(pose, False)
