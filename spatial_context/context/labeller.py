@@ -56,7 +56,7 @@ class Labeller:
         self, scene: Scene, knowledge: Knowledge, surfaces: list[Surface], *, steady: bool = False
     ) -> Scene:
         boxes = arrangement_of(scene, surfaces)
-        indices = boxes.position.tolist()
+        indices = boxes.object_index.tolist()
         objects = [scene.objects[index] for index in indices]
         beliefs = knowledge.beliefs(boxes, objects, self.parameters)
         ranked = rankings(beliefs.probabilities, knowledge.vocabulary.classes)

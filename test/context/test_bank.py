@@ -161,7 +161,7 @@ def test_a_large_bank_recalls_a_bounded_set_with_its_rarest_class(bank, office, 
 
 def weight_of(bank, name, position):
     examples = bank.examples()
-    own = (examples.scene == examples.scene_names.index(name)) & (examples.position == position)
+    own = (examples.scene == examples.scene_names.index(name)) & (examples.object_index == position)
     return examples.weight[own].item()
 
 

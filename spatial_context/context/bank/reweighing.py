@@ -52,7 +52,7 @@ class Reweigher:
         (examples, nearest), boxes = self._voters, arrangement_of(scene)
         votes = nearest.vote(TaughtFeatures(boxes))
         keys, change = np.array([*map(class_key, examples.classes)]), np.zeros(len(examples))
-        for row, index in enumerate(boxes.position):
+        for row, index in enumerate(boxes.object_index):
             found, voters = scene.objects[index], votes.voters[row]
             if not is_confirmed(found):
                 continue

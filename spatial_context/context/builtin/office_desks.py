@@ -46,10 +46,10 @@ def desk_examples() -> Examples:
             labels.append(label)
     present = ~np.isnan(placed[..., 0])
     scene, slot = np.nonzero(present)
-    position, truncated = np.cumsum(present, axis=1)[present] - 1, np.zeros(len(scene), bool)
-    desks = [Support(1, 0.0)] * count
+    object_index = np.cumsum(present, axis=1)[present] - 1
+    desks, truncated = [Support(1, 0.0)] * count, np.zeros(len(scene), bool)
     boxes = arranged(
-        placed[present], desks, scene, position, truncated, measured=False, anchored=False
+        placed[present], desks, scene, object_index, truncated, measured=False, anchored=False
     )
     return replace(
         Examples.unlabelled(boxes),

@@ -40,7 +40,7 @@ class Arrangement:
         floor_seen: (N,) its scene has a floor among its supports.
         scene: (N,) rises from one scene to the next.
         surface: (N,) rises from one surface to the next.
-        position: (N,) its index among its scene's objects.
+        object_index: (N,) its index among its scene's objects.
         ground: (N,) `TABLE`, `FLOOR` or `EITHER`.
         measured: (N,) a sensor found the box; nobody drew it.
         anchored: (N,) its scene's frame stays put from scan to scan.
@@ -54,7 +54,7 @@ class Arrangement:
     floor_seen: Bools
     scene: Ints
     surface: Ints
-    position: Ints
+    object_index: Ints
     ground: Ints
     measured: Bools
     anchored: Bools

@@ -93,13 +93,13 @@ def surfaces_of(scene: Scene, find_front: FrontFinder = facing_front) -> list[Su
 def arrangement_of(scene: Scene, surfaces: Sequence[Surface] | None = None) -> Arrangement:
     """A scene's usable boxes. Give its `surfaces_of` if they are at hand."""
     surfaces = surfaces_of(scene) if surfaces is None else surfaces
-    position = [index for surface in surfaces for index in surface.members]
+    object_index = [index for surface in surfaces for index in surface.members]
     return arranged(
         np.concatenate([np.empty((0, 7)), *(surface.rows for surface in surfaces)]),
         [surface.support for surface in surfaces],
         np.repeat(np.arange(len(surfaces)), [len(surface.members) for surface in surfaces]),
-        np.array(position, int),
-        np.array([scene.objects[index].truncated for index in position], bool),
+        np.array(object_index, int),
+        np.array([scene.objects[index].truncated for index in object_index], bool),
         measured=scene.sensor_pose is not None,
         anchored=scene.anchored,
     )
@@ -109,7 +109,7 @@ def arranged(
     rows: Floats,
     supports: Sequence[Support],
     surface: Ints,
-    position: Ints,
+    object_index: Ints,
     truncated: Bools,
     *,
     measured: bool,
@@ -128,7 +128,7 @@ def arranged(
         floor_seen=np.full(len(rows), FLOOR in grounds),
         scene=np.zeros(len(rows), int),
         surface=surface,
-        position=position,
+        object_index=object_index,
         ground=ground[surface],
         measured=np.full(len(rows), measured),
         anchored=np.full(len(rows), anchored),

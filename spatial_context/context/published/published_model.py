@@ -45,7 +45,7 @@ class PublishedModel:
         boxes = arrangement_of(scene)
         best: list[tuple[float, dict[int, str]]] = [(0.0, {})]  # Each cost, with labels by index.
         for rows, model in self._surfaces(boxes):
-            indices = boxes.position[rows].tolist()
+            indices = boxes.object_index[rows].tolist()
             evidence = self._evidence([scene.objects[index] for index in indices], model)
             costs = model.costs(evidence, model.factors(boxes.layout[rows], parameters))
             found = best_labellings(*costs, n, parameters.work_budget)

@@ -66,7 +66,7 @@ def _around(scene: Scene, subject: int) -> tuple[Scene, list[int]]:
     """A scene of the subject, unconfirmed, and then its nearest neighbours; and their indices."""
     boxes, found = arrangement_of(scene), scene.objects[subject]
     distances = np.linalg.norm(boxes.rows[:, :3] - found.box.center, axis=1)
-    others = [it for it in boxes.position[np.argsort(distances)].tolist() if it != subject]
+    others = [it for it in boxes.object_index[np.argsort(distances)].tolist() if it != subject]
     objects = (replace(found, confirmed=False), *(scene.objects[it] for it in others[:_NEAREST]))
     return replace(scene, objects=objects), [subject, *others[:_NEAREST]]
 
@@ -76,9 +76,9 @@ def _added_log_odds(labeller: Labeller, scene: Scene, column: int) -> list[float
 
     def log_odds(objects: tuple[SceneObject, ...]) -> float:
         boxes = arrangement_of(replace(scene, objects=objects))
-        arranged = [objects[index] for index in boxes.position]
+        arranged = [objects[index] for index in boxes.object_index]
         beliefs = labeller.knowledge().beliefs(boxes, arranged, labeller.parameters)
-        shares = beliefs.probabilities[boxes.position.argmin()]
+        shares = beliefs.probabilities[boxes.object_index.argmin()]
         return math.log((shares[column] + 1e-300) / (np.delete(shares, column).sum() + 1e-300))
 
     objects, whole = scene.objects, log_odds(scene.objects)
@@ -91,9 +91,9 @@ def _voting_scenes(knowledge: Knowledge, scene: Scene, column: int) -> Counter[s
     voters: Counter[str] = Counter()
     if model := knowledge.taught:
         boxes, examples = arrangement_of(scene), model.examples
-        evidence = knowledge.evidence([scene.objects[index] for index in boxes.position])
+        evidence = knowledge.evidence([scene.objects[index] for index in boxes.object_index])
         found = model.assess(boxes, evidence, None, ROUNDS["approximate"])
-        row = boxes.position.argmin()
+        row = boxes.object_index.argmin()
         shares = found.strength[row] / found.strength[row].sum()
         for voter, share in zip(found.votes.voters[row], shares.tolist(), strict=True):
             if knowledge.vocabulary.column(examples.classes[examples.label[voter]]) == column:

@@ -131,11 +131,11 @@ def with_furniture_tops(scene: Scene) -> Scene:
     ids = count(max((it.id for it in scene.supports), default=0) + 1)
     if not any(it.floor for it in supports):
         floor = floor_of(boxes)
-        (left, near), (right, far) = RoomLayout(boxes.rows, boxes.position, floor).extent()
+        (left, near), (right, far) = RoomLayout(boxes.rows, boxes.object_index, floor).extent()
         outline = np.array([(left, near), (right, near), (right, far), (left, far)])
         supports.append(Support(next(ids), floor, outline=outline, floor=True))
     seen = {it.object for it in supports if it.object}
-    for found in (scene.objects[index] for index in boxes.position[tops]):
+    for found in (scene.objects[index] for index in boxes.object_index[tops]):
         if found.id not in seen:
             supports.append(Support(next(ids), found.box.top, outline=found.box.footprint()))
     return replace(scene, supports=tuple(supports))

@@ -85,9 +85,9 @@ class SpatialPriors:
     def room(self, scene: Scene, surfaces: Sequence[Surface]) -> tuple[RoomLayout, Ints]:
         """The scene's usable boxes, and their indices in it."""
         boxes = arrangement_of(scene, surfaces)
-        kinds = [self.kind_of(scene.objects[index].label) for index in boxes.position]
+        kinds = [self.kind_of(scene.objects[index].label) for index in boxes.object_index]
         floor = floor_of(boxes) if len(boxes) else min(it.support.height for it in surfaces)
-        return RoomLayout(boxes.rows, np.array(kinds, int), floor), boxes.position
+        return RoomLayout(boxes.rows, np.array(kinds, int), floor), boxes.object_index
 
     def room_odds(self, kind: int, cells: Ints) -> Floats:
         """(M,) log odds that a thing of a built-in class is at places, against anywhere."""

@@ -42,8 +42,8 @@ class SceneBatch:
         for sample in samples:
             part = arrangement_of(sample.scene)
             parts.append(part)
-            objects += [sample.scene.objects[index] for index in part.position.tolist()]
-            classes.append(sample.classes[part.position])
+            objects += [sample.scene.objects[index] for index in part.object_index.tolist()]
+            classes.append(sample.classes[part.object_index])
         boxes = concatenated(parts)
         evidence = Evidence.of(objects, Vocabulary((), {}, builtin=True).builtin_column, NO_BUILTIN)
         # Each scene numbers its own categories.

@@ -56,7 +56,7 @@ def _terms(trials: Iterable[Trial]) -> tuple[Floats, list[str]]:
         assert model is not None
         for scene in test:
             boxes = arrangement_of(scene)
-            objects = [scene.objects[index] for index in boxes.position]
+            objects = [scene.objects[index] for index in boxes.object_index]
             found = model.assess(boxes, knowledge.evidence(objects), None, ROUNDS["joint"])
             terms = np.dstack(np.broadcast_arrays(*(found.terms[name] for name in WEIGHTS)))
             names = np.array(model.examples.classes)[found.classes]
