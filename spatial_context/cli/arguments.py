@@ -4,8 +4,8 @@ This imports nothing of the library, so ``--help`` and a mistyped option are ans
 """
 
 import math
-from argparse import ArgumentParser, Namespace, _SubParsersAction
-from collections.abc import Sequence
+from argparse import Action, ArgumentParser, Namespace, _SubParsersAction
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 CURVES = ("classes", "subsets", "ghosts", "noise", "grid")
@@ -84,15 +84,7 @@ def _compile(parser: ArgumentParser) -> None:
 
 def _categories(parser: ArgumentParser) -> None:
     parser.set_defaults(function="categories_command:main")
-    actions = parser.add_subparsers(metavar="ACTION", dest="action", required=True)
-
-    def action(name: str, summary: str, *ids: str) -> ArgumentParser:
-        subparser = _subcommand(actions, name, summary)
-        for operand in ids:
-            subparser.add_argument(operand.lower(), type=int, metavar=operand)
-        _add_file(subparser, "--memory", required=True)
-        return subparser
-
+    action = _actions_on("--memory", parser, operand_type=int)
     add = action("list", "list the categories; works while a node has the memory open").add_argument
     add("--picture", type=Path, metavar="PNG", help="also draw a picture of each, on one sheet")
     add = action("name", "name a category, which makes it evidence for labels", "ID").add_argument
@@ -102,39 +94,33 @@ def _categories(parser: ArgumentParser) -> None:
 
 
 def _map(parser: ArgumentParser) -> None:
-    parser.set_defaults(function="map_command:main")
-    actions = parser.add_subparsers(metavar="ACTION", dest="action", required=True)
+    parser.set_defaults(function="map_command:main", edits=False)
+    action = _actions_on("--map", parser, operand_type=lambda id_: int(id_.lstrip("#")))
 
-    def action(
-        name: str, summary: str, *, on_id: bool = False, edits: bool = False
-    ) -> ArgumentParser:
-        subparser = _subcommand(actions, name, summary)
-        subparser.set_defaults(edits=edits)
-        if on_id:
-            subparser.add_argument("id", type=lambda it: int(it.lstrip("#")), metavar="ID")
-        _add_file(subparser, "--map", required=True)
-        if not edits:
-            subparser.add_argument("--json", action="store_true", help="for other programs")
-        return subparser
+    def query(name: str, summary: str, *operands: str) -> Callable[..., Action]:
+        add = action(name, summary, *operands).add_argument
+        add("--json", action="store_true", help="for other programs")
+        return add
 
-    add = action("list", "the things that are there now; with --json, as a scene file").add_argument
+    add = query("list", "the things that are there now; with --json, as a scene file")
     add("--csv", action="store_true", help="for a spreadsheet")
     add("--submap", type=int, metavar="N", help="of a place that is kept apart")
-    add = action("find", "where a thing is, and from where to approach it").add_argument
+    add = query("find", "where a thing is, and from where to approach it")
     add("words", nargs="+", metavar="WORDS", help="a class, a synonym, an id, or free words")
     add("--on", default="", metavar="CLASS", help="a class, an id, or 'floor'")
     add("--near", default="", metavar="CLASS", help="a class or an id")
     add("--count", type=int, default=5, metavar="N", help="answers at most (default: 5)")
     add("--bank", type=Path, metavar="FILE", help="for its classes, synonyms and guesses")
-    add = action("changes", "what the latest visit found moved, new or gone").add_argument
+    add = query("changes", "what the latest visit found moved, new or gone")
     add("--since", metavar="TIME", help="all since then: 2030-01-31T08:00, or seconds since 1970")
-    action("history", "all that happened to one thing", on_id=True)
-    summary = "name a thing in this map; an empty name undoes it"
-    action("name", summary, on_id=True, edits=True).add_argument("label", metavar="NAME")
-    correct = action("correct", "name a thing, and teach a bank that name", on_id=True, edits=True)
+    query("history", "all that happened to one thing", "ID")
+    name = action("name", "name a thing in this map; an empty name undoes it", "ID")
+    name.add_argument("label", metavar="NAME")
+    correct = action("correct", "name a thing, and teach a bank that name", "ID")
     correct.add_argument("label", metavar="NAME")
     _add_file(correct, "--bank", "made if it is missing", required=True)
-    action("forget", "drop a thing from the map", on_id=True, edits=True)
+    for edit in name, correct, action("forget", "drop a thing from the map", "ID"):
+        edit.set_defaults(edits=True)
 
 
 def _learn(parser: ArgumentParser) -> None:
@@ -170,15 +156,7 @@ def _label(parser: ArgumentParser) -> None:
 
 def _bank(parser: ArgumentParser) -> None:
     parser.set_defaults(function="scenes.bank:main")
-    actions = parser.add_subparsers(metavar="ACTION", dest="action", required=True)
-
-    def action(name: str, summary: str, *operands: str) -> ArgumentParser:
-        subparser = _subcommand(actions, name, summary)
-        for operand in operands:
-            subparser.add_argument(operand.lower(), metavar=operand)
-        _add_file(subparser, "--bank", required=True)
-        return subparser
-
+    action = _actions_on("--bank", parser)
     action("classes", "list the classes, taught and built in")
     action("scenes", "list the taught scenes, oldest first")
     action("rename-class", "rename a class, or merge it into another", "NAME", "NEW_NAME")
@@ -192,7 +170,7 @@ def _bank(parser: ArgumentParser) -> None:
     prune = action("prune", "keep only so many scenes: those whose examples have voted best")
     prune.add_argument("size", type=int, metavar="SCENES")
     summary = "print the table of the built-in desks, fitted to these scenes"
-    _add_scenes(_subcommand(actions, "fit-builtin", summary))
+    _add_scenes(action("fit-builtin", summary, on_store=False))
 
 
 def _describe(parser: ArgumentParser) -> None:
@@ -331,6 +309,23 @@ def _with_default_subject(words: Sequence[str]) -> Sequence[str]:
 
 def _subcommand(choices: _SubParsersAction, name: str, summary: str) -> ArgumentParser:
     return choices.add_parser(name, help=summary, description=summary)
+
+
+def _actions_on(
+    store: str, parser: ArgumentParser, operand_type: Callable[[str], object] = str
+) -> Callable[..., ArgumentParser]:
+    """A function that declares an action on the file that the option ``store`` names."""
+    actions = parser.add_subparsers(metavar="ACTION", dest="action", required=True)
+
+    def action(name: str, summary: str, *operands: str, on_store: bool = True) -> ArgumentParser:
+        subparser = _subcommand(actions, name, summary)
+        for operand in operands:
+            subparser.add_argument(operand.lower(), type=operand_type, metavar=operand)
+        if on_store:
+            _add_file(subparser, store, required=True)
+        return subparser
+
+    return action
 
 
 def _add_file(

@@ -27,7 +27,7 @@ _CHECKPOINT_SECONDS, _WORK_PER_CHECKPOINT = 1.0, 50
 _MOST_SKIPPED = 0.1
 
 
-class Run:
+class Run(ExitStack):
     """Carries on where the same run was stopped or killed, with the same results.
 
     Attributes:
@@ -41,6 +41,7 @@ class Run:
         out: Path,
         options: RunOptions | None = None,
     ) -> None:
+        super().__init__()
         self.recordings = recordings
         self.options = options = options or RunOptions()
         self.stop = threading.Event()
@@ -56,13 +57,12 @@ class Run:
             self.map = self._pipeline.map
             self.folder = OutputFolder(out, with_bag=options.result_bag, restart=options.restart)
             opened.callback(self.folder.close)
-            self._workers = Workers(options.jobs, options.scheduler)
-            opened.callback(self._workers.close)
+            self._workers = opened.enter_context(closing(Workers(options.jobs, options.scheduler)))
             files = sum(len(it.paths) for it in recordings if not isinstance(it, InputError))
             self._writer = opened.enter_context(closing(ResultWriter(self.folder, options, files)))
             self._fingerprint = fingerprint(recordings, options)
             self._resume()
-            self._opened = opened.pop_all()
+            self.push(opened.pop_all())
 
     @property
     def scans(self) -> int:
@@ -96,15 +96,6 @@ class Run:
                 yield error
         self._conclude()
         yield from self._new_notices()
-
-    def close(self) -> None:
-        self._opened.close()
-
-    def __enter__(self) -> "Run":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def _take(self, task: Task, result: TaskResult | InputError) -> None:
         progress, pending = self.progress, task.item

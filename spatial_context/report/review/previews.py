@@ -14,8 +14,8 @@ from spatial_context.report.rendering.splats import render_object
 from spatial_context.report.rendering.viewpoint import viewpoint_of
 
 _CANDIDATES = 50_000
-# For the objects and for their surroundings: the most points, and voxels from middle to rim.
-_MOST_POINTS, _VOXELS = (18_000, 12_000), (200, 110)
+# The most points to keep, and the voxels from middle to rim by which they are thinned.
+_OBJECT_DETAIL, _SURROUNDINGS_DETAIL = (18_000, 200), (12_000, 110)
 # The surroundings are kept out to this many radii of what the objects span, and at least so far.
 _SURROUNDINGS, _LEAST_REACH = 1.5, 0.4
 RENDERED_SIDE = 96
@@ -27,7 +27,7 @@ Preview = dict[str, Any]
 
 
 def preview_of(backdrop: Backdrop, cloud: Cloud, scene: Scene, point_ids: Ints) -> Preview:
-    """An object that no camera saw is rendered from its points, as good as they are many."""
+    """An object that no camera saw is rendered, and its number of points is that crop's quality."""
     every = sampled(cloud, scene, point_ids, _CANDIDATES)
     view = viewpoint_of(every, scene)
     crops = photo_crops(scene.objects)
@@ -62,16 +62,19 @@ def encoded(data: bytes) -> str:
 
 
 def packed_cloud(points: DrawnPoints, subject: Floats) -> dict[str, Any]:
-    """16-bit steps from the middle of the (N, 3) subject, and colours. Objects' points lead."""
+    """The points near the (N, 3) subject, thinned: first the objects', and then the others.
+
+    Each is 16-bit steps from the subject's middle, and a colour. ``spacing`` is in metres, for
+    each of the two groups, so that the page can draw them large enough to meet.
+    """
     low, high = subject.min(axis=0), subject.max(axis=0)
     middle = (low + high) / 2
     reach = max(_SURROUNDINGS * float(np.linalg.norm(high - low)) / 2, _LEAST_REACH)
     offsets = (points.points - middle) / reach
     near = np.einsum("ij,ij->i", offsets, offsets) < 1
     kept, spacing = [], []
-    for chosen, voxels, most in zip(
-        (points.ids > 0, points.ids == 0), _VOXELS, _MOST_POINTS, strict=True
-    ):
+    owned = points.ids > 0
+    for chosen, (most, voxels) in (owned, _OBJECT_DETAIL), (~owned, _SURROUNDINGS_DETAIL):
         indices = np.flatnonzero(near & chosen)
         firsts = _one_per_voxel(offsets[indices], voxels)
         kept.append(indices[firsts[evenly(len(firsts), most)]])

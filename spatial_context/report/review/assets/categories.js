@@ -94,7 +94,5 @@ function drawCategories() {
 
 async function showCategory(id) {
   await showTab("categories");
-  const input = byId(`category-${id}`).querySelector(".row input");
-  input.focus();
-  input.select();
+  startTyping(byId(`category-${id}`));
 }

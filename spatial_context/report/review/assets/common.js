@@ -12,6 +12,7 @@ async function unpack(name) {
 const BLOCKS_KEPT_OPEN = 12;
 const openBlocks = new Map();
 
+/** The content of a block of data. Those that were used last stay open. */
 function block(name) {
   const content = openBlocks.get(name) ?? unpack(name);
   openBlocks.delete(name);
@@ -52,8 +53,9 @@ function quantile(values, share) {
 }
 
 function startTyping(item) {
-  item?.querySelector("input").focus();
-  item?.querySelector("input").select();
+  const input = item?.querySelector(".row input");
+  input?.focus();
+  input?.select();
 }
 
 /** Enter, or leaving the field, confirms what was typed. Escape drops it. */

@@ -25,13 +25,10 @@ function followAddress() {
 
 document.title = `${run.title} · spatial_context`;
 byId("title").textContent = run.title;
+const boxCount = run.objects.reduce((sum, count) => sum + count, 0);
 byId("totals").textContent = [
   counted(scanCount, "scan"),
-  counted(
-    run.objects.reduce((sum, count) => sum + count, 0),
-    "box",
-    "boxes",
-  ),
+  counted(boxCount, "box", "boxes"),
   counted(run.categories.length, "category", "categories"),
 ].join(" · ");
 byId("map-tab").hidden = !run.map;

@@ -2,8 +2,8 @@
 
 // A longer list is slow to build, and nobody reads it.
 const MOST_THINGS_LISTED = 150;
-// Seconds. A thing that was seen so near the end of the latest visit needs no date.
-const RECENT = 600;
+// A thing that was seen so near the end of the latest visit needs no date.
+const RECENT_SECONDS = 600;
 
 const dateOf = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
@@ -36,10 +36,8 @@ async function setUpMap() {
     const present = counted(scan.objects.filter(({ gone }) => !gone).length, "thing");
     const more = fitting.length > MOST_THINGS_LISTED ? `, the first ${MOST_THINGS_LISTED} listed` : "";
     byId("thing-count").textContent = (words.length ? `${fitting.length} found` : present) + more;
-    const describe = (found) => [
-      found.crop,
-      [placeOf(found), found.change, found.last_seen < latest - RECENT && `last seen ${dateOf(found.last_seen)}`],
-    ];
+    const lastSeen = ({ last_seen }) => last_seen < latest - RECENT_SECONDS && `last seen ${dateOf(last_seen)}`;
+    const describe = (found) => [found.crop, [placeOf(found), found.change, lastSeen(found)]];
     inspector.selected = null;
     inspector.fill(subject, listed, describe);
     if (words.length) await inspector.viewer.mark(...listed.map(({ id }) => id));
@@ -51,12 +49,8 @@ async function setUpMap() {
       .slice(0, MOST_THINGS_LISTED)
       .map(({ change, id, center, was }) => {
         const distance = was ? ` ${Math.hypot(...center.map((value, axis) => value - was[axis])).toFixed(1)} m` : "";
-        return chip(
-          `${id} ${nameOf(things.get(id))}: ${change}${distance}`,
-          "Show it",
-          () => inspector.pick(id),
-          change,
-        );
+        const text = `${id} ${nameOf(things.get(id))}: ${change}${distance}`;
+        return chip(text, "Show it", () => inspector.pick(id), change);
       });
     byId("changes").replaceChildren(...items);
     byId("change-count").textContent =

@@ -8,6 +8,9 @@ const CROWD = 60;
 const MOST_NAMES = 30;
 const MOST_BOXES = 1500;
 const SUPPORT_COLOR = "#7b86a3";
+const UNMOVED = { turn: 0, tilt: 0, zoom: 1, shift: [0, 0] };
+// A pointer that travels fewer pixels than this while it is pressed clicks, and does not drag.
+const CLICK_TRAVEL = 4;
 
 /** The heading, near that of the y axis, with which the larger boxes stand square. */
 function squareHeading(objects) {
@@ -28,11 +31,13 @@ class Viewer {
   /** `onPick` gets the id of a clicked object, or null, and whether its label was clicked. */
   constructor(host, mode, onPick) {
     host.append(byId("viewer").content.cloneNode(true));
-    [this.canvas, this.labels] = ["canvas", ".labels"].map((part) => host.querySelector(part));
+    this.canvas = host.querySelector("canvas");
+    this.labels = host.querySelector(".labels");
     this.caption = host.querySelector("bdi");
     this.buttons = [...host.querySelectorAll("[name=mode]")];
     for (const button of this.buttons) button.onclick = () => this.setMode(button.value);
-    [this.#wantedMode, this.onPick] = [mode, onPick];
+    this.#wantedMode = mode;
+    this.onPick = onPick;
     this.#followPointer();
     new ResizeObserver(() => this.#viewChanged()).observe(this.canvas);
   }
@@ -42,7 +47,8 @@ class Viewer {
   }
 
   setMode(mode) {
-    [this.#wantedMode, this.#moved, this.#framing] = [mode, null, null];
+    this.#wantedMode = mode;
+    this.#moved = this.#framing = null;
     this.#viewChanged();
   }
 
@@ -80,7 +86,7 @@ class Viewer {
   #followPointer() {
     const { canvas } = this;
     const move = (change) => {
-      change((this.#moved ??= { turn: 0, tilt: 0, zoom: 1, shift: [0, 0] }));
+      change((this.#moved ??= { ...UNMOVED }));
       this.#viewChanged();
     };
     let last = null;
@@ -93,7 +99,7 @@ class Viewer {
       if (!last) return;
       const [x, y] = [event.clientX - last.clientX, event.clientY - last.clientY];
       [last, travel] = [event, travel + Math.hypot(x, y)];
-      if (travel < 4) return;
+      if (travel < CLICK_TRAVEL) return;
       move((moved) => {
         if (this.mode !== "3d" || event.shiftKey) moved.shift = [moved.shift[0] + x, moved.shift[1] + y];
         else [moved.turn, moved.tilt] = [moved.turn - x / 150, clamp(moved.tilt + y / 150, -0.75, 0.8)];
@@ -103,7 +109,7 @@ class Viewer {
     canvas.onclick = ({ offsetX: x, offsetY: y }) => {
       const under = (this.#boxes ?? []).filter(({ bounds }) => overlap(bounds, [x, y, x + 1, y + 1]));
       under.sort((first, second) => areaOf(first.bounds) - areaOf(second.bounds));
-      if (travel < 4) this.onPick(under[0]?.found.id ?? null, false);
+      if (travel < CLICK_TRAVEL) this.onPick(under[0]?.found.id ?? null, false);
     };
     canvas.ondblclick = () => this.setMode(this.#wantedMode);
     canvas.parentElement.onwheel = (event) => {
@@ -141,28 +147,15 @@ class Viewer {
     return this.#framing;
   }
 
-  #camera(size) {
-    const { turn, tilt, zoom, shift } = this.#moved ?? { turn: 0, tilt: 0, zoom: 1, shift: [0, 0] };
-    const fitted = (camera, [low, high], fill) => {
-      const scale = zoom * fill * Math.min(...size.map((side, axis) => side / (high[axis] - low[axis])));
-      return camera.scaled(
-        scale,
-        size.map((side, axis) => side / 2 + shift[axis] - (scale * (low[axis] + high[axis])) / 2),
-      );
-    };
-    const { picture } = this.#content;
-    if (this.mode === "picture") return fitted(new Camera(picture.camera), [[0, 0], picture.size], 1);
-    const { points, middle, radius, heading, upward } = this.#frame();
-    const orbit = (turn, tilt) =>
-      this.mode === "above"
-        ? Camera.orbiting(middle, 100 * radius, upward, Math.PI / 2)
-        : Camera.orbiting(middle, 3.5 * radius, heading + turn, 0.75 + tilt);
-    const resting = orbit(0, 0);
-    return fitted(orbit(turn, tilt), boundsOf(points.map((point) => resting.project(point))), 0.84);
+  /** The scale and shift that give a rectangle the share `fill` of the canvas, with the person's moves on top. */
+  #fit([low, high], size, fill) {
+    const { zoom, shift } = this.#moved ?? UNMOVED;
+    const scale = zoom * fill * Math.min(...size.map((side, axis) => side / (high[axis] - low[axis])));
+    return [scale, size.map((side, axis) => side / 2 + shift[axis] - (scale * (low[axis] + high[axis])) / 2)];
   }
 
   #draw() {
-    const { scan, cloud, picture, image, arrows } = this.#content;
+    const { picture, arrows } = this.#content;
     const size = [this.canvas.clientWidth, this.canvas.clientHeight];
     [this.canvas.width, this.canvas.height] = size.map((side) => side * devicePixelRatio);
     const pen = this.canvas.getContext("2d");
@@ -172,32 +165,41 @@ class Viewer {
       button.hidden = button.value === "picture" && !picture;
     }
 
-    const camera = this.#camera(size);
-    let visible = [0, 0, ...size];
-    if (this.mode === "picture") {
-      const { zoom, shift } = this.#moved ?? { zoom: 1, shift: [0, 0] };
-      const scale = zoom * Math.min(...size.map((side, axis) => side / picture.size[axis]));
-      const sides = picture.size.map((side) => side * scale);
-      const [left, top] = size.map((side, axis) => (side - sides[axis]) / 2 + shift[axis]);
-      pen.drawImage(image, left, top, ...sides);
-      visible = [
-        Math.max(left, 0),
-        Math.max(top, 0),
-        Math.min(left + sides[0], size[0]),
-        Math.min(top + sides[1], size[1]),
-      ];
-    } else {
-      if (cloud) pen.drawImage((this.#backdrop ??= splatCloud(cloud, camera, ...size)), 0, 0);
-      for (const { outline = [], height } of scan.supports ?? []) {
-        strokeLines(pen, camera.projectLines(ringOf(outline.map((corner) => [...corner, height]))), SUPPORT_COLOR, 1);
-      }
-    }
+    const { camera, visible } = this.mode === "picture" ? this.#drawPicture(pen, size) : this.#drawCloud(pen, size);
     pen.setLineDash([5, 5]);
     for (const { from, to, color } of arrows) strokeLines(pen, camera.projectLines([[from, to]]), color, 2);
     pen.setLineDash([]);
     this.#boxes ??= this.#projectBoxes(camera, visible);
     this.#drawBoxes(pen);
     this.#drawLabels(pen, size);
+  }
+
+  /** Returns the camera of what was drawn, and the rectangle of the canvas that it covers. */
+  #drawPicture(pen, size) {
+    const { picture, image } = this.#content;
+    const [scale, [left, top]] = this.#fit([[0, 0], picture.size], size, 1);
+    const [width, height] = picture.size.map((side) => side * scale);
+    pen.drawImage(image, left, top, width, height);
+    const [right, bottom] = [Math.min(left + width, size[0]), Math.min(top + height, size[1])];
+    const visible = [Math.max(left, 0), Math.max(top, 0), right, bottom];
+    return { camera: new Camera(picture.camera).scaled(scale, [left, top]), visible };
+  }
+
+  #drawCloud(pen, size) {
+    const { scan, cloud } = this.#content;
+    const { points, middle, radius, heading, upward } = this.#frame();
+    const orbit = ({ turn, tilt }) =>
+      this.mode === "above"
+        ? Camera.orbiting(middle, 100 * radius, upward, Math.PI / 2)
+        : Camera.orbiting(middle, 3.5 * radius, heading + turn, 0.75 + tilt);
+    const unmoved = orbit(UNMOVED);
+    const bounds = boundsOf(points.map((point) => unmoved.project(point)));
+    const camera = orbit(this.#moved ?? UNMOVED).scaled(...this.#fit(bounds, size, 0.84));
+    if (cloud) pen.drawImage((this.#backdrop ??= splatCloud(cloud, camera, ...size)), 0, 0);
+    for (const { outline = [], height } of scan.supports ?? []) {
+      strokeLines(pen, camera.projectLines(ringOf(outline.map((corner) => [...corner, height]))), SUPPORT_COLOR, 1);
+    }
+    return { camera, visible: [0, 0, ...size] };
   }
 
   /** Those in the visible rectangle, the most prominent first. */
@@ -210,15 +212,8 @@ class Viewer {
       const bounds = whole.map((value, at) => clamp(value, visible[at % 2], visible[2 + (at % 2)]));
       const label = labelOf(found);
       const certainty = isNamed(label) * (label === found.label ? (found.score ?? 1) : 1);
-      return [
-        {
-          found,
-          lines,
-          bounds,
-          label,
-          prominence: (certainty + Boolean(found.change) + 0.01) * areaOf(bounds) ** 0.25,
-        },
-      ];
+      const prominence = (certainty + Boolean(found.change) + 0.01) * areaOf(bounds) ** 0.25;
+      return [{ found, lines, bounds, label, prominence }];
     });
     return boxes.sort((first, second) => second.prominence - first.prominence);
   }
@@ -228,13 +223,8 @@ class Viewer {
     const faint = this.#boxes.length > CROWD ? 0.4 : 0.7;
     for (const { found, lines, label } of this.#boxes.slice(0, MOST_BOXES).reverse()) {
       pen.setLineDash(found.gone ? [4, 4] : []);
-      strokeLines(
-        pen,
-        lines,
-        colorOf(found.id),
-        isNamed(label) ? 1.6 : 1,
-        (marked.length ? 0.5 : 1) * (isNamed(label) ? 1 : faint),
-      );
+      const opacity = (marked.length ? 0.5 : 1) * (isNamed(label) ? 1 : faint);
+      strokeLines(pen, lines, colorOf(found.id), isNamed(label) ? 1.6 : 1, opacity);
     }
     pen.setLineDash([]);
     for (const { found, lines } of marked) {
@@ -248,7 +238,8 @@ class Viewer {
     const isMarked = ({ found }) => this.#marked.includes(found.id);
     const most = this.#content.scan.map || this.#boxes.length > CROWD ? MOST_NAMES : CROWD;
     const shown = this.#boxes.filter((box, rank) => rank < most || isMarked(box));
-    const [taken, labels, boxes] = [[], [], shown.map(({ bounds }) => bounds)];
+    const boxes = shown.map(({ bounds }) => bounds);
+    const [taken, labels] = [[], []];
     pen.font = LABEL_FONT;
     shown.forEach((box, rank) => {
       const { found, lines, bounds, label } = box;
@@ -258,18 +249,14 @@ class Viewer {
       const place = placeLabel(bounds, width, taken, boxes, size);
       if (!place) return;
       taken.push(place);
-      const faded = this.#marked.length && !isMarked(box);
+      const faded = this.#marked.length > 0 && !isMarked(box);
       strokeLines(pen, [leaderTo(place, lines)], colorOf(found.id), 1.2, faded ? 0.35 : 1);
-      const className = ["label", named && "named", isMarked(box) && "marked", faded && "faded"]
-        .filter(Boolean)
-        .join(" ");
-      const button = element("button", { className, color: colorOf(found.id), tabIndex: -1 }, text);
-      Object.assign(button.style, {
-        left: `${place[0]}px`,
-        top: `${place[1]}px`,
-        width: `${width}px`,
-        font: LABEL_FONT,
-      });
+      const button = element("button", { className: "label", color: colorOf(found.id), tabIndex: -1 }, text);
+      button.classList.toggle("named", named);
+      button.classList.toggle("marked", isMarked(box));
+      button.classList.toggle("faded", faded);
+      const [left, top] = place;
+      Object.assign(button.style, { left: `${left}px`, top: `${top}px`, width: `${width}px`, font: LABEL_FONT });
       // On the press, since a redraw may replace this button before the release.
       button.onpointerdown = (event) => {
         event.preventDefault();
