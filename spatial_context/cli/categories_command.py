@@ -3,6 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
+from spatial_context.cli.terminal import centimetres
 from spatial_context.discovery import edit_memory, read_memory
 from spatial_context.errors import InputError
 
@@ -35,7 +36,7 @@ def _list(memory: Path, picture: Path | None) -> None:
     else:
         print("The memory has no categories yet.")
     for one in categories:
-        size = " x ".join(f"{100 * side:.0f}" for side in one.size)
+        size = centimetres(one.size)
         row = f"{one.id:5}  {size:15}  {one.examples:8}  {one.sightings:9}  {one.name or ''}"
         print(row.rstrip())
     if picture:
