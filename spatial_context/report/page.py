@@ -45,8 +45,9 @@ def replacing_whole(path: Path) -> Iterator[Path]:
     try:
         yield partial
         partial.replace(path)
-    finally:
+    except BaseException:
         partial.unlink(missing_ok=True)
+        raise
 
 
 class Report:
@@ -84,12 +85,12 @@ class Report:
         for earlier in range(self._unread, index):
             for id_, (quality, _) in self._read_preview(earlier).get("crops", {}).items():
                 best[id_] = max(quality, best.get(id_, 0))
-        self._unread = index
         crops = photo_crops(
             found
             for found in scene.objects
             if crop_quality(found) > _BETTER_CROP * best.get(str(found.id), 0)
         )
+        self._unread = index if crops else index + 1
         if crops:
             self._save_preview(index, scene, {"crops": crops})
 

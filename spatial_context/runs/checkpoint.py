@@ -15,7 +15,7 @@ from spatial_context.formats.files.paths import listing
 from spatial_context.formats.recording import Recording
 from spatial_context.pipeline import Pipeline
 from spatial_context.runs.options import RunOptions
-from spatial_context.runs.run_record import digest_of
+from spatial_context.runs.run_record import digest_of_file
 
 _PACKAGE = Path(__file__).parents[1]
 _ARRAY_MAKERS = {"dtype", "ndarray", "_reconstruct", "scalar"}
@@ -90,7 +90,7 @@ def _facts(recordings: Sequence[Recording | InputError], options: RunOptions) ->
     shipped = (path for kind in ("py", "json", "npz") for path in _PACKAGE.rglob(f"*.{kind}"))
     for path in (*sorted(shipped), *options.knowledge_files):
         if path.exists() and path.stat().st_size:
-            yield digest_of(path)
+            yield digest_of_file(path)
     for recording in recordings:
         if isinstance(recording, InputError):
             yield recording

@@ -12,7 +12,7 @@ from typing import Any
 from spatial_context.errors import InputError
 from spatial_context.formats.recording import RUN_RECORD
 from spatial_context.report.page import Report, replacing_whole
-from spatial_context.runs.run_record import DamagedRecord, RunRecord, digest_of
+from spatial_context.runs.run_record import DamagedRecord, RunRecord, digest_of, digest_of_file
 
 
 class OutputFolder:
@@ -66,7 +66,7 @@ class OutputFolder:
         for path in self._in_the_way(kept):
             path.unlink()
         if kept:
-            self.replace_scans(self.record.lines())
+            self.write(self.scans_file, self.record.lines())
         else:
             self.record.drop_files()
 
@@ -76,16 +76,20 @@ class OutputFolder:
         self._check(path)
         with replacing_whole(path) as partial:
             yield partial
-            self.record.claim(path, digest_of(partial))
+            self.record.claim(path, digest_of_file(partial))
+
+    def write(self, path: Path, pieces: Iterable[bytes]) -> None:
+        """The same without reading the file back, which would cost each scan 0.1 ms."""
+        self._check(path)
+        with replacing_whole(path) as partial:
+            with partial.open("wb") as file:
+                digest = digest_of(piece for piece in pieces if file.write(piece))
+            self.record.claim(path, digest)
 
     def add_scan(self, number: int, line: bytes, place: str) -> None:
         self.record.add_scan(number, line, place)
         with self.scans_file.open("ab") as file:
             file.write(line)
-
-    def replace_scans(self, lines: Iterable[bytes]) -> None:
-        with self.replacing(self.scans_file) as partial, partial.open("wb") as file:
-            file.writelines(lines)
 
     def close(self) -> None:
         self.record.close()

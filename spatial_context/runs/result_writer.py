@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 from spatial_context.discovery import Discovery
 from spatial_context.formats.recording import PendingScan
@@ -57,7 +58,8 @@ class ResultWriter:
     def conclude(self, pipeline: Pipeline) -> None:
         """Bring every category up to date, and write the report."""
         folder, options, discovery = self._folder, self._options, pipeline.discovery
-        folder.replace_scans(_recategorised(line, discovery) for line in folder.record.lines())
+        lines = (_recategorised(line, discovery) for line in folder.record.lines())
+        folder.write(folder.scans_file, lines)
         folder.report.write(
             folder.lines(),
             discovery.categories(),
@@ -97,10 +99,10 @@ class ResultWriter:
         """Flat, in the smallest integer type that holds the ids. Returns the file's name."""
         path = self._folder.labels_file(number)
         largest = max((found.id or 0 for found in scan.scene.objects), default=0)
-        content = io.BytesIO()  # Saving to the file itself, NumPy would not say why that failed.
-        np.save(content, scan.point_ids.astype(np.min_scalar_type(largest)).reshape(-1))
-        with self._folder.replacing(path) as partial:
-            partial.write_bytes(content.getbuffer())
+        ids = scan.point_ids.astype(np.min_scalar_type(largest)).reshape(-1)
+        header = io.BytesIO()
+        npy.write_array_header_1_0(header, npy.header_data_from_array_1_0(ids))
+        self._folder.write(path, [header.getvalue(), ids.tobytes()])
         return path.relative_to(self._folder.path).as_posix()
 
 

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from spatial_context.errors import InputError
@@ -26,12 +26,16 @@ _FORMAT = StoreFormat(
 )
 
 
-def digest_of(path: Path) -> str:
+def digest_of(pieces: Iterable[bytes]) -> str:
     size = checksum = 0
-    with path.open("rb") as file:
-        while piece := file.read(1 << 20):
-            size, checksum = size + len(piece), zlib.crc32(piece, checksum)
+    for piece in pieces:
+        size, checksum = size + len(piece), zlib.crc32(piece, checksum)
     return f"{size}:{checksum:08x}"
+
+
+def digest_of_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return digest_of(iter(lambda: file.read(1 << 20), b""))
 
 
 class DamagedRecord(InputError):
@@ -78,7 +82,7 @@ class RunRecord(StoreFile):
         digests = self.digests(path)
         if not digests or path.is_symlink() or not path.is_file():
             return False
-        return digests[0] == _UNFINISHED or digest_of(path) in digests
+        return digests[0] == _UNFINISHED or digest_of_file(path) in digests
 
     def drop_files(self) -> None:
         with self.writing() as sql:
