@@ -33,12 +33,19 @@ NODES = {
     "segmentation_node": ("fixed_frame", "preset", "unit", "depth_scale", "distortion", "max_wait"),
     "appearance_node": ("image_model", "max_wait"),
     "discovery_node": (
-        "method", "model", "appearance_model", "granularity", "classes", "words_model", "memory",
-        "id_file", "max_wait",
+        "method",
+        "model",
+        "appearance_model",
+        "granularity",
+        "classes",
+        "words_model",
+        "memory",
+        "id_file",
+        "max_wait",
     ),
     "ccs_node": ("fixed_frame", "bank", "max_wait"),
     "map_node": ("map_file", "bank", "max_wait"),
-}  # fmt: skip
+}
 # How image_transport's topics end.
 COMPRESSED = ("/compressedDepth", "/compressed")
 ARGUMENTS = [
@@ -70,26 +77,29 @@ ARGUMENTS = [
 
 
 def remappings(given):
-    heard, _ = SENSORS[given["sensor"]]
-    topic, source, color = heard[0], given["input"] or heard[0], given["color"]
-    image = Path(source)
+    wanted, _ = SENSORS[given["sensor"]]
+    topic = wanted[0]
+    source = given["input"] or topic
     if source.endswith(COMPRESSED):
-        topic, heard, image = "depth_compressed", [], image.parent
+        topic, wanted = "depth_compressed", []
     yield topic, source
-    yield "camera_info", given["camera_info"] or str(image.with_name("camera_info"))
-    yield "color_compressed" if color.endswith(COMPRESSED) else "color", color
+    yield "camera_info", given["camera_info"] or camera_info_beside(source)
     # The other kinds of input stay unheard, even if another sensor publishes under their names.
-    yield from ((other, f"~/{other}") for other in ("points", "depth") if other not in heard)
-    for name, topic in (("photo", "photo"), ("masks", "detection_masks")):
-        if given[name]:
-            yield topic + "_compressed" * given[name].endswith(COMPRESSED), given[name]
+    yield from ((other, f"~/{other}") for other in ("points", "depth") if other not in wanted)
+    for name, topic in (("color", "color"), ("photo", "photo"), ("masks", "detection_masks")):
+        if image := given[name]:
+            yield f"{topic}_compressed" if image.endswith(COMPRESSED) else topic, image
     if given["photo"] or given["photo_info"]:
-        photo = Path(given["photo"].removesuffix("/compressed"))
-        yield "photo_info", given["photo_info"] or str(photo.with_name("camera_info"))
+        yield "photo_info", given["photo_info"] or camera_info_beside(given["photo"])
     if given["detections"]:
         yield "detections_2d", given["detections"]
     if given["tf"]:
         yield from (("/tf", given["tf"]), ("/tf_static", f"{given['tf']}_static"))
+
+
+def camera_info_beside(image):
+    raw = Path(image).parent if image.endswith(COMPRESSED) else Path(image)
+    return str(raw.with_name("camera_info"))
 
 
 def nodes(context):

@@ -56,12 +56,13 @@ def actions(context):
     settings = read_settings(*files) if files else Settings()
     reading = asdict(settings.frames) | asdict(settings.units)
     reading |= given_parameters(context, tuple(reading))
+    at_end = [Shutdown(reason="the player has ended")] if is_true(context, "exit") else []
     return [
         IncludeLaunchDescription(PERCEPTION, launch_arguments=passed.items()),
         our_node(
             context,
             "player_node",
-            at_end=[Shutdown(reason="the player has ended")] * is_true(context, "exit"),
+            at_end=at_end,
             parameters=[reading | asked],
         ),
     ]

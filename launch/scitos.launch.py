@@ -6,19 +6,19 @@ Both feed one map.
 from pathlib import Path
 
 from ament_index_python import get_package_share_directory
-from launch.actions import (
-    DeclareLaunchArgument,
-    GroupAction,
-    IncludeLaunchDescription,
-    OpaqueFunction,
-)
+from launch.actions import GroupAction, IncludeLaunchDescription, OpaqueFunction
 from launch.conditions import IfCondition
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import LaunchConfiguration
 
-import spatial_context.nodes  # noqa: F401 - first, since it finds the packages of a robot
 from launch import LaunchDescription
-from spatial_context.nodes.base.launching import given_parameters, is_true, map_parameters, our_node
+from spatial_context.nodes.base.launching import (
+    arguments,
+    given_parameters,
+    is_true,
+    map_parameters,
+    our_node,
+)
 
 SHARE = Path(get_package_share_directory("spatial_context"))
 PERCEPTION = str(SHARE / "launch" / "perception.launch.py")
@@ -27,12 +27,12 @@ PERCEPTION = str(SHARE / "launch" / "perception.launch.py")
 def sensor(name, kind, topic, wanted):
     """Its own arguments, and the nodes with all else passed through."""
     params_file = str(SHARE / "config" / f"scitos_{name}.yaml")
-    own = {
-        name: (wanted, f"Run the nodes for the {name} sensor"),
-        f"{name}_input": (topic, "Its topic"),
-        f"{name}_params_file": (params_file, "Its parameter file"),
-    }
-    arguments = {
+    own = arguments(
+        (name, wanted, f"Run the nodes for the {name} sensor"),
+        (f"{name}_input", topic, "Its topic"),
+        (f"{name}_params_file", params_file, "Its parameter file"),
+    )
+    passed = {
         "sensor": kind,
         "namespace": name,
         "map": "false",
@@ -40,16 +40,8 @@ def sensor(name, kind, topic, wanted):
         "params_file": LaunchConfiguration(f"{name}_params_file"),
     }
     source = PythonLaunchDescriptionSource(PERCEPTION)
-    return [
-        *(
-            DeclareLaunchArgument(key, default_value=default, description=description)
-            for key, (default, description) in own.items()
-        ),
-        GroupAction(
-            [IncludeLaunchDescription(source, launch_arguments=arguments.items())],
-            condition=IfCondition(LaunchConfiguration(name)),
-        ),
-    ]
+    include = IncludeLaunchDescription(source, launch_arguments=passed.items())
+    return [*own, GroupAction([include], condition=IfCondition(LaunchConfiguration(name)))]
 
 
 def shared_map(context):
@@ -71,7 +63,7 @@ def generate_launch_description():
         [
             *sensor("head", "rgbd", "/head_xtion/depth_registered/points", wanted="true"),
             *sensor("laser", "nodding_laser", "/nodding_laser/scan", wanted="false"),
-            DeclareLaunchArgument("map", default_value="true", description="Keep a map of objects"),
+            *arguments(("map", "true", "Keep a map of objects")),
             OpaqueFunction(function=shared_map),
         ]
     )

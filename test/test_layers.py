@@ -23,8 +23,8 @@ LAYERS = [
     {"errors", "__init__"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
-# The manual gives these paths, but they follow a stream, and so belong to that layer.
-STREAMS_IN_FORMATS = {Path("formats/scans"), Path("formats/sweeps"), Path("formats/transforms")}
+# The manual gives this path, but it finds bags to replay, and so belongs to that layer.
+STREAMS_IN_FORMATS = {Path("formats/scans")}
 GENERATED = {"msg", "srv"}
 
 

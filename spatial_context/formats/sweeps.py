@@ -57,13 +57,7 @@ class SweepAssembler:
     def __init__(self, transforms: TransformBuffer, fixed_frame: str) -> None:
         self.transforms, self.fixed_frame = transforms, fixed_frame
         self._frame = ""
-        self.reset()
-
-    def reset(self) -> None:
-        """Drop the nod in progress."""
-        self._waiting_since: int | None = None
-        self._watching = True
-        self._restart([])
+        self._reset()
 
     def add(self, scan: Any) -> Sweep | None:
         """Take a LaserScan, and give the nod that it shows to have ended, if any.
@@ -77,7 +71,7 @@ class SweepAssembler:
         gap = line.stamp - self._lines[-1].stamp if self._lines else 0
         if frame_of(scan) != self._frame or gap < -TIME_JUMP:
             self._frame = frame_of(scan)
-            self.reset()
+            self._reset()
         elif gap < 0:
             return None
         sweep = self.flush() if gap > REST else None
@@ -86,17 +80,22 @@ class SweepAssembler:
             sweep = self._cut(keep_rest=True)
         elif line.stamp - self._progress_stamp > REST or len(self._lines) >= MOST_LINES:
             sweep = self.flush()
-        self._watch(line.stamp)
+        self._check_nodding(line.stamp)
         return sweep
 
     def flush(self) -> Sweep | None:
         """End the nod in progress, as at the end of a bag."""
         return self._cut(keep_rest=False)
 
-    def _restart(self, lines: list[_Line]) -> None:
+    def _reset(self) -> None:
+        self._first_stamp: int | None = None
+        self._may_not_nod = True  # Until it has nodded, or the user has been told.
+        self._begin_nod([])
+
+    def _begin_nod(self, lines: list[_Line]) -> None:
         self._lines: list[_Line] = []
-        self._swing, self._farthest = 0.0, 0
-        self._progress_swing, self._progress_stamp = 0.0, 0
+        self._swing, self._farthest = 0.0, 0  # The greatest tilt so far, and its line's index.
+        self._progress_swing, self._progress_stamp = 0.0, 0  # When it last gained `PROGRESS`.
         for line in lines:
             self._append(line)
 
@@ -114,26 +113,27 @@ class SweepAssembler:
         """End the nod at its farthest line."""
         end = self._farthest + 1
         lines, swing = self._lines[:end], self._swing
-        self._restart(self._lines[end:] if keep_rest else [])
+        self._begin_nod(self._lines[end:] if keep_rest else [])
         if swing < SMALLEST_NOD:
             return None
-        self._watching = False
+        self._may_not_nod = False
         last = lines[-1]
         points = transformed(inverted(last.pose), np.concatenate([line.points for line in lines]))
         cloud = Cloud(points.astype(np.float32), None, last.pose, (0.0, 0.0, 1.0), last.stamp)
         return Sweep(cloud, self._frame)
 
-    def _watch(self, stamp: int) -> None:
-        if self._waiting_since is None:
-            self._waiting_since = stamp
-        if self._watching and self._swing < REVERSAL and stamp - self._waiting_since > PATIENCE:
-            self._watching = False
+    def _check_nodding(self, stamp: int) -> None:
+        if self._first_stamp is None:
+            self._first_stamp = stamp
+        if self._may_not_nod and self._swing < REVERSAL and stamp - self._first_stamp > PATIENCE:
+            self._may_not_nod = False
             raise InputError(
                 f"the laser '{self._frame}' has not nodded in {PATIENCE // SECOND} s, as seen from"
                 f" '{self.fixed_frame}': it must tilt, and tf must carry the joint's angle"
             )
 
     def _placed(self, scan: Any) -> _Line:
+        """Each beam goes by the pose at its own time, between those at evenly spaced knots."""
         beams, in_laser = _echoes(scan)
         stamp, last_beam = stamp_of(scan), max(len(scan.ranges) - 1, 1)
         seconds = float(scan.time_increment) * last_beam

@@ -1,11 +1,11 @@
 """The tf tree: where each frame was, relative to any other, at a given time.
 
-Stamps are nanoseconds. It takes rclpy's messages and rosbags' alike, so that a bag
-gives the same poses offline as live.
+Stamps are nanoseconds. tf2 needs ROS, whereas this takes rclpy's messages and rosbags' alike, so
+that a bag gives the same poses offline as live.
 """
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -57,44 +57,26 @@ class _Link:
     def add(self, stamp: int, sample: Sample) -> None:
         if not self._is_ahead_of(stamp):
             self._insert(stamp, sample)
-            self._insert_stale(since=stamp - HISTORY)
+            self._accept_stale(stamp)
             return
         self.stale[stamp] = sample
-        running = stamp - next(iter(self.stale)) >= TIME_JUMP or len(self.stale) > _MOST_SAMPLES
-        if running:
+        # Stale samples that keep coming show that time has jumped back.
+        first_stale = next(iter(self.stale))
+        if stamp - first_stale >= TIME_JUMP or len(self.stale) > _MOST_SAMPLES:
             self.rewind(stamp)
 
     def rewind(self, stamp: int) -> None:
         if self._is_ahead_of(stamp):
             self.stamps, self.samples = [], []
-            self._insert_stale(since=stamp - HISTORY)
+            self._accept_stale(stamp)
 
     def around(self, stamp: int) -> "_Link":
         """If a message too is from the time of the stale samples, those are its poses."""
-        if not (stamp and self._is_ahead_of(stamp)) or all(
-            abs(it - stamp) > TIME_JUMP for it in self.stale
-        ):
-            return self
-        stamps = sorted(self.stale)
-        return _Link(self.parent, None, stamps, [self.stale[it] for it in stamps])
-
-    def _is_ahead_of(self, stamp: int) -> bool:
-        return bool(self.stamps) and stamp < self.stamps[-1] - TIME_JUMP
-
-    def _insert_stale(self, since: int) -> None:
-        while self.stale:
-            stamp, sample = self.stale.popitem()
-            if stamp >= since:
-                self._insert(stamp, sample)
-
-    def _insert(self, stamp: int, sample: Sample) -> None:
-        place = bisect_left(self.stamps, stamp)
-        end = place + (self.stamps[place : place + 1] == [stamp])
-        self.stamps[place:end], self.samples[place:end] = [stamp], [sample]
-        # One sample from before the history stays, so that a slow link can still interpolate.
-        expired = bisect_left(self.stamps, self.stamps[-1] - HISTORY) - 1
-        expired = max(expired, len(self.stamps) - _MOST_SAMPLES, 0)
-        del self.stamps[:expired], self.samples[:expired]
+        is_stale = stamp != 0 and self._is_ahead_of(stamp)
+        if is_stale and any(abs(it - stamp) <= TIME_JUMP for it in self.stale):
+            stamps = sorted(self.stale)
+            return _Link(self.parent, None, stamps, [self.stale[it] for it in stamps])
+        return self
 
     def covers(self, stamp: int) -> bool:
         if self.fixed is not None:
@@ -104,13 +86,30 @@ class _Link:
     def at(self, stamp: int) -> Floats:
         if self.fixed is not None:
             return self.fixed
-        if stamp == 0 < self.stamps[0]:
+        if stamp == 0 and self.stamps[0] > 0:
             return _matrix(self.samples[-1])
         after = bisect_left(self.stamps, stamp)
         if self.stamps[after] == stamp:
             return _matrix(self.samples[after])
         share = (stamp - self.stamps[after - 1]) / (self.stamps[after] - self.stamps[after - 1])
         return _matrix(_between(self.samples[after - 1], self.samples[after], share))
+
+    def _is_ahead_of(self, stamp: int) -> bool:
+        return bool(self.stamps) and stamp < self.stamps[-1] - TIME_JUMP
+
+    def _accept_stale(self, now: int) -> None:
+        while self.stale:
+            stamp, sample = self.stale.popitem()
+            if stamp >= now - HISTORY:
+                self._insert(stamp, sample)
+
+    def _insert(self, stamp: int, sample: Sample) -> None:
+        same_time = slice(bisect_left(self.stamps, stamp), bisect_right(self.stamps, stamp))
+        self.stamps[same_time], self.samples[same_time] = [stamp], [sample]
+        # One sample from before the history stays, so that a slow link can still interpolate.
+        expired = bisect_left(self.stamps, self.stamps[-1] - HISTORY) - 1
+        expired = max(expired, len(self.stamps) - _MOST_SAMPLES, 0)
+        del self.stamps[:expired], self.samples[:expired]
 
 
 class TransformBuffer:
@@ -123,16 +122,11 @@ class TransformBuffer:
         """Take a TFMessage. A bad transform raises `InputError` after the others are in."""
         problems = []
         for item in message.transforms:
+            parent, child = frame_of(item), frame_name(item.child_frame_id)
             shift, turn = item.transform.translation, item.transform.rotation
+            translation, quaternion = (shift.x, shift.y, shift.z), (turn.x, turn.y, turn.z, turn.w)
             try:
-                self.add(
-                    frame_of(item),
-                    frame_name(item.child_frame_id),
-                    stamp_of(item),
-                    (shift.x, shift.y, shift.z),
-                    (turn.x, turn.y, turn.z, turn.w),
-                    static=static,
-                )
+                self.add(parent, child, stamp_of(item), translation, quaternion, static=static)
             except InputError as error:
                 problems.append(error)
         if problems:
@@ -215,7 +209,7 @@ class TransformBuffer:
         return poses
 
     def known(self) -> str:
-        """The frames, for a message."""
+        """The frames, as the end of an error's text."""
         frames = self.frames()
         more = ", ..." if len(frames) > _FRAMES_NAMED else ""
         return f"known frames: {', '.join(frames[:_FRAMES_NAMED]) or 'none'}{more}"
@@ -233,7 +227,7 @@ def _matrix(sample: Sample) -> Floats:
 
 
 def _between(first: Sample, second: Sample, share: float) -> Sample:
-    """Linear in position, and along the shorter arc in rotation."""
+    """Linear in position, and along the shorter arc. SciPy's Slerp takes twenty times as long."""
     cosine = sum(a * b for a, b in zip(first[3:], second[3:], strict=True))
     angle = math.acos(min(abs(cosine), 1.0))
     weights = (math.sin((1 - share) * angle), math.sin(share * angle)) if angle else (1.0, 0.0)

@@ -19,11 +19,11 @@ from spatial_context.context.queries import Questions
 from spatial_context.errors import InputError
 from spatial_context.formats.ros.result_messages import header_message
 from spatial_context.geometry import Scene
-from spatial_context.msg import Objects, Place, Relation
+from spatial_context.msg import Objects
 from spatial_context.node_parameters import BankParameters, FrameParameters, ObserverParameters
 from spatial_context.nodes.base.filtering_node import FilteringNode
 from spatial_context.nodes.base.subscriptions import latched
-from spatial_context.nodes.conversions.builders import make
+from spatial_context.nodes.conversions.builders import copy_of, make
 from spatial_context.nodes.conversions.detected_boxes import DetectedBoxes, are_unedited, boxes_of
 from spatial_context.report.markers import scene_markers
 from spatial_context.report.overlays import heat_cloud
@@ -115,14 +115,10 @@ class CcsNode(FilteringNode):
         response.labels = boxes.labels_message()
         response.reasons = [reason.text for reason in description.reasons]
         response.relations = [
-            Relation(
-                subject=int(it.subject),
-                landmark=int(it.landmark),
+            copy_of(
+                it,
+                "spatial_context/Relation",
                 carrier=-1 if it.carrier is None else int(it.carrier),
-                direction=it.direction,
-                degree=float(it.degree),
-                nearness=float(it.nearness),
-                text=it.text,
             )
             for it in description.relations
         ]
@@ -133,12 +129,7 @@ class CcsNode(FilteringNode):
         response.message = search.text
         response.header = header_message(make, boxes.place.frame, boxes.place.stamp)
         response.places = [
-            Place(
-                position=boxes.point_message(it.position),
-                radius=float(it.radius),
-                probability=float(it.probability),
-                text=it.text,
-            )
+            copy_of(it, "spatial_context/Place", position=boxes.point_message(it.position))
             for it in search.places
         ]
         response.seen = [boxes.point_message(it) for it in search.seen_positions]

@@ -11,11 +11,11 @@ from spatial_context.discovery import Discovery, DiscoveryParameters, group_part
 from spatial_context.discovery.grouping import grouping_notes
 from spatial_context.formats.ros.result_messages import boxes_message
 from spatial_context.mapping.keyframe import is_keyframe
-from spatial_context.msg import Category, Keyframe, Objects, Parts
+from spatial_context.msg import Keyframe, Objects, Parts
 from spatial_context.node_parameters import AUTOMATIC, MemoryParameters
 from spatial_context.nodes.base.id_file import IdFile
 from spatial_context.nodes.base.stage_node import StageNode
-from spatial_context.nodes.conversions.builders import make
+from spatial_context.nodes.conversions.builders import copy_of, make
 from spatial_context.nodes.conversions.map_messages import keyframe_message
 from spatial_context.nodes.conversions.objects_message import objects_message
 from spatial_context.nodes.conversions.parts_message import parts_of
@@ -84,13 +84,7 @@ class DiscoveryNode(StageNode):
 
     def _list(self, _request: Any, response: Any) -> None:
         response.categories = [
-            Category(
-                id=int(it.id),
-                name=it.name or "",
-                examples=int(it.examples),
-                sightings=int(it.sightings),
-                size=[*map(float, it.size)],
-            )
+            copy_of(it, "spatial_context/Category", name=it.name or "", size=[*map(float, it.size)])
             for it in self._discovery.categories()
         ]
 

@@ -4,8 +4,7 @@ import gc
 import importlib
 import os
 import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from spatial_context import process
 from spatial_context.errors import InputError
@@ -30,9 +29,17 @@ def main(executable: str) -> int:
     try:
         with large_message_profile(executable == "segmentation_node"):
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-            with _on_the_graph():
-                module = importlib.import_module(f"spatial_context.nodes.{executable}")
-                node = getattr(module, executable.title().replace("_", ""))()
+            # A driver announces itself often at first, and then only every three seconds. So a
+            # hidden node has DDS look for drivers while the slow imports run.
+            scout = rclpy.create_node(
+                f"_spatial_context_{os.getpid()}",
+                use_global_arguments=False,
+                enable_rosout=False,
+                start_parameter_services=False,
+            )
+            module = importlib.import_module(f"spatial_context.nodes.{executable}")
+            node = getattr(module, executable.title().replace("_", ""))()
+            scout.destroy_node()
     except (InputError, OSError, RuntimeError) as error:
         rclpy.logging.get_logger(executable).fatal(str(error))
         return 1
@@ -54,26 +61,6 @@ def main(executable: str) -> int:
     node.destroy_node()
     rclpy.shutdown()
     return int(node.exit_status)
-
-
-@contextmanager
-def _on_the_graph() -> Iterator[None]:
-    """A hidden node, so that DDS looks for drivers while the slow imports run.
-
-    A driver announces itself often in its first half second, and then every three seconds.
-    """
-    import rclpy
-
-    scout = rclpy.create_node(
-        f"_spatial_context_{os.getpid()}",
-        use_global_arguments=False,
-        enable_rosout=False,
-        start_parameter_services=False,
-    )
-    try:
-        yield
-    finally:
-        scout.destroy_node()
 
 
 def _on_stop_signal(action: Callable[[], object]) -> None:

@@ -49,7 +49,7 @@ class ScanSynchronizer(MessageFilter[SynchronizedScan]):
         }
         self.companions |= {topic: it.add for topic, it in (self.infos | self._caches).items()}
         self._assembler: SweepAssembler | None = None
-        self._last_line_received = 0.0
+        self._received = 0.0  # Of the message that was tried last.
 
     def expect(self, published: set[str]) -> None:
         for topic in (published ^ self.published) & self._caches.keys():
@@ -60,7 +60,7 @@ class ScanSynchronizer(MessageFilter[SynchronizedScan]):
         """Nothing more will come: release what is held, and the nod in progress."""
         released = self.release(math.inf)
         if self._assembler and (sweep := self._assembler.flush()):
-            released.append(self._of_sweep(sweep, self._last_line_received))
+            released.append(self._of_sweep(sweep))
         return released
 
     def _hold(self, topic: str, message: Any, now: float) -> None:
@@ -71,18 +71,19 @@ class ScanSynchronizer(MessageFilter[SynchronizedScan]):
         self, topic: str, message: Any, received: float, overdue: bool
     ) -> SynchronizedScan | None:
         readers = {"points": self._of_points, "depth": self._of_depth, "scan": self._of_line}
-        return readers[topic](message, received, overdue)
+        self._received = received
+        return readers[topic](message, overdue)
 
-    def _of_points(self, message: Any, received: float, overdue: bool) -> SynchronizedScan:
+    def _of_points(self, message: Any, overdue: bool) -> SynchronizedScan:
         records, frame, stamp = point_records(message), frame_of(message), stamp_of(message)
         place = self.fixed_frame.locate(frame, stamp, overdue)
         self._camera.wait(stamp, overdue)
-        scan = self._scan(frame, stamp, received, place, partial(_in_metres, records, self.options))
+        scan = self._scan(frame, stamp, place, partial(_in_metres, records, self.options))
         if has_body_frame(scan) and looks_along_z(records):
             scan = made_optical(scan)
         return self._camera.added_to(scan, records["z"])
 
-    def _of_depth(self, message: Any, received: float, overdue: bool) -> SynchronizedScan:
+    def _of_depth(self, message: Any, overdue: bool) -> SynchronizedScan:
         depth, frame, stamp = depth_pixels(message), frame_of(message), stamp_of(message)
         if self.options.intrinsics:
             lens = Lens(self.options.intrinsics, given=True)
@@ -92,14 +93,14 @@ class ScanSynchronizer(MessageFilter[SynchronizedScan]):
         color = self._colors.registered_to(frame, stamp, overdue)
         self._camera.wait(stamp, overdue)
         unpack = partial(cloud_of_pixels, depth, lens, color, self.options.depth_scale)
-        scan = self._scan(frame, stamp, received, place, unpack)
+        scan = self._scan(frame, stamp, place, unpack)
         if has_body_frame(scan):
             scan = made_optical(scan)
         return self._camera.added_to(scan, None if callable(depth) else depth)
 
-    def _of_line(self, message: Any, received: float, overdue: bool) -> SynchronizedScan | None:
+    def _of_line(self, message: Any, overdue: bool) -> SynchronizedScan | None:
         """A LaserScan of a nodding laser gives a scan only if it ends a nod."""
-        frame, self._last_line_received = frame_of(message), received
+        frame = frame_of(message)
         # Any frame that does not tilt with the laser will do for assembly.
         fixed = self.fixed_frame.choose(frame, overdue) or self.transforms.root(frame)
         steady = self.fixed_frame.odometry_or(fixed, frame)
@@ -109,25 +110,20 @@ class ScanSynchronizer(MessageFilter[SynchronizedScan]):
         if self._assembler is None or self._assembler.fixed_frame != steady:
             self._assembler = SweepAssembler(self.transforms, steady)
         sweep = self._assembler.add(message)
-        return self._of_sweep(sweep, received) if sweep else None
+        return self._of_sweep(sweep) if sweep else None
 
-    def _of_sweep(self, sweep: Sweep, received: float) -> SynchronizedScan:
+    def _of_sweep(self, sweep: Sweep) -> SynchronizedScan:
         stamp, unpack = sweep.cloud.stamp or 0, partial(Cloud, sweep.cloud.points)
         place = self.fixed_frame.locate(sweep.frame, stamp, overdue=True)
-        return self._camera.added_to(self._scan(sweep.frame, stamp, received, place, unpack), None)
+        return self._camera.added_to(self._scan(sweep.frame, stamp, place, unpack), None)
 
     def _scan(
-        self,
-        sensor_frame: str,
-        stamp: int,
-        received: float,
-        place: tuple[str, Floats | None],
-        unpack: Callable[[], Cloud],
+        self, sensor: str, stamp: int, place: tuple[str, Floats | None], unpack: Callable[[], Cloud]
     ) -> SynchronizedScan:
         frame, pose = place
-        self.timeline.restarts("" if pose is None else frame, sensor_frame, stamp)
+        self.timeline.restarts("" if pose is None else frame, sensor, stamp)
         up, epoch = self.options.up or (None if pose is None else _UP), self.timeline.epoch
-        return SynchronizedScan(frame, sensor_frame, stamp, received, pose, up, epoch, unpack)
+        return SynchronizedScan(frame, sensor, stamp, self._received, pose, up, epoch, unpack)
 
 
 def _in_metres(records: Any, options: ReadOptions) -> Cloud:

@@ -10,7 +10,7 @@ import numpy as np
 from spatial_context.errors import InputError
 from spatial_context.formats.rgbd.image_files import decode_image
 from spatial_context.formats.ros.images import encoding_of, is_compressed, pixel_view
-from spatial_context.formats.ros.result_messages import Make
+from spatial_context.formats.ros.result_messages import Make, image_message
 from spatial_context.geometry import UNKNOWN, Ints
 from spatial_context.geometry.photos import ImageDetections
 
@@ -66,7 +66,4 @@ def instance_pixels(image: Any) -> Callable[[], Ints]:
 
 
 def instances_message(make: Make, header: Any, instances: Ints) -> Any:
-    rows, columns = instances.shape
-    data = np.ascontiguousarray(instances, "<u2").view(np.uint8).ravel()
-    size = {"height": rows, "width": columns, "step": 2 * columns}
-    return make("sensor_msgs/Image", header=header, encoding="mono16", data=data, **size)
+    return image_message(make, header, instances.astype("<u2"), "mono16")

@@ -92,6 +92,18 @@ def tf_message(make: Make, stamp: int, links: dict[tuple[str, str], Floats]) -> 
     return make("tf2_msgs/TFMessage", transforms=transforms)
 
 
+def image_message(make: Make, header: Any, pixels: np.ndarray, encoding: str) -> Any:
+    return make(
+        "sensor_msgs/Image",
+        header=header,
+        height=pixels.shape[0],
+        width=pixels.shape[1],
+        encoding=encoding,
+        step=pixels[0].nbytes,
+        data=pixels.ravel().view(np.uint8),
+    )
+
+
 def cloud_message(
     make: Make, header: Any, points: Floats, colors: Bytes | None = None, *, double: bool = False
 ) -> Any:

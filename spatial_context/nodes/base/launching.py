@@ -42,16 +42,15 @@ def namespace(context: Any) -> str | None:
     """Relative to what PushRosNamespace has pushed, which is often this very argument."""
     given = context.launch_configurations
     own = given.get("namespace", "").rstrip("/")
-    return None if f"/{given.get('ros_namespace', '')}".endswith(f"/{own}") else own or None
+    pushed = "/" + given.get("ros_namespace", "")
+    return own if own and not pushed.endswith(f"/{own}") else None
 
 
 def map_parameters(context: Any, params_file: Path, sensor: str = "") -> dict[str, Any]:
     """The map has the bank and the naming of its sensor's ccs_node, unless the file has others."""
     pushed = context.launch_configurations.get("ros_namespace", "")
-    here, sections = (
-        PurePosixPath("/", pushed, namespace(context) or ""),
-        read_sections(params_file),
-    )
+    here = PurePosixPath("/", pushed, namespace(context) or "")
+    sections = read_sections(params_file)
     values = values_for(sections, str(here / sensor / "ccs_node"))
     values |= values_for(sections, str(here / "map_node"))
     of_frames = FrameParameters.declarations() | ObserverParameters.declarations()

@@ -17,6 +17,18 @@ def make(kind: str, /, **fields: Any) -> Any:
     return message_class(kind)(**fields)
 
 
+def copy_of(source: object, kind: str, /, **fields: Any) -> Any:
+    """Like `make`, but each field that is left out takes the attribute of its name in ``source``.
+
+    Those must be single values. They are cast, since rclpy refuses NumPy's numbers.
+    """
+    message = make(kind, **fields)
+    for name in message.get_fields_and_field_types().keys() - fields.keys():
+        cast = type(getattr(message, name))
+        setattr(message, name, cast(getattr(source, name)))
+    return message
+
+
 @cache
 def message_class(kind: str) -> type:
     package, *_, name = kind.split("/")

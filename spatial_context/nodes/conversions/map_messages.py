@@ -17,7 +17,7 @@ from spatial_context.geometry import Box, Floats, Ints, Parts, Scene
 from spatial_context.geometry.rigid import rigid, rotation_about_z, transformed
 from spatial_context.map_questions import Finding
 from spatial_context.mapping import Change
-from spatial_context.nodes.conversions.builders import make
+from spatial_context.nodes.conversions.builders import copy_of, make
 from spatial_context.nodes.conversions.objects_message import scene_of, with_evidence
 from spatial_context.nodes.conversions.parts_message import parts_of
 
@@ -49,17 +49,14 @@ def finding_message(found: Finding, place: Placement, *, in_view: bool) -> Any:
         pose = place.pose_of(Box((x, y, found.box.bottom), (0, 0, 0), heading))
         level = rigid(rotation_about_z(np.arctan2(pose[1, 0], pose[0, 0])), (*pose[:2, 3], 0))
         approach = _pose_stamped(level, place)
-    return make(
+    return copy_of(
+        found,
         "spatial_context/Finding",
         id=found.id or 0,
-        label=found.label,
-        score=float(found.score),
-        guess=found.guess,
         in_view=in_view,
         last_seen=time_message(make, round(1e9 * (found.last_seen or 0))),
         size=xyz_message(make, found.box.size, "Vector3"),
         approachable=found.approach is not None,
-        text=found.text,
         pose=_pose_stamped(place.pose_of(found.box), place),
         approach=approach,
     )
@@ -67,12 +64,10 @@ def finding_message(found: Finding, place: Placement, *, in_view: bool) -> Any:
 
 def change_message(change: Change, place: Placement) -> Any:
     center, was = transformed(place.origin, np.array([change.center, change.was or change.center]))
-    return make(
+    return copy_of(
+        change,
         "spatial_context/MapChange",
         header=header_message(make, place.frame, round(1e9 * change.time)),
-        change=change.change,
-        id=change.id,
-        label=change.label,
         center=xyz_message(make, center),
         was=xyz_message(make, was),
     )

@@ -1,5 +1,6 @@
 """The fields that Parts and Objects share: header, viewpoint and supports."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,8 @@ def shared_fields_of(message: Any) -> dict[str, Any]:
 
 
 def checked_rows(values: Any, kind: type, row: tuple[int, ...], name: str) -> Floats:
+    """A message's flat array as rows of this shape."""
     flat: Floats = np.array(values, kind)
-    if (row and len(flat) % row[0]) or not np.isfinite(flat).all():
+    if len(flat) % math.prod(row) or not np.isfinite(flat).all():
         raise InputError(f"the field {name} is cut short, or not finite")
     return flat.reshape(-1, *row)

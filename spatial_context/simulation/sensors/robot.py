@@ -14,6 +14,7 @@ from spatial_context.formats.ros.result_messages import (
     Make,
     cloud_message,
     header_message,
+    image_message,
     tf_message,
 )
 from spatial_context.geometry import Floats, LabelledScan
@@ -67,8 +68,8 @@ class Robot:
             yield "/points", stamp, cloud_message(self.make, header, points, frame.colors)
         else:
             yield "/depth/camera_info", stamp, self._camera_info(header, camera)
-            yield "/color/image", stamp, self._image(header, frame.colors, "rgb8")
-            yield "/depth/image", stamp, self._image(header, frame.depth, "16UC1")
+            yield "/color/image", stamp, image_message(self.make, header, frame.colors, "rgb8")
+            yield "/depth/image", stamp, image_message(self.make, header, frame.depth, "16UC1")
 
     def _of_sweep(
         self, setup: ScanSetup, sweep: LaserSweep, scan: LabelledScan
@@ -92,17 +93,6 @@ class Robot:
             ("head", "tilt_joint"): pitched(tilt),
         }
         return "/tf", stamp_at(seconds), tf_message(self.make, stamp_at(seconds), links)
-
-    def _image(self, header: Any, pixels: Floats, encoding: str) -> Any:
-        return self.make(
-            "sensor_msgs/Image",
-            header=header,
-            height=pixels.shape[0],
-            width=pixels.shape[1],
-            encoding=encoding,
-            step=pixels[0].nbytes,
-            data=pixels.ravel().view(np.uint8),
-        )
 
     def _camera_info(self, header: Any, camera: Camera) -> Any:
         lens = camera.intrinsics
