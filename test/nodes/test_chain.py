@@ -297,6 +297,11 @@ def test_parameters_are_described_checked_and_live(chain, set_parameter, send, d
     assert set_parameter("preset", "desk").successful
 
 
+def test_a_value_in_range_that_the_stage_cannot_use_is_refused_and_forgotten(set_parameter):
+    assert "units to the metre" in set_parameter("depth_scale", 0.5).reason
+    assert set_parameter("unit", "m").successful
+
+
 def test_a_paused_node_takes_no_input_until_it_resumes(chain, points, send, desk):
     assert chain.call(Trigger, "segmentation_node/pause").success
     wait_for(lambda: points.get_subscription_count() == 0, "it to unsubscribe")

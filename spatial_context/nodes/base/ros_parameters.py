@@ -70,13 +70,13 @@ class NodeParameters:
 
     def _change(self, parameters: list[Parameter]) -> SetParametersResult:
         given = {parameter.name: parameter.value for parameter in parameters}
+        before = self._sets
         try:
-            self._sets = {
-                kind: replace(it, **_known(kind, given)) for kind, it in self._sets.items()
-            }
+            self._sets = {kind: replace(it, **_known(kind, given)) for kind, it in before.items()}
+            self._on_change()
         except InputError as error:
+            self._sets = before
             return SetParametersResult(successful=False, reason=str(error))
-        self._on_change()
         return SetParametersResult(successful=True)
 
 
