@@ -114,14 +114,9 @@ class CcsNode(FilteringNode):
         response.message = description.text
         response.labels = boxes.labels_message()
         response.reasons = [reason.text for reason in description.reasons]
-        response.relations = [
-            copy_of(
-                it,
-                "spatial_context/Relation",
-                carrier=-1 if it.carrier is None else int(it.carrier),
-            )
-            for it in description.relations
-        ]
+        for it in description.relations:
+            carrier = -1 if it.carrier is None else int(it.carrier)
+            response.relations.append(copy_of(it, "spatial_context/Relation", carrier=carrier))
 
     def _search(self, request: Any, response: Any) -> None:
         boxes = self._labelled_boxes(request)

@@ -40,7 +40,7 @@ def matrix_of_pose(pose: Any) -> Floats:
 
 
 def evidence_of(detection: Any, *, ours: bool = False) -> dict[str, float]:
-    """Another detector's `UNKNOWN` says nothing. Ours marks scores that cover all classes."""
+    """Another detector's `UNKNOWN` says nothing. Ours shows that the scores cover all classes."""
     hypotheses = (result.hypothesis for result in detection.results)
     return {
         it.class_id: it.score
@@ -83,12 +83,12 @@ def scene_of_detections(
     """``poses``, ``origin`` and the ``observer``'s pose all lead to one frame."""
     to_upright = inverted(origin)
     uses = Counter(detection.id for detection in message.detections)
+    # An id that is empty or repeated identifies nothing.
+    numbers = {it: 1 + zlib.crc32(it.encode()) for it in uses if it and uses[it] == 1}
     objects = tuple(
         SceneObject(
             upright_box(pose, detection.bbox.size),
-            id=1 + zlib.crc32(detection.id.encode())
-            if detection.id and uses[detection.id] == 1
-            else None,
+            id=numbers.get(detection.id),
             evidence=evidence_of(detection),
         )
         for detection, pose in zip(message.detections, to_upright @ poses, strict=True)

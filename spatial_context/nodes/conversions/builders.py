@@ -1,11 +1,14 @@
-"""Building rclpy's messages by the name of their type."""
+"""Building rclpy's messages by the name of their type, and reading their flat arrays."""
 
 import array
 import importlib
+import math
 from functools import cache
 from typing import Any
 
 import numpy as np
+
+from spatial_context.errors import InputError
 
 
 def make(kind: str, /, **fields: Any) -> Any:
@@ -33,3 +36,11 @@ def copy_of(source: object, kind: str, /, **fields: Any) -> Any:
 def message_class(kind: str) -> type:
     package, *_, name = kind.split("/")
     return getattr(importlib.import_module(f"{package}.msg"), name)
+
+
+def array_of(message: Any, name: str, kind: type, row: tuple[int, ...] = ()) -> np.ndarray:
+    """The field of this name, as rows of the shape ``row``."""
+    flat: np.ndarray = np.array(getattr(message, name), kind)
+    if len(flat) % math.prod(row) or not np.isfinite(flat).all():
+        raise InputError(f"the field {name} is cut short, or not finite")
+    return flat.reshape(-1, *row)

@@ -10,12 +10,8 @@ from spatial_context.formats.ros.detections import evidence_of
 from spatial_context.formats.ros.result_messages import Placement
 from spatial_context.geometry import Box, Embedding, Scene, SceneObject
 from spatial_context.geometry.algorithms.crops import crop_jpeg
-from spatial_context.nodes.conversions.builders import make
-from spatial_context.nodes.conversions.viewpoint import (
-    checked_rows,
-    shared_fields,
-    shared_fields_of,
-)
+from spatial_context.nodes.conversions.builders import array_of, make
+from spatial_context.nodes.conversions.viewpoint import shared_fields, shared_fields_of
 
 _NONE = -1  # Object.NONE
 _OPTIONAL_IDS = ("id", "support", "local_class", "category")
@@ -60,7 +56,7 @@ def _object_of(message: Any) -> SceneObject:
     ids = {name: getattr(message, name) for name in _OPTIONAL_IDS}
     embedding = None
     if message.embedding:
-        features = checked_rows(message.embedding, np.float32, (), "embedding")
+        features = array_of(message, "embedding", np.float32)
         embedding = Embedding(features, message.embedding_model)
     return SceneObject(
         Box(tuple(message.center.tolist()), tuple(message.size.tolist()), message.yaw),

@@ -12,12 +12,8 @@ from spatial_context.geometry.algorithms.crops import packed_copy
 from spatial_context.geometry.algorithms.extents import WAYS
 from spatial_context.geometry.embeddings import DetectionOverlaps
 from spatial_context.geometry.parts import CONTACT_CUES, PART_CUES, PRESETS
-from spatial_context.nodes.conversions.builders import make
-from spatial_context.nodes.conversions.viewpoint import (
-    checked_rows,
-    shared_fields,
-    shared_fields_of,
-)
+from spatial_context.nodes.conversions.builders import array_of, make
+from spatial_context.nodes.conversions.viewpoint import shared_fields, shared_fields_of
 
 _WIDEST = 1e8  # Metres between any two coordinates: more than a map of the Earth has.
 
@@ -41,22 +37,28 @@ _OF_EACH_PART = ("areas", "saliency", "outlines", "spans", "piece_of", "truncate
 
 
 def parts_message(parts: Parts, place: Placement) -> Any:
-    arrays: dict[str, Any] = {
-        name: np.asarray(getattr(parts, name), it[0]) for name, it in _PARTS_ARRAYS.items()
-    }
-    fields = shared_fields(parts, place) | _camera_fields(parts) | arrays
+    fields = shared_fields(parts, place) | _camera_fields(parts)
+    for name, (kind, _) in _PARTS_ARRAYS.items():
+        fields[name] = np.asarray(getattr(parts, name), kind)
     return make("spatial_context/Parts", preset=parts.preset, **fields)
 
 
 def parts_of(message: Any) -> Parts:
     """Kernels trust their indices, so a message is checked before they see it."""
-    arrays: dict[str, Any] = {
-        name: checked_rows(getattr(message, name), *layout, name)
-        for name, layout in _PARTS_ARRAYS.items()
-    }
-    parts = Parts(**arrays, preset=message.preset, **shared_fields_of(message))
+    fields = shared_fields_of(message)
+    for name, (kind, row) in _PARTS_ARRAYS.items():
+        fields[name] = array_of(message, name, kind, row)
+    parts = Parts(preset=message.preset, **fields)
+    if not _is_consistent(parts):
+        raise InputError("the fields of a Parts message do not agree with each other")
+    if len(parts) and (np.ptp(parts.points) > _WIDEST or np.abs(parts.normals).max() > 1.01):
+        raise InputError("a Parts message has points too far apart, or normals that are too long")
+    return replace(parts, **_camera_fields_of(message, len(parts), len(parts.points)))
+
+
+def _is_consistent(parts: Parts) -> bool:
     samples, count = len(parts.points), len(parts.starts) - 1
-    consistent = (
+    return bool(
         count >= 0
         and (parts.starts[0], parts.starts[-1]) == (0, samples)
         and (parts.starts[1:] > parts.starts[:-1]).all()
@@ -70,11 +72,6 @@ def parts_of(message: Any) -> Parts:
         and (parts.areas > 0).all()
         and (parts.spans[:, 0] <= parts.spans[:, 1]).all()
     )
-    if not consistent:
-        raise InputError("the fields of a Parts message do not agree with each other")
-    if samples and (np.ptp(parts.points) > _WIDEST or np.abs(parts.normals).max() > 1.01):
-        raise InputError("a Parts message has points too far apart, or normals that are too long")
-    return replace(parts, **_camera_fields_of(message, count, samples))
 
 
 def _camera_fields(parts: Parts) -> dict[str, Any]:
@@ -107,9 +104,10 @@ def _camera_fields_of(message: Any, parts: int, samples: int) -> dict[str, Any]:
     """As fields of `Parts`, for so many parts and samples."""
     fields: dict[str, Any] = {}
     if width := message.photo_width:
-        photo = checked_rows(message.photo, np.uint8, (3 * width,), "photo").reshape(-1, width, 3)
+        photo = array_of(message, "photo", np.uint8, (width, 3))
         pixels = _table(message, "pixels", np.int16, samples, 2)
-        if (pixels >= photo.shape[1::-1]).any() or ((pixels[:, 0] < 0) != (pixels[:, 1] < 0)).any():
+        columns, rows = pixels.T
+        if ((columns >= width) | (rows >= len(photo)) | ((columns < 0) != (rows < 0))).any():
             raise InputError("the pixels of a Parts message are not in its photo")
         fields |= {"photo": photo, "pixels": pixels}
     if len(message.embedding) and parts:
@@ -120,14 +118,14 @@ def _camera_fields_of(message: Any, parts: int, samples: int) -> dict[str, Any]:
         fields["overlaps"] = DetectionOverlaps(
             _table(message, "detection_shares", np.float32, parts, len(detections)),
             _table(message, "image_extents", np.float32, parts, 4),
-            checked_rows(np.ravel([it.box for it in detections]), np.float32, (4,), "box"),
+            np.array([array_of(it, "box", np.float32) for it in detections]),
             tuple(dict(zip(it.classes, it.scores, strict=False)) for it in detections),
         )
     return fields
 
 
 def _table(message: Any, name: str, kind: type, rows: int, columns: int) -> Floats:
-    flat = checked_rows(getattr(message, name), kind, (), name)
+    flat = array_of(message, name, kind)
     if len(flat) != rows * columns:
         raise InputError(f"the field {name} of a Parts message does not agree with the others")
     return flat.reshape(rows, columns)

@@ -1,16 +1,14 @@
 """The fields that Parts and Objects share: header, viewpoint and supports."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from spatial_context.errors import InputError
 from spatial_context.formats.ros.detections import matrix_of_pose
 from spatial_context.formats.ros.result_messages import Placement, header_message, pose_message
 from spatial_context.formats.ros.sensor_messages import frame_of, stamp_of
-from spatial_context.geometry import Floats, Parts, Scene, Support
-from spatial_context.nodes.conversions.builders import make
+from spatial_context.geometry import Parts, Scene, Support
+from spatial_context.nodes.conversions.builders import array_of, make
 
 
 def placement_of(message: Any) -> Placement:
@@ -48,7 +46,7 @@ def shared_fields_of(message: Any) -> dict[str, Any]:
             it.id,
             it.height,
             (it.front[0], it.front[1]) if len(it.front) == 2 else None,
-            checked_rows(it.outline, np.float64, (2,), "outline") if it.outline else None,
+            array_of(it, "outline", np.float64, (2,)) if it.outline else None,
             it.floor,
             it.object or None,
         )
@@ -56,16 +54,8 @@ def shared_fields_of(message: Any) -> dict[str, Any]:
     )
     return {
         "supports": supports,
-        "sensor_pose": checked_rows(message.viewpoint.sensor_pose, np.float64, (4,), "sensor_pose"),
+        "sensor_pose": array_of(message.viewpoint, "sensor_pose", np.float64, (4,)),
         "anchored": message.viewpoint.anchored,
         "stamp": stamp_of(message),
         "frame": frame_of(message) if message.viewpoint.anchored else "",
     }
-
-
-def checked_rows(values: Any, kind: type, row: tuple[int, ...], name: str) -> Floats:
-    """A message's flat array as rows of this shape."""
-    flat: Floats = np.array(values, kind)
-    if len(flat) % math.prod(row) or not np.isfinite(flat).all():
-        raise InputError(f"the field {name} is cut short, or not finite")
-    return flat.reshape(-1, *row)
