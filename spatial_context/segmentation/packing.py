@@ -11,7 +11,7 @@ from spatial_context.kernels import kernel
 from spatial_context.segmentation.patches.contacts import PatchContacts
 from spatial_context.segmentation.patches.local_shape import LocalShape
 from spatial_context.segmentation.patches.region_growing import Patches
-from spatial_context.segmentation.sampling.samples import NONE, Samples
+from spatial_context.segmentation.sampling.samples import NONE, Samples, unsigned
 from spatial_context.segmentation.structure.patch_geometry import PatchGeometry
 from spatial_context.segmentation.structure.saliency import Saliency
 from spatial_context.segmentation.structure.supports import SupportMap
@@ -42,7 +42,7 @@ def pack_parts(
     """Fill ``empty`` with a part for each patch. Also gives the input point of each kept sample."""
     counts = np.minimum(patches.sizes, (KEPT_PER_ROOT * np.sqrt(patches.sizes)).astype(np.int64))
     starts = np.append(0, counts.cumsum()).astype(np.int32)
-    kept = _thin_evenly(patches, starts)
+    kept = _thin_evenly(patches, counts, starts)
     rotation, table = geometry.to_upright[:3, :3].copy(), (len(kept), 3)
     parts = replace(
         empty,
@@ -94,14 +94,17 @@ def part_cues(
 
 
 @kernel
-def _thin_evenly(patches: Patches, starts: Ints) -> Ints:
+def _thin_evenly(patches: Patches, counts: Ints, starts: Ints) -> Ints:
     """The kept samples, patch after patch, picked as Bresenham's line picks its steps."""
-    kept, places, credit = np.empty(starts[-1], np.int32), starts.copy(), patches.sizes // 2
-    for sample, patch in enumerate(patches.of_sample):
-        if patch != NONE:
-            credit[patch] += starts[patch + 1] - starts[patch]
-            if credit[patch] >= patches.sizes[patch]:
-                credit[patch] -= patches.sizes[patch]
-                kept[places[patch]] = sample
-                places[patch] += 1
+    kept, places = np.empty(starts[-1], np.int32), starts.copy()
+    sizes, credit = patches.sizes, patches.sizes // 2
+    for sample in range(len(patches.of_sample)):
+        if patches.of_sample[sample] == NONE:
+            continue
+        patch = unsigned(patches.of_sample[sample])
+        credit[patch] += counts[patch]
+        if credit[patch] >= sizes[patch]:
+            credit[patch] -= sizes[patch]
+            kept[places[patch]] = sample
+            places[patch] += 1
     return kept

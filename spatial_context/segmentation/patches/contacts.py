@@ -58,11 +58,12 @@ def _add_meetings(
     """Add up the cues wherever neighbouring samples lie in two patches, a and b."""
     points, spacing, colors = samples.points, samples.spacing, samples.colors
     patch_of, sums = patches.of_sample, table.sums
-    for sample in patches.rim:
+    for place in range(len(patches.rim)):
+        sample = unsigned(patches.rim[place])
         a, point, length = patch_of[sample], at(points, sample), np.float64(spacing[sample])
         for slot in range(samples.neighbours.shape[1]):
             other = samples.neighbours[sample, slot]
-            if other == NONE or patch_of[other] <= a:
+            if other == NONE or patch_of[unsigned(other)] <= a:
                 continue
             b, step = patch_of[other], minus(at(points, other), point)
             edge, gap = edge_between(table, a, b), math.sqrt(squared(step)) + 1e-9

@@ -196,17 +196,18 @@ def _sums_and_rim(
     no plane, of points and normals.
     """
     sums, rim, on_rims = np.zeros((count, 11)), np.empty_like(patch_of), 0
-    for sample, patch in enumerate(patch_of):
+    for sample in range(len(patch_of)):
+        patch = patch_of[sample]
         if patch == NONE:
             continue
         local = shape.tolerance[sample], shape.bend[sample], shape.protrusion[sample]
         add_to_row(sums, patch, 0, (1.0, samples.spacing[sample], *local))
         if patch >= flat:
             add_to_row(sums, patch, 5, at(samples.points, sample) + at(shape.normals, sample))
-        outer = sums[patch, 0] == 1  # Even a closed surface has one sample on its rim.
+        outer = sums[unsigned(patch), 0] == 1  # Even a closed surface has one sample on its rim.
         for slot in range(samples.neighbours.shape[1]):
             other = samples.neighbours[sample, slot]
             outer |= (other == NONE) | (patch_of[other] != patch)
-        rim[on_rims] = sample
+        rim[unsigned(on_rims)] = sample
         on_rims += outer
     return sums, rim[:on_rims]
