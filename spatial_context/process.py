@@ -18,15 +18,14 @@ def use_one_thread() -> None:
         os.environ.setdefault(name, "1")
 
 
-def reuse_large_blocks() -> None:
-    """Keep freed memory for the next cloud: fresh pages triple the cost of receiving one."""
+def tune() -> None:
+    """For a process that handles clouds. Call it before NumPy loads."""
+    use_one_thread()
+    # Keep freed memory for the next cloud: fresh pages triple the cost of receiving one.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_MMAP_THRESHOLD, 32 * _MEBIBYTE)
         mallopt(_TRIM_THRESHOLD, 128 * _MEBIBYTE)
-
-
-def collect_garbage_rarely() -> None:
-    """Searching Numba's modules for it, as they load and at exit, is a third of a short run."""
+    # Searching Numba's modules for garbage, as they load and at exit, is a third of a short run.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     atexit.register(gc.freeze)
 

@@ -38,6 +38,4 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _own_the_process() -> None:
     # What is printed is often a scene file, and those are UTF-8 in any locale.
     cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="backslashreplace")
-    process.use_one_thread()
-    process.reuse_large_blocks()
-    process.collect_garbage_rarely()
+    process.tune()

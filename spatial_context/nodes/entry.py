@@ -18,9 +18,7 @@ def main(executable: str) -> int:
     """
     # Nothing is lost while starting, and compiling kernels cannot be interrupted otherwise.
     _on_stop_signal(lambda: os._exit(0))
-    process.use_one_thread()
-    process.reuse_large_blocks()
-    process.collect_garbage_rarely()
+    process.tune()
 
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
