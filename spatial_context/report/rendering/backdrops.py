@@ -10,8 +10,8 @@ from spatial_context.geometry.cloud import has_return
 from spatial_context.report.colors import BACKGROUND, UNCOLORED, with_object_colors
 from spatial_context.report.rendering.cameras import PinholeCamera, fitted_camera, framing_camera
 from spatial_context.report.rendering.drawn_points import DrawnPoints, sampled, sensor_pose
+from spatial_context.report.rendering.framing import occluding, viewpoint_of
 from spatial_context.report.rendering.splats import render_points, shaded
-from spatial_context.report.rendering.viewpoint import occluding, viewpoint_of
 
 _RENDERED_SIZE = (800, 600)
 _RENDERED_POINTS = 200_000

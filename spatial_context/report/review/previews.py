@@ -10,8 +10,8 @@ from spatial_context.geometry import Cloud, Floats, Ints, Scene, SceneObject
 from spatial_context.geometry.algorithms.crops import as_jpeg, crop_jpeg
 from spatial_context.report.rendering.backdrops import Backdrop
 from spatial_context.report.rendering.drawn_points import DrawnPoints, evenly, sampled
+from spatial_context.report.rendering.framing import viewpoint_of
 from spatial_context.report.rendering.splats import render_object
-from spatial_context.report.rendering.viewpoint import viewpoint_of
 
 _CANDIDATES = 50_000
 # The most points to keep, and the voxels from middle to rim by which they are thinned.
