@@ -5,11 +5,13 @@ import ctypes
 import gc
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 _MEBIBYTE = 2**20
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's codes for mallopt
 _ALLOCATIONS_PER_COLLECTION = 50_000
+_RESERVED_STACK_WORDS = 2**16
 
 
 def use_one_thread() -> None:
@@ -28,6 +30,16 @@ def tune() -> None:
     # Searching Numba's modules for garbage, as they load and at exit, is a third of a short run.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     atexit.register(gc.freeze)
+
+
+def reserve_stack(function: Callable[..., object]) -> None:
+    """Have the interpreter set aside room for all that ``function`` will call.
+
+    CPython 3.11 keeps frames in chunks of 16 kB, and maps and unmaps one for each call that
+    crosses a chunk's end. Where a loop in Numba's import lies there, starting takes 0.17 s longer.
+    One huge frame gets a chunk of twice its size, whose end nothing reaches.
+    """
+    function.__code__ = function.__code__.replace(co_stacksize=_RESERVED_STACK_WORDS)
 
 
 def use_robot_packages() -> None:

@@ -35,6 +35,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
 
 
+process.reserve_stack(main)
+
+
 def _own_the_process() -> None:
     # What is printed is often a scene file, and those are UTF-8 in any locale.
     cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="backslashreplace")
