@@ -1,19 +1,24 @@
-"""The three stages in order: from a cloud to labelled objects."""
+"""The stages in order: from a cloud to named objects, and on to a map.
+
+`detect` finds the objects of one cloud. `Pipeline.interpret` adds what takes a memory.
+"""
 
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from spatial_context.appearance import WordScorer, add_appearance, image_model, photo_notes
+from spatial_context.common.closable import Closable
 from spatial_context.context import Bank, Labeller
 from spatial_context.discovery import Discovery, Grouping, group_parts
 from spatial_context.discovery.grouping import grouping_notes
 from spatial_context.geometry import Cloud, Ints, Parts, Scene
-from spatial_context.kernels import kernel, warm_clock
+from spatial_context.kernels import warm_clock
 from spatial_context.mapping import ObjectMap
 from spatial_context.segmentation import segment
+from spatial_context.segmentation.spreading import renumbered
 from spatial_context.settings import Settings
 from spatial_context.streams.shared_up import SharedUp
 from spatial_context.streams.timeline import Timeline
@@ -50,17 +55,19 @@ def detect(cloud: Cloud, settings: Settings) -> Detection:
     """The work that depends on no other scan, and so can run in any process."""
     model = image_model(settings.image_model) if settings.appearance else None
     start = warm_clock()
+
     segmentation = segment(cloud, settings.segmentation)
     parts = add_appearance(segmentation.parts, cloud, segmentation.sources, model)
     grouping = group_parts(parts, settings.discovery)
     point_ids = segmentation.spread(grouping.object_of_part)
-    notes = parts.notes + grouping_notes(parts, grouping, settings.discovery)
-    notes += photo_notes(parts) if settings.needs_photos else ()
-    parts = replace(parts, frame=cloud.frame, notes=notes)
+
+    parts = parts.with_notes(*grouping_notes(parts, grouping, settings.discovery))
+    if settings.needs_photos:
+        parts = parts.with_notes(*photo_notes(parts))
     return Detection(parts, grouping, point_ids, _milliseconds_since(start))
 
 
-class Pipeline:
+class Pipeline(Closable):
     """Finds, categorises and names the objects in a stream of clouds from one sensor.
 
     Args:
@@ -80,63 +87,57 @@ class Pipeline:
         self.settings = settings or Settings()
         if self.settings.appearance:
             image_model(self.settings.image_model)  # A missing one stops it before any scan.
-        self.words = WordScorer(self.settings.words) if self.settings.words.names else None
+        self.words = WordScorer(self.settings.words)
         self.labeller = Labeller(bank, self.settings.context)
+        self._timeline = Timeline()
+        self._shared_up = SharedUp(self.settings.segmentation)
         with ExitStack() as opened:
             self.discovery = opened.enter_context(Discovery(memory, self.settings.discovery))
-            self.map: ObjectMap | None = None
-            if map_file:
-                label, least = self.labeller.label, self.settings.context.min_score
-                self.map = opened.enter_context(
-                    ObjectMap(map_file, create=True, label=label, least_score=least)
-                )
+            self.map = opened.enter_context(open_map(map_file, self.labeller)) if map_file else None
+            if self.map:
                 self.map.save()  # So that one which cannot be written stops it before any scan.
             self._opened = opened.pop_all()
-        self._timeline, self._shared_up = Timeline(), SharedUp(self.settings.segmentation)
 
     def process(self, cloud: Cloud) -> Scan:
         if self._timeline.restarts(cloud.frame, "", cloud.stamp):
             self.reset()
-        return self.interpret(detect(self._shared_up.oriented(cloud), self.settings))
+        cloud = self._shared_up.oriented(cloud)
+        return self.interpret(detect(cloud, self.settings))
 
     def interpret(self, detection: Detection) -> Scan:
         """The work that learns, so it must see detections in the order of their scans."""
+        parts, grouping = detection.parts, detection.grouping
         start = warm_clock()
-        scene = self.discovery.observe(detection.parts, detection.grouping)
-        scene = self.labeller.observe(self.words.observe(scene) if self.words else scene)
-        parts = detection.parts
-        if self.map and (note := self.map.observe(parts, detection.grouping.object_of_part, scene)):
-            parts = replace(parts, notes=(*parts.notes, note))
+
+        scene = self.discovery.observe(parts, grouping)  # Lasting ids, and categories.
+        scene = self.words.observe(scene)  # Evidence for the user's own classes.
+        scene = self.labeller.observe(scene)  # Names, from how the boxes are arranged.
+        if self.map:
+            note = self.map.observe(parts, grouping.object_of_part, scene)
+            parts = parts.with_notes(note)
+
         lasting_ids = np.array([0, *(found.id for found in scene.objects)], np.int32)
-        point_ids = np.empty(detection.point_ids.shape, np.int32)
-        _look_up(lasting_ids, detection.point_ids.reshape(-1), point_ids.reshape(-1))
+        point_ids = renumbered(detection.point_ids, lasting_ids)
         total = detection.milliseconds + _milliseconds_since(start)
         return Scan(scene, parts, point_ids, detection.milliseconds, total)
 
     def reset(self) -> None:
         """The next cloud begins another recording: forget tracks, and keep categories."""
+        self._shared_up.up = None
         self.discovery.reset()
+        self.words.reset()
         self.labeller.reset()
-        if self.words:
-            self.words.reset()
         if self.map:
             self.map.restart()
-        self._shared_up.up = None
 
     def close(self) -> None:
         self._opened.close()
 
-    def __enter__(self) -> "Pipeline":
-        return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-
-@kernel
-def _look_up(table: Ints, keys: Ints, values: Ints) -> None:
-    for index in range(len(keys)):
-        values[index] = table[np.uint32(keys[index])]
+def open_map(path: Path | None, labeller: Labeller) -> ObjectMap:
+    """A map to add to, whose things the labeller names. It is made if it is missing."""
+    least_score = labeller.parameters.min_score
+    return ObjectMap(path, create=True, label=labeller.label, least_score=least_score)
 
 
 def _milliseconds_since(start: float) -> float:

@@ -39,7 +39,10 @@ def sample_scene() -> Scene:
 
 
 def sample_cloud(columns: int = 160) -> Cloud:
-    """The boxes of `sample_scene` on a plane, as an organised cloud with colour."""
+    """The boxes of `sample_scene` on a plane, as an organised cloud with colour.
+
+    The simulator would add 0.14 s to each node's start.
+    """
     rows = columns * 3 // 4
     across, down = np.meshgrid(np.arange(columns) - columns / 2, np.arange(rows) - rows / 2)
     rays = np.dstack([across + 0.5, down + 0.5, np.full_like(down, columns)]) / columns

@@ -29,7 +29,7 @@ def with_detections(parts: Parts, cloud: Cloud, sources: Ints) -> Parts:
         camera = camera if motion is None else replace(camera, pose=motion @ camera.pose)
         shape, pixels = camera.shape, projected(parts, cloud, camera)
     else:
-        return replace(parts, notes=(*parts.notes, NO_CAMERA))
+        return parts.with_notes(NO_CAMERA)
     return replace(parts, overlaps=overlaps_of(detections, pixels, shape, parts.starts))
 
 

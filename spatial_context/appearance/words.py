@@ -54,12 +54,16 @@ class _Followed:
 
 
 class WordScorer:
-    """Follows one stream of scenes, whose objects have lasting ids and crops."""
+    """Follows one stream of scenes, whose objects have lasting ids and crops.
+
+    Without names it loads no model, and leaves scenes as they are.
+    """
 
     def __init__(self, parameters: WordParameters) -> None:
         self.names = parameters.names
-        self._model = Siglip(parameters.words_model)
-        self._captions = self._model.of_names([*self.names, *VAGUE])
+        if self.names:
+            self._model = Siglip(parameters.words_model)
+            self._captions = self._model.of_names([*self.names, *VAGUE])
         self._objects: dict[int, _Followed] = {}
         self._scan = 0
         self._stamp: int | None = None
@@ -69,6 +73,8 @@ class WordScorer:
 
         They are in quotes there, so that "cereal box" is not taken for a synonym of `Box`.
         """
+        if not self.names:
+            return scene
         self._scan += 1
         last, self._stamp = self._stamp, scene.stamp
         video = last is not None and scene.stamp is not None and 0 < scene.stamp - last < VIDEO_GAP

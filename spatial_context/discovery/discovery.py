@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from spatial_context.common.closable import Closable
 from spatial_context.discovery.categories.catalogue import Catalogue
 from spatial_context.discovery.categories.category import Category
 from spatial_context.discovery.categories.learner import Learner
@@ -37,7 +38,7 @@ def group_parts(parts: Parts, parameters: DiscoveryParameters) -> Grouping:
     return group_by_scorers(parts, parameters)
 
 
-class Discovery:
+class Discovery(Closable):
     """Gives the objects of one sensor lasting ids, and categories that it learns as it goes.
 
     Not thread-safe. The same scans always give the same results. If the parameters ask for the
@@ -166,9 +167,3 @@ class Discovery:
 
     def close(self) -> None:
         self.memory.close()
-
-    def __enter__(self) -> "Discovery":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()

@@ -1,6 +1,6 @@
 """Salient parts: all that segmentation tells discovery about a scan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -114,6 +114,10 @@ class Parts:
             anchored=anchored,
             stamp=stamp,
         )
+
+    def with_notes(self, *notes: str) -> "Parts":
+        """Empty notes are left out."""
+        return replace(self, notes=(*self.notes, *filter(None, notes))) if any(notes) else self
 
     def cue(self, name: str) -> Floats:
         return self.cues[:, PART_CUES.index(name)]

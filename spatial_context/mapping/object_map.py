@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from spatial_context.common.closable import Closable
 from spatial_context.errors import InputError
 from spatial_context.geometry import UNKNOWN, Floats, Ints, Parts, Scene
 from spatial_context.geometry.rigid import inverted
@@ -27,7 +28,7 @@ NO_POSE = "not mapped: a single view needs a pose in a fixed frame, from tf or f
 APART = "mapped apart: this place was not recognised as one that the map has"
 
 
-class ObjectMap:
+class ObjectMap(Closable):
     """One record for each thing, kept in a file. Not thread-safe.
 
     The first scan after opening begins a visit. Records and changes are those of the submap
@@ -220,12 +221,6 @@ class ObjectMap:
         finally:
             self.writable = False
             self._file.close()
-
-    def __enter__(self) -> "ObjectMap":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def _advance_clock(self, stamp: int | None, sensor: str) -> float:
         """Returns the seconds since the latest keyframe of any sensor."""

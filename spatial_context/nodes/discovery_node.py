@@ -33,8 +33,7 @@ class DiscoveryNode(StageNode):
         memory = None if forgetful else self.store_path(files.memory, "memory.sqlite")
         self._ids = IdFile(self.store_path(files.id_file, "ids"))
         self._discovery = self.stores.enter_context(Discovery(memory, parameters, self._ids.first))
-        words = self.parameters[WordParameters]
-        self._words = WordScorer(words) if words.names else None
+        self._words = WordScorer(self.parameters[WordParameters])
         self._objects = self.output(Objects, "objects")
         self._boxes = self.output(Detection3DArray, "boxes")
         self._keyframes = self.create_publisher(Keyframe, "keyframes", 10)
@@ -56,16 +55,14 @@ class DiscoveryNode(StageNode):
 
     def reset(self) -> None:
         self._discovery.reset()
-        if self._words:
-            self._words.reset()
+        self._words.reset()
 
     def _discover(self, message: Parts) -> None:
         parts, place = parts_of(message), placement_of(message)
         self.follow_epoch(place.epoch)
         grouping = group_parts(parts, self._discovery.parameters)
-        scene = self._discovery.observe(parts, grouping)
-        if self._words:
-            scene = self._words.observe(scene)
+        scene = self._words.observe(self._discovery.observe(parts, grouping))
+        if self._words.names:
             self.health.note(*photo_notes(parts))
         self._ids.reserve(max((found.id or 0 for found in scene.objects), default=0))
         self.health.note(*grouping_notes(parts, grouping, self._discovery.parameters))

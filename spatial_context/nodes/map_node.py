@@ -9,7 +9,6 @@ from spatial_context.context import Bank, ContextParameters, Labeller
 from spatial_context.errors import InputError
 from spatial_context.formats.ros.result_messages import Placement
 from spatial_context.map_questions import MapQuestions
-from spatial_context.mapping import ObjectMap
 from spatial_context.msg import Keyframe, MapChange
 from spatial_context.node_parameters import BankParameters, MapParameters
 from spatial_context.nodes.base.stage_node import StageNode
@@ -19,6 +18,7 @@ from spatial_context.nodes.conversions.map_messages import (
     keyframe_of,
 )
 from spatial_context.nodes.map_publisher import MapPublisher
+from spatial_context.pipeline import open_map
 from spatial_context.srv import EditRecord, Find, ListChanges
 from spatial_context.warm_up import warm_map
 
@@ -35,13 +35,8 @@ class MapNode(StageNode):
         path = self.store_path(self.parameters[BankParameters].bank, f"{sensors[0]}bank.sqlite")
         bank = self.stores.enter_context(Bank(path, create=True))
         self._labeller = Labeller(bank, self.parameters[ContextParameters])
-        self._map = ObjectMap(
-            self.store_path(parameters.map_file, "map.sqlite"),
-            create=True,
-            label=self._labeller.label,
-            least_score=self._labeller.parameters.min_score,
-        )
-        self.stores.enter_context(self._map)
+        map_file = self.store_path(parameters.map_file, "map.sqlite")
+        self._map = self.stores.enter_context(open_map(map_file, self._labeller))
         self._questions = MapQuestions(self._map, self._labeller)
         self._changes = self.output(MapChange, "map_changes", depth=100)
         self._whole_map = MapPublisher(self)

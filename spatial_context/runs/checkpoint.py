@@ -61,8 +61,7 @@ class RunCheckpoint:
 
 
 def _learning_stages(pipeline: Pipeline) -> list[Any]:
-    stages = pipeline.discovery, pipeline.labeller, pipeline.words
-    return [stage for stage in stages if stage is not None]
+    return [pipeline.discovery, pipeline.labeller, pipeline.words]
 
 
 class _DataUnpickler(pickle.Unpickler):

@@ -43,6 +43,19 @@ class Segmentation:
         return values.reshape(self.shape)
 
 
+def renumbered(point_ids: Ints, new_ids: Ints) -> Ints:
+    """``new_ids[point_ids]``, for int32 arrays. NumPy's ``take`` needs twice as long."""
+    return _look_up(new_ids, point_ids.reshape(-1)).reshape(point_ids.shape)
+
+
+@kernel
+def _look_up(table: Ints, keys: Ints) -> Ints:
+    values = np.empty(len(keys), np.int32)
+    for index in range(len(keys)):
+        values[index] = table[np.uint32(keys[index])]
+    return values
+
+
 @kernel
 def _spread(returns: Returns, samples: Samples, value_of: Ints, values: Ints) -> None:
     """A point takes its cell's value; near a boundary, that of the sample that fits it best."""

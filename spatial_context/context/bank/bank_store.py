@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from spatial_context.common.closable import Closable
 from spatial_context.context.bank import bank_tables
 from spatial_context.context.bank.merging import (
     Changes,
@@ -32,7 +33,7 @@ from spatial_context.errors import InputError
 from spatial_context.geometry import Scene, SceneObject
 
 
-class Bank:
+class Bank(Closable):
     """Taught scenes. A change is on disk when its method returns, whole or not at all.
 
     Threads may share a bank, and processes its file.
@@ -198,12 +199,6 @@ class Bank:
     def close(self) -> None:
         with self._lock:
             self._connection.close()
-
-    def __enter__(self) -> "Bank":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def _known_names(self) -> list[str]:
         synonyms = self.synonyms()

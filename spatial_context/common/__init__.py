@@ -1,0 +1,1 @@
+"""What all layers build on: kernels, networks, stores and parameters."""
