@@ -7,8 +7,8 @@ from benchmarks.tables import at_most, print_table, run_sections
 from benchmarks.timing import CLOCK_NAME
 from benchmarks.workloads import REPORTING_SEED, command, depth_frames, scratch, typical
 from spatial_context.cli.arguments import COMMANDS
+from spatial_context.common.kernels import COMPILING
 from spatial_context.formats.scene_files import read_scenes, write_scenes
-from spatial_context.kernels import COMPILING
 from spatial_context.simulation import Camera
 
 Row = Sequence[object]

@@ -9,8 +9,8 @@ from launch.logging import launch_config
 
 import spatial_context.nodes  # noqa: F401 - first, since it finds the packages of a robot
 from launch import LaunchDescription
+from spatial_context.common.node_parameters import FrameParameters, PlayerParameters, UnitParameters
 from spatial_context.formats.bags.topics import DEPTH, LASER, POINTS
-from spatial_context.node_parameters import FrameParameters, PlayerParameters, UnitParameters
 from spatial_context.nodes.base.launching import arguments, given_parameters, is_true, our_node
 from spatial_context.settings import Settings, read_settings
 from spatial_context.streams.playlist import FILES, Playlist

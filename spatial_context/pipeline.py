@@ -11,11 +11,11 @@ import numpy as np
 
 from spatial_context.appearance import WordScorer, add_appearance, image_model, photo_notes
 from spatial_context.common.closable import Closable
+from spatial_context.common.kernels import warm_clock
 from spatial_context.context import Bank, Labeller
 from spatial_context.discovery import Discovery, Grouping, group_parts
 from spatial_context.discovery.grouping import grouping_notes
 from spatial_context.geometry import Cloud, Ints, Parts, Scene
-from spatial_context.kernels import warm_clock
 from spatial_context.mapping import ObjectMap
 from spatial_context.segmentation import segment
 from spatial_context.segmentation.spreading import renumbered

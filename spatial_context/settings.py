@@ -4,16 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from spatial_context.appearance import ImageModelParameters, WordParameters
-from spatial_context.context import ContextParameters
-from spatial_context.discovery import DiscoveryParameters
-from spatial_context.discovery.parameters import say_ignored
-from spatial_context.errors import InputError
-from spatial_context.formats.files.parameter_files import (
-    ParameterSection,
-    check_section,
-    read_sections,
-)
-from spatial_context.node_parameters import (
+from spatial_context.common.declarations import Parameters
+from spatial_context.common.node_parameters import (
     BacklogParameters,
     BankParameters,
     FrameParameters,
@@ -24,7 +16,15 @@ from spatial_context.node_parameters import (
     PlayerParameters,
     UnitParameters,
 )
-from spatial_context.parameters import Parameters
+from spatial_context.context import ContextParameters
+from spatial_context.discovery import DiscoveryParameters
+from spatial_context.discovery.parameters import say_ignored
+from spatial_context.errors import InputError
+from spatial_context.formats.files.parameter_files import (
+    ParameterSection,
+    check_section,
+    read_sections,
+)
 from spatial_context.segmentation import SegmentationParameters
 
 NODE_PARAMETERS: dict[str, tuple[type[Parameters], ...]] = {

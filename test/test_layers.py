@@ -1,4 +1,4 @@
-"""Imports run one way, down the table in docs/architecture.md."""
+"""The layout of docs/architecture.md: imports run one way, and each folder can be taken in."""
 
 import ast
 from collections import Counter, defaultdict
@@ -17,9 +17,7 @@ LAYERS = [
     {"formats"},
     {"segmentation", "appearance", "discovery", "context", "mapping"},
     {"geometry"},
-    {"networks"},
-    {"node_parameters", "store", "kernels", "process"},
-    {"parameters"},
+    {"common", "process"},
     {"errors", "__init__"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
@@ -78,3 +76,14 @@ def test_no_two_public_classes_share_a_name():
         if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
     )
     assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_no_two_modules_share_a_name():
+    names = Counter(path.stem for path in SOURCE.rglob("*.py"))
+    by_convention = {"__init__", "__main__", "parameters"}
+    assert {name for name, count in names.items() if count > 1} <= by_convention
+
+
+def test_no_folder_has_more_than_a_dozen_modules():
+    modules = Counter(path.parent for path in SOURCE.rglob("[!_]*.py"))
+    assert [folder for folder, count in modules.items() if count > 12] == []

@@ -7,10 +7,10 @@ import numpy as np
 
 from spatial_context.appearance.models.checkpoints import DINOV2
 from spatial_context.appearance.models.dinov2 import Dinov2
+from spatial_context.common.declarations import Parameters, parameter
+from spatial_context.common.networks import unit_rows
 from spatial_context.geometry import Embedding, Floats, Ints, Parts
 from spatial_context.geometry.arrays import sparse_matrix
-from spatial_context.networks import unit_rows
-from spatial_context.parameters import Parameters, parameter
 
 NO_COLOUR = (
     "No colour: appearance needs an organised cloud with colours, or a photo with its CameraInfo"

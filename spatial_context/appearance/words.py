@@ -8,10 +8,10 @@ import numpy as np
 
 from spatial_context.appearance.models.checkpoints import SIGLIP
 from spatial_context.appearance.models.siglip import Siglip
+from spatial_context.common.declarations import Parameters, parameter
 from spatial_context.errors import InputError
 from spatial_context.geometry import UNKNOWN, Scene, SceneObject
 from spatial_context.geometry.embeddings import overlaid
-from spatial_context.parameters import Parameters, parameter
 
 MOST_NAMES = 500
 NONE_OF_THEM = -6.0  # The logit that a name must beat.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from spatial_context.parameters import Parameters, parameter
+from spatial_context.common.declarations import Parameters, parameter
 
 
 @dataclass(frozen=True, kw_only=True)

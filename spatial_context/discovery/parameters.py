@@ -4,8 +4,8 @@ import logging
 from dataclasses import dataclass
 from functools import cache
 
+from spatial_context.common.declarations import parameter
 from spatial_context.discovery.grouping import GroupingParameters
-from spatial_context.parameters import parameter
 
 log = logging.getLogger(__name__)
 

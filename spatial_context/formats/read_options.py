@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from spatial_context.common.node_parameters import METRES_PER_UNIT, FrameParameters, UnitParameters
 from spatial_context.errors import InputError
 from spatial_context.formats.files.point_records import check_precision
 from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.geometry import Cloud, Vector3
-from spatial_context.node_parameters import METRES_PER_UNIT, FrameParameters, UnitParameters
 
 NO_TOPIC = "none"
 _COARSEST_DEPTH_UNIT = 0.01

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Box, Floats, Ints
-from spatial_context.kernels import kernel
 from spatial_context.mapping.fusion.surfels import BACKGROUND
 from spatial_context.mapping.submap import Submap
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from spatial_context.common.store import StoreFile, StoreFormat
 from spatial_context.geometry import Box, Floats
 from spatial_context.mapping.fusion.surfels import SURFEL, Surfels
 from spatial_context.mapping.map_state import MapState
 from spatial_context.mapping.records.map_record import Change, MapRecord
 from spatial_context.mapping.records.pooled_views import PooledViews
 from spatial_context.mapping.submap import Submap
-from spatial_context.store import StoreFile, StoreFormat
 
 _SCHEMA = """
 CREATE TABLE state (

@@ -5,9 +5,9 @@ from time import monotonic
 from sensor_msgs.msg import LaserScan, PointCloud2
 from std_srvs.srv import Trigger
 
+from spatial_context.common.node_parameters import FrameParameters
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.ros.result_messages import cloud_message, header_message
-from spatial_context.node_parameters import FrameParameters
 from spatial_context.nodes.base.filtering_node import FilteringNode
 from spatial_context.nodes.base.subscriptions import DEEP_QUEUE
 from spatial_context.nodes.conversions.builders import make

@@ -12,6 +12,11 @@ from sensor_msgs.msg import PointCloud2
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
+from spatial_context.common.node_parameters import (
+    BankParameters,
+    FrameParameters,
+    ObserverParameters,
+)
 from spatial_context.context import Bank, ContextParameters, Labeller
 from spatial_context.context.bank.merging import Changes
 from spatial_context.context.layout.arrangement import box_fault
@@ -20,7 +25,6 @@ from spatial_context.errors import InputError
 from spatial_context.formats.ros.result_messages import header_message
 from spatial_context.geometry import Scene
 from spatial_context.msg import Objects
-from spatial_context.node_parameters import BankParameters, FrameParameters, ObserverParameters
 from spatial_context.nodes.base.filtering_node import FilteringNode
 from spatial_context.nodes.base.subscriptions import latched
 from spatial_context.nodes.conversions.builders import copy_of, make

@@ -7,12 +7,12 @@ from sensor_msgs.msg import PointCloud2
 from vision_msgs.msg import Detection3DArray
 
 from spatial_context.appearance import WordParameters, WordScorer, photo_notes
+from spatial_context.common.node_parameters import AUTOMATIC, MemoryParameters
 from spatial_context.discovery import Discovery, DiscoveryParameters, group_parts
 from spatial_context.discovery.grouping import grouping_notes
 from spatial_context.formats.ros.result_messages import boxes_message
 from spatial_context.mapping.keyframe import is_keyframe
 from spatial_context.msg import Keyframe, Objects, Parts
-from spatial_context.node_parameters import AUTOMATIC, MemoryParameters
 from spatial_context.nodes.base.id_file import IdFile
 from spatial_context.nodes.base.stage_node import StageNode
 from spatial_context.nodes.conversions.builders import copy_of, make

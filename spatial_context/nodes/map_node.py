@@ -5,12 +5,12 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
+from spatial_context.common.node_parameters import BankParameters, MapParameters
 from spatial_context.context import Bank, ContextParameters, Labeller
 from spatial_context.errors import InputError
 from spatial_context.formats.ros.result_messages import Placement
 from spatial_context.map_questions import MapQuestions
 from spatial_context.msg import Keyframe, MapChange
-from spatial_context.node_parameters import BankParameters, MapParameters
 from spatial_context.nodes.base.stage_node import StageNode
 from spatial_context.nodes.conversions.map_messages import (
     change_message,

@@ -14,13 +14,13 @@ from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
 
+from spatial_context.common.node_parameters import FrameParameters, PlayerParameters, UnitParameters
 from spatial_context.errors import InputError, naming
 from spatial_context.formats.bags.bag import Bag
 from spatial_context.formats.bags.topics import DEPTH, LASER
 from spatial_context.formats.recording import Recording
 from spatial_context.formats.ros.result_messages import time_message
 from spatial_context.formats.ros.sensor_messages import SECOND, seconds, stamp_of
-from spatial_context.node_parameters import FrameParameters, PlayerParameters, UnitParameters
 from spatial_context.nodes.base.base_node import BaseNode
 from spatial_context.nodes.base.stage_node import TICK
 from spatial_context.nodes.base.subscriptions import DEEP_QUEUE, QUEUE_DEPTH, latched

@@ -7,10 +7,10 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from vision_msgs.msg import Detection2DArray
 
 from spatial_context.appearance import add_appearance
+from spatial_context.common.node_parameters import FrameParameters, PhotoParameters, UnitParameters
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.ros.result_messages import Placement
 from spatial_context.msg import Parts
-from spatial_context.node_parameters import FrameParameters, PhotoParameters, UnitParameters
 from spatial_context.nodes.base.filtering_node import FilteringNode
 from spatial_context.nodes.conversions.builders import make
 from spatial_context.nodes.conversions.parts_message import parts_message

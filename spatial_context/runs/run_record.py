@@ -6,9 +6,9 @@ import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from spatial_context.common.store import StoreFile, StoreFormat
 from spatial_context.errors import InputError
 from spatial_context.formats.recording import RUN_RECORD
-from spatial_context.store import StoreFile, StoreFormat
 
 # In folders of earlier releases: the digest of a file whose writing was cut short.
 _UNFINISHED = "unfinished"

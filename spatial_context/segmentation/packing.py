@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Cloud, Floats, Ints, Parts
 from spatial_context.geometry.algorithms.vectors import take_transformed
 from spatial_context.geometry.parts import PART_CUES
-from spatial_context.kernels import kernel
 from spatial_context.segmentation.patches.contacts import PatchContacts
 from spatial_context.segmentation.patches.local_shape import LocalShape
 from spatial_context.segmentation.patches.region_growing import Patches

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from spatial_context.common.declarations import Parameters, parameter
 from spatial_context.geometry.parts import PRESETS
-from spatial_context.parameters import Parameters, parameter
 
 
 @dataclass(frozen=True, kw_only=True)

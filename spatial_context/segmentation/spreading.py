@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Floats, Ints, Parts, Vector3
 from spatial_context.geometry.algorithms.vectors import at, dot, minus, squared
-from spatial_context.kernels import kernel
 from spatial_context.segmentation.patches.region_growing import Patches
 from spatial_context.segmentation.sampling.returns import Returns, is_return
 from spatial_context.segmentation.sampling.samples import NONE, Samples, unsigned

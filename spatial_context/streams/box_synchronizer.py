@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from spatial_context.common.node_parameters import FrameParameters
 from spatial_context.errors import NotYetAvailable
 from spatial_context.formats.ros.sensor_messages import frame_of, stamp_of
 from spatial_context.formats.transforms import TransformError
 from spatial_context.geometry import Floats
-from spatial_context.node_parameters import FrameParameters
 from spatial_context.streams.message_filter import MessageFilter
 
 _OBJECTS_KEPT = 30

@@ -3,13 +3,13 @@
 from contextlib import suppress
 from pathlib import Path
 
+from spatial_context.common.node_parameters import FrameParameters, PlayerParameters, UnitParameters
 from spatial_context.errors import InputError, naming
 from spatial_context.formats.bags.bag import Bag
 from spatial_context.formats.bags.topics import choose_inputs
 from spatial_context.formats.read_options import ReadOptions
 from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.formats.scans import find_recordings
-from spatial_context.node_parameters import FrameParameters, PlayerParameters, UnitParameters
 from spatial_context.streams.bag_replay import BagRecording
 
 FILES = "files"

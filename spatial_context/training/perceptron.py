@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
+from spatial_context.common.networks import Network, signed_roots
 from spatial_context.geometry import Floats
-from spatial_context.networks import Network, signed_roots
 
 RARE = 0.0005  # The share of the examples at either end of a feature that do not widen its bounds.
 SAMPLED = 50_000  # Examples from which bounds and scales are taken.

@@ -17,12 +17,12 @@ import numpy as np
 from numpy.random import Generator
 from scipy.linalg import block_diag
 
+from spatial_context.common.networks import Network
 from spatial_context.evaluation.datasets import LabelledFile, labelled_files
 from spatial_context.evaluation.true_up import floor_normal
 from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.geometry import Box, Cloud, Floats
 from spatial_context.geometry.algorithms.vectors import as_tuple
-from spatial_context.networks import Network
 from spatial_context.segmentation.patches.local_shape import estimate_local_shape
 from spatial_context.segmentation.patches.region_growing import find_patches
 from spatial_context.segmentation.sampling.returns import read_returns

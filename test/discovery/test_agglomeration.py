@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spatial_context import simulation
+from spatial_context.common.networks import sigmoid
 from spatial_context.discovery.grouping import GroupingParameters, group_parts, selection
 from spatial_context.discovery.grouping.agglomeration import NO_GROUP, agglomerate
 from spatial_context.discovery.grouping.model import MergeScorer, load_model
-from spatial_context.networks import sigmoid
 from spatial_context.segmentation import SegmentationParameters, segment
 
 

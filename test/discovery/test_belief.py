@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spatial_context.common.networks import softmax
 from spatial_context.discovery.categories.class_graph import propagate
-from spatial_context.networks import softmax
 
 
 def enumerated(nodes, edges, pulls):

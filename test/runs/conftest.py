@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from spatial_context.cli.main import main
+from spatial_context.common.kernels import COMPILING
 from spatial_context.formats.bags.bag_writer import BagWriter
 from spatial_context.formats.truth_folders import write_scan
-from spatial_context.kernels import COMPILING
 from spatial_context.simulation import Camera
 from spatial_context.simulation.scenarios import drive_setups
 from spatial_context.simulation.sensors.robot import Robot

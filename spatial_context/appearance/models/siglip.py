@@ -11,8 +11,8 @@ from PIL import Image
 
 from spatial_context.appearance.models.checkpoints import SIGLIP, open_checkpoint
 from spatial_context.appearance.models.transformer import Block, Graph, Linear, layer, layers
+from spatial_context.common.networks import unit_rows
 from spatial_context.geometry import Bytes, Floats
-from spatial_context.networks import unit_rows
 
 PROMPT = "a photo of a {}"
 _PIECES = "spiece.model"

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from spatial_context import kernels
 from spatial_context.cli.map_command import print_summary
 from spatial_context.cli.running.result_table import tabulate
 from spatial_context.cli.terminal import complain
+from spatial_context.common import kernels
 from spatial_context.errors import InputError
 from spatial_context.formats.recording import Recording, Skipped, printable
 from spatial_context.runs.options import RunOptions

@@ -3,10 +3,10 @@
 import sqlite3
 import zlib
 
+from spatial_context.common.store import StoreFormat
 from spatial_context.context.bank.scene_records import SceneRecord
 from spatial_context.context.labels.class_names import class_key
 from spatial_context.errors import InputError
-from spatial_context.store import StoreFormat
 
 BANK_FORMAT = StoreFormat(
     "knowledge bank",

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
+from spatial_context.common.networks import Network
 from spatial_context.context.builtin.room_features import RoomFeatures
 from spatial_context.context.labels.evidence import NO_CATEGORY, Evidence
 from spatial_context.context.layout.arrangement import Arrangement
 from spatial_context.geometry import Bools, Floats, Ints
-from spatial_context.kernels import kernel
-from spatial_context.networks import Network
 
 SHIPPED_KNOWLEDGE = Path(__file__).with_name("rooms.npz")
 # How much the shape scores count, beside the networks.

@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.context.layout import ifrc
 from spatial_context.context.layout.arrangement import (
     ELEVATION,
@@ -22,7 +23,6 @@ from spatial_context.context.layout.arrangement import (
 )
 from spatial_context.context.layout.neighbours import nearest_in_scene, neighbour_pairs
 from spatial_context.geometry import Floats, Ints
-from spatial_context.kernels import kernel
 
 RELATIONS = 11
 # How a box stands to a neighbour. It is AT one that it shares its space with, as a chair

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Bools, Box, Floats, Ints, Vector2
 from spatial_context.geometry.scene import DEFAULT_FRONT
-from spatial_context.kernels import kernel
 
 # The columns of a layout. Whoever uses the surface looks along +y, with +x to their right.
 # LENGTH runs along the principal face, YAW is that face's angle, within 45 degrees of zero,

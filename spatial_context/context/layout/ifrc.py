@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.context.layout.arrangement import LENGTH, WIDTH, YAW, X, Y
 from spatial_context.geometry import Floats, Ints
-from spatial_context.kernels import kernel
 
 BEHIND, FRONT, LEFT, RIGHT, NEAR_PROJECTED, NEAR_DIAGONAL, OVERLAP = range(7)
 # The features that are shares of the trajector's footprint.

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Floats, Ints
-from spatial_context.kernels import kernel
 
 # This bounds the work in crowded scenes.
 MOST_NEIGHBOURS = 20

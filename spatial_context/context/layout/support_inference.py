@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.context.layout.arrangement import FLOOR, TABLE
 from spatial_context.geometry import Floats, Ints, Support
-from spatial_context.kernels import kernel
 
 # Metres. Boxes share a surface if their bottoms differ by less than shelves are apart,
 # and the gap between them is narrower than an aisle.

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Floats, Ints
-from spatial_context.kernels import kernel
 
 _SWEEPS = 12
 # Costs closer than this are equal.

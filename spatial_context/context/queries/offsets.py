@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.context.layout.arrangement import HEIGHT, LENGTH, WIDTH, YAW, X, Y
 from spatial_context.geometry import Floats, Ints
-from spatial_context.kernels import kernel
 
 # An offset falls into a cell of a grid that is finest near the landmark: asinh(offset / SCALE)
 # is cut evenly. Beside a keyboard centimetres matter; a metre away they do not.

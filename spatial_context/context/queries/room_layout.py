@@ -6,6 +6,7 @@ from itertools import count
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.context.labels.vocabulary import NO_BUILTIN
 from spatial_context.context.layout.arrangement import Arrangement, usable
 from spatial_context.context.layout.support_inference import LEVEL_STEP
@@ -16,7 +17,6 @@ from spatial_context.context.layout.surfaces import (
 )
 from spatial_context.geometry import Bools, Floats, Ints, Scene, Support
 from spatial_context.geometry.box import box_rows
-from spatial_context.kernels import kernel
 
 NO_CARRIER = -1
 # A box can carry others if its top has this many square metres, and it is this many metres tall.

@@ -6,9 +6,9 @@ makes labels immune to a front that is up to 60 degrees off.
 
 import math
 
+from spatial_context.common.kernels import kernel
 from spatial_context.context.layout.arrangement import HEIGHT, LENGTH, WIDTH, YAW, X, Y
 from spatial_context.geometry import Floats, Ints
-from spatial_context.kernels import kernel
 
 # Radians. Past this the turn tapers to none at a right angle, where left and right would be
 # a toss-up. So similar layouts always get similar frames.

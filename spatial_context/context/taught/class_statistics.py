@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.context.examples import Examples
 from spatial_context.context.layout import ifrc
 from spatial_context.context.layout.arrangement import LENGTH, WIDTH, YAW, starts_of
 from spatial_context.context.layout.neighbours import neighbour_pairs
 from spatial_context.context.taught.taught_features import TaughtFeatures
 from spatial_context.geometry import Floats, Ints
-from spatial_context.kernels import kernel
 
 _NEARNESS_KNOTS = np.array([0.0, 0.35, 0.6, 0.8, 1.0])
 _ELEVATION_KNOTS = np.array([0.0, 0.04, 0.12, 0.3])  # metres

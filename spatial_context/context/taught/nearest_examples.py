@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.context.examples import Examples
 from spatial_context.context.layout import ifrc
 from spatial_context.context.layout.arrangement import LENGTH, WIDTH, YAW
 from spatial_context.context.taught.sizes import size_blur
 from spatial_context.context.taught.taught_features import COMPARED, TaughtFeatures
 from spatial_context.geometry import Floats, Ints
-from spatial_context.kernels import kernel
 
 VOTERS = 48
 # Voters are sought among this many examples, the nearest in volume, however large the bank.

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
+from spatial_context.common.networks import softmax
 from spatial_context.geometry import Floats, Ints
-from spatial_context.kernels import kernel
-from spatial_context.networks import softmax
 
 Metric = Callable[[Floats, Floats], Floats]
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.discovery.categories.class_graph import distances, similar_pairs, smooth
 from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.geometry import Floats, Ints
-from spatial_context.kernels import kernel
 
 # An example's likelihood falls by e to this power over the category distance.
 SHARPNESS = 6.0

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.discovery.categories.category import BestView
 from spatial_context.discovery.description.descriptors import SHAPE_FEATURES
 from spatial_context.geometry import Embedding, Floats
 from spatial_context.geometry.embeddings import cosines
-from spatial_context.kernels import kernel
 
 NO_CATEGORY = 0
 # Between two that have embeddings: what shape counts, and how far apart orthogonal ones are.

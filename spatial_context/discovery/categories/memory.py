@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from spatial_context.common.store import StoreFile
 from spatial_context.discovery.categories.catalogue import Catalogue
 from spatial_context.discovery.categories.memory_tables import (
     MEMORY_FORMAT,
@@ -14,7 +15,6 @@ from spatial_context.discovery.categories.memory_tables import (
     write_changes,
 )
 from spatial_context.errors import InputError
-from spatial_context.store import StoreFile
 
 # A kill loses the examples of at most this many scans. A new category is written at once.
 _SAVE_INTERVAL = 30

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from spatial_context.common.store import StoreFormat
 from spatial_context.discovery.categories.catalogue import Catalogue
 from spatial_context.discovery.categories.exemplars import NO_CATEGORY, Exemplar
 from spatial_context.discovery.description.descriptors import SHAPE_FEATURES, descriptor_version
 from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.errors import InputError
 from spatial_context.geometry import Embedding
-from spatial_context.store import StoreFormat
 
 _SCHEMA = """
 CREATE TABLE state (

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.discovery.description.shape_features import NAMES, SAMPLES
 from spatial_context.geometry import Bools, Bytes, Floats
-from spatial_context.kernels import kernel
 
 SHAPE_FEATURES = 1 + len(NAMES)
 COLOR_FEATURES = 4

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from spatial_context.common.networks import unit_rows
 from spatial_context.discovery.grouping import Grouping, load_appearance_model
 from spatial_context.geometry import Embedding, Floats, Parts, SceneObject
 from spatial_context.geometry.arrays import Sparse, sparse_matrix
 from spatial_context.geometry.embeddings import DetectionOverlaps, overlaid
 from spatial_context.geometry.photos import box_iou
-from spatial_context.networks import unit_rows
 
 EMBEDDING_METRIC = Path(__file__).with_name("embedding_metric.npz")
 # Between these fits, an object goes from taking none of a detection's scores to taking all.

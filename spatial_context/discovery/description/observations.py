@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.discovery.description.descriptors import color_descriptors, shape_descriptors
 from spatial_context.discovery.description.shape_features import SAMPLES, shape_features
 from spatial_context.discovery.grouping import Grouping
 from spatial_context.geometry import Bools, Bytes, Floats, Ints, Parts, SceneObject
 from spatial_context.geometry.algorithms.vectors import at, minus, put
 from spatial_context.geometry.box import box_rows
-from spatial_context.kernels import kernel
 
 # An object counts as furniture if its box has a side of more than so many metres.
 _FURNITURE_SIDE, _FURNITURE_SIDE_ON_A_TABLE = 0.3, 0.9

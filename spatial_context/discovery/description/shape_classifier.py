@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from spatial_context.common.networks import Network, softmax
 from spatial_context.discovery.description.observations import Observations
 from spatial_context.discovery.grouping import Grouping
 from spatial_context.geometry import Floats
-from spatial_context.networks import Network, softmax
 
 SHIPPED_SHAPES = Path(__file__).with_name("shape_classifier.npz")
 # How many classes are passed on for each object, and to how many digits.

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from spatial_context.common.kernels import add_to_row, kernel
 from spatial_context.geometry import Floats, Vector3
 from spatial_context.geometry.algorithms.vectors import at, put
-from spatial_context.kernels import add_to_row, kernel
 
 SAMPLES = 256  # Of each object's surface.
 BANDS = 4  # Of height, in its profile.

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.discovery.grouping.geometric_features import (
     GROUP_FEATURES,
     SWAPPED,
@@ -17,7 +18,6 @@ from spatial_context.geometry.algorithms.adjacency import EdgeTable, edge_betwee
 from spatial_context.geometry.algorithms.extents import WAYS, gap_between
 from spatial_context.geometry.arrays import Sparse, sparse_matrix
 from spatial_context.geometry.parts import CONTACT_CUES
-from spatial_context.kernels import kernel
 
 # The least probability of a merge in each round. Unlikely merges are made too, as candidates.
 THRESHOLDS = (0.93, 0.88, 0.82, 0.75, 0.68, 0.6, 0.52, 0.44, 0.36, 0.28, 0.2, 0.14)

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from spatial_context.common.kernels import add_to_row, kernel
 from spatial_context.discovery.grouping import group_sums as g
 from spatial_context.discovery.grouping.group_sums import AREA, DOWN, UP, Groups
 from spatial_context.geometry import Floats, Ints, Vector3
@@ -21,7 +22,6 @@ from spatial_context.geometry.parts import (
     RESUMED,
     TOUCHING,
 )
-from spatial_context.kernels import add_to_row, kernel
 
 # The diagonal of a symmetric matrix, and its xy, xz and yz.
 Symmetric: TypeAlias = tuple[Vector3, Vector3]

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spatial_context.common.kernels import add_to_row, kernel
 from spatial_context.geometry import Bools, Bytes, Floats, Ints, Parts, Vector3
 from spatial_context.geometry.algorithms.extents import COMPASS, WAYS
 from spatial_context.geometry.algorithms.opponent_colors import opponent_color
 from spatial_context.geometry.algorithms.vectors import at, minus
 from spatial_context.geometry.parts import CONTACT_CUES, PART_CUES
-from spatial_context.kernels import add_to_row, kernel
 
 # The columns of `Groups.sums`. From `POSITION` up to `CONTACTS`, they are weighted by area.
 AREA, SAMPLES, PARTS = 0, 1, 2

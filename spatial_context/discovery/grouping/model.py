@@ -10,11 +10,11 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
+from spatial_context.common.networks import Network, sigmoid
 from spatial_context.discovery.grouping.agglomeration import Merges, MergeTree
 from spatial_context.errors import InputError
 from spatial_context.geometry import Floats, Ints
-from spatial_context.kernels import kernel
-from spatial_context.networks import Network, sigmoid
 
 SHIPPED = Path(__file__).with_name("grouping.npz")
 FORMAT = 1  # Goes up whenever a feature changes its meaning.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.discovery.grouping.agglomeration import NO_GROUP, MergeTree
 from spatial_context.discovery.grouping.geometric_features import FLOOR_SHARE, LOG_SAMPLES, SPACING
 from spatial_context.geometry import Floats, Ints
-from spatial_context.kernels import kernel
 
 FEWEST_SAMPLES = 16  # Fewer have no shape to judge.
 MOSTLY = 0.8  # The share of a group that is floor, for it to count as the floor.

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spatial_context.common.declarations import Parameters, parameter
+from spatial_context.common.networks import sigmoid
 from spatial_context.discovery.grouping.agglomeration import agglomerate
 from spatial_context.discovery.grouping.by_appearance.appearance_model import (
     AppearanceInputs,
@@ -19,8 +21,6 @@ from spatial_context.discovery.grouping.placement import Grouping, place_objects
 from spatial_context.discovery.grouping.presets import why_empty
 from spatial_context.discovery.grouping.selection import best_cut, candidates
 from spatial_context.geometry import Parts
-from spatial_context.networks import sigmoid
-from spatial_context.parameters import Parameters, parameter
 
 OTHER_MODEL = (
     "Another image model: grouping and built-in names were not fitted to it, so they are from"

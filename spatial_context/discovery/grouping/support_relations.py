@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Bools, Floats, Ints, Parts, Support
 from spatial_context.geometry.algorithms.extents import COMPASS, WAYS, Extents
 from spatial_context.geometry.algorithms.polygons import distance_outside
-from spatial_context.kernels import kernel
 
 TOUCHING = 0.03  # m between a thing and what it rests on.
 UNSEEN_TOP = 0.1  # m. The top of dark or cluttered furniture may be this much above what is seen.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spatial_context.common.networks import softmax
 from spatial_context.discovery.categories.class_graph import (
     ACCEPTED,
     distances,
@@ -18,7 +19,6 @@ from spatial_context.discovery.published import LENGTH_UNIT
 from spatial_context.discovery.published.affinity import cluster
 from spatial_context.discovery.published.part_features import part_features
 from spatial_context.geometry import Floats, Ints, Parts
-from spatial_context.networks import softmax
 
 _SHAPE = 3  # The last features of an object are its shape vector.
 # Without a limit, a still camera would join every node to every other.

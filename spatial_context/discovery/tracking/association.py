@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.discovery.description.descriptors import COLOR_FEATURES
 from spatial_context.discovery.description.shape_features import ordered_sizes
 from spatial_context.discovery.tracking.tracks import diagonal
 from spatial_context.geometry import Bools, Floats, Ints
 from spatial_context.geometry.algorithms.vectors import at, minus, squared
-from spatial_context.kernels import kernel
 
 # A box's centre moves with the view by up to this share of its diagonal, plus metres of noise.
 DRIFT, NOISE = 0.3, 0.02

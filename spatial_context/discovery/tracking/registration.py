@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.discovery.tracking.association import DRIFT, NOISE
 from spatial_context.discovery.tracking.tracks import diagonal
 from spatial_context.geometry import Floats, Vector3
 from spatial_context.geometry.algorithms.vectors import as_tuple, minus, squared
-from spatial_context.kernels import kernel
 
 _MOST_PAIRINGS = 2000
 # Any two among this many of a layout's likeliest pairings propose a motion.

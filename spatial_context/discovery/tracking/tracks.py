@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.discovery.description.descriptors import COLOR_FEATURES, SHAPE_FEATURES
 from spatial_context.discovery.description.observations import Observations
 from spatial_context.geometry import Floats, Ints, Vector3
 from spatial_context.geometry.algorithms.vectors import at, minus, put, squared
-from spatial_context.kernels import kernel
 
 TRACK = np.dtype(
     [

@@ -9,8 +9,8 @@ from typing import Any
 
 import yaml
 
+from spatial_context.common.declarations import Declaration
 from spatial_context.errors import InputError
-from spatial_context.parameters import Declaration
 
 _VALUES_KEY = "ros__parameters"
 _WILDCARDS = ("*", "**")

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.errors import InputError
 from spatial_context.geometry import Floats
-from spatial_context.kernels import kernel
 
 MILLIMETRES = 1000.0
 # Kinect drivers write the largest 16-bit value where they have no reading.

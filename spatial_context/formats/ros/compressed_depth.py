@@ -4,11 +4,11 @@ import struct
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.errors import InputError
 from spatial_context.formats.files.point_records import check_point_count
 from spatial_context.formats.rgbd.image_files import decode_depth_image
 from spatial_context.geometry import Floats, Ints
-from spatial_context.kernels import kernel
 
 # A format and two quantisation factors come first. Plain `compressed` PNGs have none.
 _PREFIX = struct.Struct("<iff")

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Floats, Ints
-from spatial_context.kernels import kernel
 
 
 class EdgeTable(NamedTuple):

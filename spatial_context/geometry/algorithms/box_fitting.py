@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Box, Floats
-from spatial_context.kernels import kernel
 
 THINNEST = 0.01  # m. A face seen from one side has no depth, but a box must.
 COARSE_STEPS = 18

@@ -8,8 +8,8 @@ from weakref import WeakSet
 import numpy as np
 from PIL import Image
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Bytes, Ints, Parts, SceneObject
-from spatial_context.kernels import kernel
 
 CROP_SIDE = 160
 _MARGIN = 0.06  # Of an object's longer side in the photo.

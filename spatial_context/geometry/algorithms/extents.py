@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Floats, Ints
 from spatial_context.geometry.parts import WAYS
-from spatial_context.kernels import kernel
 
 _ANGLES = np.linspace(0, 2 * np.pi, WAYS, endpoint=False)
 COMPASS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Bytes, Vector3
-from spatial_context.kernels import kernel
 
 # Black counts as 30, so that the hue of dark pixels, which is noise, stays near grey.
 _TOTALS = 30.0 + np.arange(3 * 255 + 1)

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Floats
-from spatial_context.kernels import kernel
 
 
 def distance_outside(outline: Floats, points: Floats, farthest: float = np.inf) -> Floats:

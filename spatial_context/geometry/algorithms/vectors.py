@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Floats, Ints, Vector3
-from spatial_context.kernels import kernel
 
 ZERO = (0.0, 0.0, 0.0)
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Bools, Floats, Index, Ints
 from spatial_context.geometry.algorithms.extents import Extents, gap_between
-from spatial_context.kernels import kernel
 from spatial_context.mapping.fusion.surfels import BACKGROUND, VOTES
 
 # A vote is a view's rank, its number, and the label that it gave, from the top bit down.

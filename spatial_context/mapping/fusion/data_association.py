@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Floats, Index, Ints
 from spatial_context.geometry.rigid import transformed
-from spatial_context.kernels import kernel
 
 # The states. A point is `TOUCHING` if a surface is there, but turned another way.
 OUT_OF_VIEW, HIDDEN, TOUCHING, PRESENT, EMPTY = range(5)

@@ -9,8 +9,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Bools, Bytes, Floats, Index, Ints
-from spatial_context.kernels import kernel
 
 # Metres between the surfels of each level. A thing gets a few hundred, whatever its size.
 SPACINGS = np.array([0.02, 0.04, 0.08, 0.16])

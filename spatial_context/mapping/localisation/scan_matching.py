@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Floats, Ints
 from spatial_context.geometry.rigid import inverted, rigid, rotation_from_quaternion
-from spatial_context.kernels import kernel
 from spatial_context.mapping.fusion.data_association import EMPTY, OUT_OF_VIEW, PRESENT
 from spatial_context.mapping.fusion.surfels import HORIZONTAL
 from spatial_context.mapping.keyframe import Keyframe

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Floats, Ints
 from spatial_context.geometry.algorithms.box_fitting import fit_box
 from spatial_context.geometry.box import beyond_sides, box_rows
-from spatial_context.kernels import kernel
 from spatial_context.mapping.fusion.surfels import SPACINGS, Surfels, colors_of
 from spatial_context.mapping.records.map_record import RESTING_GAP, MapRecord
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from tf2_msgs.msg import TFMessage
 
+from spatial_context.common.node_parameters import FrameParameters
 from spatial_context.formats.ros.topic_names import tf_namespaces
-from spatial_context.node_parameters import FrameParameters
 from spatial_context.nodes.base.stage_node import StageNode
 from spatial_context.nodes.base.subscriptions import (
     DEEP_QUEUE,

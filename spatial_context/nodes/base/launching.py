@@ -8,8 +8,8 @@ from launch.conditions import evaluate_condition_expression
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
+from spatial_context.common.node_parameters import FrameParameters, ObserverParameters
 from spatial_context.formats.files.parameter_files import read_sections, values_for
-from spatial_context.node_parameters import FrameParameters, ObserverParameters
 
 _NUMBERS = ("max_wait", "depth_scale", "granularity", "rate")
 _CANNOT_START = 1  # See `entry.main`.

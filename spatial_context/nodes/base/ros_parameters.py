@@ -16,6 +16,7 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from spatial_context.common.declarations import Declaration, Parameters
 from spatial_context.errors import InputError
 from spatial_context.formats.files.parameter_files import (
     check_section,
@@ -23,7 +24,6 @@ from spatial_context.formats.files.parameter_files import (
     read_sections,
     unknown_parameter,
 )
-from spatial_context.parameters import Declaration, Parameters
 from spatial_context.settings import NODE_DECLARATIONS, NODE_PARAMETERS
 
 Kind = TypeVar("Kind", bound=Parameters)

@@ -10,8 +10,8 @@ from typing import Any
 
 from std_srvs.srv import Trigger
 
+from spatial_context.common.node_parameters import AUTOMATIC, TEMPORARY, BacklogParameters
 from spatial_context.errors import InputError
-from spatial_context.node_parameters import AUTOMATIC, TEMPORARY, BacklogParameters
 from spatial_context.nodes.base.backlog import Backlog
 from spatial_context.nodes.base.base_node import BaseNode
 from spatial_context.nodes.base.diagnostics import Diagnostics

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spatial_context.common.kernels import add_to_row, kernel
 from spatial_context.geometry import Floats, Ints, Vector3
 from spatial_context.geometry.algorithms.adjacency import EdgeTable, edge_between
 from spatial_context.geometry.algorithms.opponent_colors import opponent_color
@@ -19,7 +20,6 @@ from spatial_context.geometry.algorithms.vectors import (
     unit,
 )
 from spatial_context.geometry.parts import CONTACT_CUES, OCCLUDING, RESUMED, TOUCHING
-from spatial_context.kernels import add_to_row, kernel
 from spatial_context.segmentation.patches.local_shape import LocalShape
 from spatial_context.segmentation.patches.region_growing import Patches
 from spatial_context.segmentation.sampling.range_image import BELOW, RIGHT

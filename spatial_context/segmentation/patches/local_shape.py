@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Floats
 from spatial_context.geometry.algorithms.vectors import at, dot, minus, plus, put, unit
-from spatial_context.kernels import kernel
 from spatial_context.segmentation.sampling.samples import NONE, Samples, touch
 
 SAME_FACE = 0.7  # Cosine. Normals that differ by more are not averaged, so edges stay sharp.

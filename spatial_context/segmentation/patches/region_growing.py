@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spatial_context.common.kernels import add_to_row, kernel
 from spatial_context.geometry import Floats, Ints
 from spatial_context.geometry.algorithms.opponent_colors import opponent_color
 from spatial_context.geometry.algorithms.vectors import (
@@ -18,7 +19,6 @@ from spatial_context.geometry.algorithms.vectors import (
     times,
     unit,
 )
-from spatial_context.kernels import add_to_row, kernel
 from spatial_context.segmentation.patches.local_shape import LocalShape
 from spatial_context.segmentation.sampling.plane_fit import NO_MOMENTS, fitted_normal, with_point
 from spatial_context.segmentation.sampling.samples import NONE, Samples, touch, unsigned

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Floats, Ints, Vector3
 from spatial_context.geometry.algorithms.vectors import (
     ZERO,
@@ -18,7 +19,6 @@ from spatial_context.geometry.algorithms.vectors import (
     times,
     unit,
 )
-from spatial_context.kernels import kernel
 from spatial_context.segmentation.estimates import median, scattered
 from spatial_context.segmentation.sampling.range_image import (
     POOLING_DEPTH,

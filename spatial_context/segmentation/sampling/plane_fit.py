@@ -2,6 +2,7 @@
 
 from typing import TypeAlias
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Vector3
 from spatial_context.geometry.algorithms.vectors import (
     ZERO,
@@ -13,7 +14,6 @@ from spatial_context.geometry.algorithms.vectors import (
     times,
     unit,
 )
-from spatial_context.kernels import kernel
 
 # The sum of some points, and the three rows of the sum of their outer products.
 Moments: TypeAlias = tuple[Vector3, Vector3, Vector3, Vector3]

@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Floats, Ints
 from spatial_context.geometry.algorithms.vectors import (
     ZERO,
@@ -20,7 +21,6 @@ from spatial_context.geometry.algorithms.vectors import (
     squared,
     unit,
 )
-from spatial_context.kernels import kernel
 from spatial_context.segmentation.sampling.conventions import camera_up, lies_beneath_table
 from spatial_context.segmentation.sampling.range_image import (
     POOLING_DEPTH,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Bytes, Floats, Ints, Vector3
 from spatial_context.geometry.algorithms.vectors import (
     as_tuple,
@@ -18,7 +19,6 @@ from spatial_context.geometry.algorithms.vectors import (
     times,
     unit,
 )
-from spatial_context.kernels import kernel
 from spatial_context.segmentation.estimates import median
 from spatial_context.segmentation.sampling.samples import NONE, SIDE, TOP_OR_BOTTOM, Samples
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from spatial_context.common.kernels import kernel
 from spatial_context.errors import InputError
 from spatial_context.geometry import Bools, Floats, Vector3
 from spatial_context.geometry.algorithms.vectors import at, dot, lengths, put, squared
-from spatial_context.kernels import kernel
 from spatial_context.segmentation.estimates import median, scattered
 
 MAX_SPREAD = 250.0  # m. A scan with a wider spread is not in metres.

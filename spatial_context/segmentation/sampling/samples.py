@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Bytes, Floats, Ints, Vector3
 from spatial_context.geometry.algorithms.vectors import squared
-from spatial_context.kernels import kernel
 
 NONE = -1
 SIDE, TOP_OR_BOTTOM = 1, 2

@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Ints, Vector3
-from spatial_context.kernels import kernel
 from spatial_context.segmentation.sampling.samples import NONE
 
 BITS = 21  # Of a key, for each axis.

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Floats, Ints
 from spatial_context.geometry.algorithms.vectors import at, minus, plus, put, squared, times, unit
-from spatial_context.kernels import kernel
 from spatial_context.segmentation.sampling.conventions import camera_up
 from spatial_context.segmentation.sampling.plane_fit import NO_MOMENTS, fitted_normal, with_point
 from spatial_context.segmentation.sampling.returns import Returns, is_return

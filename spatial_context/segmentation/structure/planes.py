@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Bools, Floats, Ints
 from spatial_context.geometry.algorithms.extents import COMPASS, WAYS, gap_between, widths
 from spatial_context.geometry.algorithms.vectors import at, dot, minus
-from spatial_context.kernels import kernel
 from spatial_context.segmentation.patches.region_growing import Patches
 from spatial_context.segmentation.sampling.samples import NONE
 from spatial_context.segmentation.structure.patch_geometry import PatchGeometry

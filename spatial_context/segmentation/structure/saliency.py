@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Floats, Ints, Vector3
 from spatial_context.geometry.algorithms.vectors import as_tuple, at, minus, squared
-from spatial_context.kernels import kernel
 from spatial_context.segmentation.patches.local_shape import LocalShape
 from spatial_context.segmentation.patches.region_growing import Patches
 from spatial_context.segmentation.sampling.samples import NONE, Samples

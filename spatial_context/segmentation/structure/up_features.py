@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Floats, Ints, Vector3
 from spatial_context.geometry.algorithms.vectors import ZERO, at, dot, minus, plus, put, unit
-from spatial_context.kernels import kernel
 from spatial_context.segmentation.estimates import scattered
 from spatial_context.segmentation.patches.region_growing import Patches
 from spatial_context.segmentation.sampling.samples import Samples

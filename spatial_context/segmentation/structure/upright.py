@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
+from spatial_context.common.networks import Network
 from spatial_context.geometry import Cloud, Floats, Vector3
 from spatial_context.geometry.algorithms.vectors import as_tuple, at, cross, dot, unit
 from spatial_context.geometry.rigid import rigid, rotation_to_upright, transformed
-from spatial_context.kernels import kernel
-from spatial_context.networks import Network
 from spatial_context.segmentation.patches.region_growing import Patches
 from spatial_context.segmentation.sampling.samples import Samples
 from spatial_context.segmentation.structure.up_features import MAIN_PLANE, SampleSubset

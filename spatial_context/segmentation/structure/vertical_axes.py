@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Floats, Vector3
 from spatial_context.geometry.algorithms.vectors import (
     ZERO,
@@ -17,7 +18,6 @@ from spatial_context.geometry.algorithms.vectors import (
     times,
     unit,
 )
-from spatial_context.kernels import kernel
 from spatial_context.segmentation.patches.region_growing import Patches
 
 LARGEST = 32  # Planes that propose axes.

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Floats, Ints, Support
 from spatial_context.geometry.algorithms.extents import COMPASS, WAYS
 from spatial_context.geometry.algorithms.vectors import ZERO, at, dot, minus, plus, times, unit
-from spatial_context.kernels import kernel
 from spatial_context.segmentation.patches.region_growing import Patches
 from spatial_context.segmentation.structure.patch_geometry import PatchGeometry
 from spatial_context.segmentation.structure.planes import HIDDEN_WALL, vertical_plane_of

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spatial_context.common.kernels import kernel
 from spatial_context.geometry import Floats, Ints, Vector3
 from spatial_context.geometry.algorithms.vectors import at, dot, minus, plus, put, times, unit
-from spatial_context.kernels import kernel
 from spatial_context.simulation.raycasting.solids import BALL, BLOCK, TUBE, Thing, bounds_of
 
 # The distance along the ray, and a normal of any length.

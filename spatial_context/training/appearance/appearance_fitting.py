@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from spatial_context.appearance.models.dinov2 import Dinov2
+from spatial_context.common.networks import sigmoid
 from spatial_context.discovery.grouping.agglomeration import Merges
 from spatial_context.discovery.grouping.by_appearance.appearance_model import (
     AppearanceInputs,
@@ -14,7 +15,6 @@ from spatial_context.discovery.grouping.model import GroupingModel
 from spatial_context.evaluation.datasets import LabelledFile
 from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.geometry import Floats
-from spatial_context.networks import sigmoid
 from spatial_context.training.appearance.labelled_photos import LabelledPhoto, photo_variants
 from spatial_context.training.appearance.probe_fitting import fit_probes
 from spatial_context.training.grouping.fitting import fit_scorers, scans_to_vary

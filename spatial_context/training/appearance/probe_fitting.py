@@ -10,12 +10,12 @@ from scipy import linalg
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
+from spatial_context.common.networks import unit_rows
 from spatial_context.context import BUILTIN_CLASSES, builtin_class
 from spatial_context.discovery.grouping.by_appearance.embedding_features import BANDS, KINDS, Probes
 from spatial_context.errors import InputError
 from spatial_context.evaluation.datasets import is_structure
 from spatial_context.geometry import UNKNOWN, Floats
-from spatial_context.networks import unit_rows
 from spatial_context.training.appearance.labelled_photos import LabelledPhoto
 
 EMBEDDING = BANDS[-1] + 36  # The columns of `Probes.embedding`.

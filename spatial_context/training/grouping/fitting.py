@@ -9,13 +9,13 @@ import numpy as np
 from numpy.random import Generator
 from tqdm import tqdm
 
+from spatial_context.common.networks import Network
 from spatial_context.discovery.grouping.agglomeration import Merges, agglomerate
 from spatial_context.discovery.grouping.model import GroupingModel, MergeScorer, ScorerInputs
 from spatial_context.errors import InputError
 from spatial_context.evaluation.datasets import LabelledFile
 from spatial_context.formats.rgbd.pinhole import Intrinsics
 from spatial_context.geometry import Floats, LabelledScan
-from spatial_context.networks import Network
 from spatial_context.training.grouping.augmentation import varied
 from spatial_context.training.grouping.targets import LabelledParts, Rows, Targets
 from spatial_context.training.perceptron import fit_network

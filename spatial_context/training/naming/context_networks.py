@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 from sklearn.neural_network import MLPClassifier
 
+from spatial_context.common.networks import Network, signed_roots
 from spatial_context.context.builtin.builtin_model import BuiltinModel, Posterior
 from spatial_context.context.builtin.room_features import RoomFeatures
 from spatial_context.context.knowledge import ROUNDS
@@ -15,7 +16,6 @@ from spatial_context.context.labels.vocabulary import NO_BUILTIN, Vocabulary
 from spatial_context.context.layout.arrangement import Arrangement, concatenated
 from spatial_context.context.layout.surfaces import arrangement_of
 from spatial_context.geometry import Floats, Ints
-from spatial_context.networks import Network, signed_roots
 from spatial_context.training.naming.scene_variants import IGNORED, Random, TrainingScene
 
 # The share of the context that is hidden in each example, so that no one neighbour is relied on.

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from spatial_context.common.networks import softmax
 from spatial_context.discovery.grouping.agglomeration import Merges, MergeTree
 from spatial_context.discovery.grouping.by_appearance.detection_features import (
     DETECTION_GROUP,
@@ -30,7 +31,6 @@ from spatial_context.discovery.grouping.model import (
     read_fitted,
 )
 from spatial_context.geometry import UNKNOWN, Embedding, Floats, Ints, Parts
-from spatial_context.networks import softmax
 
 SHIPPED_APPEARANCE = Path(__file__).with_name("appearance.npz")
 _LISTED, _DIGITS = 8, 3  # Of the class scores that are passed on for each object.

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spatial_context.common.networks import softmax
 from spatial_context.discovery.grouping.agglomeration import membership
 from spatial_context.discovery.grouping.by_appearance.group_tables import GroupTables
 from spatial_context.geometry import Floats, Ints, Parts
 from spatial_context.geometry.algorithms.vectors import lengths
 from spatial_context.geometry.arrays import Sparse, sparse_matrix
 from spatial_context.geometry.parts import OCCLUDING, TOUCHING
-from spatial_context.networks import softmax
 
 # An embedding's first columns differ most between neighbouring things, and least within one.
 # Distances are taken apart for the bands of columns that begin here.

@@ -76,7 +76,7 @@ class _CompileNotice(event.Listener):
     given = False
 
     def on_start(self, started: Any) -> None:
-        ours = started.data["dispatcher"].py_func.__module__.startswith(f"{__package__}.")
+        ours = started.data["dispatcher"].py_func.__module__.startswith("spatial_context.")
         if ours and not self.given:
             self.given = True
             log.warning(self.text)

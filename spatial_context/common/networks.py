@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spatial_context.kernels import kernel
+from spatial_context.common.kernels import kernel
 
 Array = NDArray[Any]
 
