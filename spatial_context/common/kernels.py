@@ -65,8 +65,12 @@ class _QuickCache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+        try:
+            with self._guard_against_spurious_io_errors():
+                return self._load_overload(signature, context)
+        except (ImportError, AttributeError):  # It names a class that an update has moved.
+            self.flush()
+            return None
 
 
 class _CompileNotice(event.Listener):
