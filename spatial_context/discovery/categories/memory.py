@@ -8,6 +8,7 @@ from typing import Any
 
 from spatial_context.common.store import StoreFile
 from spatial_context.discovery.categories.catalogue import Catalogue
+from spatial_context.discovery.categories.columns import as_columns, as_records
 from spatial_context.discovery.categories.memory_tables import (
     MEMORY_FORMAT,
     agreed_metric,
@@ -71,7 +72,8 @@ class Memory:
 
     def snapshot(self) -> dict[str, Any]:
         self.save()
-        return {"catalogue": self.catalogue.snapshot(), "writer": self._writer}
+        tables = self.catalogue.snapshot()
+        return tables | {"examples": as_columns(tables["examples"]), "writer": self._writer}
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         """Go back to a snapshot, the file too, unless another run has written that since."""
@@ -81,7 +83,7 @@ class Memory:
             if last_writer != (snapshot["writer"],):
                 raise InputError(f"{self._file.path}: the memory has changed since that run")
         self._writer = snapshot["writer"]
-        self.catalogue.restore(snapshot["catalogue"])
+        self.catalogue.restore(snapshot | {"examples": as_records(snapshot["examples"])})
         self.save()
 
     def close(self) -> None:

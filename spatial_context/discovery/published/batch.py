@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from spatial_context.discovery.categories.category import BestView, Category
+from spatial_context.discovery.categories.columns import as_columns, as_records
 from spatial_context.discovery.description.observations import Observations
 from spatial_context.discovery.discovery import Discovery
 from spatial_context.discovery.grouping import Grouping
@@ -89,8 +90,8 @@ class BatchDiscovery(Discovery):
 
     def snapshot(self) -> dict[str, Any]:
         return {
-            "objects": [vars(found) for found in self._objects],
-            "best_views": [view.as_record() for view in self._best_views],
+            "objects": as_columns([vars(found) for found in self._objects]),
+            "best_views": as_columns([view.as_record() for view in self._best_views]),
             "categories": [*self._categories],
             "classifier": self._classifier and vars(self._classifier),
             "category_of_cluster": [*self._category_of_cluster],
@@ -99,8 +100,9 @@ class BatchDiscovery(Discovery):
         }
 
     def restore(self, snapshot: dict[str, Any]) -> None:
-        self._objects = deque((DiscoveredObject(**it) for it in snapshot["objects"]), _MOST_OBJECTS)
-        self._best_views = deque(map(BestView.from_record, snapshot["best_views"]), _MOST_OBJECTS)
+        objects, views = as_records(snapshot["objects"]), as_records(snapshot["best_views"])
+        self._objects = deque((DiscoveredObject(**it) for it in objects), _MOST_OBJECTS)
+        self._best_views = deque(map(BestView.from_record, views), _MOST_OBJECTS)
         self._categories = deque(snapshot["categories"], _MOST_OBJECTS)
         self._classifier = snapshot["classifier"] and CategoryClassifier(**snapshot["classifier"])
         self._category_of_cluster = [*snapshot["category_of_cluster"]]
