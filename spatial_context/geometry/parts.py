@@ -8,7 +8,25 @@ from spatial_context.geometry.arrays import Bools, Bytes, Floats, Ints
 from spatial_context.geometry.embeddings import DetectionOverlaps, Embedding
 from spatial_context.geometry.scene import Support
 
-PRESETS = ("all", "desk", "room")
+
+@dataclass(frozen=True)
+class Preset:
+    """Which objects are sought. All that a preset changes follows from this."""
+
+    furniture: bool
+    desk_things: bool
+    length_unit: float  # m. The published method was made for furniture, and shrinks for desks.
+
+    @property
+    def exhaustive(self) -> bool:
+        return self.furniture and self.desk_things
+
+
+PRESETS = {
+    "all": Preset(furniture=True, desk_things=True, length_unit=0.2),
+    "desk": Preset(furniture=False, desk_things=True, length_unit=0.2),
+    "room": Preset(furniture=True, desk_things=False, length_unit=1.0),
+}
 WAYS = 16  # Of the compass, in which an outline has its corners.
 
 PART_CUES = (
@@ -54,7 +72,7 @@ class Parts:
         contacts: (C, 2) int32 pairs of parts that touch, hide one another or continue one plane.
         contact_cues: (C, len(CONTACT_CUES)) float32.
         supports: The level surfaces of the scan, lowest first.
-        preset: One of `PRESETS`: which objects are sought.
+        preset: The name of one of `PRESETS`.
         sensor_pose: 4x4 matrix from the input's frame to the upright one.
         anchored: The upright frame stays put from scan to scan.
         stamp: The cloud's.
@@ -118,6 +136,10 @@ class Parts:
     def with_notes(self, *notes: str) -> "Parts":
         """Empty notes are left out."""
         return replace(self, notes=(*self.notes, *filter(None, notes))) if any(notes) else self
+
+    @property
+    def sought(self) -> Preset:
+        return PRESETS[self.preset]
 
     def cue(self, name: str) -> Floats:
         return self.cues[:, PART_CUES.index(name)]

@@ -68,7 +68,7 @@ class Keyframe:
             np.sqrt(parts.areas / sizes).astype(np.float32).repeat(sizes),
             scene,
             fused=bool(len(parts)) and not (parts.cue("facing").any() or on_the_move),
-            exhaustive=parts.preset == "all",
+            exhaustive=parts.sought.exhaustive,
         )
 
     @property

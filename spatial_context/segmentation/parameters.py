@@ -11,7 +11,7 @@ class SegmentationParameters(Parameters):
     preset: str = parameter(
         "all",
         "What to report: everything (all), things on tables (desk), or furniture (room).",
-        choices=PRESETS,
+        choices=tuple(PRESETS),
     )
     saliency: str = parameter(
         "adapted",

@@ -42,7 +42,7 @@ def place_objects(parts: Parts, group_of_part: Ints, features: Floats | None = N
     areas = np.bincount(solid, parts.areas)[1:]
     truncated = np.bincount(number_of_part, parts.truncated)[1:] > 0
     relations = find_support_relations(parts, solid, extents, areas)
-    reported = np.flatnonzero(is_reported(parts.preset, extents, relations, truncated, areas))
+    reported = np.flatnonzero(is_reported(parts.sought, extents, relations, truncated, areas))
 
     ids = np.zeros(count + 1, np.int32)
     ids[reported + 1] = np.arange(1, len(reported) + 1)

@@ -15,7 +15,6 @@ from spatial_context.discovery.categories.class_graph import (
 )
 from spatial_context.discovery.grouping import Grouping
 from spatial_context.discovery.parameters import DiscoveryParameters
-from spatial_context.discovery.published import LENGTH_UNIT
 from spatial_context.discovery.published.affinity import cluster
 from spatial_context.discovery.published.part_features import part_features
 from spatial_context.geometry import Floats, Ints, Parts
@@ -49,7 +48,7 @@ def discovered_objects(parts: Parts, grouping: Grouping, scan: int) -> list[Disc
         length, width, height = found.box.size
         elevation = found.box.bottom - heights.get(found.support or 0, found.box.bottom)
         shape = np.array([max(length, width), height, elevation + height / 2])
-        shape /= LENGTH_UNIT[parts.preset]
+        shape /= parts.sought.length_unit
         local_class = (scan, found.local_class or number)
         objects.append(DiscoveredObject(features[owners == number], shape, local_class))
     return objects

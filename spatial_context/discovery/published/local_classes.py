@@ -8,7 +8,6 @@ from scipy.sparse.csgraph import connected_components
 from spatial_context.discovery.categories.class_graph import distances, group_means, propagate
 from spatial_context.discovery.grouping import Grouping, place_objects
 from spatial_context.discovery.parameters import DiscoveryParameters
-from spatial_context.discovery.published import LENGTH_UNIT
 from spatial_context.discovery.published.affinity import cluster
 from spatial_context.discovery.published.part_features import part_features
 from spatial_context.geometry import Bools, Floats, Parts
@@ -28,7 +27,7 @@ def discover_objects(parts: Parts, parameters: DiscoveryParameters) -> Grouping:
     types = cluster(part_features(parts, salient), distances)
     # Relative to one of the points, so that map coordinates lose no precision.
     centres = parts.means(parts.points - parts.points[0])[salient]
-    near = distances(centres, centres) < parameters.part_distance * LENGTH_UNIT[parts.preset]
+    near = distances(centres, centres) < parameters.part_distance * parts.sought.length_unit
     count, instances = connected_components(near, directed=False)
 
     makeups = group_means(np.eye(types.max() + 1)[types], instances)
@@ -53,7 +52,7 @@ def discover_objects(parts: Parts, parameters: DiscoveryParameters) -> Grouping:
 def _in_foreground(parts: Parts) -> Bools:
     """No supports; and where the method works at a desk's scale, nothing far from a table."""
     beside = parts.cue("beside_support")
-    at_table = beside < _OVERHANG if LENGTH_UNIT[parts.preset] < 1 else np.ones(len(parts), bool)
+    at_table = beside < _OVERHANG if parts.sought.desk_things else np.ones(len(parts), bool)
     return (parts.piece_of == 0) & (parts.cue("veil") == 0) & (at_table | ~at_table.any())
 
 

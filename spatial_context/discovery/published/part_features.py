@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from spatial_context.discovery.published import LENGTH_UNIT
 from spatial_context.geometry import Bools, Floats, Parts
 
 _SAMPLES = 96
@@ -17,7 +16,7 @@ def part_features(parts: Parts, wanted: Bools) -> Floats:
     features = np.empty((len(starts), FEATURES))
     for part, (start, stop) in enumerate(zip(starts, stops, strict=True)):
         chosen = np.linspace(start, stop - 1, min(stop - start, _SAMPLES)).astype(np.int64)
-        points = parts.points[chosen] / LENGTH_UNIT[parts.preset]
+        points = parts.points[chosen] / parts.sought.length_unit
         offsets = points - points[:, None]
         lengths = np.linalg.norm(offsets, axis=2)
         along_normal = np.einsum("ijk,ik->ij", offsets, parts.normals[chosen])
