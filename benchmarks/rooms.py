@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks import peers
 from benchmarks.tables import print_table, run_sections
 from benchmarks.workloads import command, scratch
-from spatial_context.discovery.grouping import GroupingParameters, group_parts
+from spatial_context.discovery.grouping import GroupingParameters, group_by_scorers
 from spatial_context.evaluation.datasets import NYU_CAMERA, LabelledFile, labelled_files
 from spatial_context.evaluation.objects import ThingCounts
 from spatial_context.geometry.parts import PART_CUES, SALIENCY_CUES, Parts
@@ -87,7 +87,7 @@ def _scores(scans: Iterable[LabelledScan], model: Path, left_out: Sequence[str])
     counts, parameters = ThingCounts(), GroupingParameters(model=str(model))
     for scan in scans:
         segmentation = segment(scan.cloud, SegmentationParameters())
-        grouping = group_parts(_without(segmentation.parts, left_out), parameters)
+        grouping = group_by_scorers(_without(segmentation.parts, left_out), parameters)
         counts.add(segmentation.spread(grouping.object_of_part), scan)
     return _cell(counts)
 

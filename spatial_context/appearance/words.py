@@ -44,7 +44,7 @@ class WordParameters(Parameters):
 
 
 @dataclass
-class _Followed:
+class _ScoredObject:
     """One object of the stream, with the quality and scores of the crop that was last scored."""
 
     times_seen: int = 0
@@ -64,7 +64,7 @@ class WordScorer:
         if self.names:
             self._model = Siglip(parameters.words_model)
             self._captions = self._model.of_names([*self.names, *VAGUE])
-        self._objects: dict[int, _Followed] = {}
+        self._objects: dict[int, _ScoredObject] = {}
         self._scan = 0
         self._stamp: int | None = None
 
@@ -83,7 +83,7 @@ class WordScorer:
         }
         due = []
         for found in scene.objects:
-            known = self._objects.setdefault(found.id or 0, _Followed())
+            known = self._objects.setdefault(found.id or 0, _ScoredObject())
             known.times_seen, known.last_scan = known.times_seen + 1, self._scan
             has_lasted = known.times_seen >= LASTING or not video
             if has_lasted and _quality(found) > BETTER * known.quality:
@@ -108,7 +108,7 @@ class WordScorer:
 
     def restore(self, snapshot: list[Any]) -> None:
         self._scan, self._stamp, objects = snapshot
-        self._objects = {id_: _Followed(*fields) for id_, *fields in objects}
+        self._objects = {id_: _ScoredObject(*fields) for id_, *fields in objects}
 
     def _scores(self, found: SceneObject) -> dict[str, float]:
         assert found.crop is not None

@@ -20,8 +20,12 @@ from spatial_context.discovery.description.shape_classifier import (
     classifier_inputs,
     load_shape_classifier,
 )
-from spatial_context.discovery.grouping import Grouping, load_appearance_model, load_model
-from spatial_context.discovery.grouping import group_parts as group_by_scorers
+from spatial_context.discovery.grouping import (
+    Grouping,
+    group_by_scorers,
+    load_appearance_model,
+    load_model,
+)
 from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.discovery.tracking.tracker import Tracker
 from spatial_context.geometry import Box, Floats, Parts, Scene, SceneObject

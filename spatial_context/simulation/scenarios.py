@@ -44,10 +44,9 @@ def office_setups(seed: int, count: int) -> Iterator[ScanSetup]:
     for number, indices in enumerate(np.array_split(np.arange(count), OFFICES)):
         random = layout_random(seed, number)
         office = Office(random, number)
+        floor = office.room.floor
         for index in indices.tolist():
-            motion = _view_of(
-                random, office.room.floor, office.furniture, nearest=1.8, farthest=4.0
-            )
+            motion = _view_of(random, floor, office.furniture, nearest=1.8, farthest=4.0)
             yield ScanSetup(office.world, motion, LASER_HEIGHT, 0.0, LASER_PITCH, seed, index)
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from spatial_context import simulation
 from spatial_context.common.networks import sigmoid
-from spatial_context.discovery.grouping import GroupingParameters, group_parts, selection
+from spatial_context.discovery.grouping import GroupingParameters, group_by_scorers, selection
 from spatial_context.discovery.grouping.agglomeration import NO_GROUP, agglomerate
 from spatial_context.discovery.grouping.model import MergeScorer, load_model
 from spatial_context.segmentation import SegmentationParameters, segment
@@ -70,7 +70,7 @@ def test_the_cut_is_the_best_of_all_that_take_no_group_with_its_member(seed, cou
 
 def test_granularity_trades_splitting_against_merging(parts):
     counts = [
-        len(group_parts(parts, replace(GroupingParameters(), granularity=value)).objects)
+        len(group_by_scorers(parts, replace(GroupingParameters(), granularity=value)).objects)
         for value in (-3.0, 0.0, 3.0)
     ]
     assert counts == sorted(counts)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from spatial_context.discovery.grouping import GroupingParameters, group_parts
+from spatial_context.discovery.grouping import GroupingParameters, group_by_scorers
 from spatial_context.geometry.cloud import Cloud
 from spatial_context.geometry.rigid import rigid, rotation_about_z, transformed
 from spatial_context.segmentation import SegmentationParameters, segment
@@ -123,7 +123,7 @@ def find():
     def find(points, parameters=None, **known):
         parameters = {"preset": "desk"} | (parameters or {})
         segmentation = segment(Cloud(points, **known), SegmentationParameters(**parameters))
-        grouping = group_parts(segmentation.parts, GroupingParameters())
+        grouping = group_by_scorers(segmentation.parts, GroupingParameters())
         ids = segmentation.spread(grouping.object_of_part)
         return Found(segmentation.parts, grouping.objects, ids, grouping.supports)
 

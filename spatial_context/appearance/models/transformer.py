@@ -106,10 +106,8 @@ class Graph:
         return self.op("Add", x, self.linear(active, narrow))
 
     def block(self, x: str, block: Block) -> str:
-        normed, projections = (
-            self._standardised(x, block.first_norm),
-            (block.query, block.key, block.value),
-        )
+        normed = self._standardised(x, block.first_norm)
+        projections = block.query, block.key, block.value
         heads = (self.linear(normed, it.after(block.first_norm)) for it in projections)
         x = self.op("Add", x, self.linear(self.attention(*heads), block.attended))
         return self.perceptron(x, block.second_norm, block.widen, block.narrow)

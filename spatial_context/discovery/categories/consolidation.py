@@ -11,9 +11,8 @@ from spatial_context.discovery.categories.clustering import cluster_examples
 from spatial_context.discovery.categories.exemplars import NO_CATEGORY, Exemplar
 from spatial_context.discovery.parameters import DiscoveryParameters
 
-# The cost of a step is quadratic in the first. The second leaves room for several categories.
-_MOST_EXAMPLES = 128
-_MOST_OF_ONE_CATEGORY = 48
+_MOST_EXAMPLES = 128  # In one step, whose cost is quadratic in them.
+_MOST_OF_ONE_CATEGORY = 48  # Of those, so that there is room for several categories.
 # An example counts for more with each object that joins it, up to this many.
 _MOST_OBJECTS = 10
 

@@ -18,7 +18,7 @@ from spatial_context.discovery.parameters import DiscoveryParameters
 from spatial_context.geometry import Embedding, Floats
 
 # Distances here are shares of the category distance. An object joins an example that is nearer
-# than the first, and leaves it again beyond the second.
+# than `_SAME`, and leaves it again beyond `_STRAYED`.
 _SAME, _STRAYED = 0.35, 0.6
 # With no example nearer than this, an object is more likely of no known kind.
 _RECOGNISED = 0.8

@@ -47,6 +47,5 @@ def classifier_inputs(grouping: Grouping, seen: Observations) -> Floats:
 @cache
 def load_shape_classifier(path: Path = SHIPPED_SHAPES) -> ShapeClassifier:
     with np.load(path) as arrays:
-        return ShapeClassifier(
-            Network.from_arrays(arrays, "shapes"), tuple(arrays["classes"].tolist())
-        )
+        network = Network.from_arrays(arrays, "shapes")
+        return ShapeClassifier(network, tuple(arrays["classes"].tolist()))

@@ -3,12 +3,16 @@
 from spatial_context.discovery.grouping.by_appearance.appearance_model import load_appearance_model
 from spatial_context.discovery.grouping.model import load_model
 from spatial_context.discovery.grouping.placement import Grouping, place_objects
-from spatial_context.discovery.grouping.steps import GroupingParameters, group_parts, grouping_notes
+from spatial_context.discovery.grouping.steps import (
+    GroupingParameters,
+    group_by_scorers,
+    grouping_notes,
+)
 
 __all__ = [
     "Grouping",
     "GroupingParameters",
-    "group_parts",
+    "group_by_scorers",
     "grouping_notes",
     "load_appearance_model",
     "load_model",

@@ -1,4 +1,4 @@
-"""Which objects each preset reports. No other step of the default method depends on the preset."""
+"""Which objects each preset reports. No other step of grouping depends on the preset."""
 
 import numpy as np
 

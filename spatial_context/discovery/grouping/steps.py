@@ -44,7 +44,7 @@ class GroupingParameters(Parameters):
     )
 
 
-def group_parts(parts: Parts, parameters: GroupingParameters) -> Grouping:
+def group_by_scorers(parts: Parts, parameters: GroupingParameters) -> Grouping:
     """Merge parts into a tree, cut it where its groups are whole things, and place those."""
     if not len(parts):
         return place_objects(parts, np.zeros(0, np.int32))

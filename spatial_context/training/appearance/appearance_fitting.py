@@ -20,7 +20,7 @@ from spatial_context.training.appearance.probe_fitting import fit_probes
 from spatial_context.training.grouping.fitting import fit_scorers, scans_to_vary
 from spatial_context.training.grouping.targets import LabelledParts
 
-# As those of the geometric model, in `training.grouping.fitting`.
+# `training.grouping.fitting` explains these.
 VARIETY, MOST_VARIANTS = 3000, 4
 PASSES, MOST_GROUPS = ((60_000, 4), (600_000, 6)), 600_000
 

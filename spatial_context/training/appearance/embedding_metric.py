@@ -48,10 +48,8 @@ def main() -> None:
     parser.add_argument("--intrinsics", nargs=4, type=float, required=True)
     given, model = parser.parse_args(), image_model(ImageModelParameters())
     files = [file for file in labelled_files(given.scans) if file.fold != HELD_OUT_FOLD]
-    scans, random = (
-        (file.read(Intrinsics(*given.intrinsics)) for file in files),
-        np.random.default_rng(0),
-    )
+    scans = (file.read(Intrinsics(*given.intrinsics)) for file in files)
+    random = np.random.default_rng(0)
     examples = (it for scan in scans for it in photo_variants(scan, model, 1, random))
     mean, matrix = (it.astype(np.float16) for it in fit_embedding_metric(examples))
     np.savez_compressed(EMBEDDING_METRIC, image_model=model.signature, mean=mean, matrix=matrix)

@@ -31,7 +31,7 @@ REGULARITY = 0.3  # The inverse of the classifier's penalty.
 def fit_probes(
     examples: Sequence[LabelledPhoto], random: Generator
 ) -> tuple[Probes, tuple[str, ...], Floats]:
-    """With `AppearanceModel`'s ``classes`` and ``naming``."""
+    """The probes, and the ``classes`` and ``naming`` that an `AppearanceModel` keeps with them."""
     named: list[tuple[str, Floats]] = []
     within, between = [], []
     for example in examples:

@@ -21,7 +21,7 @@ from spatial_context.training.grouping.targets import LabelledParts, Rows, Targe
 from spatial_context.training.perceptron import fit_network
 
 VARIETY, MOST_VARIANTS = 20_000, 30  # For `scans_to_vary`.
-FEWEST_ROWS, TYPICAL_ROWS = 300, 1000  # From one scan.
+FEWEST_ROWS, TYPICAL_ROWS = 300, 1000  # Training rows that are drawn from one scan.
 MOST_REPEATS = 4  # Of one row.
 LAYERS = (96, 48)
 # For each pass: the most pairs that it is fitted to, and its epochs.

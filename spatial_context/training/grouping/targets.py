@@ -14,7 +14,7 @@ from spatial_context.segmentation import SegmentationParameters, segment
 
 LEAST_LABELLED = 0.4  # Of a group's points, for it to teach anything.
 COPLANAR = 0.8  # Cosine. Pieces of the building belong together only within one surface.
-LARGEST_SCRAP = 0.3  # Of a background that has no class. More of it may be a table.
+LARGEST_SCRAP = 0.3  # IoU with a background that has no class. With more, it may be a table.
 TELLING_SAMPLES = 200  # A smaller group matters less, and is less often taken as an example.
 BUILDING_SHARE = 0.4  # Likewise a pair of pieces of the building.
 

@@ -58,11 +58,8 @@ class DetectionFeatures:
         (a, b), rows = ends.T, np.arange(len(ends))
         pixels = self._pixels[a] + self._pixels[b]
         boxes = np.maximum(self._extents[a], self._extents[b]) * _OUTWARD
-        fits_a, fits_b, united = (
-            self._fits[a],
-            self._fits[b],
-            box_iou(boxes, self._boxes) * (pixels > 0),
-        )
+        fits_a, fits_b = self._fits[a], self._fits[b]
+        united = box_iou(boxes, self._boxes) * (pixels > 0)
         best_a, best_b, best = (fits.argmax(axis=1) for fits in (fits_a, fits_b, united))
         fit = 1 - united[rows, best], (united - np.maximum(fits_a, fits_b))[rows, best]
         gains = (united - fits_a)[rows, best_a], (united - fits_b)[rows, best_b]
