@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from spatial_context.errors import InputError
 from spatial_context.evaluation.matching import match_points
-from spatial_context.geometry.cloud import MAX_POINTS
+from spatial_context.geometry.cloud import MAX_POINTS, Cloud
 from spatial_context.geometry.rigid import rigid, rotation_from_quaternion, transformed
-from spatial_context.segmentation import spreading
+from spatial_context.segmentation import SegmentationParameters, segment, spreading
 from spatial_context.segmentation.sampling import organised
 from spatial_context.simulation import fused_room
 from spatial_context.simulation.mesh_tables import mesh_tables
@@ -179,6 +179,11 @@ def test_a_cloud_with_nothing_in_it_gives_an_empty_scene(find, name, preset, sal
     assert found.objects == ()
     assert found.ids.shape == DEGENERATE[name].shape[:-1]
     assert not found.ids.any()
+
+
+def test_a_cloud_without_readings_keeps_its_frame():
+    cloud = Cloud(np.full((20, 20, 3), np.nan), frame="map")
+    assert segment(cloud, SegmentationParameters()).parts.frame == "map"
 
 
 @given(st.integers(0, 3000), st.floats(0.01, 10), st.sampled_from(["desk", "room"]), st.booleans())
