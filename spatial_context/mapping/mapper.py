@@ -57,6 +57,7 @@ class Mapper:
                 record.vacated += integration.present.get(owner, 0.0)
                 self._outdated[record] = None
                 state.in_view.add(record.id)
+                state.unsaved.add(record.id)
 
     def update(self) -> None:
         """Fit, name and compare the records that were seen since the last update."""

@@ -126,6 +126,20 @@ def test_a_map_that_was_saved_between_updates_opens_whole(tmp_path, visits):
             np.testing.assert_allclose(*boxes, atol=0.05)
 
 
+def test_a_save_between_updates_keeps_when_things_were_last_seen(map_file, visits):
+    with ObjectMap(map_file) as object_map:
+        for view in visits[1][:8]:
+            object_map.add(view)
+        object_map.update()
+        object_map.save()
+        object_map.add(visits[1][8])
+        object_map.save()
+        with ObjectMap(map_file, writable=False) as reader:
+            stored = {it.id: it.last_seen for it in reader.records()}
+        assert stored == {it.id: it.last_seen for it in object_map.records()}
+        assert max(stored.values()) == visits[1][8].scene.stamp / 1e9
+
+
 def test_another_place_is_kept_apart(map_file, visit, keyframes_of):
     before = ids(ObjectMap(map_file, writable=False))
     clouds = [it.cloud for it in drive_scans(1000, 36, Camera(320, 240))][::5]
