@@ -1,5 +1,6 @@
 import json
 import math
+import pickle
 from collections import Counter
 from dataclasses import replace
 
@@ -292,3 +293,9 @@ def test_labels_stay_with_the_boxes_when_a_detector_numbers_them_afresh():
         stream = Labeller(bank)
         for ids in [(1, 2), (1, 2), (2, 1), (1, 2), (2, 1)]:
             assert labels(stream.observe(scan(ids))) == ["Mouse", "Mug"]
+
+
+def test_a_labeller_that_was_used_can_be_sent_to_another_process(builtin, office):
+    scene = office()
+    named = builtin.label(scene)
+    assert pickle.loads(pickle.dumps(builtin)).label(scene).objects == named.objects

@@ -4,7 +4,7 @@ import difflib
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -83,8 +83,24 @@ class Vocabulary:
             [self._columns.get(class_key(name or ""), self.unknown) for name in (*renamed, None)]
         )
         # Every scan asks for the same few words again.
-        self.column = cache(self._column)
-        self.builtin_column = cache(self._builtin_column)
+        self._known_columns: dict[str, int | None] = {}
+        self._known_outputs: dict[str, int | None] = {}
+
+    def column(self, name: str) -> int | None:
+        """That of the class with this name, or else of the one that it is a synonym of."""
+        if name not in self._known_columns:
+            self._known_columns[name] = self._look_up(name, self._columns)
+        return self._known_columns[name]
+
+    def builtin_column(self, name: str) -> int | None:
+        """The output of the built-in networks that stands for this name, or for its kind."""
+        if name not in self._known_outputs:
+            original = builtin_class(name)
+            if original and not self._synonyms.get(word_key(name)):
+                self._known_outputs[name] = BUILTIN_CLASSES.index(original)
+            else:
+                self._known_outputs[name] = self._look_up(name, self._builtin_columns)
+        return self._known_outputs[name]
 
     @cached_property
     def from_builtin(self) -> Floats:
@@ -114,17 +130,6 @@ class Vocabulary:
         if class_key(label) == UNKNOWN:
             return list(range(self.unknown))
         return [column for column in map(self.column, denied_classes(label)) if column is not None]
-
-    def _column(self, name: str) -> int | None:
-        """That of the class with this name, or else of the one that it is a synonym of."""
-        return self._look_up(name, self._columns)
-
-    def _builtin_column(self, name: str) -> int | None:
-        """The output of the built-in networks that stands for this name, or for its kind."""
-        original = builtin_class(name)
-        if original and not self._synonyms.get(word_key(name)):
-            return BUILTIN_CLASSES.index(original)
-        return self._look_up(name, self._builtin_columns)
 
     def _look_up(self, name: str, columns: Mapping[str, int]) -> int | None:
         """By the name itself, then by the user's synonyms, then by the built-in ones."""
