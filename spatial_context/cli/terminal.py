@@ -17,13 +17,12 @@ def aligned(rows: Sequence[Sequence[str]], pad: Callable[[str, int], str] = str.
     return ["  ".join(map(pad, row, widths)).rstrip() for row in rows]
 
 
-def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """As Markdown."""
-    print(f"### {title}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
+def markdown_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [f"### {title}", "", f"| {' | '.join(header)} |", "|---" * len(header) + "|"]
     for row in rows:
         cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
-        print(f"| {' | '.join(cells)} |")
-    print(flush=True)
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines) + "\n"
 
 
 def centimetres(metres: Iterable[float]) -> str:

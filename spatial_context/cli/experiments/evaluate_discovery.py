@@ -5,7 +5,7 @@ from argparse import Namespace
 from tqdm import tqdm
 
 from spatial_context.cli.finding import settings_of
-from spatial_context.cli.terminal import print_table
+from spatial_context.cli.terminal import markdown_table
 from spatial_context.errors import InputError
 from spatial_context.evaluation import datasets
 from spatial_context.evaluation.category_trials import Trial
@@ -21,4 +21,4 @@ def main(arguments: Namespace) -> None:
     if not any(frame.truth for frame in trials[0].frames):
         raise InputError(f"{arguments.scans}: no labelled object was found; try another --preset")
     for table in experiments(*trials):
-        print_table(*table)
+        print(markdown_table(*table), flush=True)

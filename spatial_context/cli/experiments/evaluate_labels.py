@@ -7,6 +7,7 @@ from tqdm import tqdm
 
 from spatial_context.cli.arguments import CURVES, SPLITS, USUAL_CLASSES
 from spatial_context.cli.scenes.scene_input import SceneInput
+from spatial_context.cli.terminal import markdown_table
 from spatial_context.context.labels.vocabulary import known_class
 from spatial_context.errors import InputError
 from spatial_context.evaluation.naming import experiment_report as report
@@ -47,7 +48,7 @@ def main(arguments: Namespace) -> int:
             progress = tqdm(getattr(run, name)(), f"{name}, {split}", leave=False, disable=None)
             curves[split] = points = list(progress)
             every[split] += points
-            text = report.markdown(points, split)
+            text = "\n".join(markdown_table(*table) for table in report.tables(points, split))
             print(text, flush=True)
             tables += text + "\n"
         if any(curves.values()):

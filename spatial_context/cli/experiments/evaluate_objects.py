@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from tqdm import tqdm
 
 from spatial_context.cli.finding import intrinsics_of, settings_of
-from spatial_context.cli.terminal import print_table
+from spatial_context.cli.terminal import markdown_table
 from spatial_context.context import Bank
 from spatial_context.errors import InputError
 from spatial_context.evaluation.datasets import labelled_files
@@ -21,10 +21,10 @@ def main(arguments: Namespace) -> None:
     scans = (file.read(intrinsics_of(arguments)) for file in tqdm(files, leave=False, disable=None))
     with Bank(arguments.bank) if arguments.bank else nullcontext() as bank:
         counts = count_things(scans, settings_of(arguments), bank)
-    print_table(
+    overall = markdown_table(
         f"{counts.fates.total()} things in {len(files)} scans",
         ["F", "Precision", "Recall", "Found and named", "Names right"],
         [[counts.f, counts.precision, counts.recall, counts.found_and_named, counts.names_right]],
     )
     rows = [[name, *(counts.fates[name, fate] for fate in FATES)] for name in counts.classes()]
-    print_table("By class", ["Class", *map(str.title, FATES)], rows)
+    print(overall, markdown_table("By class", ["Class", *map(str.title, FATES)], rows), sep="\n")

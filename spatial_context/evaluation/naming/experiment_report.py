@@ -15,16 +15,13 @@ from spatial_context.geometry import UNKNOWN, Ints
 _PANEL = (4.8, 3.4)
 
 
-def markdown(points: Sequence[Point], split: str) -> str:
-    lines = []
-    for table, own in _tables(points):
+def tables(points: Sequence[Point], split: str) -> Iterator[tuple[str, list[str], list[list]]]:
+    """The title, header and rows of each."""
+    for table, own in _by_table(points):
         methods, xs = _distinct(p.method for p in own), _distinct(p.x for p in own)
         value = {(point.x, point.method): point.value for point in own}
-        lines += [f"### {table} ({split} split)", "", _row([own[0].axis, *methods])]
-        lines.append("|" + "---|" * (len(methods) + 1))
-        lines += [_row([f"{x:g}", *(f"{value[x, name]:.3f}" for name in methods)]) for x in xs]
-        lines.append("")
-    return "\n".join(lines)
+        rows = [[f"{x:g}", *(value[x, name] for name in methods)] for x in xs]
+        yield f"{table} ({split} split)", [own[0].axis, *methods], rows
 
 
 def points_csv(by_split: Mapping[str, Sequence[Point]]) -> str:
@@ -43,7 +40,7 @@ def curves_png(by_split: Mapping[str, Sequence[Point]]) -> bytes:
     figure = Figure((_PANEL[0] * len(by_split), _PANEL[1] * len(rows)), constrained_layout=True)
     panels = figure.subplots(len(rows), len(by_split), squeeze=False)
     for column, (split, points) in enumerate(by_split.items()):
-        for table, own in _tables(points):
+        for table, own in _by_table(points):
             panel = panels[rows.index(table), column]
             for method in _distinct(point.method for point in own):
                 curve = np.array([(p.x, p.value) for p in own if p.method == method])
@@ -86,17 +83,13 @@ def reliability_png(curves: Mapping[str, Names]) -> bytes:
     return _png(figure)
 
 
-def _tables(points: Sequence[Point]) -> Iterator[tuple[str, list[Point]]]:
+def _by_table(points: Sequence[Point]) -> Iterator[tuple[str, list[Point]]]:
     for table in _distinct(point.table for point in points):
         yield table, [point for point in points if point.table == table]
 
 
 def _distinct(values: Iterator) -> list:
     return list(dict.fromkeys(values))
-
-
-def _row(cells: Sequence[str]) -> str:
-    return "| " + " | ".join(cells) + " |"
 
 
 def _png(figure: Figure) -> bytes:
