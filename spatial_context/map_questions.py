@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _NEAR = 1.0  # m between two boxes.
 _LEAST_GUESS = 0.15  # The probability from which a thing without a name may be what is sought.
-_LEAST_LOGIT, _LOGIT_SPAN = -7.0, 3.0  # Of a crop and words: at all, and below the best.
+_LEAST_LOGIT, _LOGIT_SPAN = -7.0, 3.0  # A crop fits words above this, and this near the best.
 _ROOM = 30  # Things around the robot, among which a guess is placed.
 
 # Whether a box, on this carrier or on the floor, is where the question says.

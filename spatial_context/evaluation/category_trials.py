@@ -179,7 +179,7 @@ class Trial:
         )
 
     def found(self, categories: Ints) -> list[tuple[RealObject, int]]:
-        """Each sighting of a real object, with its category."""
+        """Each real object in each frame where it was found, with its category."""
         starts = np.cumsum([0, *(len(frame.grouping.objects) for frame in self.frames)])
         return [
             (real, int(categories[start + index]))

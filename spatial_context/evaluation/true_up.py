@@ -1,4 +1,4 @@
-"""Up as a labelled scan's floor and walls have it."""
+"""Up as the labelled planes of a scan have it."""
 
 import numpy as np
 

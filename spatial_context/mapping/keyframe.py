@@ -16,7 +16,7 @@ from spatial_context.mapping.fusion.surfels import COARSEST, level_for
 
 VIEWS_FOR_A_RECORD = 3
 _PERIOD = 145_000_000  # ns. A sensor's scans in between tell nothing new.
-# Samples. A smaller thing is too coarsely seen for the finer surfels that its size calls for.
+# Surfels are never finer than would suit a thing of this many samples: the scan shows no more.
 _FINEST_VIEW = 400
 
 

@@ -102,8 +102,8 @@ def _write_state(sql: sqlite3.Connection, state: MapState) -> None:
         "INSERT INTO state VALUES (?, ?, ?, ?, ?, ?)",
         (state.identity, state.visit, state.next_id, state.clock, state.keyframes, state.current),
     )
-    marks = ", ".join("?" * len(state.submaps))
-    sql.execute(f"DELETE FROM submaps WHERE id NOT IN ({marks})", list(state.submaps))
+    placeholders = ", ".join("?" * len(state.submaps))
+    sql.execute(f"DELETE FROM submaps WHERE id NOT IN ({placeholders})", list(state.submaps))
 
 
 def _write_submap(sql: sqlite3.Connection, submap: Submap) -> None:
@@ -128,7 +128,10 @@ def _write_record(sql: sqlite3.Connection, state: MapState, id_: int) -> None:
 
 
 def _row_of(record: MapRecord) -> tuple[Any, ...]:
-    """Arrays and the history have columns of their own. The other fields are one JSON object."""
+    """Arrays and the history have columns of their own. The other fields are one JSON object.
+
+    The file calls the views ``sightings``, and a crop's features and model ``caption(er)``.
+    """
     fields = dict(vars(record))
     views = dict(vars(fields.pop("views")))
     columns = (

@@ -12,7 +12,7 @@ from spatial_context.mapping.records.pooled_views import PooledViews
 from spatial_context.mapping.records.shape import find_carriers, fit_shape
 from spatial_context.mapping.submap import LocalMap, Submap
 
-_LEAST_WEIGHT = 2.0  # Of its views, for a thing to get a record.
+_LEAST_WEIGHT = 2.0  # A thing gets a record only if its pooled views weigh this much.
 _PEOPLE = "Person"
 
 

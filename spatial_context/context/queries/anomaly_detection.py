@@ -26,7 +26,7 @@ _MOVED = 0.1
 _TRUSTED = 0.7
 FLAGGED = 0.5
 EXPECTED = 0.7
-# How many taught scenes without a class are imagined beside the real ones.
+# A pseudo-count of scenes that lack the class, added to the taught ones.
 _DOUBT = 0.3
 _CELL, _MOST_CELLS = 0.05, 2500
 # Square metres: "anywhere" is at least a small desk, however little of it shows.
@@ -182,9 +182,9 @@ def _judge(
     others = np.argsort(distances)[1 : MOST_NEIGHBOURS + 1]
     places = np.vstack([layout[row, [X, Y]], grid.places[grid.inside]])
     size = layout[row, [LENGTH, WIDTH]]
-    suits, room = placement.scores(layout[others], labels[others], places, size)
-    scores = suits + room
-    # Whoever puts a thing down anywhere also finds room for it, so its own room tells nothing.
+    suits, free_space = placement.scores(layout[others], labels[others], places, size)
+    scores = suits + free_space
+    # A thing that was put down anywhere is on a free spot too, so only ``suits`` tells of it.
     density = np.exp(suits[0] - scores.max()) / (np.exp(scores - scores.max()).sum() * grid.cell**2)
     return _oddness(density * _LEAST_AREA), places[scores.argmax()]
 

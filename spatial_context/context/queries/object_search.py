@@ -28,7 +28,7 @@ from spatial_context.geometry.algorithms.vectors import as_tuple
 from spatial_context.geometry.rigid import rotation_about_z
 
 # Metres. A place stands for all within a radius: the first of these with which the best place
-# has a good chance. What strays is then sought amid where it strays to, not at one spot of it.
+# has a good chance. So a thing without a fixed place is sought in the middle of its usual area.
 _RADII, _GOOD_CHANCE = (0.15, 0.2, 0.3, 0.5), 0.6
 # Where it takes the widest, the model knows little, and is flattened by this power.
 _FLATTENING = 0.6

@@ -10,11 +10,7 @@ from spatial_context.common.kernels import kernel
 from spatial_context.context.labels.vocabulary import NO_BUILTIN
 from spatial_context.context.layout.arrangement import Arrangement, usable
 from spatial_context.context.layout.support_inference import LEVEL_STEP
-from spatial_context.context.layout.surfaces import (
-    arrangement_of,
-    on_floor,
-    surfaces_of,
-)
+from spatial_context.context.layout.surfaces import arrangement_of, on_floor
 from spatial_context.geometry import Bools, Floats, Ints, Scene, Support
 from spatial_context.geometry.box import box_rows
 
@@ -123,7 +119,7 @@ def carriers_in(scene: Scene) -> list[int]:
 
 def with_furniture_tops(scene: Scene) -> Scene:
     """A room with supports for its floor and the tops of its furniture. A desk stays as it is."""
-    boxes = arrangement_of(scene, surfaces_of(scene))
+    boxes = arrangement_of(scene)
     tops = can_carry(boxes.rows)
     if not (on_floor(boxes) & tops).any():
         return scene

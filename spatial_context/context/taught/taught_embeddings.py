@@ -15,7 +15,7 @@ from spatial_context.context.labels.vocabulary import Vocabulary
 from spatial_context.context.layout.arrangement import Arrangement, starts_of
 from spatial_context.geometry import Embedding, Floats, SceneObject
 
-# Likeness is the cosine of two embeddings, less so much for each factor of e between their sizes.
+# Likeness is the cosine of two embeddings, minus this cost times the distance in log size.
 SIZE_COST, TRUNCATED_SIZE_COST = 0.22, 0.08
 _SIZE_WEIGHTS, _SIZE_SLACK = np.array([0.5, 1.0, 1.0]), 0.02  # Of width, length and height; m.
 # The likeness at which a name is as likely as not: that of a class, and that of one thing.

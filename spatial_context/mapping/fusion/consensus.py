@@ -19,10 +19,10 @@ MOST_LABELS = (1 << _LABEL_BITS) - 1
 UNSEEN = -1  # As a label.
 _VOTES_FROM_ONE_POSE, _POSE_STEP = 4, 0.25
 
-_CONSENSUS = 0.4  # Above which two groups join.
+_CONSENSUS = 0.4  # Two groups join if their consensus is higher.
 # By this much a record resists being cut, and two records being joined, so that ids last.
 _HYSTERESIS = 0.15
-_MARGIN = 0.15  # m. Beyond it, the metres between two groups are taken from their consensus.
+_MARGIN = 0.15  # m. What the gap between two groups has beyond it is subtracted from consensus.
 
 
 class Regrouping(NamedTuple):

@@ -34,7 +34,7 @@ from spatial_context.mapping.submap import LocalMap
 
 _MISSES = 2  # Views that must find a surfel empty.
 _FEWEST_SURFELS = 8  # Of a group.
-_MOST_SURFELS, _MATURE = 300, 3  # A thing with more is thinned, of surfels with so many votes.
+_MOST_SURFELS, _MATURE = 300, 3  # A larger thing loses crowded surfels that have so many votes.
 # The share of its votes that must be for an object: to become a record, and to stay a group.
 _BACKING, _LEAST_BACKING = 0.5, 0.2
 # A thing has left if this share of it was found empty, and that is so many times what is left.
@@ -43,7 +43,7 @@ _VACATED, _ODDS, _FUSED_ODDS = 0.3, 2.0, 0.8
 _NEIGHBOURHOOD, _UNCOVERED = 0.35, 0.4
 _STILL = 0.8  # Seconds that a thing must stay where it is. No passer-by does.
 _SAME_OBJECT = 0.5  # The overlap of an object in the keyframe with what is in view of a group.
-_FLAT = 0.95  # Of a normal's z.
+_FLAT = 0.95  # A surfel lies flat if the z of its normal is larger.
 _FLOOR_BAND = 0.08  # m
 
 

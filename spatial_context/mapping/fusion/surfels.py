@@ -18,8 +18,8 @@ COARSEST = len(SPACINGS) - 1
 _SURFELS_IN_VIEW = 60
 TILE = 2.0  # m
 BACKGROUND = 0  # As an owner.
-VOTES = 24  # That a surfel keeps.
-HORIZONTAL = 0.7  # A surface is so if the z of its normal is larger.
+VOTES = 24  # A surfel keeps at most so many.
+HORIZONTAL = 0.7  # A surface counts as horizontal if the z of its normal is larger.
 _PRIMES = (73856093, 19349663, 83492791)  # Teschner's spatial hash.
 
 SURFEL = np.dtype(

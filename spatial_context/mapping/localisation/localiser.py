@@ -22,13 +22,13 @@ from spatial_context.mapping.submap import LocalMap, Submap
 
 # The frames that should mean the same tomorrow. Files give theirs no name.
 _LASTING_FRAMES = ("map", "world", "")
-_VIEWS_TO_DECIDE = 4  # That a stream fits where it should be, or does not.
+_VIEWS_TO_DECIDE = 4  # So many keyframes must fit a place to prove it, or clash to refute it.
 _WELL_FITTING = 0.4  # The share of the upright surfels in view that is present.
 _PATIENCE = 100  # Keyframes after which a stream joins its home unproven, or counts as lost.
 _REPLAYED = 40  # The latest keyframes, which are fused again once their place is known.
 _CHECKED_VIEWS = 8  # Of those, to verify a place that was recognised.
 _FIRST_SEARCH, _SEARCH_GROWTH = 8, 1.3  # In keyframes since the robot was lost.
-# Of the drift, the share that is forgiven at each view: a localiser is right in the long run.
+# Each view undoes this share of the correction: the robot's own pose is right in the long run.
 _RECOVERY = 0.02
 _MOST_DRIFT = 0.35  # m, or radians. More than this is another frame.
 
@@ -70,7 +70,7 @@ class Localiser:
     """A stream that cannot be placed builds a submap of its own, until that is recognised.
 
     Attributes:
-        lost: The latest keyframe is apart, and it is not just that recognition takes a moment.
+        lost: The latest keyframe is in a submap of its own, and recognition has had its time.
     """
 
     def __init__(self, state: MapState, mapper: Mapper) -> None:

@@ -10,7 +10,7 @@ from spatial_context.mapping.records.pooled_views import PooledViews
 
 MOVED, NEW, GONE = "moved", "new", "gone"
 RESTING_GAP = 0.12  # m at most between a thing and the surface that it stands on.
-_SMALLEST_PIECE = 0.4  # Of a whole's diagonal, for a piece's name to hold for all of it.
+_SMALLEST_PIECE = 0.4  # A piece's name passes to a whole if it has this share of its diagonal.
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ _TRUNCATED_WEIGHT = 0.3
 # Past this weight, older views fade, so that what the bank learns later gets through.
 _MOST_WEIGHT = 50.0
 _KEPT_CLASSES = 6
-_BETTER = 1.2  # Times as good, that a crop must be to be worth encoding.
+_BETTER = 1.2  # A new crop is encoded only if its quality is higher by this factor.
 
 Scores = dict[str, float]
 
