@@ -115,7 +115,7 @@ def nodes(context):
     words = given["classes"] or any(it.values.get("classes") for it in read_sections(params_file))
     extras = {"segmentation_node": {"photos": True}} if appearance or words else {}
     inherited = {"map_node": map_parameters(context, params_file)}
-    rerouted = {"discovery_node": [("parts", "parts_with_looks")]} if appearance else {}
+    rerouted = {"discovery_node": [("parts", "parts_with_embeddings")]} if appearance else {}
     for executable, names in NODES.items():
         if wanted.get(executable, True):
             values = given_parameters(context, names) | extras.get(executable, {}) | clock

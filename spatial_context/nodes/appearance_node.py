@@ -18,7 +18,7 @@ class AppearanceNode(StageNode):
     def __init__(self) -> None:
         super().__init__("appearance_node")
         self._model = image_model(self.parameters[ImageModelParameters])
-        self._parts = self.output(Parts, "parts_with_looks")
+        self._parts = self.output(Parts, "parts_with_embeddings")
         self.listen_for_scans(Parts, "parts", partial(self.submit, self._embed))
         self.start()
 

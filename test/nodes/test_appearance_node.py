@@ -33,7 +33,7 @@ def send(shared_rig, labels, stamps, arrival):
     """Publishes a cloud and then its detections, and gives its objects and labels."""
     rig = shared_rig
     rig.start("segmentation_node", photos=True, transform_timeout=2.0)
-    rig.start("discovery_node", remaps=("parts:=parts_with_looks",))
+    rig.start("discovery_node", remaps=("parts:=parts_with_embeddings",))
     rig.start("appearance_node", "ccs_node")
     objects = rig.inbox(Objects, "objects")
     rig.wait_until_ready(*STAGES, "appearance_node")
