@@ -22,7 +22,7 @@ from spatial_context.pipeline import open_map
 from spatial_context.srv import EditRecord, Find, ListChanges
 from spatial_context.warm_up import warm_map
 
-_UPKEEP = 1.0  # Seconds between looks at whether a save is due, or the keyframes have ceased.
+_UPKEEP = 1.0  # Seconds between checks whether a save is due, or the keyframes have ceased.
 _PUBLISH_PERIOD = 850_000_000  # ns by the stamps, so that a change is out within a second.
 _IN_VIEW = 3.0  # Seconds for which the latest keyframe tells what is in view.
 
@@ -81,13 +81,16 @@ class MapNode(StageNode):
     def _keep_up(self) -> None:
         if monotonic() > self._last_fused + _IN_VIEW:
             self._publish()
+        self._publish_changes()
         self._map.save_if_due()
 
     def _publish(self) -> None:
         self._map.update()
-        place = self._place()
-        self._whole_map.update(self._map, place)
-        if place:
+        self._whole_map.update(self._map, self._place())
+        self._publish_changes()
+
+    def _publish_changes(self) -> None:
+        if place := self._place():
             for change in self._map.take_news():
                 self._changes.publish(change_message(change, place))
 
