@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from spatial_context.cli.finding import intrinsics_of, settings_of
+from spatial_context.cli.finding import given, intrinsics_of, settings_of
 from spatial_context.cli.running.progress import watch
 from spatial_context.cli.terminal import complain
 from spatial_context.formats.read_options import NO_TOPIC, ReadOptions
@@ -12,13 +12,11 @@ from spatial_context.runs.options import RunOptions
 
 def main(arguments: Namespace) -> int:
     settings = settings_of(arguments)
-    depth_scale = arguments.depth_scale
-    if depth_scale is None:
-        depth_scale = settings.units.depth_scale or None
-    reading = ReadOptions(
+    reading = ReadOptions.of(
+        settings.frames,
+        settings.units,
+        **given(arguments, "depth_scale", "unit"),
         intrinsics=intrinsics_of(arguments),
-        depth_scale=depth_scale,
-        unit=arguments.unit or settings.units.unit,
         up=arguments.up and tuple(arguments.up),
         stride=arguments.stride,
         start=arguments.start,
@@ -30,8 +28,6 @@ def main(arguments: Namespace) -> int:
         detections_topic=arguments.detections,
         masks_topic=arguments.masks,
         fixed_frame=arguments.fixed_frame or settings.frames.fixed_frame,
-        transform_timeout=settings.frames.transform_timeout,
-        distortion=settings.units.distortion,
     )
     options = RunOptions(
         settings=settings,
