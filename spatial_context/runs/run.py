@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from spatial_context.common.closable import Closable
 from spatial_context.context import Bank
 from spatial_context.errors import InputError
 from spatial_context.formats.recording import Notice, PendingScan, Recording, Skipped, printable
@@ -27,7 +28,7 @@ _CHECKPOINT_SECONDS, _WORK_PER_CHECKPOINT = 1.0, 50
 _MOST_SKIPPED = 0.1
 
 
-class Run(ExitStack):
+class Run(Closable):
     """Carries on where the same run was stopped or killed, with the same results.
 
     Attributes:
@@ -41,7 +42,6 @@ class Run(ExitStack):
         out: Path,
         options: RunOptions | None = None,
     ) -> None:
-        super().__init__()
         self.recordings = recordings
         self.options = options = options or RunOptions()
         self.stop = threading.Event()
@@ -62,7 +62,7 @@ class Run(ExitStack):
             self._writer = opened.enter_context(closing(ResultWriter(self.folder, options, files)))
             self._fingerprint = fingerprint(recordings, options)
             self._resume()
-            self.push(opened.pop_all())
+            self._opened = opened.pop_all()
 
     @property
     def scans(self) -> int:
@@ -96,6 +96,9 @@ class Run(ExitStack):
                 yield error
         self._conclude()
         yield from self._new_notices()
+
+    def close(self) -> None:
+        self._opened.close()
 
     def _take(self, task: Task, result: TaskResult | InputError) -> None:
         progress, pending = self.progress, task.item
