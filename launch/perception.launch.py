@@ -84,7 +84,7 @@ def remappings(given):
         topic, wanted = "depth_compressed", []
     yield topic, source
     yield "camera_info", given["camera_info"] or camera_info_beside(source)
-    # The other kinds of input stay unheard, even if another sensor publishes under their names.
+    # The other kinds of input are not read, even if another sensor publishes under their names.
     yield from ((other, f"~/{other}") for other in ("points", "depth") if other not in wanted)
     for name, topic in (("color", "color"), ("photo", "photo"), ("masks", "detection_masks")):
         if image := given[name]:
@@ -104,13 +104,13 @@ def camera_info_beside(image):
 
 def nodes(context):
     given = context.launch_configurations
-    heard, shipped_file = SENSORS[given["sensor"]]
+    topics, shipped_file = SENSORS[given["sensor"]]
     params_file = Path(given["params_file"] or CONFIG / shipped_file).expanduser()
     if not params_file.is_file():  # launch_ros would only warn, and start with defaults.
         raise RuntimeError(f"params_file: there is no file {params_file}")
     clock = {"use_sim_time": is_true(context, "use_sim_time")}
     appearance = is_true(context, "appearance")
-    wanted = {"assembler_node": "scan" in heard, "appearance_node": appearance}
+    wanted = {"assembler_node": "scan" in topics, "appearance_node": appearance}
     wanted["map_node"] = is_true(context, "map") and given["fixed_frame"] != "none"
     words = given["classes"] or any(it.values.get("classes") for it in read_sections(params_file))
     extras = {"segmentation_node": {"photos": True}} if appearance or words else {}

@@ -89,7 +89,7 @@ class SweepAssembler:
 
     def _reset(self) -> None:
         self._first_stamp: int | None = None
-        self._may_not_nod = True  # Until it has nodded, or the user has been told.
+        self._awaits_first_nod = True  # Until it has nodded, or the user has been told.
         self._begin_nod([])
 
     def _begin_nod(self, lines: list[_Line]) -> None:
@@ -116,7 +116,7 @@ class SweepAssembler:
         self._begin_nod(self._lines[end:] if keep_rest else [])
         if swing < SMALLEST_NOD:
             return None
-        self._may_not_nod = False
+        self._awaits_first_nod = False
         last = lines[-1]
         points = transformed(inverted(last.pose), np.concatenate([line.points for line in lines]))
         cloud = Cloud(points.astype(np.float32), None, last.pose, (0.0, 0.0, 1.0), last.stamp)
@@ -125,8 +125,9 @@ class SweepAssembler:
     def _check_nodding(self, stamp: int) -> None:
         if self._first_stamp is None:
             self._first_stamp = stamp
-        if self._may_not_nod and self._swing < REVERSAL and stamp - self._first_stamp > PATIENCE:
-            self._may_not_nod = False
+        overdue = self._awaits_first_nod and stamp - self._first_stamp > PATIENCE
+        if overdue and self._swing < REVERSAL:
+            self._awaits_first_nod = False
             raise InputError(
                 f"the laser '{self._frame}' has not nodded in {PATIENCE // SECOND} s, as seen from"
                 f" '{self.fixed_frame}': it must tilt, and tf must carry the joint's angle"

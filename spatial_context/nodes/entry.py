@@ -29,7 +29,7 @@ def main(executable: str) -> int:
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
             # A driver announces itself often at first, and then only every three seconds. So a
             # hidden node has DDS look for drivers while the slow imports run.
-            scout = rclpy.create_node(
+            hidden = rclpy.create_node(
                 f"_spatial_context_{os.getpid()}",
                 use_global_arguments=False,
                 enable_rosout=False,
@@ -37,7 +37,7 @@ def main(executable: str) -> int:
             )
             module = importlib.import_module(f"spatial_context.nodes.{executable}")
             node = getattr(module, executable.title().replace("_", ""))()
-            scout.destroy_node()
+            hidden.destroy_node()
     except (InputError, OSError, RuntimeError) as error:
         rclpy.logging.get_logger(executable).fatal(str(error))
         return 1

@@ -48,7 +48,7 @@ class _Stopped(Exception):
 
 
 class PlayerNode(BaseNode):
-    """It plays from a thread of its own, while the executor's notes what the nodes publish."""
+    """It plays from a thread of its own, while the executor receives what the nodes publish."""
 
     def __init__(self) -> None:
         super().__init__("player_node")
@@ -190,7 +190,7 @@ class PlayerNode(BaseNode):
             yield self._time
 
     def _output(self, name: str, kind: type) -> Any:
-        """A publisher, once the nodes hear it."""
+        """A publisher, once the nodes have subscribed to it."""
         if kind is CompressedImage:
             name += "_compressed"
         if name not in self._outputs:

@@ -12,11 +12,11 @@ class Backlog:
     """Keeps a short burst whole, but under overload only the newest, so latency cannot grow.
 
     Attributes:
-        patience: Seconds. Once the oldest job has waited longer, all but the newest are dropped.
+        max_wait: Seconds. Once the oldest job has waited longer, all but the newest are dropped.
     """
 
-    def __init__(self, patience: float, on_drop: Callable[[], None]) -> None:
-        self.patience = patience
+    def __init__(self, max_wait: float, on_drop: Callable[[], None]) -> None:
+        self.max_wait = max_wait
         self._on_drop = on_drop
         self._jobs: deque[tuple[Job, float]] = deque()
         self._lock = threading.Lock()
@@ -33,7 +33,7 @@ class Backlog:
             return self._jobs.popleft() if self._jobs else None
 
     def _drop_stale(self, now: float) -> None:
-        if self._jobs and now - self._jobs[0][1] > self.patience:
+        if self._jobs and now - self._jobs[0][1] > self.max_wait:
             while len(self._jobs) > 1:
                 self._jobs.popleft()
                 self._on_drop()

@@ -17,7 +17,7 @@ from spatial_context.nodes.base.base_node import BaseNode
 from spatial_context.nodes.base.diagnostics import Diagnostics
 from spatial_context.nodes.base.subscriptions import QUEUE_DEPTH, AdaptiveSubscription
 
-TICK = 0.05  # Seconds between looks at who publishes the inputs.
+TICK = 0.05  # Seconds between checks of who publishes the inputs.
 
 
 class StageNode(BaseNode):
@@ -98,7 +98,7 @@ class StageNode(BaseNode):
 
     def submit(self, process: Callable[..., None], *scan: Any) -> None:
         """Have the worker call ``process(*scan)``, unless newer scans overtake it."""
-        self._backlog.patience = self.parameters[BacklogParameters].max_wait
+        self._backlog.max_wait = self.parameters[BacklogParameters].max_wait
         self._backlog.put(partial(process, *scan), monotonic())
         self._worker.submit(self._work)
 

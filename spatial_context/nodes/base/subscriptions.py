@@ -15,7 +15,7 @@ DEEP_QUEUE = 1000  # For small messages of which none may be lost: tf, and a las
 
 
 class AdaptiveSubscription:
-    """A reliable subscriber hears nothing from a best-effort driver, and a best-effort one
+    """A reliable subscriber gets nothing from a best-effort driver, and a best-effort one
     loses large messages. So this one takes the best that all of the publishers offer.
 
     Attributes:
@@ -23,7 +23,7 @@ class AdaptiveSubscription:
         fixed_qos: If set, it is used whatever the publishers offer.
         publishers: How many there were at the last `adapt`.
         lost: How many messages the middleware knows to have gone missing.
-        other_types: What else was published on the topic, and so cannot be heard.
+        other_types: What else was published on the topic, and so cannot be received.
     """
 
     def __init__(
