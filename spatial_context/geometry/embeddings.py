@@ -32,7 +32,7 @@ class Embedding:
         )
 
     def blended(self, earlier: "Embedding | None", gain: float) -> "Embedding":
-        """A running mean of one object's looks, in which these have the share ``gain``."""
+        """A running mean of one object's embeddings, in which this one has the share ``gain``."""
         if earlier is None or not self.compares_with(earlier):
             return self
         features = gain * self.features + (1 - gain) * earlier.features
@@ -48,7 +48,7 @@ class Embedding:
         model, _, levels = text.rpartition(":")
         features = np.frombuffer(base64.b64decode(levels, validate=True), np.int8)
         if not features.any():
-            raise ValueError("looks cannot be empty")
+            raise ValueError("an embedding cannot be empty")
         return cls((features / np.linalg.norm(features)).astype(np.float32), model)
 
 
@@ -70,7 +70,7 @@ class DetectionOverlaps:
 
 
 def cosines(first: Sequence[Embedding | None], second: Sequence[Embedding | None]) -> Floats:
-    """(N, M) between objects' looks; NaN for those that do not compare with the first ones."""
+    """(N, M) between objects' embeddings; NaN for those that do not compare with the first ones."""
     table = np.full((len(first), len(second)), np.nan, np.float32)
     if sample := next(filter(None, first), None):
         rows, columns = (

@@ -82,7 +82,7 @@ class Parts:
         photo: (rows, columns, 3) uint8 RGB, if a camera saw the scan.
         pixels: (M, 2) int16 column and row of each sample in ``photo``; -1 where it is not seen.
         embedding: From an image model, if it has run on ``photo``.
-        overlaps: From the user's detector, if it has spoken of this view.
+        overlaps: From the user's detector, if it has run on this view.
     """
 
     points: Floats
